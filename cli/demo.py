@@ -1,0 +1,56 @@
+"""netgolf demo"""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .options import Json
+from .output import Refusal, say, say_json
+
+TASK = "breast-cancer"
+RIVALS = {
+    "logistic-regression": "none",
+    "one-layer": "16:relu",
+    "two-layers": "8:relu,16:relu",
+    "wide-and-deep": "32:relu,32:relu",
+}
+
+
+def demo(
+    out: Annotated[Path | None, Option(metavar="DIR", help="A new folder. Default: netgolf-demo.")] = None,
+    seconds: Annotated[
+        float, Option("--time", min=1, max=86400, metavar="SECONDS", help="For the search.")
+    ] = 45,
+    as_json: Json = False,
+) -> None:
+    """Search a task, train some ordinary rivals, and rank them all. Needs no network."""
+    from ..engine import Hidden
+    from ..leaderboard import grade_folder, rank, standings_table
+    from ..nas import Recipe, train
+    from ..submissions import write_model
+    from ..tasks import load_task
+    from .progress import load_trainer
+    from .searches import say_search, watch_search
+
+    if out and out.exists() and any(out.iterdir()):
+        raise Refusal(f"{out} is not empty: choose a new folder")
+    fresh = (Path("netgolf-demo" if number == 1 else f"netgolf-demo-{number}") for number in count(1))
+    folder = out or next(path for path in fresh if not path.exists())
+    folder.mkdir(parents=True, exist_ok=True)
+    task = load_task(TASK)
+    load_trainer()
+    say(f"Training {len(RIVALS)} ordinary networks on {task.name}.", aside=True)
+    for name, hidden in RIVALS.items():
+        rival = train(task, Recipe(task.form(scaling="standard"), Hidden.parse(hidden)), restarts=16)
+        write_model(rival, folder / f"{name}.h5")
+    say(f"Searching for the smallest one that passes, for {seconds:g} s.", aside=True)
+    result = watch_search(task, seconds, None, 0, None)
+    write_model(result.network, winner := folder / "netgolf-search.h5")
+    standings = rank(grade_folder(task, folder)[0])
+    if as_json:
+        return say_json({"folder": str(folder), "entries": [standing.to_json() for standing in standings]})
+    say_search(task, result)
+    say("", *standings_table(task, standings).splitlines(), "")
+    say(f"The model files are in {folder.absolute()}. Try:", f"  netgolf grade {TASK} {winner}")

@@ -1,0 +1,71 @@
+"""Results to standard output; everything else, and each error as one line, to standard error."""
+
+import functools
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+FAILED, WRONG_CALL = 1, 2
+
+
+class Refusal(Exception):
+    def __init__(self, message: str, status: int = WRONG_CALL) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def say(*lines: str, aside: bool = False) -> None:
+    """Print lines that may hold other people's text. An aside goes to standard error."""
+    from ..tasks.text import printable
+
+    typer.echo("\n".join(map(printable, lines)), err=aside)
+
+
+def table(rows: list[list[str]], headers: tuple[str, ...] = ()) -> list[str]:
+    from tabulate import tabulate
+
+    from ..tasks.text import printable
+
+    cells = [[printable(cell) for cell in row] for row in rows]
+    return tabulate(cells, headers, "simple" if headers else "plain", disable_numparse=True).splitlines()
+
+
+def say_json(result: dict[str, Any]) -> None:
+    typer.echo(json.dumps(result, allow_nan=False))
+
+
+@contextmanager
+def checking_arguments() -> Iterator[None]:
+    """Inside this block, a ValueError is the caller's mistake."""
+    try:
+        yield
+    except ValueError as error:
+        raise Refusal(str(error)) from None
+
+
+def reporting(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn the errors that a user can cause into a line and an exit status."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        from ..tasks import UnusableTask
+
+        try:
+            return command(**arguments)
+        except (Refusal, UnusableTask) as error:
+            message, status = str(error), getattr(error, "status", WRONG_CALL)
+        except FileExistsError as error:
+            message, status = f"{error.filename} exists: choose another name, or add --force", WRONG_CALL
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message, status = f"{error.filename or 'a file'}: {error.strerror or error}", WRONG_CALL
+        say(f"netgolf: {message}", aside=True)
+        if arguments.get("as_json"):
+            say_json({"error": message})
+        raise typer.Exit(status)
+
+    return run

@@ -1,0 +1,98 @@
+"""netgolf task ..."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from .options import ENCODING, SCALING, Columns, EncodingName, Force, Json, ScalingName, TaskName, names
+from .output import checking_arguments, say, say_json, table
+
+
+def list_tasks(as_json: Json = False) -> None:
+    """List the built-in tasks."""
+    from ..tasks import builtin_names, load_task
+    from ..tasks.rules import goal
+
+    tasks = [load_task(name) for name in builtin_names()]
+    if as_json:
+        return say_json({"tasks": [task.summary() for task in tasks]})
+    rows = [[t.name, f"{t.metric.name} {goal(t)}", t.data_status, t.definition.title] for t in tasks]
+    say(*table(rows, ("task", "to pass", "data", "title")))
+
+
+def show(task_name: TaskName, as_json: Json = False) -> None:
+    """Show a task's rules, columns, rows and credit."""
+    from ..tasks import load_task
+    from ..tasks.errors import listed
+    from ..tasks.rules import goal
+
+    task = load_task(task_name)
+    about, limits = task.definition, task.limits
+    facts: dict[str, Any] = task.summary() | {"rows": None, "baseline": None}
+    if task.has_data:
+        facts["rows"] = {part: len(rows) for part, rows in task.rows.items()}
+        facts["baseline"] = float(task.baseline())
+    if as_json:
+        return say_json(facts)
+    classes = ", ".join(f"{number} = {name}" for number, name in enumerate(task.target.categories))
+    rows = [
+        ["to pass", f"{task.metric.name} {goal(task)}, on the training rows and on the test rows"],
+        ["to win", "the fewest parameters"],
+        ["limits", f"{limits.hidden_layers} hidden layers, {limits.units:,} units a layer,"],
+        ["", f"{limits.epochs:,} epochs, {limits.parameters:,} parameters"],
+        ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
+        ["target", task.target.name + (f" ({classes})" if classes else "")],
+    ]
+    if task.has_data:
+        rows.append(
+            ["rows", ", ".join(f"{count:,} {part}" for part, count in facts["rows"].items() if count)]
+        )
+        rows.append(
+            ["baseline", f"{task.metric.show(facts['baseline'])} on the test rows, {task.metric.guess}"]
+        )
+    else:
+        rows.append(["data", f"{task.data_status}: {task.how_to_supply}"])
+    rows += [["credit", about.credit]] if about.credit else []
+    say(task.name + (f": {about.title}" if about.title else ""), *textwrap.wrap(about.description, 100))
+    say("", *table(rows))
+
+
+def add_data(
+    task_name: TaskName,
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="Your copy of the table: CSV or ARFF, zipped or not.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Give a task its table. It is checked, and a copy is kept under NETGOLF_HOME."""
+    from ..tasks import load_task
+
+    task = load_task(task_name)
+    task.add_data(file)
+    if as_json:
+        return say_json({"task": task.name, "rows": len(task.table)})
+    say(f"{task.name} has its {len(task.table):,} rows.")
+
+
+def export_task(
+    task_name: TaskName,
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    columns: Columns = None,
+    encoding: Annotated[EncodingName, ENCODING] = "ordinal",
+    scaling: Annotated[ScalingName, SCALING] = "none",
+    with_private: Annotated[bool, Option("--with-private", help="Write private.csv too.")] = False,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write train.csv and test.csv, with a header and the target last."""
+    from ..tasks import export, load_task
+
+    task = load_task(task_name)
+    with checking_arguments():
+        form = task.form(names(columns), encoding, scaling)
+    paths = [str(path) for path in export(task, folder, form, private=with_private, replace=force)]
+    if as_json:
+        return say_json({"task": task.name, "files": paths})
+    say(*(f"Wrote {path}" for path in paths))

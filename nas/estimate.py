@@ -1,0 +1,63 @@
+"""How a search's winner is likely to do on rows that played no part in choosing it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..engine import LANES, Network
+from ..engine.cohort import Stop, Stopped
+from ..submissions import UnreadableModel
+from ..submissions.outputs import answers
+from ..tasks import Task
+from .problem import Problem, unscaled
+from .training import fit_best
+from .trial import Find
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    baseline: float
+    """On the same rows."""
+    method: str
+
+
+def estimate_unseen(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+    """None if it was stopped before it was done, or if the recipe diverges on part of the rows."""
+    try:
+        return (
+            _on_private_rows(task, find) if len(task.rows["private"]) else _by_folds(task, find, pool, stop)
+        )
+    except (Stopped, UnreadableModel):
+        return None
+
+
+def _on_private_rows(task: Task, find: Find) -> Estimate:
+    (inputs,) = task.inputs(unscaled(find.recipe.inputs), "private")
+    given = answers(Network.stack(find.layers).predict(inputs), task.target)
+    score = task.metric.score(given, task.targets("private"))
+    return Estimate(float(score), float(task.baseline("private")), "on the private rows")
+
+
+def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+    """Train the recipe on part of the training rows, choose its restart there, and score the rest."""
+    recipe, truth = find.recipe, task.targets("train")
+    if len(truth) < FOLDS:
+        return None
+    (inputs,) = task.inputs(unscaled(recipe.inputs), "train")
+    # Dealing the rows out in the order of their targets gives every fold the same mix.
+    order = np.lexsort((np.random.RandomState(0).permutation(len(truth)), truth))
+    folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
+
+    def hold_out(fold: int) -> None:
+        problem = Problem.of(task, recipe.inputs, folds != fold)
+        *_, weights = fit_best(problem, recipe, range(LANES), stop, lambda epochs: None)
+        network = Network.stack(problem.folded(recipe.hidden, weights))
+        given[folds == fold] = answers(network.predict(inputs[folds == fold]), task.target)
+
+    list(pool.map(hold_out, range(FOLDS)))
+    method = f"by {FOLDS}-fold cross-validation of its recipe"
+    return Estimate(float(task.metric.score(given, truth)), float(task.baseline("train")), method)

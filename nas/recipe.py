@@ -1,0 +1,29 @@
+"""A recipe: all that it takes, with the training rows, to get the same weights again."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from ..engine import Hidden, Settings
+from ..tasks import InputForm
+
+
+@dataclass(frozen=True)
+class Recipe:
+    inputs: InputForm
+    """The scaling is the one to train with. It is folded into the network afterwards."""
+    hidden: tuple[Hidden, ...]
+    settings: Settings = field(default_factory=Settings)
+    seed: int = 0
+    restart: int | None = None
+    """The restart kept, counted from 0, once one has been chosen."""
+    epoch: int | None = None
+    """The epoch kept, counted from 1. The schedules run over `settings.epochs` whichever it is."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @staticmethod
+    def from_json(keys: dict[str, Any]) -> "Recipe":
+        return TypeAdapter(Recipe).validate_python(keys)

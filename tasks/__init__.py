@@ -1,0 +1,26 @@
+"""What is asked: task files, their tables and splits, input forms, metrics and rules."""
+
+from .columns import Column
+from .definition import builtin_names
+from .errors import UnreadableTable, UnusableTask
+from .export import export
+from .forms import Encoder, Encoding, InputForm, Scaler, Scaling
+from .rules import Check
+from .task import Part, Task, load_task
+
+__all__ = [
+    "Check",
+    "Column",
+    "Encoder",
+    "Encoding",
+    "InputForm",
+    "Part",
+    "Scaler",
+    "Scaling",
+    "Task",
+    "UnreadableTable",
+    "UnusableTask",
+    "builtin_names",
+    "export",
+    "load_task",
+]

@@ -1,0 +1,171 @@
+"""The task file: its keys, and how `extends` lays one file over another."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_validator, model_validator
+
+from .columns import Column, plain
+from .errors import UnusableTask, did_you_mean
+from .metrics import METRICS
+from .schema import Strict, explain, read_toml
+
+FORMAT = 1
+BUILTIN = Path(__file__).parent / "builtin"
+MERGED_BY_KEY = ("limits", "split")
+
+
+def _row_range(entry: object) -> range:
+    found = re.fullmatch(r"(\d{1,12})(?:\s*-\s*(\d{1,12}))?", str(entry).strip())
+    if not found or int(found[2] or found[1]) < int(found[1]):
+        raise ValueError(f'expected a row number or a range such as "10-19", not {str(entry)!r}')
+    return range(int(found[1]), int(found[2] or found[1]) + 1)
+
+
+Rows = tuple[Annotated[range, PlainValidator(_row_range)], ...]
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Count = Annotated[StrictInt, Field(ge=1)]
+
+
+class Data(Strict):
+    file: Path | None = None
+    url: Annotated[str, Field(pattern="^https?://")] | None = None
+    member: str | None = None
+    """The table's name inside a zip."""
+    wanted: str = "its table"
+    """Which file a user should look for, in words."""
+    rows: Count | None = None
+    sha256: Hash | None = None
+    """Of the table's bytes."""
+    values_sha256: Hash | None = None
+    """Of its parsed values, which recognises the same table however it was saved."""
+    hashed_rows: Count | None = None
+    """How many of the first rows `values_sha256` covers, if not all."""
+
+    @model_validator(mode="after")
+    def _names_a_table(self) -> Self:
+        if self.url and not self.sha256:
+            raise ValueError("a table with a url needs its sha256")
+        if not (self.file or self.sha256 or self.values_sha256):
+            raise ValueError("give the table's file, or a sha256 or values_sha256 by which to recognise it")
+        return self
+
+
+class Split(Strict):
+    """Row numbers, counted from 0. All other rows are training rows."""
+
+    test: Annotated[Rows, Field(min_length=1)]
+    private: Rows = ()
+
+
+class Limits(Strict):
+    hidden_layers: Annotated[StrictInt, Field(ge=0)] = 5
+    units: Count = 256
+    epochs: Count = 5000
+    parameters: Count = 200_000
+    all_columns: bool = False
+
+
+class Definition(Strict):
+    format: int = FORMAT
+    name: str
+    title: str = ""
+    description: str = ""
+    credit: str = ""
+    target: str
+    ignore: tuple[str, ...] = ()
+    metric: str
+    threshold: Decimal
+    columns: dict[str, Column]
+    """Every column that is read, the target too, in the order of a table without a header."""
+    data: Data
+    split: Split
+    limits: Limits = Field(default_factory=Limits)
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _name_columns(cls, columns: Any) -> Any:
+        if not isinstance(columns, dict):
+            return columns
+        return {
+            name: {**keys, "name": name} if isinstance(keys, dict) else keys for name, keys in columns.items()
+        }
+
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _read_percent(cls, threshold: Any) -> Any:
+        found = re.fullmatch(r"(\d+(?:\.\d+)?)\s*%", str(threshold).strip())
+        return Decimal(found[1]) / 100 if found else threshold
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for key, name in [("target", self.target), *(("ignore", name) for name in self.ignore)]:
+            if name not in self.columns:
+                raise ValueError(f"{key}: {name!r} is not under [columns]{did_you_mean(name, self.columns)}")
+        if not set(self.columns) - {self.target, *self.ignore}:
+            raise ValueError("columns: no input column is left")
+        if len({plain(name) for name in self.columns}) < len(self.columns):
+            raise ValueError("columns: two names differ only in letter case or spacing")
+        if self.metric not in METRICS:
+            raise ValueError(f"metric: expected {' or '.join(METRICS)}, not {self.metric!r}")
+        classes = len(self.columns[self.target].categories)
+        if METRICS[self.metric].for_classes:
+            if classes < 2:
+                raise ValueError(f"columns.{self.target}: {self.metric} needs the target's categories")
+            if not 0 < self.threshold <= 1:
+                raise ValueError(f'threshold: expected a share such as 0.85 or "85%", not {self.threshold}')
+        elif classes:
+            raise ValueError(f"columns.{self.target}: {self.metric} needs a target of numbers")
+        elif not 1e-30 < self.threshold < 1e30:
+            raise ValueError(f"threshold: expected an error above 0, not {self.threshold}")
+        return self
+
+
+def builtin_names() -> list[str]:
+    return sorted(path.stem for path in BUILTIN.glob("*.toml"))
+
+
+def read_definition(source: str | Path) -> Definition:
+    """The definition of a built-in task, or of the task file at a path."""
+    path = _locate(source, Path())
+    try:
+        return Definition.model_validate({"name": path.stem} | _keys(path, ()))
+    except ValidationError as error:
+        raise UnusableTask(f"{path}: {explain(error)}") from None
+
+
+def _locate(source: str | Path, folder: Path) -> Path:
+    names = builtin_names()
+    if isinstance(source, str) and source in names:
+        return BUILTIN / f"{source}.toml"
+    if (folder / source).is_file():
+        return folder / source
+    raise UnusableTask(
+        f"there is no task {str(source)!r}{did_you_mean(str(source).lower(), names)}: "
+        f"give the path of a task file, or one of {', '.join(names)}"
+    )
+
+
+def _keys(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """A file's keys, laid over those of the task that it extends."""
+    if path.resolve() in children:
+        raise UnusableTask(f"{path}: extends: this task ends up extending itself")
+    try:
+        keys = read_toml(path)
+    except ValueError as error:
+        raise UnusableTask(f"{path}: {error}") from None
+    if keys.get("format", FORMAT) != FORMAT:
+        raise UnusableTask(f"{path}: format: this netgolf reads format {FORMAT}, not {keys['format']!r}")
+    match keys.get("data"):
+        case {"file": str(file)}:
+            keys["data"]["file"] = path.absolute().parent / file
+    if "extends" not in keys:
+        return keys
+    inherited = _keys(_locate(str(keys.pop("extends")), path.parent), (*children, path.resolve()))
+    inherited.pop("name", None)
+    for table in MERGED_BY_KEY:
+        if isinstance(keys.get(table), dict) and isinstance(inherited.get(table), dict):
+            keys[table] = inherited[table] | keys[table]
+    return inherited | keys

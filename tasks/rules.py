@@ -1,0 +1,74 @@
+"""A task's rules, each held against what was measured of a model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .metrics import Score
+from .task import Task
+
+Status = Literal["pass", "fail", "unverified"]
+
+
+@dataclass(frozen=True)
+class Measurements:
+    train: Score
+    test: Score
+    parameters: int
+    depth: int
+    widest: int
+    columns: int
+    epochs: int | None
+    """As declared. No file can prove that it had no more."""
+
+
+@dataclass(frozen=True)
+class Check:
+    rule: str
+    limit: float | None
+    value: float | None
+    status: Status
+    wanted: str
+    """The limit in words."""
+    found: str
+    """The value in words."""
+
+
+def check_rules(task: Task, measured: Measurements) -> tuple[Check, ...]:
+    limits, epochs = task.limits, measured.epochs
+    checks = [
+        _score(task, "train", measured.train),
+        _score(task, "test", measured.test),
+        _at_most("parameters", limits.parameters, measured.parameters),
+        _at_most("hidden_layers", limits.hidden_layers, measured.depth),
+        _at_most("units", limits.units, measured.widest),
+    ]
+    if limits.all_columns:
+        offered, taken = len(task.columns), measured.columns
+        checks.append(
+            Check("columns", offered, taken, _status(taken == offered), f"all {offered}", str(taken))
+        )
+    status: Status = "fail" if epochs and epochs > limits.epochs else "unverified"
+    declared = "not declared" if epochs is None else f"{epochs:,}"
+    checks.append(Check("epochs", limits.epochs, epochs, status, f"at most {limits.epochs:,}", declared))
+    checks.append(Check("training_rows", None, None, "unverified", "training rows only", "not in the file"))
+    return tuple(checks)
+
+
+def goal(task: Task) -> str:
+    """The threshold in words."""
+    return f"{'at least' if task.metric.for_classes else 'at most'} {task.metric.show(task.threshold)}"
+
+
+def _score(task: Task, part: Literal["train", "test"], score: Score) -> Check:
+    metric, rows = task.metric, len(task.rows[part])
+    found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if metric.for_classes else "")
+    status = _status(metric.meets(score, task.threshold))
+    return Check(f"{part}_{metric.name}", float(task.threshold), float(score), status, goal(task), found)
+
+
+def _at_most(rule: str, limit: int, value: int) -> Check:
+    return Check(rule, limit, value, _status(value <= limit), f"at most {limit:,}", f"{value:,}")
+
+
+def _status(holds: bool) -> Status:
+    return "pass" if holds else "fail"
