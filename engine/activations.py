@@ -4,6 +4,7 @@ The same lines run on NumPy arrays when a network predicts, and compiled, on six
 when it trains. Those with a slope can be trained, and so use only what `lanes.py` has a twin for.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,8 @@ class Activation:
     """Takes the activation `a`, then the settings. None where the engine only predicts with it."""
     settings: Mapping[str, float] = field(default_factory=dict)
     """Each setting's name, and its value when Keras is given just the activation's name."""
+    free: tuple[str, ...] = ()
+    """The settings that are slopes or caps. On a Dense layer, one of them may be chosen at no cost."""
     across_units: bool = False
     """Whether `value` works in place on a whole layer, taking (units, how many), as `softmax` does."""
 
@@ -49,6 +52,40 @@ def softmax(z: Values, units: int) -> None:
         z[unit] = z[unit] / total
 
 
+def _log_softmax(z: Values, units: int) -> None:
+    z -= z.max(axis=0)
+    z -= np.log(np.exp(z).sum(axis=0))
+
+
+def _sparsemax(z: Values, units: int) -> None:
+    """The nearest point of the probability simplex."""
+    excess = (np.cumsum(-np.sort(-z, axis=0), axis=0) - 1) / np.arange(1, units + 1)[:, None]
+    z[...] = np.maximum(z - excess.max(axis=0), 0)
+
+
+def _softplus(z: Values) -> Values:
+    return np.logaddexp(z, 0)
+
+
+def _erf(z: Values) -> Values:
+    return np.fromiter(map(math.erf, z.ravel().tolist()), np.float64, z.size).reshape(z.shape)
+
+
+def _rectifier(z: Values, leak: Values, cap: Values, threshold: Values) -> Values:
+    """Keras's ReLU layer, which clips to [0, cap] only if it has a cap."""
+    above = np.where(z > threshold, z, 0)
+    return np.clip(above, np.where(np.isinf(cap), -np.inf, 0), cap) + leak * np.minimum(z - threshold, 0)
+
+
+def _srelu(z: Values, left: Values, left_slope: Values, right: Values, right_slope: Values) -> Values:
+    """Slope 1 between the knees `left` and `right`, and slopes of their own outside."""
+    return (
+        np.clip(z, left, right)
+        + left_slope * np.minimum(z - left, 0)
+        + right_slope * np.maximum(z - right, 0)
+    )
+
+
 ACTIVATIONS: dict[str, Activation] = {
     "linear": Activation(lambda z: z, lambda a: 1.0),
     "relu": Activation(lambda z: np.maximum(z, 0), lambda a: np.where(a > 0, 1.0, 0.0)),
@@ -56,16 +93,62 @@ ACTIVATIONS: dict[str, Activation] = {
         lambda z, leak: np.where(z > 0, z, leak * z),
         lambda a, leak: np.where(a > 0, 1.0, leak),
         {"leak": 0.2},
+        free=("leak",),
     ),
     "elu": Activation(
         lambda z, alpha: np.where(z > 0, z, alpha * (np.exp(np.minimum(z, 0)) - 1)),
         lambda a, alpha: np.where(a > 0, 1.0, a + alpha),
         {"alpha": 1.0},
+        free=("alpha",),
     ),
     "tanh": Activation(lambda z: np.tanh(z), lambda a: 1 - a * a),
     "sigmoid": Activation(sigmoid, lambda a: a * (1 - a)),
     "softsign": Activation(lambda z: z / (1 + abs(z)), lambda a: (1 - abs(a)) * (1 - abs(a))),
     "softmax": Activation(softmax, across_units=True),
+    "log_softmax": Activation(_log_softmax, across_units=True),
+    "sparsemax": Activation(_sparsemax, across_units=True),
+    "rectifier": Activation(_rectifier, None, {"leak": 0, "cap": math.inf, "threshold": 0}, ("leak", "cap")),
+    "clip": Activation(
+        lambda z, low, cap: np.minimum(np.maximum(z, low), cap), None, {"low": 0, "cap": math.inf}, ("cap",)
+    ),
+    "srelu": Activation(_srelu, None, {"left": 0, "left_slope": 0, "right": 0, "right_slope": 1}),
+    "relu6": Activation(lambda z: np.clip(z, 0, 6)),
+    "selu": Activation(
+        lambda z, alpha, gain: gain * np.where(z > 0, z, alpha * np.expm1(np.minimum(z, 0))),
+        settings={"alpha": 1.6732632423543772, "gain": 1.0507009873554805},
+        free=("alpha", "gain"),
+    ),
+    "celu": Activation(
+        lambda z, alpha: np.maximum(z, 0) + alpha * np.expm1(np.minimum(z, 0) / alpha),
+        None,
+        {"alpha": 1},
+        ("alpha",),
+    ),
+    "gelu": Activation(lambda z: z * (1 + _erf(z / math.sqrt(2))) / 2),
+    "gelu_tanh": Activation(lambda z: z * (1 + np.tanh(math.sqrt(2 / math.pi) * (z + 0.044715 * z**3))) / 2),
+    "silu": Activation(lambda z: z * sigmoid(z)),
+    "mish": Activation(lambda z: z * np.tanh(_softplus(z))),
+    "softplus": Activation(_softplus),
+    "squareplus": Activation(lambda z: (z + np.sqrt(z * z + 4)) / 2),
+    "sparse_plus": Activation(lambda z: np.where(z >= 1, z, np.square(np.maximum(z + 1, 0)) / 4)),
+    "log_sigmoid": Activation(lambda z: -_softplus(-z)),
+    "sparse_sigmoid": Activation(lambda z: np.clip((z + 1) / 2, 0, 1)),
+    "hard_sigmoid": Activation(
+        lambda z, gain, middle: np.clip(gain * z + middle, 0, 1),
+        None,
+        {"gain": 1 / 6, "middle": 0.5},
+        ("gain",),
+    ),
+    "hard_silu": Activation(lambda z: z * np.clip(z / 6 + 0.5, 0, 1)),
+    "hard_tanh": Activation(lambda z: np.clip(z, -1, 1)),
+    "hard_shrink": Activation(lambda z, gap: np.where(abs(z) > gap, z, 0), None, {"gap": 0.5}),
+    "soft_shrink": Activation(lambda z, gap: z - np.clip(z, -gap, gap), None, {"gap": 0.5}),
+    "tanh_shrink": Activation(lambda z: z - np.tanh(z)),
+    "exponential": Activation(np.exp),
+    # No framework offers these by name, but exporters build from them.
+    "erf": Activation(_erf),
+    "power": Activation(np.power, None, {"exponent": 2}),
+    **{f.__name__: Activation(f) for f in (np.abs, np.sqrt, np.log, np.reciprocal, np.sin, np.cos, np.sign)},
 }
 
 TRAINABLE = tuple(name for name, activation in ACTIVATIONS.items() if activation.slope)

@@ -8,11 +8,11 @@ from numba.core import event
 
 from . import loop
 from .activations import TRAINABLE
+from .breeding import breed
 from .lanes import aligned
-from .layers import Activate, Dense, Layer
 from .losses import LOSSES
 from .optimisers import OPTIMISERS
-from .plan import LANES, Architecture, Settings
+from .plan import LANES, MAX_PARAMETERS, Architecture, Settings
 
 Array = np.ndarray
 
@@ -33,7 +33,7 @@ class Stop:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Rows of shape (n, inputs) and their n targets, in the one memory layout that the loop is compiled for."""
+    """Rows of shape (n, inputs) and their n targets, laid out in memory as the loop needs them."""
 
     rows: Array
     targets: Array
@@ -46,7 +46,7 @@ class Examples:
 
 
 class Cohort:
-    """Restarts 16 * number to 16 * number + 15 of a seed. They share their batches and nothing else.
+    """Restarts 16 * number to 16 * number + 15 of a seed. They share their batches, and may be bred.
 
     A checkpoint is the weights of all sixteen, of shape (parameters, 16).
     """
@@ -60,6 +60,8 @@ class Cohort:
         number: int = 0,
         stop: Stop | None = None,
     ) -> None:
+        if (size := architecture.parameters) > MAX_PARAMETERS:
+            raise ValueError(f"the engine trains at most {MAX_PARAMETERS:,} parameters, not {size:,}")
         self.architecture, self.settings = architecture, settings
         self.epoch = 0
         self._training, self._stop = self._fitting(training), stop or Stop()
@@ -68,15 +70,15 @@ class Cohort:
         self._scratch = aligned(scratch_size)
         self._state = aligned(4, architecture.parameters)
         # RandomState, because NumPy promises never to change its streams: a recipe must replay for good.
-        random = np.random.RandomState([seed % 2**32, seed >> 32, number])
-        for layer in _by_layer(architecture, self.weights):
-            units, inputs = len(layer), layer.shape[1] - 1
-            limit = settings.initial_scale * np.sqrt(6 / (inputs + units))
-            layer[:, :inputs] = random.uniform(-limit, limit, (units, inputs, LANES))
-        self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
-        progress = np.linspace(0, 1, settings.epochs)
-        rates = settings.learning_rate * (1 + (settings.final_rate - 1) * progress)
-        self._schedule = np.column_stack([rates, settings.give_up * np.minimum(2 * progress, 1)])
+        self._random = np.random.RandomState([seed % 2**32, seed >> 32, number])
+        for plan, block in zip(architecture.layers, architecture.by_layer(self.weights), strict=True):
+            limit = settings.initial_scale * np.sqrt(6 / (plan.inputs + plan.units))
+            block[:, : plan.inputs] = self._random.uniform(-limit, limit, (plan.units, plan.inputs, LANES))
+        self._keys = self._random.randint(2**63, size=settings.epochs, dtype=np.int64)
+        falling = np.linspace(
+            1, settings.final_rate, min(settings.generation or settings.epochs, settings.epochs)
+        )
+        self._rates = settings.learning_rate * falling
 
     @property
     def weights(self) -> Array:
@@ -85,10 +87,22 @@ class Cohort:
         return weights
 
     def advance(self, epochs: int, *, keep_all: bool = False) -> Array:
-        """Train on, to at most the last epoch. Returns the checkpoint after each epoch, or just the latest."""
-        settings, span = self.settings, slice(self.epoch, self.epoch + epochs)
-        epochs, batch_size = len(self._keys[span]), min(settings.batch_size, len(self._training.rows))
-        checkpoints = aligned(epochs if keep_all else min(epochs, 1), self.architecture.parameters)
+        """Train on, but not past the last epoch. Returns each epoch's checkpoint, or just the latest."""
+        start, end = self.epoch, min(self.epoch + epochs, self.settings.epochs)
+        checkpoints = aligned(end - start if keep_all else min(end - start, 1), self.architecture.parameters)
+        while self.epoch < end:
+            age = self.epoch % len(self._rates)
+            if self.epoch and not age:
+                errors = self.errors(self._state[:1], self._training)[0]
+                breed(self.architecture, self._state, errors, self.settings.mutation, self._random)
+            self._run(
+                self._rates[age : age + end - self.epoch], checkpoints[(self.epoch - start) * keep_all :]
+            )
+        return checkpoints
+
+    def _run(self, rates: Array, checkpoints: Array) -> None:
+        settings, rows = self.settings, len(self._training.rows)
+        batch_size = min(settings.batch_size, rows)
         finished = loop.compiled_train_epochs(
             self._layers,
             self._loss,
@@ -96,9 +110,10 @@ class Cohort:
             batch_size,
             float(settings.momentum),
             float(settings.weight_decay),
-            self._schedule[span],
-            self._keys[span],
-            self.epoch * -(-len(self._training.rows) // batch_size),
+            float(settings.give_up),
+            rates,
+            self._keys[self.epoch :],
+            self.epoch * -(-rows // batch_size),
             self._training.rows,
             self._training.targets,
             self._state,
@@ -106,10 +121,9 @@ class Cohort:
             checkpoints,
             self._stop.flag,
         )
-        if finished < epochs:
+        if finished < len(rates):
             raise Stopped
-        self.epoch += epochs
-        return checkpoints
+        self.epoch += finished
 
     def errors(self, checkpoints: Array, examples: Examples) -> Array:
         """The share of wrong classes, or the mean squared error, of shape (checkpoints, 16).
@@ -134,14 +148,6 @@ class Cohort:
         return examples
 
 
-def layers_of(architecture: Architecture, weights: Array) -> list[Layer]:
-    """One restart's weights, which are a column of a checkpoint, as Dense layers and their activations."""
-    layers: list[Layer] = []
-    for block, activation in zip(_by_layer(architecture, weights), architecture.activations, strict=True):
-        layers += [Dense(block[:, :-1].T.copy(), block[:, -1].copy()), Activate(activation)]
-    return layers
-
-
 def prepare(on_compile: Callable[[], None] = lambda: None) -> None:
     """Load the compiled loop. If it must be compiled first, which takes some seconds, call `on_compile`."""
     unannounced = [on_compile]
@@ -160,25 +166,18 @@ def prepare(on_compile: Callable[[], None] = lambda: None) -> None:
         cohort.errors(cohort.advance(1), examples)
 
 
-def _by_layer(architecture: Architecture, weights: Array) -> list[Array]:
-    """Views of shape (units, inputs + 1, ...) on weights of shape (parameters, ...)."""
-    blocks, start = [], 0
-    for inputs, units in architecture.kernel_shapes:
-        end = start + units * (inputs + 1)
-        blocks.append(weights[start:end].reshape(units, inputs + 1, *weights.shape[1:]))
-        start = end
-    return blocks
-
-
 def _layout(architecture: Architecture) -> tuple[Array, int]:
     """The loop's table of layers, and the lanes of scratch space that it needs.
 
     Scratch space starts with one row's outputs, and ends with a pass of input rows.
     """
     table, weights, scratch = [], 0, architecture.outputs
-    codes = [*(TRAINABLE.index(layer.activation) for layer in architecture.hidden), -1]
-    for (inputs, units), code in zip(architecture.kernel_shapes, codes, strict=True):
-        values, deltas = scratch, scratch + (units + 1) * loop.PASS
-        table.append([inputs + 1, units, code, weights, values, deltas])
-        weights, scratch = weights + (inputs + 1) * units, deltas + units * loop.PASS
+    for layer in architecture.layers:
+        code = TRAINABLE.index(layer.activation) if len(table) < len(architecture.hidden) else -1
+        values, deltas = scratch, scratch + (layer.units + 1) * loop.PASS
+        table.append([layer.inputs + layer.bias, layer.units, code, weights, values, deltas])
+        weights, scratch = (
+            weights + (layer.inputs + layer.bias) * layer.units,
+            deltas + layer.units * loop.PASS,
+        )
     return np.array(table, np.int64), scratch + architecture.inputs + 1

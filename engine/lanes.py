@@ -5,6 +5,7 @@ unchanged. The vectors are LLVM's portable ones, and the compiler may neither re
 """
 
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -207,7 +208,7 @@ def shifted(typing: Any, pointer: Any, count: Any) -> Any:
 
 def aligned(*shape: int) -> np.ndarray:
     """Zeros of shape (*shape, 16), starting on the boundary that vector loads need."""
-    size = int(np.prod(shape)) * LANES
+    size = math.prod(shape) * LANES
     spare = np.zeros(size + LANES, np.float32)
     start = -(spare.ctypes.data // spare.itemsize) % LANES
     return spare[start : start + size].reshape(*shape, LANES)

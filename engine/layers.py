@@ -1,23 +1,57 @@
-"""The steps that a network is made of. Each maps arrays of shape (rows, width) to another."""
+"""The steps that a network is made of.
 
+Each maps arrays of shape (rows, width) to another. A row with more axes lies flat, last axis fastest, and a
+layer that works along that last axis says in `positions` how many such runs a row holds.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from .activations import ACTIVATIONS
 
+Array = np.ndarray
+
+MERGES: dict[str, Callable[[Array, Array], Array]] = {
+    "add": np.add,
+    "average": np.add,
+    "subtract": np.subtract,
+    "multiply": np.multiply,
+    "divide": np.divide,
+    "maximum": np.maximum,
+    "minimum": np.minimum,
+}
+REDUCTIONS: dict[str, Callable[..., Array]] = {
+    "add": np.sum,
+    "average": np.mean,
+    "multiply": np.prod,
+    "maximum": np.max,
+    "minimum": np.min,
+}
+
+
+def _runs(values: Array, positions: int) -> Array:
+    return values.reshape(len(values) * positions, values.shape[1] // positions)
+
+
+def _rows(runs: Array, positions: int) -> Array:
+    return runs.reshape(len(runs) // positions, runs.shape[1] * positions)
+
 
 @dataclass(frozen=True, eq=False)
 class Dense:
-    kernel: np.ndarray
+    kernel: Array
     """Shape (inputs, units)."""
-    bias: np.ndarray | None
+    bias: Array | None
+    positions: int = 1
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        result: np.ndarray = values @ self.kernel
+    def __call__(self, values: Array) -> Array:
+        result = _runs(values, self.positions) @ self.kernel
         if self.bias is not None:
             result += self.bias
-        return result
+        return _rows(result, self.positions)
 
     @property
     def weights(self) -> int:
@@ -27,15 +61,87 @@ class Dense:
 @dataclass(frozen=True, eq=False)
 class Activate:
     name: str
+    settings: tuple[float | Array, ...] = ()
+    """All of the activation's settings in order, each a number or one for each unit. None: its defaults."""
+    positions: int = 1
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
+    def __call__(self, values: Array) -> Array:
         activation = ACTIVATIONS[self.name]
         if activation.across_units:
-            units = values.T.copy()
+            units = _runs(values, self.positions).T.copy()
             activation.value(units, len(units))
-            return units.T
-        result: np.ndarray = activation.value(values, *activation.settings.values())
+            return _rows(units.T, self.positions)
+        result: Array = activation.value(values, *(self.settings or activation.settings.values()))
         return result
 
 
-Layer = Dense | Activate
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """x * scale + shift, each a number or one for each unit: a scaler, BatchNorm, or any such constant."""
+
+    scale: float | Array = 1.0
+    shift: float | Array = 0.0
+
+    def __call__(self, values: Array) -> Array:
+        return values * self.scale + self.shift
+
+
+@dataclass(frozen=True, eq=False)
+class Normalise:
+    """Layer normalisation, without the scale and shift that may follow it."""
+
+    epsilon: float
+    centre: bool = True
+    positions: int = 1
+
+    def __call__(self, values: Array) -> Array:
+        runs = _runs(values, self.positions)
+        runs = runs - runs.mean(axis=1, keepdims=True) if self.centre else runs
+        return _rows(
+            runs / np.sqrt(np.square(runs).mean(axis=1, keepdims=True) + self.epsilon), self.positions
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Merge:
+    """Combines two or more values of one width, unit by unit."""
+
+    how: str
+
+    def __call__(self, *values: Array) -> Array:
+        result = reduce(MERGES[self.how], values)
+        return result / len(values) if self.how == "average" else result
+
+
+@dataclass(frozen=True, eq=False)
+class Reduce:
+    """Combines the units of each position into one."""
+
+    how: str
+    positions: int = 1
+
+    def __call__(self, values: Array) -> Array:
+        return _rows(
+            REDUCTIONS[self.how](_runs(values, self.positions), axis=1, keepdims=True), self.positions
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Select:
+    """Picks units from its inputs laid side by side: any concatenation, slice, transpose or repeat."""
+
+    units: Array
+
+    def __call__(self, *values: Array) -> Array:
+        return np.concatenate(values, axis=1)[:, self.units]
+
+
+@dataclass(frozen=True, eq=False)
+class Mirror:
+    """One probability p as the two columns 1 - p and p, as exporters write a binary classifier."""
+
+    def __call__(self, values: Array) -> Array:
+        return np.concatenate([1 - values, values], axis=1)
+
+
+Layer = Dense | Activate | Scale | Normalise | Merge | Reduce | Select | Mirror

@@ -1,6 +1,6 @@
 """The compiled training loop: sixteen networks of any one shape, from one cached compilation.
 
-A layer's weights lie as [unit][input], with the bias as the weight of a last input that is always 1. Its
+A layer's weights lie as [unit][input], with any bias as the weight of a last input that is always 1. Its
 values lie as [unit][row]. Rows go through in passes of at most PASS, whatever the batch size, so that the
 values stay in the processor's nearest cache.
 """
@@ -123,7 +123,8 @@ def train_epochs(
     batch_size: int,
     momentum: float,
     decay: float,
-    schedule: Array,
+    give_up: float,
+    rates: Array,
     keys: Array,
     step: int,
     rows: Array,
@@ -133,7 +134,7 @@ def train_epochs(
     checkpoints: Array,
     stop: Array,
 ) -> int:
-    """Run an epoch for each row (rate, give_up) of `schedule`, and return how many were finished.
+    """Run an epoch for each of the learning `rates`, and return how many were finished.
 
     `state` holds weights, gradients and the optimiser's two memories, after `step` steps. The weights after
     each epoch go to the matching row of `checkpoints`, or over its last row.
@@ -144,8 +145,7 @@ def train_epochs(
     parts = (weights, shifted(weights, size), shifted(weights, 2 * size), shifted(weights, 3 * size))
     outputs, deltas = shifted(work, layers[-1, VALUES]), shifted(work, layers[-1, DELTAS])
     inputs, order = numbers_in(scratch[-rows.shape[1] - 1 :]), np.zeros(len(rows), np.uint32)
-    for epoch in range(len(schedule)):
-        rate, give_up = schedule[epoch, 0], schedule[epoch, 1]
+    for epoch in range(len(rates)):
         _shuffle(order, keys[epoch])
         for batch in range(0, len(rows), batch_size):
             end = min(batch + batch_size, len(rows))
@@ -161,9 +161,9 @@ def train_epochs(
                     _copy(shifted(deltas, row), count, work, 1, units)
                 _backward(layers, weights, parts[1], inputs, work, count, start > batch)
             step += 1
-            update_weights(optimiser, parts, size, end - batch, step, rate, momentum, decay)
+            update_weights(optimiser, parts, size, end - batch, step, rates[epoch], momentum, decay)
         _copy(shifted(lanes_in(checkpoints), min(epoch, len(checkpoints) - 1) * size), 1, weights, 1, size)
-    return len(schedule)
+    return len(rates)
 
 
 def sum_errors(

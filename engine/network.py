@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .counting import Charge, charges
+from .graph import Graph, Node
 from .layers import Dense, Layer
+from .structure import depth, hidden_widths
 
-ROWS_AT_ONCE = 4096
-
-
-@dataclass(frozen=True)
-class Node:
-    layer: Layer
-    inputs: tuple[int, ...]
-    """Which values the layer takes: 0 is the network's input, and n the result of the n-th node."""
+VALUES_AT_ONCE = 2**20
+"""Rows are taken in blocks, so that all nodes' results together hold no more numbers than this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,39 +23,57 @@ class Network:
     nodes: tuple[Node, ...]
     """In the order that they run. The last gives the output."""
     stored_parameters: int
+    """Every weight that its file keeps, once: Keras's `count_params()`."""
 
     @classmethod
-    def stack(cls, layers: Sequence[Layer]) -> Self:
-        """The network in which each layer feeds the next. The first must be Dense."""
+    def stack(cls, layers: Sequence[Layer], **facts: Any) -> Self:
+        """The network in which each layer feeds the next. `facts` are for a subclass's own fields."""
         dense = [layer for layer in layers if isinstance(layer, Dense)]
-        nodes = tuple(Node(layer, (index,)) for index, layer in enumerate(layers))
-        return cls(len(dense[0].kernel), nodes, sum(layer.weights for layer in dense))
+        graph = Graph(len(dense[0].kernel))
+        for value, layer in enumerate(layers):
+            graph.add(layer, value)
+        return cls(graph.input_width, tuple(graph.nodes), sum(layer.weights for layer in dense), **facts)
+
+    @cached_property
+    def charges(self) -> list[Charge]:
+        """What each node adds to `parameters`, and why."""
+        return charges(self.input_width, self.nodes)
 
     @property
     def parameters(self) -> int:
-        return sum(node.layer.weights for node in self.nodes if isinstance(node.layer, Dense))
+        """The ranked count, which is the same for one network in any format."""
+        return sum(charge.parameters for charge in self.charges)
 
     @property
     def hidden_layers(self) -> list[int]:
-        return [node.layer.kernel.shape[1] for node in self.nodes if isinstance(node.layer, Dense)][:-1]
+        return hidden_widths(self.nodes)
+
+    @property
+    def depth(self) -> int:
+        return depth(self.nodes)
+
+    @property
+    def output_width(self) -> int:
+        return self.nodes[-1].width if self.nodes else self.input_width
 
     def predict(self, rows: ArrayLike) -> np.ndarray:
-        """Outputs of shape (n, outputs) for rows of shape (n, input_width)."""
+        """Outputs of shape (n, output_width) for rows of shape (n, input_width)."""
         table = np.asarray(rows)
         if table.ndim != 2 or table.shape[1] != self.input_width:
             raise ValueError(f"the network takes rows of shape (n, {self.input_width}), not {table.shape}")
-        starts = range(0, max(len(table), 1), ROWS_AT_ONCE)
-        return np.concatenate([self.values(table[start : start + ROWS_AT_ONCE])[-1] for start in starts])
+        block = max(16, VALUES_AT_ONCE // (self.input_width + sum(node.width for node in self.nodes)))
+        starts = range(0, max(len(table), 1), block)
+        return np.concatenate([self._outputs(table[start : start + block]) for start in starts])
 
-    def values(self, rows: np.ndarray) -> list[np.ndarray]:
-        """The input and each node's result.
+    def _outputs(self, rows: np.ndarray) -> np.ndarray:
+        """Each layer is computed in float64 and then rounded to float32.
 
-        A layer is computed in float64 and then rounded to float32. That overflows and ties where the
-        frameworks do, yet doesn't depend on the order in which this machine's BLAS happens to add.
+        That overflows and ties where the frameworks do, yet doesn't depend on the order in which this
+        machine's BLAS happens to add.
         """
         with np.errstate(all="ignore"):
             values = [rows.astype(np.float32)]
             for node in self.nodes:
                 result = node.layer(*(values[index].astype(np.float64) for index in node.inputs))
                 values.append(result.astype(np.float32))
-        return values
+        return values[-1]

@@ -2,10 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from .activations import TRAINABLE
+from .layers import Activate, Dense, Layer
 from .losses import LOSSES
 from .optimisers import OPTIMISERS
 
@@ -19,6 +22,7 @@ MAX_PARAMETERS = 2_000_000
 class Hidden:
     units: int
     activation: str = "relu"
+    bias: bool = True
 
     def __post_init__(self) -> None:
         if self.units < 1:
@@ -37,32 +41,49 @@ class Hidden:
         return tuple(cls(int(layer[1]), layer[2] or "relu") for layer in layers if layer)
 
 
+class DensePlan(NamedTuple):
+    inputs: int
+    units: int
+    activation: str
+    bias: bool
+
+
 @dataclass(frozen=True)
 class Architecture:
     inputs: int
     hidden: tuple[Hidden, ...]
     outputs: int
     loss: str
+    output_bias: bool = True
 
-    def __post_init__(self) -> None:
-        if self.parameters > MAX_PARAMETERS:
-            raise ValueError(
-                f"the engine trains at most {MAX_PARAMETERS:,} parameters, not {self.parameters:,}"
-            )
+    @cached_property
+    def layers(self) -> list[DensePlan]:
+        widths = [self.inputs, *(layer.units for layer in self.hidden)]
+        hidden = [
+            DensePlan(n, h.units, h.activation, h.bias) for n, h in zip(widths, self.hidden, strict=False)
+        ]
+        return [*hidden, DensePlan(widths[-1], self.outputs, LOSSES[self.loss].activation, self.output_bias)]
 
-    @property
-    def kernel_shapes(self) -> list[tuple[int, int]]:
-        """(inputs, units) of each Dense layer."""
-        widths = [self.inputs, *(layer.units for layer in self.hidden), self.outputs]
-        return list(pairwise(widths))
-
-    @property
-    def activations(self) -> list[str]:
-        return [*(layer.activation for layer in self.hidden), LOSSES[self.loss].activation]
-
-    @property
+    @cached_property
     def parameters(self) -> int:
-        return sum((inputs + 1) * units for inputs, units in self.kernel_shapes)
+        return sum((layer.inputs + layer.bias) * layer.units for layer in self.layers)
+
+    def by_layer(self, weights: np.ndarray) -> list[np.ndarray]:
+        """Views of shape (units, inputs and then any bias, ...) on weights of shape (parameters, ...)."""
+        blocks, start = [], 0
+        for layer in self.layers:
+            end = start + layer.units * (layer.inputs + layer.bias)
+            blocks.append(weights[start:end].reshape(layer.units, -1, *weights.shape[1:]))
+            start = end
+        return blocks
+
+    def with_weights(self, weights: np.ndarray) -> list[Layer]:
+        """One restart's weights as Dense layers, each followed by its activation."""
+        layers: list[Layer] = []
+        for plan, block in zip(self.layers, self.by_layer(weights), strict=True):
+            dense = Dense(block[:, : plan.inputs].T.copy(), block[:, -1].copy() if plan.bias else None)
+            layers += [dense, Activate(plan.activation)]
+        return layers
 
 
 @dataclass(frozen=True)
@@ -72,14 +93,18 @@ class Settings:
     optimiser: str = "adam"
     learning_rate: float = 0.01
     final_rate: float = 1.0
-    """The share of the learning rate left in the last epoch. It falls in a straight line."""
+    """The share of the learning rate left in the last epoch of a generation. It falls in a straight line."""
     momentum: float = 0.9
     """SGD's momentum, or Adam's beta 1."""
     weight_decay: float = 0.0
     initial_scale: float = 1.0
     """Multiplies Glorot's uniform range."""
     give_up: float = 0.0
-    """See `losses.py`. It rises from 0 to this over the first half of the epochs."""
+    """See `losses.py`."""
+    generation: int | None = None
+    """If given, the restarts are bred after each stretch of so many epochs: see `breeding.py`."""
+    mutation: float = 0.1
+    """The noise on an offspring's weights, relative to their typical size."""
 
     def __post_init__(self) -> None:
         wanted = {
@@ -92,6 +117,8 @@ class Settings:
             "weight_decay": (self.weight_decay >= 0, "at least 0"),
             "initial_scale": (self.initial_scale > 0, "above 0"),
             "give_up": (0 <= self.give_up <= 1, "from 0 to 1"),
+            "generation": (self.generation is None or self.generation >= 1, "at least 1"),
+            "mutation": (self.mutation >= 0, "at least 0"),
         }
         for name, (holds, expected) in wanted.items():
             if not holds:

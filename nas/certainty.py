@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..engine import Layer
-from ..engine.network import ROWS_AT_ONCE
 from ..engine.rounding import output_bounds
 from ..tasks import Task
 from ..tasks.metrics import Score
+
+ROWS_AT_ONCE = 4096
 
 
 def worst_score(task: Task, layers: Sequence[Layer], inputs: np.ndarray, truth: np.ndarray) -> Score:

@@ -53,9 +53,9 @@ def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> E
     folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
 
     def hold_out(fold: int) -> None:
-        problem = Problem.of(task, recipe.inputs, folds != fold)
+        problem = Problem.of(task, recipe, folds != fold)
         *_, weights = fit_best(problem, recipe, range(LANES), stop, lambda epochs: None)
-        network = Network.stack(problem.folded(recipe.hidden, weights))
+        network = Network.stack(problem.folded(weights))
         given[folds == fold] = answers(network.predict(inputs[folds == fold]), task.target)
 
     list(pool.map(hold_out, range(FOLDS)))

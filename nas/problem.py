@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ..engine import Architecture, Dense, Hidden, Layer, Network
-from ..engine.cohort import Examples, layers_of
+from ..engine import Architecture, Dense, Hidden, Layer
+from ..engine.cohort import Examples
 from ..engine.folding import fold_after, fold_before
 from ..submissions import Card, Model
 from ..tasks import InputForm, Scaler, Task
@@ -15,44 +15,57 @@ from .recipe import Recipe
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Some training rows in one input form. It is made from them alone, and so is all that trains on it."""
+    """A recipe's architecture and its rows. It is made from training rows alone, as is all that it trains."""
 
-    classes: int
-    """0 for regression."""
+    architecture: Architecture
     scaler: Scaler
+    lean: np.ndarray | None
+    """A first layer without a bias can't absorb a shift, so its inputs keep their offsets and all lean one
+    way. That slows training down. Shrinking them along this vector has the effect of centring, and folds."""
     target_scaler: Scaler
     training: Examples
 
     @classmethod
-    def of(cls, task: Task, form: InputForm, rows: np.ndarray | slice = slice(None)) -> Self:
+    def of(cls, task: Task, recipe: Recipe, rows: np.ndarray | slice = slice(None)) -> Self:
         """`rows` picks among the training rows."""
-        encoder, classes = task.encoder(form), len(task.target.categories)
-        inputs, targets = encoder(task.values("train", form.columns)[rows]), task.targets("train")[rows]
-        scaler = Scaler.fit(inputs, form.scaling, encoder.scalable)
+        form, classes = recipe.inputs, len(task.target.categories)
+        encoder, targets = task.encoder(form), task.targets("train")[rows]
+        inputs = encoder(task.values("train", form.columns)[rows])
+        architecture = architecture_for(inputs.shape[1], recipe.hidden, recipe.output_bias, classes)
+        scaler, lean = Scaler.fit(inputs, form.scaling, encoder.scalable), None
         target_scaler = Scaler.fit(targets[:, None], "none" if classes else "standard")
-        return cls(classes, scaler, target_scaler, Examples(scaler(inputs), target_scaler(targets)))
+        if not architecture.layers[0].bias:
+            offset, scaler = scaler.offset / scaler.scale, Scaler(0 * scaler.offset, scaler.scale)
+            length = np.sqrt(1 + np.square(offset).sum())
+            lean = offset / np.sqrt(length * (length + 1))
+        training = Examples(_shrunk(scaler(inputs), lean), target_scaler(targets))
+        return cls(architecture, scaler, lean, target_scaler, training)
 
     def examples(self, inputs: np.ndarray, targets: np.ndarray) -> Examples:
         """Other rows, scaled as the training rows are."""
-        return Examples(self.scaler(inputs), self.target_scaler(targets))
+        return Examples(_shrunk(self.scaler(inputs), self.lean), self.target_scaler(targets))
 
-    def architecture(self, hidden: tuple[Hidden, ...]) -> Architecture:
-        return architecture_for(self.training.rows.shape[1], hidden, self.classes)
-
-    def folded(self, hidden: tuple[Hidden, ...], weights: np.ndarray) -> list[Layer]:
+    def folded(self, weights: np.ndarray) -> list[Layer]:
         """One restart's weights as float32 layers that take unscaled inputs and give unscaled targets."""
-        layers = layers_of(self.architecture(hidden), weights)
+        layers = self.architecture.with_weights(weights)
         assert isinstance(layers[0], Dense)
-        layers[0] = fold_before(1 / self.scaler.scale, -self.scaler.offset / self.scaler.scale, layers[0])
+        first = replace(layers[0], kernel=_shrunk(layers[0].kernel.T, self.lean).T)
+        layers[0] = fold_before(1 / self.scaler.scale, -self.scaler.offset / self.scaler.scale, first)
         assert isinstance(layers[-2], Dense)
         layers[-2] = fold_after(layers[-2], self.target_scaler.scale, self.target_scaler.offset)
         return layers
 
 
-def architecture_for(inputs: int, hidden: tuple[Hidden, ...], classes: int) -> Architecture:
-    if classes > 2:
-        return Architecture(inputs, hidden, classes, "categorical_crossentropy")
-    return Architecture(inputs, hidden, 1, "binary_crossentropy" if classes else "mean_squared_error")
+def _shrunk(rows: np.ndarray, lean: np.ndarray | None) -> np.ndarray:
+    """rows @ (I - outer(lean, lean)), without BLAS, whose rounding differs between processors."""
+    return rows if lean is None else rows - (rows * lean).sum(axis=1, keepdims=True) * lean
+
+
+def architecture_for(
+    inputs: int, hidden: tuple[Hidden, ...], output_bias: bool, classes: int
+) -> Architecture:
+    loss = {0: "mean_squared_error", 2: "binary_crossentropy"}.get(classes, "categorical_crossentropy")
+    return Architecture(inputs, hidden, classes if classes > 2 else 1, loss, output_bias)
 
 
 def unscaled(form: InputForm) -> InputForm:
@@ -61,6 +74,5 @@ def unscaled(form: InputForm) -> InputForm:
 
 
 def model_of(task: Task, recipe: Recipe, layers: list[Layer], made_by: str) -> Model:
-    network = Network.stack(layers)
     card = Card.of(task, recipe.inputs, made_by, recipe.epoch or recipe.settings.epochs, recipe.to_json())
-    return Model(network.input_width, network.nodes, network.stored_parameters, card)
+    return Model.stack(layers, card=card)

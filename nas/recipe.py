@@ -16,6 +16,7 @@ class Recipe:
     hidden: tuple[Hidden, ...]
     settings: Settings = field(default_factory=Settings)
     seed: int = 0
+    output_bias: bool = True
     restart: int | None = None
     """The restart kept, counted from 0, once one has been chosen."""
     epoch: int | None = None

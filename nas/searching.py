@@ -14,7 +14,6 @@ from ..tasks import Task
 from .estimate import FOLDS, Estimate, estimate_unseen
 from .problem import model_of
 from .recipe import Recipe
-from .study import Proposal, Study
 from .trial import Find, Outcome, run_trial
 from .workers import thread_count, workers
 
@@ -77,6 +76,8 @@ def search(
     budget = trials if trials is not None else DEFAULT_SECONDS if seconds is None else seconds
     if not 0 < budget < math.inf:
         raise ValueError(f"the time or number of trials must be above 0, not {budget}")
+    from .study import Proposal, Study  # Optuna is slow to import, and `train` has no use for it
+
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
     prepare()
     started, threads = time.monotonic(), thread_count(jobs)
@@ -97,7 +98,7 @@ def search(
                 on_progress(SearchProgress(share, study.trials, study.networks_trained, study.best))
                 while len(running) < (min(AHEAD, trials - study.trials) if trials else threads + 1):
                     proposal = study.propose()
-                    running[pool.submit(run_trial, task, proposal.recipe, proposal.cohorts, stop)] = proposal
+                    running[pool.submit(run_trial, task, proposal.recipe, stop)] = proposal
                 # A fixed number of trials is taken in the order proposed, and so repeats exactly.
                 awaited = list(running)[:1] if trials else running
                 for future in list(wait(awaited, 0.05, FIRST_COMPLETED).done)[:1]:

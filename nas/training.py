@@ -37,7 +37,7 @@ def train(
     if restarts < 1:
         raise ValueError(f"restarts must be at least 1, not {restarts}")
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
-    problem = Problem.of(task, recipe.inputs)
+    problem = Problem.of(task, recipe)
     last, done = recipe.epoch or recipe.settings.epochs, 0
 
     def on_epochs(epochs: int) -> None:
@@ -53,14 +53,14 @@ def train(
     if not np.isfinite(error):
         raise Diverged("training diverged: lower the learning rate, or scale the inputs")
     kept = replace(recipe, restart=restart, epoch=last)
-    return model_of(task, kept, problem.folded(recipe.hidden, weights), "netgolf train")
+    return model_of(task, kept, problem.folded(weights), "netgolf train")
 
 
 def fit_best(
     problem: Problem, recipe: Recipe, restarts: range, stop: Stop, on_epochs: Callable[[int], None]
 ) -> tuple[float, int, np.ndarray]:
     """The training error, number and weights of the best of `restarts`, which all belong to one cohort."""
-    architecture, last = problem.architecture(recipe.hidden), recipe.epoch or recipe.settings.epochs
+    architecture, last = problem.architecture, recipe.epoch or recipe.settings.epochs
     cohort = Cohort(architecture, recipe.settings, problem.training, recipe.seed, restarts[0] // LANES, stop)
     stride = max(1, WORK_PER_REPORT // (architecture.parameters * len(problem.training.rows)))
     while epochs := min(stride, last - cohort.epoch):

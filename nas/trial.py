@@ -5,22 +5,23 @@ whatever they say.
 """
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..engine import LANES, Layer
-from ..engine.cohort import Cohort, Stop, Stopped
+from ..engine.cohort import Cohort, Examples, Stop, Stopped
 from ..tasks import Part, Task
 from .certainty import worst_score
 from .problem import Problem, unscaled
 from .recipe import Recipe
 
-WORK_PER_LOOK = 20_000_000
+WORK_PER_LOOK = 5_000_000
 """Multiply-adds between two looks at the checkpoints so far."""
 CHECKPOINT_WEIGHTS = 20_000
 """How many weights of each restart may wait to be looked at."""
-CANDIDATES_PER_LOOK = 4
+CANDIDATES = 8
 JUDGED: tuple[Part, ...] = ("train", "test")
 
 
@@ -36,7 +37,7 @@ class Find:
     error: float
     """The worse of the two: a share of rows, or an RMSE."""
     seconds: float
-    """How long it took to set up and train its cohort this far."""
+    """How long it took to set up and train its cohort."""
 
     @property
     def merit(self) -> tuple[float, ...]:
@@ -52,51 +53,48 @@ class Outcome:
     finished: bool
 
 
-def run_trial(task: Task, recipe: Recipe, cohorts: int, stop: Stop) -> Outcome:
-    started = time.monotonic()
-    problem = Problem.of(task, recipe.inputs)
-    architecture = problem.architecture(recipe.hidden)
+def run_trial(task: Task, recipe: Recipe, stop: Stop) -> Outcome:
+    started, problem = time.monotonic(), Problem.of(task, recipe)
     rows = list(zip(task.inputs(unscaled(recipe.inputs), *JUDGED), map(task.targets, JUDGED), strict=True))
-    testing = problem.examples(*rows[1])
-    size = architecture.parameters
+    testing, size = problem.examples(*rows[1]), problem.architecture.parameters
+    cohort = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed, stop=stop)
     stride = max(1, min(WORK_PER_LOOK // (size * len(problem.training.rows)), CHECKPOINT_WEIGHTS // size))
 
+    def errors_on(examples: Examples, checkpoints: np.ndarray) -> np.ndarray:
+        errors = cohort.errors(checkpoints, examples)
+        return errors if task.metric.for_classes else np.sqrt(errors) * problem.target_scaler.scale[0]
+
     def judge(weights: np.ndarray, restart: int, epoch: int) -> Find:
-        layers = problem.folded(recipe.hidden, weights)
+        layers = problem.folded(weights)
         scores = [worst_score(task, layers, *part) for part in rows]
         passes = all(task.metric.meets(score, task.threshold) for score in scores)
         error = float(np.nan_to_num(np.max([task.metric.error(score) for score in scores]), nan=np.inf))
-        return Find(
-            replace(recipe, restart=restart, epoch=epoch),
-            layers,
-            size,
-            passes,
-            error,
-            time.monotonic() - started,
-        )
+        kept = replace(recipe, restart=restart, epoch=epoch)
+        return Find(kept, layers, size, passes, error, time.monotonic() - started)
 
-    best: Find | None = None
-    networks, setup = 0, time.monotonic() - started
-    try:
-        for number in range(cohorts):
-            started = time.monotonic() - setup
-            cohort = Cohort(architecture, recipe.settings, problem.training, recipe.seed, number, stop)
-            while cohort.epoch < recipe.settings.epochs:
-                first = cohort.epoch + 1
-                checkpoints = cohort.advance(stride, keep_all=True)
-                errors = np.maximum(
-                    *(cohort.errors(checkpoints, part) for part in (problem.training, testing))
-                )
-                if not problem.classes:
-                    errors = np.sqrt(errors) * problem.target_scaler.scale[0]
-                networks = (number + 1) * LANES
-                for _ in range(CANDIDATES_PER_LOOK):
-                    at, lane = divmod(int(errors.argmin()), LANES)
-                    if not errors[at, lane] < (best.error - 1e-12 if best else np.inf):
-                        break
-                    find = judge(checkpoints[at, :, lane], number * LANES + lane, first + at)
-                    best = find if best is None or find.merit < best.merit else best
-                    errors[at, lane] = np.inf
-    except Stopped:
-        return Outcome(best, networks, finished=False)
-    return Outcome(best, networks, finished=True)
+    # The nearest checkpoints so far, nearest first: (error, epoch, restart, weights).
+    nearest: list[tuple[float, int, int, np.ndarray]] = []
+    finished = False
+    with suppress(Stopped):
+        while cohort.epoch < recipe.settings.epochs:
+            first, bar = cohort.epoch + 1, nearest[0][0] if nearest else np.inf
+            checkpoints = cohort.advance(stride, keep_all=True)
+            # The test rows are the fewer, so they go first, and spare most checkpoints the training rows.
+            errors = errors_on(testing, checkpoints)
+            hopeful = np.flatnonzero(errors.min(axis=1) <= bar)
+            errors = np.maximum(errors[hopeful], errors_on(problem.training, checkpoints[hopeful]))
+            for place in np.argsort(errors, axis=None, kind="stable")[:CANDIDATES].tolist():
+                at, lane = hopeful[place // LANES], place % LANES
+                if np.isfinite(error := errors.flat[place]):
+                    nearest.append((error, first + int(at), lane, checkpoints[at, :, lane].copy()))
+            nearest = sorted(nearest, key=lambda one: one[:3])[:CANDIDATES]
+        finished = True
+    finds = []
+    for error, epoch, restart, weights in nearest:
+        finds.append(judge(weights, restart, epoch))
+        # The next is worth a look only if rounding was what kept this one from passing.
+        if finds[-1].passes or error > task.metric.error(task.threshold) + 1e-9:
+            break
+    return Outcome(
+        min(finds, key=lambda find: find.merit, default=None), LANES if cohort.epoch else 0, finished
+    )

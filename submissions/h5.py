@@ -38,9 +38,25 @@ def write_h5(network: Network, card: Card | None) -> bytes:
             holder.attrs.update(keras_version="2.15.0", backend="tensorflow")
         model = {"class_name": "Sequential", "config": {"name": "netgolf", "layers": configs}}
         file.attrs["model_config"] = json.dumps(model)
+        file.attrs["training_config"] = json.dumps(_training_config(activate.name))
         if card:
             file.attrs["netgolf"] = card.model_dump_json()
     return buffer.getvalue()
+
+
+def _training_config(output: str) -> dict[str, Any]:
+    """So that Keras's `evaluate` works on the loaded model as it is."""
+    loss, metric = {
+        "sigmoid": ("binary_crossentropy", "accuracy"),
+        "softmax": ("sparse_categorical_crossentropy", "accuracy"),
+    }.get(output, ("mean_squared_error", {"class_name": "RootMeanSquaredError", "config": {}}))
+    return {
+        "loss": loss,
+        "metrics": [metric],
+        "weighted_metrics": None,
+        "loss_weights": None,
+        "optimizer_config": {"class_name": "Adam", "config": {}},
+    }
 
 
 def read_h5(data: bytes) -> Model:

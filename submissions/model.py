@@ -9,3 +9,13 @@ class Model(Network):
     """A network, with what its file says about it."""
 
     card: Card | None = None
+    writer: str = ""
+    """The framework that wrote it, such as "Keras 3.16.0"."""
+    labels: tuple[str, ...] = ()
+    """The class of each output column, if the file names them."""
+    from_logits: bool = False
+    """Whether the file says that its outputs are logits."""
+    steps: int | None = None
+    """The optimiser's step count. It restarts on recompiling, so the true count may be higher."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the grade, on anything that was read in a way its author might not expect."""

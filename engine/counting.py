@@ -1,0 +1,161 @@
+"""The ranked parameter count: what each node of a graph costs, so that no way of writing it pays."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .activations import ACTIVATIONS
+from .graph import Node
+from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select
+
+USUAL_EPSILON = 1.001e-3
+"""A layer normalisation's epsilon up to Keras's default only guards a division, and is free."""
+
+
+@dataclass(frozen=True)
+class Charge:
+    parameters: int
+    why: str = ""
+    """Empty where the count is the obvious one."""
+
+
+def charges(input_width: int, nodes: Sequence[Node]) -> list[Charge]:
+    counter = _Counter(input_width, nodes)
+    return [counter.charge(value) for value in range(1, len(nodes) + 1)]
+
+
+def _numbers(chosen: float | np.ndarray, usual: float) -> int:
+    """How many numbers the author chose: none if all are the usual one, and one if all are equal."""
+    values = np.ravel(chosen)
+    if np.any(values != values[0]):
+        return values.size
+    with np.errstate(over="ignore"):
+        return int(np.float32(values[0]) != np.float32(usual))
+
+
+def _is_affine(layer: Layer | None) -> bool:
+    return isinstance(layer, Scale) or (isinstance(layer, Activate) and layer.name == "linear")
+
+
+class _Counter:
+    """Charges nodes in order. Values are numbered as in a node's `inputs`."""
+
+    def __init__(self, input_width: int, nodes: Sequence[Node]) -> None:
+        self.layers: list[Layer | None] = [None, *(node.layer for node in nodes)]
+        self.inputs = [(), *(node.inputs for node in nodes)]
+        self.widths = [input_width, *(node.width for node in nodes)]
+        self.users: dict[int, list[int]] = defaultdict(list)
+        for value, inputs in enumerate(self.inputs):
+            for source in inputs:
+                self.users[source].append(value)
+        self.biased = {
+            v for v, layer in enumerate(self.layers) if isinstance(layer, Dense) and layer.bias is not None
+        }
+        self.spent_free_setting: set[int] = set()
+
+    def charge(self, value: int) -> Charge:
+        entering = sum(self.widths[source] for source in self.inputs[value])
+        match layer := self.layers[value]:
+            case Dense():
+                return self._dense(value, layer)
+            case _ if _is_affine(layer):
+                return self._scale(value)
+            case Activate() if not ACTIVATIONS[layer.name].across_units:
+                return self._settings(value, layer)
+            case Activate() | Normalise():
+                chosen = int(isinstance(layer, Normalise) and not 0 <= layer.epsilon <= USUAL_EPSILON)
+                if self._dense_behind(value) is None:
+                    return Charge(entering + chosen, "each value entering a reduction costs 1")
+                return Charge(chosen, "an unusual epsilon counts" if chosen else "")
+            case Merge() | Reduce():
+                return Charge(entering, f"each value entering {layer.how} costs 1")
+            case Mirror() if self.users[value]:
+                return Charge(2, "1 - p is free only as the output")
+        return Charge(0)
+
+    def _dense(self, value: int, dense: Dense) -> Charge:
+        if dense.positions > 1:
+            return Charge(dense.weights * dense.positions, f"charged at each of {dense.positions} uses")
+        columns = dense.kernel if dense.bias is None else np.vstack([dense.kernel, dense.bias])
+        after = self.layers[value + 1 :]
+        is_output = len(after) <= 1 and all(isinstance(layer, Activate) for layer in after)
+        if (
+            is_output
+            and columns.shape[1] == 2
+            and columns.any()
+            and np.array_equal(columns[:, 0], -columns[:, 1])
+        ):
+            return Charge(len(columns), "two mirrored columns are charged once")
+        again = any(isinstance(one, Dense) and one.kernel is dense.kernel for one in self.layers[:value])
+        return Charge(dense.weights, "shared weights are charged at every use" if again else "")
+
+    def _settings(self, value: int, layer: Activate) -> Charge:
+        activation, count = ACTIVATIONS[layer.name], 0
+        owner = self._dense_behind(value)
+        for (name, usual), chosen in zip(
+            activation.settings.items(), layer.settings or activation.settings.values(), strict=True
+        ):
+            # A leak has no one usual value, and `rectifier` would otherwise count it differently.
+            numbers = _numbers(chosen, 0 if name == "leak" else usual)
+            if numbers == 1 and name in activation.free and owner and owner not in self.spent_free_setting:
+                self.spent_free_setting.add(owner)
+            else:
+                count += numbers
+        if count or not layer.settings:
+            return Charge(count, "an activation's own numbers count" if count else "")
+        return Charge(
+            0, "one slope or cap on a Dense layer is free" if owner in self.spent_free_setting else ""
+        )
+
+    def _scale(self, value: int) -> Charge:
+        """A run of scalers is one scaler, and is charged at its end."""
+        if len(self.users[value]) == 1 and _is_affine(self.layers[self.users[value][0]]):
+            return Charge(0)
+        scale, shift, source = np.ones(1), np.zeros(1), value
+        while _is_affine(layer := self.layers[source]) and (source == value or len(self.users[source]) == 1):
+            if isinstance(layer, Scale):
+                with np.errstate(all="ignore"):
+                    scale, shift = scale * layer.scale, shift + scale * layer.shift
+            source = self.inputs[source][0]
+        scales, shifts = _numbers(scale, 1), _numbers(shift, 0)
+        before = {source} if isinstance(self.layers[source], Dense) and len(self.users[source]) == 1 else None
+        homes = [home for home in (before, self._dense_ahead(value)) if home]
+        if not homes or not scales + shifts:
+            return Charge(
+                scales + shifts, "a scaler that folds into no Dense layer counts" if scales + shifts else ""
+            )
+        added, home = min(
+            ((sum(self.widths[v] for v in home - self.biased), home) for home in homes), key=lambda x: x[0]
+        )
+        if not added or not shifts:
+            return Charge(0, "a scaler that folds into a Dense layer is free")
+        if added <= shifts:
+            self.biased |= home
+        return Charge(min(added, shifts), "a shift counts as the bias that its Dense layer lacks")
+
+    def _dense_ahead(self, value: int) -> set[int] | None:
+        """The Dense calls that take `value`, if nothing else does, looking through rearrangements."""
+        found, seen, pending = set(), {value}, [value]
+        while pending:
+            if not (users := self.users[pending.pop()]):
+                return None
+            for user in set(users) - seen:
+                seen.add(user)
+                if isinstance(self.layers[user], Dense):
+                    found.add(user)
+                elif isinstance(self.layers[user], Select) or _is_affine(self.layers[user]):
+                    pending.append(user)
+                else:
+                    return None
+        return found
+
+    def _dense_behind(self, value: int) -> int | None:
+        """The Dense call whose units `value` works on, looking through steps that keep them apart."""
+        source = self.inputs[value][0]
+        while isinstance(layer := self.layers[source], Scale | Activate | Normalise | Merge):
+            if isinstance(layer, Merge) and layer.how != "add":
+                return None
+            source = max(self.inputs[source])  # of a skip connection, the branch and not the shortcut
+        return source if isinstance(layer, Dense) else None

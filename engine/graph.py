@@ -1,0 +1,112 @@
+"""Building a graph of layers from a source that may be wrong or hostile."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select
+
+MAX_NODES = 2_000
+MAX_UNITS = 2**18
+"""Summed over all nodes."""
+MAX_WEIGHTS = 20_000_000
+"""Counted at every use."""
+
+
+class BadGraph(ValueError):
+    """Layers that don't fit together, or a graph past the limits."""
+
+
+@dataclass(frozen=True)
+class Node:
+    layer: Layer
+    inputs: tuple[int, ...]
+    """Which values the layer takes: 0 is the network's input, and n the result of the n-th node."""
+    width: int
+    name: str = ""
+    """What its file calls it."""
+
+
+class Graph:
+    """Nodes so far. `add` checks each one, so that a finished graph runs on any rows, in bounded time."""
+
+    def __init__(self, input_width: int) -> None:
+        if not 1 <= input_width <= MAX_UNITS:
+            raise BadGraph(f"it takes {input_width:,} inputs, and the limit is 1 to {MAX_UNITS:,}")
+        self.input_width = input_width
+        self.nodes: list[Node] = []
+        self._units = self._weights = 0
+
+    def width(self, value: int) -> int:
+        return self.nodes[value - 1].width if value else self.input_width
+
+    def add(self, layer: Layer, *inputs: int, name: str = "") -> int:
+        """Append a node, and return the number of its result."""
+        widths = [self.width(value) for value in inputs]
+        place = f"layer {name!r}" if name else f"its {type(layer).__name__} step"
+        if not (width := _width(layer, widths)):
+            raise BadGraph(
+                f"{place} doesn't fit the {' and '.join(map(str, widths))} values that it is given"
+            )
+        self._units += max(width, sum(widths))
+        self._weights += layer.weights * layer.positions if isinstance(layer, Dense) else 0
+        for count, most, things in (
+            (len(self.nodes) + 1, MAX_NODES, "steps"),
+            (self._units, MAX_UNITS, "units in all"),
+            (self._weights, MAX_WEIGHTS, "weights"),
+        ):
+            if count > most:
+                raise BadGraph(f"it has more than the limit of {most:,} {things}")
+        if not _is_finite(layer):
+            raise BadGraph(
+                f"{place} holds NaN or infinite weights: training diverged, so lower the learning rate"
+            )
+        self.nodes.append(Node(layer, inputs, width, name))
+        return len(self.nodes)
+
+    def leading_to(self, output: int) -> tuple[Node, ...]:
+        """The nodes that `output` depends on, renumbered, with its own last."""
+        needed = {output}
+        for value in range(output, 0, -1):
+            needed.update(self.nodes[value - 1].inputs if value in needed else ())
+        numbers = {old: new for new, old in enumerate(sorted(needed | {0}))}
+        kept = [self.nodes[value - 1] for value in numbers if value]
+        return tuple(Node(n.layer, tuple(numbers[i] for i in n.inputs), n.width, n.name) for n in kept)
+
+
+def _width(layer: Layer, widths: list[int]) -> int:
+    """The width of the layer's result, or 0 if it can't take inputs of these widths."""
+    if isinstance(layer, Select):
+        units = layer.units
+        return units.size if units.ndim == 1 and np.all((units >= 0) & (units < sum(widths))) else 0
+    if isinstance(layer, Merge):
+        return widths[0] if len(widths) > 1 and len(set(widths)) == 1 else 0
+    positions = getattr(layer, "positions", 1)
+    if len(widths) != 1 or positions < 1 or widths[0] % positions:
+        return 0
+    match layer:
+        case Dense(kernel, bias):
+            fits = kernel.ndim == 2 and len(kernel) * positions == widths[0]
+            return (
+                kernel.shape[1] * positions
+                if fits and (bias is None or bias.shape == kernel.shape[1:])
+                else 0
+            )
+        case Activate() | Scale():
+            numbers = layer.settings if isinstance(layer, Activate) else (layer.scale, layer.shift)
+            return widths[0] if all(np.shape(one) in ((), (1,), (widths[0],)) for one in numbers) else 0
+        case Normalise():
+            return widths[0]
+        case Reduce():
+            return layer.positions
+        case Mirror():
+            return 2 if widths[0] == 1 else 0
+
+
+def _is_finite(layer: Layer) -> bool:
+    if isinstance(layer, Activate):  # a cap may be infinite
+        return not any(np.isnan(setting).any() for setting in layer.settings)
+    values = (getattr(layer, field.name) for field in fields(layer))
+    return all(
+        np.isfinite(value).all() for value in values if isinstance(value, float | np.floating | np.ndarray)
+    )

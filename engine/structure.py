@@ -1,0 +1,49 @@
+"""What a graph's shape amounts to: its depth, its hidden layers, and the inputs that it reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .graph import Node
+from .layers import Activate, Dense, Layer, Merge, Normalise, Reduce, Select
+
+LINEAR_WAYS = ("add", "subtract", "average")
+
+
+def depth(nodes: Sequence[Node]) -> int:
+    """Dense calls on the longest path, or its nonlinear steps if they are more, less the output layer.
+
+    Layer normalisations are tallied by themselves, since an ordinary layer has one beside its activation.
+    """
+    tallies = [np.zeros(3, int)]
+    for node in nodes:
+        own = [isinstance(node.layer, Dense), _is_nonlinear(node.layer), isinstance(node.layer, Normalise)]
+        tallies.append(np.max([tallies[value] for value in node.inputs], axis=0) + own)
+    return max(0, int(tallies[-1].max()) - 1)
+
+
+def hidden_widths(nodes: Sequence[Node]) -> list[int]:
+    """The units of each Dense call but the last."""
+    return [node.width for node in nodes if isinstance(node.layer, Dense)][:-1]
+
+
+def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
+    """For each input, whether it is connected to the output. A slice can leave some out."""
+    read = [np.zeros(width, bool) for width in (input_width, *(node.width for node in nodes))]
+    read[-1][:] = True
+    for node, wanted in zip(reversed(nodes), reversed(read), strict=False):
+        taken = np.full(sum(len(read[value]) for value in node.inputs), wanted.any())
+        if isinstance(node.layer, Select):
+            taken = np.isin(np.arange(len(taken)), node.layer.units[wanted])
+        elif len(taken) == node.width and not isinstance(node.layer, Dense | Normalise):
+            taken = wanted
+        for value in node.inputs:
+            read[value] |= taken[: len(read[value])]
+            taken = taken[len(read[value]) :]
+    return read[0]
+
+
+def _is_nonlinear(layer: Layer) -> bool:
+    if isinstance(layer, Merge | Reduce):
+        return layer.how not in LINEAR_WAYS
+    return isinstance(layer, Activate) and layer.name != "linear"

@@ -1,0 +1,8 @@
+"""Limits on a model file, all far above real ones. `engine/graph.py` has those on the network in it."""
+
+MAX_FILE_BYTES = 256 * 2**20
+"""Also the limit on what an archive unpacks to, and on all the arrays that a file declares."""
+MAX_CONFIG_BYTES = 8 * 2**20
+"""Of the JSON that describes a Keras model."""
+MAX_NESTING = 16
+"""Models within models."""

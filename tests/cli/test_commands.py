@@ -1,0 +1,167 @@
+import csv
+import io
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+COMMAND = [sys.executable, "-m", "netgolf.cli"]
+GRADE_KEYS = (
+    "task verdict reason parameters stored_parameters hidden_layers metric train test baseline inputs checks"
+)
+
+
+def test_tasks_are_listed_and_shown_without_their_data(netgolf):
+    listing = {task["name"]: task["data"] for task in netgolf("task list --json").json["tasks"]}
+    assert [listing[name] for name in ("iris", "pima", "song-year")] == ["ready", "to supply", "to download"]
+    assert "netgolf task add-data song-year FILE" in netgolf("task show song-year").stdout
+    assert "70.69%" in netgolf("task show breast-cancer").stdout
+    assert "netgolf task add-data pima FILE" in netgolf("search pima --out m.h5", status=2).stderr
+
+
+def test_add_data_makes_a_task_usable(netgolf, pima_file):
+    assert "768 rows" in netgolf("task add-data pima", pima_file).stdout
+    assert netgolf("task show pima --json").json["rows"] == {"train": 668, "test": 100, "private": 0}
+
+
+def test_search_grade_inspect_and_predict_agree(netgolf):
+    found = netgolf("search iris --trials 15 --out m.h5 --json").json
+    graded = netgolf("grade iris m.h5 --json").json
+    assert set(GRADE_KEYS.split()) <= set(graded)
+    assert graded.items() <= found.items()
+    assert {"trials", "networks_trained", "seconds", "recipe", "unseen_estimate"} <= set(found)
+    assert netgolf("inspect m.h5 --json").json["parameters"] == graded["parameters"]
+    netgolf("task export iris rows")
+    predicted = pd.read_csv(io.StringIO(netgolf("predict m.h5 rows/test.csv").stdout))
+    assert np.mean(predicted["class"] == pd.read_csv("rows/test.csv")["species"]) == graded["test"]
+    assert set(predicted["prediction"]) == {"setosa", "versicolor", "virginica"}
+    text = netgolf("grade iris m.h5").stdout
+    assert all(
+        words in text for words in ("PASS", "at least 95.00%", "at most 5,000", "unverified", "32.00%")
+    )
+
+
+def test_predict_takes_categories_as_words_or_as_codes(netgolf):
+    from netgolf.tasks import load_task
+
+    task = load_task("breast-cancer")
+    netgolf("train breast-cancer --hidden 4 --encoding onehot --out m.h5")
+    netgolf("task export breast-cancer rows")
+    words = netgolf("predict m.h5 --json", task.definition.data.file)
+    codes = netgolf("predict m.h5 rows/train.csv --json").json
+    assert np.array_equal(np.array(words.json["outputs"])[task.rows["train"]], codes["outputs"])
+    assert "usual value: 9" in words.stderr
+
+
+def test_a_search_that_finds_nothing_shows_the_nearest_miss_and_exits_1(netgolf):
+    Path("hard.toml").write_text('extends = "breast-cancer"\nthreshold = 1')
+    text = netgolf("search hard.toml --trials 3 --out m.h5", status=1).stdout
+    assert "No network passed" in text
+    assert "FAIL: m.h5 on hard" in text
+
+
+def test_ctrl_c_writes_the_best_so_far(netgolf):
+    arguments = ["search", "breast-cancer", "--time", "600", "--out", "m.h5", "--json"]
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            next(line for line in process.stderr if "parameters" in line)
+            process.send_signal(signal.SIGINT)
+            printed, errors = process.communicate(timeout=120)
+        finally:
+            process.kill()
+    found = json.loads(printed)
+    assert found["interrupted"]
+    assert "Traceback" not in errors
+    assert netgolf("grade breast-cancer m.h5 --json", status=process.returncode).json.items() <= found.items()
+
+
+def test_no_command_replaces_a_file_unasked(netgolf):
+    Path("m.h5").write_text("precious")
+    for line in "train iris --hidden 2 --out m.h5", "search iris --out m.h5":
+        assert "--force" in netgolf(line, status=2).stderr
+    netgolf("demo --out .", status=2)
+    assert Path("m.h5").read_text() == "precious"
+    netgolf("train iris --hidden 2 --out m.h5 --force")
+    assert netgolf("inspect m.h5 --json").json["hidden_layers"] == [2]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train iris --hidden 8x --out m.h5", "such as 8:relu"),
+        ("train iris --hidden 8:rleu --out m.h5", "choose from linear, relu"),
+        ("train iris --hidden 9999,9999 --out m.h5", "at most 2,000,000 parameters"),
+        ("train iris --hidden 8 --learning-rate 0 --out m.h5", "learning rate must be above 0"),
+        ("train iris --hidden 8 --columns petal --out m.h5", "no input column 'petal'"),
+        ("train iris --hidden 8 --out m.txt", "must end in .h5"),
+        ("search iris --time 5 --trials 5 --out m.h5", "not both"),
+        ("search iris --time nan --out m.h5", "above 0"),
+        ("task export iris rows --with-private", "no private rows"),
+        ("rank iris nowhere", "not a folder"),
+    ],
+)
+def test_a_wrong_call_gets_one_line_and_status_2(netgolf, line, message):
+    result = netgolf(f"{line} --json", status=2)
+    assert message in result.json["error"]
+    assert result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ["grade iris m.h5", "inspect m.h5", "predict m.h5 rows.csv"])
+@pytest.mark.parametrize(("keep", "cause"), [(None, "No such file"), (0, "empty"), (3000, "cut off")])
+def test_a_missing_empty_or_cut_off_model_gets_one_clear_line(netgolf, command, keep, cause):
+    if keep is not None:
+        netgolf("train iris --hidden 2 --out whole.h5")
+        Path("m.h5").write_bytes(Path("whole.h5").read_bytes()[:keep])
+    (line,) = netgolf(command, status=1).output.splitlines()
+    assert "m.h5" in line
+    assert cause in line
+
+
+def test_rank_lists_failing_and_invalid_entries_last_with_reasons(netgolf):
+    for name, options in {"ann": "", "bo": "", "cy": "--columns sepal_width"}.items():
+        netgolf(f"train iris --hidden none {options} --out class/{name}.h5")
+    Path("class/[red]\x1b[2J.h5").touch()
+    Path("class/notes.txt").touch()
+    Path("easy.toml").write_text('extends = "iris"\nthreshold = 0.8')
+    entries = netgolf("rank easy.toml class --json").json["entries"]
+    assert [(entry["rank"], entry["verdict"]) for entry in entries] == [
+        (1, "pass"),
+        (1, "pass"),
+        (None, "fail"),
+        (None, "invalid"),
+    ]
+    result = netgolf("rank easy.toml class")
+    assert "notes.txt" in result.stderr
+    assert "[red]\\x1b[2J" in result.stdout.splitlines()[-1]
+    assert "must be at least 80.00%" in result.stdout.splitlines()[-2]
+
+
+def test_a_label_that_looks_like_a_formula_stays_text(netgolf, make_task):
+    path = Path(make_task(np.array([[0], [1]] * 9), [0, 1] * 9, test=2, threshold=1).source)
+    path.write_text(path.read_text().replace("[0, 1]", '["=1+1", "b"]'))
+    netgolf("train made.toml --hidden none --learning-rate 0.1 --out m.h5")
+    assert list(csv.reader(netgolf("predict m.h5 made.csv").stdout.splitlines()))[1][0] == "'=1+1"
+
+
+def test_the_demo_ranks_a_search_and_its_rivals(netgolf):
+    result = netgolf("demo --time 2 --json").json
+    assert len(result["entries"]) == 5
+    assert {entry["student"] for entry in result["entries"]} == {
+        path.stem for path in Path(result["folder"]).iterdir()
+    }
+
+
+def test_grading_imports_nothing_that_only_training_needs(netgolf):
+    netgolf("train iris --hidden 2 --out m.h5")
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "grade", "iris", "m.h5"]
+    lines = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "numpy" in imported
+    assert not imported & {"numba", "optuna", "sklearn", "matplotlib", "pandas", "scipy", "keras", "onnx"}

@@ -1,0 +1,84 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from netgolf.cli.app import app
+from netgolf.tasks import load_task
+from typer.testing import CliRunner
+
+os.environ.setdefault("KERAS_BACKEND", "jax")
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has a data cache and a working folder of its own."""
+    monkeypatch.setenv("NETGOLF_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference files that may not be part of the project."""
+    if not SHARED.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the folder ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def pima_file(shared):
+    return Path(subprocess.check_output(["bash", shared / "data/get-pima"], text=True).strip())
+
+
+@pytest.fixture
+def builtin(request):
+    """Load a built-in task, giving it its data if the package doesn't ship that."""
+
+    def load(name):
+        task = load_task(name)
+        if name == "pima":
+            task.add_data(request.getfixturevalue("pima_file"))
+        elif name.startswith("heart-failure"):
+            task.add_data(
+                request.getfixturevalue("shared") / "data/heart_failure_clinical_records_dataset.csv"
+            )
+        return task
+
+    return load
+
+
+@pytest.fixture
+def make_task(tmp_path):
+    """A task on arrays, with columns x0, x1 ... and y. The last `test` rows are its test rows."""
+
+    def make(inputs, targets, *, test, threshold, classes=2, extra="", name="made"):
+        names = [f"x{index}" for index in range(inputs.shape[1])]
+        table = np.column_stack([inputs, targets])
+        np.savetxt(tmp_path / f"{name}.csv", table, "%.17g", ",", header=",".join([*names, "y"]), comments="")
+        lines = [
+            f'target = "y"\nmetric = "{"accuracy" if classes else "rmse"}"\nthreshold = {threshold}',
+            f'data.file = "{name}.csv"\nsplit.test = ["{len(table) - test}-{len(table) - 1}"]',
+            *(f"columns.{column} = {{}}" for column in names),
+            f"columns.y.categories = {list(range(classes))}\n{extra}",
+        ]
+        (tmp_path / f"{name}.toml").write_text("\n".join(lines))
+        return load_task(tmp_path / f"{name}.toml")
+
+    return make
+
+
+@pytest.fixture
+def netgolf():
+    """Run a command line in this process. With --json, the result's `json` is what it printed."""
+
+    def run(line, *more, status=0):
+        result = CliRunner().invoke(app, [*line.split(), *map(str, more)], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        result.json = json.loads(result.stdout) if "--json" in line else None
+        return result
+
+    return run

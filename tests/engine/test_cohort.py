@@ -1,0 +1,177 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from netgolf.engine import Architecture, Hidden, Network, Settings
+from netgolf.engine.activations import TRAINABLE
+from netgolf.engine.cohort import Cohort, Examples, Stop, Stopped
+
+OUTPUTS = {"binary_crossentropy": 1, "categorical_crossentropy": 3, "mean_squared_error": 1}
+
+
+def problem(loss, hidden, rows=37):
+    random = np.random.default_rng(1)
+    targets = (
+        random.integers(max(2, OUTPUTS[loss]), size=rows) if "entropy" in loss else random.normal(size=rows)
+    )
+    return Architecture(3, Hidden.parse(hidden), OUTPUTS[loss], loss), Examples(
+        random.normal(size=(rows, 3)), targets
+    )
+
+
+def textbook_loss(architecture, weights, examples, give_up):
+    values, targets = examples.rows.astype(np.float64), examples.targets
+    for layer in architecture.with_weights(weights):
+        values = layer(values)
+    if architecture.loss == "mean_squared_error":
+        return np.mean((values[:, 0] - targets) ** 2)
+    both = np.column_stack([1 - values, values]) if values.shape[1] == 1 else values
+    right = both[np.arange(len(targets)), targets.astype(int)]
+    return np.mean((1 - give_up) * -np.log(right) + give_up * (1 - right))
+
+
+@pytest.mark.parametrize("give_up", [0, 0.7])
+@pytest.mark.parametrize("loss", OUTPUTS)
+@pytest.mark.parametrize(
+    "hidden", ["none", *(f"5:{name}" for name in TRAINABLE), "4:tanh,1:elu,7:softsign,2:linear,3:sigmoid"]
+)
+def test_gradients_match_finite_differences(hidden, loss, give_up):
+    architecture, examples = problem(loss, hidden)
+    settings = Settings(2, batch_size=100, optimiser="sgd", learning_rate=0.5, momentum=0, give_up=give_up)
+    before, after = (
+        Cohort(architecture, settings, examples, seed=2).advance(2, keep_all=True).astype(np.float64)
+    )
+    for lane in 0, 15:
+        nudges = np.eye(architecture.parameters) * 1e-6
+        losses = [
+            [
+                textbook_loss(architecture, before[:, lane] + sign * nudge, examples, give_up)
+                for nudge in nudges
+            ]
+            for sign in (1, -1)
+        ]
+        np.testing.assert_allclose(
+            (before - after)[:, lane] / 0.5, np.subtract(*losses) / 2e-6, atol=1e-5, rtol=1e-4
+        )
+
+
+def test_a_step_worked_by_hand():
+    # x = 2, y = 1. Hidden: relu(0.5 * 2 + 0.25) = 1.25. Output: -2 * 1.25 + 3 = 0.5.
+    # d(loss)/d(output) = 2 * (0.5 - 1) = -1, so the output layer's gradients are -1.25 and -1.
+    # The hidden unit gets -1 * -2 = 2, so its gradients are 2 * 2 = 4 and 2.
+    architecture = Architecture(1, (Hidden(1),), 1, "mean_squared_error")
+    examples = Examples(np.array([[2.0]]), np.array([1.0]))
+    # Adam's first step is the learning rate, whatever the gradient's size.
+    for optimiser, expected in {"sgd": [0.1, 0.05, -1.875, 3.1], "adam": [0.4, 0.15, -1.9, 3.1]}.items():
+        cohort = Cohort(architecture, Settings(1, optimiser=optimiser, learning_rate=0.1), examples, seed=0)
+        cohort.weights[...] = np.array([0.5, 0.25, -2, 3])[:, None]
+        np.testing.assert_allclose(cohort.advance(1)[0, :, 7], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "sgd"])
+@pytest.mark.parametrize("loss", OUTPUTS)
+def test_some_epochs_match_real_keras(loss, optimiser):
+    import keras
+
+    architecture, examples = problem(loss, "6:tanh,4:leaky_relu")
+    settings = Settings(8, batch_size=64, optimiser=optimiser, learning_rate=0.05, weight_decay=0.1)
+    cohort = Cohort(architecture, settings, examples, seed=0)
+
+    def arrays():
+        return [
+            w
+            for dense in architecture.with_weights(cohort.weights[:, 3])[::2]
+            for w in (dense.kernel, dense.bias)
+        ]
+
+    layers = architecture.layers
+    model = keras.Sequential(
+        [keras.Input((3,)), *(keras.layers.Dense(one.units, one.activation) for one in layers)]
+    )
+    model.set_weights(arrays())
+    theirs = {
+        "adam": keras.optimizers.Adam,
+        "sgd": lambda *a, **k: keras.optimizers.SGD(*a, momentum=0.9, **k),
+    }
+    model.compile(
+        theirs[optimiser](0.05, weight_decay=0.1), loss.replace("categorical", "sparse_categorical")
+    )
+    model.fit(examples.rows, examples.targets, batch_size=64, epochs=8, verbose=0)
+    cohort.advance(8)
+    for ours, expected in zip(arrays(), model.get_weights(), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("batch_size", [1, 5, 16, 20])
+def test_an_epoch_takes_each_row_once_in_a_new_order(batch_size):
+    # Row i feeds only weight i. With a tiny rate, that weight moves by 2 * rate * target / (its batch's size).
+    architecture, examples = Architecture(80, (), 1, "mean_squared_error"), Examples(np.eye(80), np.ones(80))
+    settings = Settings(2, batch_size, "sgd", learning_rate=1e-5, momentum=0, initial_scale=1e-9)
+    first, second = Cohort(architecture, settings, examples, seed=0).advance(2, keep_all=True)[:, :80, 0]
+    np.testing.assert_allclose([first, second - first], 2e-5 / batch_size, rtol=0.01)
+    if batch_size == 1:  # the bias grows, so later rows move their weights less
+        assert abs(np.corrcoef(first, second - first)[0, 1]) < 0.4
+
+
+def test_weights_do_not_depend_on_how_the_epochs_are_divided():
+    architecture, examples = problem("binary_crossentropy", "4:tanh")
+    settings = Settings(30, batch_size=8, final_rate=0.1, give_up=0.5)
+    whole, pieces = (Cohort(architecture, settings, examples, seed=5) for _ in range(2))
+    whole.advance(1000)
+    for epochs in 1, 7, 22:
+        pieces.errors(pieces.advance(epochs, keep_all=True), examples)
+    assert whole.epoch == pieces.epoch == 30
+    assert np.array_equal(whole.weights, pieces.weights)
+
+
+@pytest.mark.parametrize("loss", OUTPUTS)
+def test_compiled_errors_are_those_of_the_network(loss):
+    architecture, examples = problem(loss, "5:tanh,3:elu")
+    cohort = Cohort(architecture, Settings(3), examples, seed=0)
+    checkpoints = cohort.advance(3, keep_all=True)
+    for (epoch, lane), error in np.ndenumerate(cohort.errors(checkpoints, examples)):
+        outputs = Network.stack(architecture.with_weights(checkpoints[epoch, :, lane])).predict(examples.rows)
+        given = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0]
+        wrong = given.round() != examples.targets if "entropy" in loss else (given - examples.targets) ** 2
+        assert error == pytest.approx(wrong.mean(), rel=1e-5)
+
+
+def test_a_diverged_restart_has_an_infinite_error_and_spares_its_neighbours():
+    architecture, examples = problem("binary_crossentropy", "4:relu")
+    healthy, poisoned = (Cohort(architecture, Settings(5), examples, seed=0) for _ in range(2))
+    poisoned.weights[0, 3] = np.nan
+    expected, errors = (cohort.errors(cohort.advance(5), examples)[0] for cohort in (healthy, poisoned))
+    expected[3] = np.inf
+    assert np.array_equal(errors, expected)
+
+
+def test_a_stop_cuts_training_short_and_wrong_widths_are_refused():
+    architecture, examples = problem("binary_crossentropy", "4:relu")
+    cohort = Cohort(architecture, Settings(), examples, seed=0, stop=(stop := Stop()))
+    stop.set()
+    with pytest.raises(Stopped):
+        cohort.advance(1)
+    with pytest.raises(ValueError, match="3 columns, not 4"):
+        Cohort(replace(architecture, inputs=4), Settings(), examples, seed=0)
+
+
+def test_one_cached_compilation_serves_every_shape():
+    script = """
+import numpy as np
+from netgolf.engine import *
+from netgolf.engine import cohort, loop
+for rows, hidden, outputs, loss in (1, "none", 1, "mean_squared_error"), (50, "9,3:tanh", 4, "categorical_crossentropy"):
+    examples = cohort.Examples(np.ones((6, rows), int).T, np.zeros(rows))
+    one = cohort.Cohort(Architecture(6, Hidden.parse(hidden), outputs, loss), Settings(momentum=0), examples, 0)
+    one.errors(one.advance(rows), examples)
+cohort.prepare()
+for function in loop.compiled_train_epochs, loop.compiled_sum_errors:
+    print(len(function.signatures), len(function.stats.cache_misses))
+"""
+    runs = [
+        subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ) for _ in range(2)
+    ]
+    assert runs[1].split() == ["1", "0", "1", "0"]

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from netgolf.engine import Hidden, Settings
+from netgolf.engine.activations import TRAINABLE
+from netgolf.nas import Recipe, train
+from netgolf.submissions import grade, read_model, write_model
+from netgolf.tasks import load_task
+
+
+def trained(task, hidden):
+    return train(task, Recipe(task.form(scaling="standard"), Hidden.parse(hidden), Settings(epochs=20)))
+
+
+@pytest.fixture(params=["heart-disease", "iris", "regression"])
+def task(request, make_task):
+    rows = np.random.default_rng(0).normal(50, 10, size=(90, 3))
+    if request.param == "regression":
+        return make_task(rows, 1900 + rows.sum(axis=1), test=30, threshold=5, classes=0)
+    return load_task(request.param)
+
+
+@pytest.mark.parametrize("hidden", ["none", ",".join(f"5:{name}" for name in TRAINABLE)])
+def test_real_keras_loads_what_we_write_and_scores_it_the_same(task, hidden):
+    import keras
+
+    write_model(trained(task, hidden), "model.h5")
+    ours, theirs, result = (
+        read_model("model.h5"),
+        keras.models.load_model("model.h5"),
+        grade(task, "model.h5"),
+    )
+    (rows,) = task.inputs(task.form(), "test")
+    np.testing.assert_allclose(ours.predict(rows), theirs.predict(rows, verbose=0), rtol=1e-5, atol=1e-5)
+    assert theirs.count_params() == ours.parameters == ours.stored_parameters
+    assert theirs.evaluate(rows, task.targets("test"), verbose=0)[1] == pytest.approx(
+        float(result.test), rel=1e-4
+    )
+
+
+def test_a_file_keeps_its_card_and_is_not_replaced_unasked():
+    first, second = (trained(load_task("iris"), hidden) for hidden in ("2", "3"))
+    write_model(first, "model.h5")
+    with pytest.raises(FileExistsError):
+        write_model(second, "model.h5")
+    assert Recipe.from_json(read_model("model.h5").card.recipe) == Recipe.from_json(first.card.recipe)
+    write_model(second, "model.h5", replace=True)
+    assert read_model("model.h5").hidden_layers == [3]
+    assert {path.name for path in Path().iterdir()} == {"home", "model.h5"}

@@ -1,0 +1,61 @@
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+from netgolf.tasks import UnusableTask, export, load_task
+
+
+def task_from(text, name="mine.toml"):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(text)
+    return load_task(name)
+
+
+def test_extends_changes_a_few_keys_and_keeps_the_rest():
+    task_from('extends = "iris"\nthreshold = "90.1%"\nlimits.units = 9', "course/base.toml")
+    task = task_from(
+        'extends = "base.toml"\nlimits.epochs = 7\nsplit.private = [0, "5-6"]', "course/week2.toml"
+    )
+    assert (task.name, task.threshold) == ("week2", Fraction(901, 1000))
+    assert (task.limits.units, task.limits.epochs, task.limits.hidden_layers) == (9, 7, 5)
+    assert [len(rows) for rows in task.rows.values()] == [97, 50, 3]
+    assert [path.name for path in export(task, "public")] == ["train.csv", "test.csv"]
+    assert export(task, "all", private=True)[2].read_text().count("\n") == 4
+
+
+@pytest.mark.parametrize("rows", [100, 20, 2000])
+@pytest.mark.parametrize("percent", [55, 70, 85, 95])
+def test_a_threshold_is_met_exactly_on_it(percent, rows):
+    task, right = task_from(f'extends = "iris"\nthreshold = 0.{percent}'), rows * percent // 100
+    assert task.metric.meets(Fraction(right, rows), task.threshold)
+    assert not task.metric.meets(Fraction(right, rows) - Fraction(1, 10**30), task.threshold)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("threshold = 85", 'threshold: expected a share such as 0.85 or "85%"'),
+        ("threshold = nan", "threshold: input should be a finite number"),
+        ("treshold = 0.9", "treshold: there is no such key"),
+        ("limits.units = 0", "limits.units: input should be greater than or equal to 1"),
+        ('target = "specie"', "did you mean 'species'"),
+        ('metric = "rmse"', "rmse needs a target of numbers"),
+        ('split.test = ["9-2"]', "split.test.0: expected a row number or a range"),
+        ('split.test = ["0-999999999999"]', "the last row is 149"),
+        ('split.test = ["0-149"]', "no training row is left"),
+        ("split = {test = [4], private = [4]}", "split.private: row 4 is listed twice"),
+        ("format = 2", "reads format 1, not 2"),
+        ("threshold = ", "not valid TOML"),
+        ('data.file = "gone.csv"', "needs its table at .*gone.csv"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_key(text, message):
+    with pytest.raises(UnusableTask, match=message):
+        task_from(f'extends = "iris"\n{text}').baseline()
+
+
+def test_an_unknown_or_circular_task_is_refused():
+    with pytest.raises(UnusableTask, match="did you mean 'pima'"):
+        load_task("prima")
+    with pytest.raises(UnusableTask, match="extending itself"):
+        task_from('extends = "mine.toml"')

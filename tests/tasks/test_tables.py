@@ -1,0 +1,75 @@
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from netgolf.tasks import Column, UnreadableTable
+from netgolf.tasks.tables import read_table
+
+COLUMNS = [
+    Column(name="mass", aliases=("BMI",)),
+    Column(name="size", categories=("5-9", "10-14"), codes=(5, 10)),
+    Column(name="ill", categories=("no", "yes")),
+]
+EXPECTED = [[33.6, 1, 1], [np.nan, 0, 0], [-2, np.nan, 0]]
+CLEAN = "mass,size,ill\n33.6,10-14,yes\n,5-9,no\n-2,,no\n"
+
+
+def read(text):
+    Path("table").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_table(Path("table"), COLUMNS, [["mass", "size", "ill"]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , ").upper(),
+        "My data,,\nmass\n\n" + CLEAN.replace("\n", ",,\n,,\n"),
+        CLEAN.partition("\n")[2],
+        "My data\n" + CLEAN.partition("\n")[2],
+        ',ill,note,BMI,size\n0,TRUE,"a,\nb",3.36e1,10\n1,0,,NA,5.0\n2,False,,\N{MINUS SIGN}2,?\n',
+        "% note\n@RELATION r\n@attribute 'mass' numeric\n@attribute size {'5-9','10-14'}\n"
+        "@attribute ill {yes,no}\n@data\n33.6,'10-14',yes\n?,'5-9',no\n%\n-2,?,no\n",
+    ],
+)
+def test_a_table_as_people_save_it_reads_like_the_clean_one(text):
+    np.testing.assert_array_equal(read(text), EXPECTED)
+
+
+def test_a_zip_from_a_mac_reads_like_its_table():
+    with zipfile.ZipFile("t.zip", "w") as archive:
+        archive.writestr("data/t.csv", CLEAN)
+        archive.writestr("__MACOSX/data/._t.csv", "debris")
+    np.testing.assert_array_equal(read_table(Path("t.zip"), COLUMNS), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "it is empty"),
+        ("mass,size,ill\n", "no rows"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.replace("33.6", "heavy"), r"'heavy' \(line 2, column mass\) is not a plain number"),
+        (CLEAN.replace("33.6", "inf"), "not a plain number"),
+        ("mass,size,ill\n1_0,5-9,no", "not a plain number"),
+        (CLEAN.replace("33.6", "1e60"), "too large"),
+        (CLEAN.replace("10-14", "Oct-14"), r"'Oct-14' \(line 2, column size\) is none of 5-9, 10-14"),
+        (CLEAN.replace("33.6", '"1,250"'), "decimal comma or a thousands separator"),
+        (CLEAN.replace("-2", '"2,5"'), "has a comma and '33.6'"),
+        (CLEAN + "7,5-9", "line 5 has 2 cells where 3 are expected"),
+        (CLEAN + "7,5,5-9,no", "line 5 has 4 cells"),
+        (CLEAN.replace("mass", "weight"), "has no mass; it has 'weight'"),
+        (CLEAN.replace("mass,size,ill", "a,b,c"), "has no mass, size, ill"),
+        ("mass,size,ill,mass\n1,5-9,no,2", "'mass' twice"),
+        ("1,2\n3,4\n", "no header and 2 columns, not 3"),
+        (b"PK\3\4 and no more", "damaged or cut off"),
+    ],
+)
+def test_what_cannot_be_read_for_sure_is_refused_with_its_place(text, message):
+    with pytest.raises(UnreadableTable, match=message):
+        read(text)
