@@ -1,0 +1,116 @@
+"""Every operator that is read. A file that needs any other is refused."""
+
+import numpy as np
+
+from . import arithmetic, classifiers, layers, shaping
+from .arithmetic import activation, comparing, folding, merging, merging_all
+from .call import Operator
+from .layers import reducing
+
+ML = "ai.onnx.ml"
+OPSETS = {"": range(7, 30), ML: range(1, 6)}
+"""The versions of each domain whose rules these functions follow."""
+
+OPERATORS: dict[str, Operator] = {
+    # Weights, and other work across units.
+    "MatMul": layers.matmul,
+    "Gemm": layers.gemm,
+    "Softmax": layers.softmax("softmax"),
+    "LogSoftmax": layers.softmax("log_softmax"),
+    "BatchNormalization": layers.batch_normalisation,
+    "LayerNormalization": layers.layer_normalisation(centre=True),
+    "RMSNormalization": layers.layer_normalisation(centre=False),
+    "LpNormalization": layers.lp_normalisation,
+    "ReduceSum": reducing("add", since=13),
+    "ReduceMean": reducing("average"),
+    "ReduceProd": reducing("multiply"),
+    "ReduceMax": reducing("maximum"),
+    "ReduceMin": reducing("minimum"),
+    "ReduceSumSquare": reducing("add", before="power"),
+    "ReduceL1": reducing("add", before="absolute"),
+    "ReduceL2": reducing("add", before="power", after="sqrt"),
+    "ReduceLogSum": reducing("add", after="log"),
+    # Activations.
+    "Relu": activation("relu"),
+    "LeakyRelu": activation("leaky_relu", alpha=0.01),
+    "PRelu": arithmetic.prelu,
+    "ThresholdedRelu": arithmetic.thresholded_relu,
+    "Elu": activation("elu", alpha=1),
+    "Selu": activation("selu", alpha=1.6732632423543772, gamma=1.0507009873554805),
+    "Celu": activation("celu", alpha=1),
+    "Gelu": arithmetic.gelu,
+    "Swish": arithmetic.swish,
+    "Mish": activation("mish"),
+    "Sigmoid": activation("sigmoid"),
+    "Tanh": activation("tanh"),
+    "Softplus": activation("softplus"),
+    "Softsign": activation("softsign"),
+    "HardSigmoid": activation("hard_sigmoid", alpha=0.2, beta=0.5),
+    "HardSwish": activation("hard_silu"),
+    "Shrink": arithmetic.shrink,
+    "Clip": arithmetic.clip,
+    # Arithmetic.
+    "Add": merging("add"),
+    "Sub": merging("subtract"),
+    "Mul": merging("multiply"),
+    "Div": merging("divide"),
+    "Sum": merging_all("add"),
+    "Mean": merging_all("average"),
+    "Max": merging_all("maximum"),
+    "Min": merging_all("minimum"),
+    "Neg": arithmetic.negative,
+    "Pow": arithmetic.power,
+    "Exp": activation("exponential"),
+    "Log": activation("log"),
+    "Sqrt": activation("sqrt"),
+    "Reciprocal": activation("reciprocal"),
+    "Abs": activation("absolute"),
+    "Sign": activation("sign"),
+    "Erf": activation("erf"),
+    "Sin": activation("sin"),
+    "Cos": activation("cos"),
+    "Cast": arithmetic.cast,
+    "CastLike": arithmetic.cast_like,
+    # Only on constants, within an idiom, or for the label.
+    "Greater": comparing(swapped=False, negated=False),
+    "Less": comparing(swapped=True, negated=False),
+    "GreaterOrEqual": comparing(swapped=True, negated=True),
+    "LessOrEqual": comparing(swapped=False, negated=True),
+    "Equal": arithmetic.equal,
+    "Not": folding(np.logical_not, "not"),
+    "Or": folding(np.logical_or, "or"),
+    "And": folding(np.logical_and),
+    "Where": arithmetic.where,
+    "Round": folding(np.rint, "round"),
+    "Floor": folding(np.floor),
+    "Ceil": folding(np.ceil),
+    "Mod": arithmetic.modulo,
+    "ArgMax": classifiers.argmax,
+    # Constants and shapes.
+    "Constant": shaping.literal,
+    "ConstantOfShape": shaping.constant_of_shape,
+    "Range": shaping.arange,
+    "Shape": shaping.shape,
+    "Size": shaping.size,
+    # Moving numbers about.
+    "Identity": shaping.identity,
+    "Dropout": shaping.dropout,
+    "Reshape": shaping.reshape,
+    "Flatten": shaping.flatten,
+    "Squeeze": shaping.squeeze,
+    "Unsqueeze": shaping.unsqueeze,
+    "Transpose": shaping.transpose,
+    "Expand": shaping.expand,
+    "Tile": shaping.tile,
+    "Gather": shaping.gather,
+    "Slice": shaping.cut,
+    "Split": shaping.split,
+    "Concat": shaping.concat,
+    # scikit-learn.
+    f"{ML}.Scaler": classifiers.scaler,
+    f"{ML}.Normalizer": classifiers.normaliser,
+    f"{ML}.LinearClassifier": classifiers.linear_classifier,
+    f"{ML}.LinearRegressor": classifiers.linear_regressor,
+    f"{ML}.ArrayFeatureExtractor": shaping.array_feature_extractor,
+    f"{ML}.ZipMap": classifiers.zip_map,
+}

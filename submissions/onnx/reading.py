@@ -1,0 +1,225 @@
+"""From the bytes of an ONNX file to a Model."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
+
+from ...engine.graph import MAX_NODES, MAX_UNITS, BadGraph
+from ..card import Card
+from ..errors import UnreadableModel
+from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES
+from ..model import Model
+from .call import Call, decoded
+from .operators import OPERATORS, OPSETS
+from .outputs import answer
+from .refusals import Misfit, MixesRows, damaged, shown, too_large, unsupported
+from .stored import stored_parameters
+from .tensors import SideFile, Store
+from .terms import Pending, Term, nodes_of
+from .tracer import SPELLING, Tracer
+from .values import Rows, Size, Tensor, bulk, known, settled
+from .writing import CARD_KEY
+
+MAX_PARTS = SPELLING * MAX_NODES
+"""Of nodes, and of each other kind of thing that a file lists."""
+MAX_LINKS = 5 * MAX_PARTS
+"""Inputs, outputs and attributes, summed over all nodes."""
+MISFITS = (ValueError, LookupError, TypeError, ArithmeticError)
+"""What NumPy and Python raise when given shapes, axes or types that make no sense."""
+
+
+def read_onnx(data: bytes, side_file: SideFile) -> Model:
+    """`side_file` gives the bytes of a plainly named file that was handed in beside the model, or None."""
+    model = _parsed(data)
+    try:
+        with np.errstate(all="ignore"):
+            return _read(model, Store(side_file))
+    except BadGraph as error:
+        raise UnreadableModel(str(error)) from None
+    except MISFITS as error:
+        raise damaged(_cause(error)) from None
+    except MemoryError:
+        raise UnreadableModel("it takes too much memory to read: hand in a smaller network") from None
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, Misfit) else "its shapes, types or settings don't fit together"
+
+
+def _parsed(data: bytes) -> ModelProto:
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large(MAX_FILE_BYTES, "bytes")
+    try:
+        model: ModelProto = ModelProto.FromString(data)
+    except Exception:  # each of protobuf's implementations has errors of its own
+        raise damaged("it is cut off, or is some other kind of file") from None
+    graph = model.graph
+    if not graph.output:
+        raise damaged("it holds no graph with an output")
+    lists = (graph.node, graph.initializer, graph.input, graph.output)
+    if max(map(len, (*lists, model.functions, model.opset_import, model.metadata_props))) > MAX_PARTS:
+        raise too_large(MAX_PARTS, "nodes or tensors")
+    if sum(len(node.input) + len(node.output) + len(node.attribute) for node in graph.node) > MAX_LINKS:
+        raise too_large(MAX_LINKS, "connections and attributes")
+    return model
+
+
+def _read(model: ModelProto, store: Store) -> Model:
+    graph = model.graph
+    nodes = _needed(graph)
+    _check_operators(model, nodes)
+    opsets = _opsets(model, nodes)
+    source = _only_input(graph)
+    batch, row = _first_tensor(source)
+    tracer = Tracer(batch)
+    tensors = {source.name: row}
+    for stored in graph.initializer:
+        _define(tensors, stored.name, decoded(stored, tracer, store))
+    for node in nodes:
+        _follow(node, tensors, opsets[_domain(node.domain)], tracer, store)
+    outputs = [_look_up(tensors, output.name) for output in graph.output]
+    if not all(output.term and not output.term.is_pending("names") for output in outputs):
+        raise UnreadableModel(
+            "one of its outputs doesn't depend on its input: export the trained model again"
+        )
+    result, start = answer([tracer.flat(output) for output in outputs]), tracer.flat(row)
+    return Model(
+        start.width,
+        nodes_of(start, result.scores),
+        stored_parameters(graph, source.name),
+        card=_card(model),
+        writer=f"{shown(model.producer_name)} {shown(model.producer_version)}".strip() or "ONNX",
+        labels=result.labels,
+        from_logits=result.from_logits,
+        notes=tuple(tracer.notes),
+    )
+
+
+def _needed(graph: GraphProto) -> list[NodeProto]:
+    """The nodes that an output depends on. The format has them in an order in which they can run."""
+    wanted, nodes = {output.name for output in graph.output}, []
+    for node in reversed(graph.node):
+        if wanted.intersection(node.output):
+            wanted.update(name for name in node.input if name)
+            nodes.append(node)
+    made = [name for node in graph.node for name in node.output if name]
+    if len(set(made)) < len(made):
+        raise damaged("two of its values have the same name")
+    return nodes[::-1]
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
+
+
+def _operator(domain: str, name: str) -> str:
+    return f"{domain}.{name}" if _domain(domain) else f"{name}"
+
+
+def _check_operators(model: ModelProto, nodes: Sequence[NodeProto]) -> None:
+    local = {_operator(function.domain, function.name) for function in model.functions}
+    unknown = []
+    for node in nodes:
+        if (operator := _operator(node.domain, node.op_type)) in local:
+            raise UnreadableModel(
+                f"it defines an operator of its own, {shown(node.op_type)}: export it with a current torch, "
+                "or pass it through onnx.inliner.inline_local_functions"
+            )
+        if operator not in OPERATORS or "." in node.op_type:
+            unknown.append(shown(node.op_type if node.domain in OPSETS else operator))
+    if unknown:
+        raise unsupported(unknown)
+    if model.graph.sparse_initializer:
+        raise UnreadableModel("its weights are stored as sparse tensors: export them as ordinary ones")
+
+
+def _opsets(model: ModelProto, nodes: Sequence[NodeProto]) -> dict[str, int]:
+    opsets = {}
+    for domain in sorted({_domain(node.domain) for node in nodes}):
+        versions = {entry.version for entry in model.opset_import if _domain(entry.domain) == domain}
+        if len(versions) != 1:
+            raise damaged("it doesn't say which one opset it follows")
+        opsets[domain], supported = versions.pop(), OPSETS[domain]
+        if opsets[domain] not in supported:
+            raise UnreadableModel(
+                f"it follows opset {opsets[domain]} of {domain or 'ONNX'}: "
+                f"export it with an opset from {supported[0]} to {supported[-1]}"
+            )
+    return opsets
+
+
+def _only_input(graph: GraphProto) -> ValueInfoProto:
+    stored = {tensor.name for tensor in graph.initializer}  # older files list their weights as inputs too
+    inputs: list[ValueInfoProto] = [one for one in graph.input if one.name not in stored]
+    if len(inputs) != 1:
+        raise UnreadableModel(
+            f"it has {len(inputs)} inputs: export it with its weights and one input of shape (rows, n)"
+        )
+    return inputs[0]
+
+
+def _first_tensor(source: ValueInfoProto) -> tuple[Size, Tensor]:
+    """The batch size, and what stands for one row."""
+    declared = source.type.tensor_type
+    if declared.elem_type not in (TensorProto.FLOAT, TensorProto.DOUBLE):
+        raise UnreadableModel("its input is not float32 or float64: export it with a float32 example")
+    bulk([1] * len(declared.shape.dim))
+    sizes: list[Size] = [one.dim_value if one.dim_value > 0 else Rows() for one in declared.shape.dim]
+    if not sizes or Rows() in sizes[1:]:
+        raise UnreadableModel(
+            "it doesn't say how many columns it takes: export it with only the batch size open"
+        )
+    is_one_row = len(sizes) == 1 and sizes[0] != Rows()
+    batch, shape = (1, known(sizes)) if is_one_row else (sizes[0], [1, *known(sizes[1:])])
+    if prod(shape) > MAX_UNITS:
+        raise too_large(MAX_UNITS, "inputs")
+    return batch, Tensor.of(Term(Pending("input"), (), prod(shape)), shape, None if batch == 1 else 0)
+
+
+def _follow(node: NodeProto, tensors: dict[str, Tensor], opset: int, tracer: Tracer, store: Store) -> None:
+    tracer.operator, tracer.name = node.op_type, shown(node.name)
+    place = f"its {node.op_type} node {tracer.name!r}" if tracer.name else f"its {node.op_type} node"
+    try:
+        inputs = [_look_up(tensors, name) if name else None for name in node.input]
+        for tensor in filter(None, inputs):
+            tracer.reserve(tensor.shape)
+        call = Call(node, inputs, opset, tracer, store)
+        results = OPERATORS[_operator(node.domain, node.op_type)](call)
+        call.finish()
+        for name, result in zip(
+            node.output, [results] if isinstance(results, Tensor) else results, strict=False
+        ):
+            _define(tensors, name, settled(result))
+    except MixesRows:
+        raise UnreadableModel(
+            f"{place} mixes rows or depends on the batch size: each row's answer must come from it alone "
+            "(check its axis, and that no shape has the example's batch size written into it)"
+        ) from None
+    except MISFITS as error:
+        raise UnreadableModel(
+            f"{place} can't be run ({_cause(error)}): check that the model runs, and export it again"
+        ) from None
+
+
+def _look_up(tensors: Mapping[str, Tensor], name: str) -> Tensor:
+    if name not in tensors:
+        raise Misfit(f"{shown(name)!r} is not a supported output of any earlier node")
+    return tensors[name]
+
+
+def _define(tensors: dict[str, Tensor], name: str, tensor: Tensor) -> None:
+    if name in tensors:
+        raise damaged("two of its values have the same name")
+    if name:
+        tensors[name] = tensor
+
+
+def _card(model: ModelProto) -> Card | None:
+    for entry in model.metadata_props:
+        if entry.key == CARD_KEY:
+            if len(entry.value) > MAX_CONFIG_BYTES:
+                raise too_large(MAX_CONFIG_BYTES, "bytes in netgolf's note")
+            return Card.parse(entry.value)
+    return None

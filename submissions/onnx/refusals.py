@@ -1,0 +1,61 @@
+"""The reasons for refusing a file that more than one module gives."""
+
+from collections.abc import Sequence
+
+from ..errors import UnreadableModel
+
+USE_DENSE = "build the model from Dense (Linear) layers and the usual activations"
+KINDS = {
+    ("Quantize", "Dequantize", "QLinear", "Integer", "NBits"): (
+        "it is quantised ({}): export the float32 model from before quantisation"
+    ),
+    ("Conv",): f"it uses the operator {{}}, and convolutions are not supported: {USE_DENSE}",
+    ("LSTM", "GRU", "RNN"): f"it uses the operator {{}}, and recurrent layers are not supported: {USE_DENSE}",
+    ("TreeEnsemble", "SVM"): (
+        "it uses the operator {}, so it is not a neural network: train one, such as MLPClassifier"
+    ),
+    ("Pool", "Attention"): f"it uses the operator {{}}, which is not supported: {USE_DENSE}",
+    ("If", "Loop", "Scan"): (
+        "it uses the operator {}, and branches and loops are not supported: export a model without them "
+        "(in torch, squeeze(dim) can cause one: use reshape)"
+    ),
+    ("Random", "Bernoulli", "Multinomial"): (
+        "it draws random numbers ({}): export it in evaluation mode, with model.eval()"
+    ),
+    ("Imputer", "OneHotEncoder", "LabelEncoder", "CategoryMapper"): (
+        "it prepares its inputs with the operator {}, which is not supported: export only the scaler "
+        "and the network, and prepare the columns outside"
+    ),
+}
+"""Parts of operators' names, and what to say of them. The more telling come first."""
+
+
+class Misfit(ValueError):
+    """A node that breaks its operator's rules. Whoever catches this adds which node it was."""
+
+
+class MixesRows(Exception):
+    """A node whose result for one row depends on the other rows, or on how many there are."""
+
+
+def shown(name: str | bytes) -> str:
+    """Text from the file, made fit for a one-line message. Protobuf gives bytes where it isn't UTF-8."""
+    text = name[:80].decode(errors="replace") if isinstance(name, bytes) else name[:80]
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def damaged(cause: str) -> UnreadableModel:
+    return UnreadableModel(f"it is not a valid ONNX model ({cause}): export it again")
+
+
+def too_large(most: int, things: str) -> UnreadableModel:
+    return UnreadableModel(f"it has more than the limit of {most:,} {things}: hand in a smaller network")
+
+
+def unsupported(operators: Sequence[str]) -> UnreadableModel:
+    """Names the operator that says most about the model, rather than a helper that comes before it."""
+    for parts, message in KINDS.items():
+        for operator in operators:
+            if any(part in operator for part in parts):
+                return UnreadableModel(message.format(operator))
+    return UnreadableModel(f"it uses the operator {operators[0]}, which is not supported: {USE_DENSE}")

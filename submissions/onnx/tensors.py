@@ -1,0 +1,108 @@
+"""Decoding the tensors that a file stores, in itself or in a file beside it."""
+
+import re
+from collections.abc import Callable
+from math import prod
+
+import numpy as np
+from onnx import TensorProto
+
+from ...engine.graph import MAX_WEIGHTS
+from ...engine.layers import Array
+from ..errors import UnreadableModel
+from ..limits import MAX_FILE_BYTES
+from .refusals import Misfit, shown, too_large
+from .values import bulk
+
+SideFile = Callable[[str], bytes | None]
+
+TYPES: dict[int, tuple[str, str]] = {
+    TensorProto.FLOAT: ("<f4", "float_data"),
+    TensorProto.DOUBLE: ("<f8", "double_data"),
+    TensorProto.FLOAT16: ("<f2", "int32_data"),
+    TensorProto.INT64: ("<i8", "int64_data"),
+    TensorProto.INT32: ("<i4", "int32_data"),
+    TensorProto.INT16: ("<i2", "int32_data"),
+    TensorProto.INT8: ("i1", "int32_data"),
+    TensorProto.UINT64: ("<u8", "uint64_data"),
+    TensorProto.UINT32: ("<u4", "uint64_data"),
+    TensorProto.UINT16: ("<u2", "int32_data"),
+    TensorProto.UINT8: ("u1", "int32_data"),
+    TensorProto.BOOL: ("?", "int32_data"),
+}
+"""Each type's dtype, and the field that holds its values when they aren't raw bytes."""
+PLAIN_NAME = re.compile(r"[^./\\:][^/\\:]*")
+LONGEST_NAME = 255
+"""In bytes, on the usual file systems."""
+
+
+def dtype_of(code: int) -> np.dtype:
+    if code not in TYPES:
+        name = TensorProto.DataType.Name(code) if code in TensorProto.DataType.values() else code
+        raise UnreadableModel(
+            f"it holds numbers of type {name}, which is not supported: export it in float32"
+        )
+    return np.dtype(TYPES[code][0])
+
+
+class Store:
+    """Decodes tensors, and keeps all of them together within the limit."""
+
+    def __init__(self, side_file: SideFile) -> None:
+        self._side_file = side_file
+        self._files: dict[str, bytes] = {}
+        self._bytes = 0
+
+    def array(self, tensor: TensorProto) -> Array:
+        dtype, size = dtype_of(tensor.data_type), bulk(tensor.dims)
+        if size > MAX_WEIGHTS:
+            raise too_large(MAX_WEIGHTS, "numbers in one tensor")
+        self._bytes += size * dtype.itemsize
+        if self._bytes > MAX_FILE_BYTES:
+            raise too_large(MAX_FILE_BYTES, "bytes of tensors")
+        count = prod(tensor.dims)
+        if tensor.data_location == TensorProto.EXTERNAL:
+            return np.frombuffer(self._external(tensor, count * dtype.itemsize), dtype).reshape(tensor.dims)
+        if tensor.HasField("raw_data"):
+            if len(raw := tensor.raw_data) == count * dtype.itemsize:
+                return np.frombuffer(raw, dtype).reshape(tensor.dims)
+        elif len(values := getattr(tensor, TYPES[tensor.data_type][1])) == count:
+            if tensor.data_type == TensorProto.FLOAT16:  # stored as its bits
+                return np.array(values, "<u2").view(dtype).reshape(tensor.dims)
+            return np.array(values, dtype).reshape(tensor.dims)
+        raise Misfit(f"tensor {shown(tensor.name)!r} doesn't hold as many numbers as it declares")
+
+    def _external(self, tensor: TensorProto, length: int) -> bytes:
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        name = entries.get("location", "")
+        data = self._file(name)
+        offset, declared = entries.get("offset", "0"), entries.get("length", str(length))
+        if not all(re.fullmatch("[0-9]{1,18}", number) for number in (offset, declared)):
+            raise Misfit(f"tensor {shown(tensor.name)!r} has a bad offset or length")
+        if int(declared) != length or int(offset) + length > len(data):
+            raise UnreadableModel(
+                f"{shown(name)} is cut off or belongs to another model: export again, and hand in both files"
+            )
+        return data[int(offset) : int(offset) + length]
+
+    def _file(self, name: str | bytes) -> bytes:
+        one_file = "export it as one file (in torch, with external_data=False)"
+        if not (
+            isinstance(name, str)
+            and len(name.encode()) <= LONGEST_NAME
+            and name.isprintable()
+            and PLAIN_NAME.fullmatch(name)
+        ):
+            raise UnreadableModel(
+                f"its weights are at {shown(name)!r}, and only a plain file beside it is read: {one_file}"
+            )
+        if name not in self._files:
+            if (data := self._side_file(name)) is None:
+                raise UnreadableModel(
+                    f"its weights are in a separate file, {shown(name)}, which was not handed in: "
+                    f"hand in both files, or {one_file}"
+                )
+            self._files[name] = data
+            if sum(map(len, self._files.values())) > MAX_FILE_BYTES:
+                raise too_large(MAX_FILE_BYTES, "bytes in files beside it")
+        return self._files[name]

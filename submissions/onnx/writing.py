@@ -1,0 +1,97 @@
+"""Writing a stack of Dense layers as an ONNX file."""
+
+from importlib.metadata import version
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from ...engine import Activate, Dense, Network
+from ...engine.activations import ACTIVATIONS
+from ..card import Card
+
+CARD_KEY = "netgolf"
+OPSET, IR_VERSION = 13, 7
+"""Those of ONNX 1.8, which every runtime in use reads."""
+
+WRITTEN: dict[str, tuple[str, ...]] = {
+    "linear": ("Identity",),
+    "relu": ("Relu",),
+    "leaky_relu": ("LeakyRelu", "alpha"),
+    "elu": ("Elu", "alpha"),
+    "selu": ("Selu", "alpha", "gamma"),
+    "celu": ("Celu", "alpha"),
+    "tanh": ("Tanh",),
+    "sigmoid": ("Sigmoid",),
+    "hard_sigmoid": ("HardSigmoid", "alpha", "beta"),
+    "softsign": ("Softsign",),
+    "softplus": ("Softplus",),
+    "exponential": ("Exp",),
+    "softmax": ("Softmax",),
+    "log_softmax": ("LogSoftmax",),
+}
+"""Each activation's operator, then the attribute that takes each of its settings."""
+
+
+def write_onnx(network: Network, card: Card | None) -> bytes:
+    """The file takes float32 rows as "input", any number at once, and gives "output"."""
+    _check_stack(network)
+    nodes: list[NodeProto] = []
+    weights: list[TensorProto] = []
+    source, count = "input", 0
+    for node in network.nodes:
+        if isinstance(layer := node.layer, Dense):
+            count += 1
+            name = f"dense_{count}"
+            arrays = {f"{name}.kernel": layer.kernel, f"{name}.bias": layer.bias}
+            stored = {
+                key: np.asarray(array, np.float32) for key, array in arrays.items() if array is not None
+            }
+            weights += [numpy_helper.from_array(array, key) for key, array in stored.items()]
+            nodes.append(helper.make_node("Gemm", [source, *stored], [name], name))
+        elif isinstance(layer, Activate):
+            name = f"{layer.name}_{count}"
+            nodes.append(_activation(layer, source, name))
+        source = name
+    nodes[-1].output[0] = "output"
+    graph = helper.make_graph(
+        nodes,
+        "netgolf",
+        [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["rows", network.input_width])],
+        [helper.make_tensor_value_info("output", TensorProto.FLOAT, ["rows", network.output_width])],
+        weights,
+    )
+    model = helper.make_model(
+        graph,
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        producer_name="netgolf",
+        producer_version=version("netgolf"),
+    )
+    if card:
+        helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
+    return bytes(model.SerializeToString())
+
+
+def _check_stack(network: Network) -> None:
+    only = "only a stack of Dense layers, each with at most one activation, can be written as ONNX"
+    if not network.nodes:
+        raise ValueError(f"{only}, and this network has no layers")
+    for value, node in enumerate(network.nodes):
+        follows_dense = value > 0 and isinstance(network.nodes[value - 1].layer, Dense)
+        layer = node.layer
+        fits = isinstance(layer, Dense) or (isinstance(layer, Activate) and follows_dense)
+        if not fits or node.inputs != (value,) or getattr(layer, "positions", 1) != 1:
+            raise ValueError(f"{only}, and step {value + 1} ({type(layer).__name__}) doesn't fit that")
+
+
+def _activation(layer: Activate, source: str, name: str) -> NodeProto:
+    if layer.name not in WRITTEN:
+        raise ValueError(f"the activation {layer.name} can't be written as ONNX, only {', '.join(WRITTEN)}")
+    operator, *attributes = WRITTEN[layer.name]
+    node = helper.make_node(operator, [source], [name], name)
+    settings = layer.settings or ACTIVATIONS[layer.name].settings.values()
+    for attribute, setting in zip(attributes, settings, strict=True):
+        if len(numbers := np.unique(setting)) != 1:
+            raise ValueError(f"{layer.name} with a setting for each unit can't be written as ONNX")
+        node.attribute.append(helper.make_attribute(attribute, float(numbers[0])))
+    return node
