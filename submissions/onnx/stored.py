@@ -9,6 +9,7 @@ from .values import MAX_AXES
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 PASSING = ("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
+PICKING = ("ArrayFeatureExtractor", "Gather", "Slice")
 SCALING = ("Add", "Sub", "Mul", "Div")
 WEIGHTED = ("MatMul", "Gemm", "PRelu", "BatchNormalization", "LayerNormalization", "RMSNormalization")
 
@@ -29,7 +30,7 @@ def stored_parameters(graph: GraphProto, start: str) -> int:
         constants = {origins[name] for name in node.input if name in origins}
         if operator == "Constant":
             sizes[result], origins[result] = sum(_attribute_sizes(node)), result
-        elif operator in PASSING and node.input:
+        elif operator in PASSING + PICKING and node.input:
             if node.input[0] in origins:
                 origins[result] = origins[node.input[0]]
             for kind in (inputs, products):

@@ -194,6 +194,11 @@ COUNTS = {
     "a single zero bias": (lambda g, x: g.Add(g.MatMul(x, g.weights(6, 1)), [0.0]), 7, 7),
     "one shift for all units": (lambda g, x: g.Gemm(x, g.weights(6, 4), 0.5), 25, 25),
     "an input scaler": (lambda g, x: g.dense(g.Div(g.Sub(x, g.weights(6)), g.weights(6)), 6, 1), 7, 7),
+    "a scaler on some columns": (
+        lambda g, x: g.dense(g.Mul(g.Gather(x, [0, 2], axis=1), g.weights(2)), 2, 1),
+        3,
+        3,
+    ),
     "a scaler between activations": (between(lambda g, x: g.Relu(g.Mul(g.Tanh(x), g.weights(4)))), 47, 47),
     "one kernel used twice": (twice, 72, 36),
     "a kernel at two positions": (lambda g, x: g.dense(g.Reshape(x, [0, 2, 3]), 3, 1), 8, 4),
