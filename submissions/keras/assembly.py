@@ -1,0 +1,172 @@
+"""From a model's description and weights to a `Model`, by following each call of each layer."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ...engine.graph import MAX_NODES, MAX_UNITS, Graph
+from ..card import Card
+from ..errors import UnreadableModel
+from ..model import Model
+from .config import precision
+from .connections import find
+from .operations import operate
+from .refusals import NEVER_BUILT, printable
+from .spec import Ref, Spec, Version, Weights, Wiring, parse_version
+from .tensors import Call, Shape, Tensor
+
+MAX_CALLS = 2 * MAX_NODES
+"""Calls that add no step count too, or shared models nested in each other could make billions."""
+
+
+def assemble(
+    root: Spec,
+    weights: Weights,
+    *,
+    version: object,
+    card: str | None,
+    training: Any,
+    steps: int | None,
+    on_theano: bool = False,
+) -> Model:
+    """`training` is what the model was compiled with."""
+    _check_ends(root)
+    shape = _input_shape(root, weights)
+    graph = Graph(math.prod(shape))
+    (output,) = _Assembler(graph, weights, parse_version(version), on_theano).call(
+        root, [Tensor(0, shape)], {}
+    )
+    distinct = {id(arrays): arrays for arrays in weights.values()}
+    halves = {precision(spec.options) for spec in root.walk() if spec.kind} - {"float32", "float64"}
+    return Model(
+        graph.input_width,
+        graph.leading_to(output.value),
+        sum(array.size for arrays in distinct.values() for array in arrays),
+        card=None if card is None else Card.parse(card),
+        writer=f"Keras {printable(version)}" if parse_version(version) else "Keras",
+        from_logits=isinstance(training, dict) and _takes_logits(training.get("loss")),
+        # Some optimisers keep a count that they never raise, so 0 says nothing.
+        steps=steps if steps and steps > 0 else None,
+        notes=tuple(
+            f"It was built in {name} and is computed in float32 here, so its outputs may differ slightly."
+            for name in sorted(halves)
+        ),
+    )
+
+
+def _takes_logits(loss: Any) -> bool:
+    """A loss may stand in a list, or under the name of its output."""
+    return any(
+        entry.get("from_logits") is True or _takes_logits(list(entry.values())) for entry in find(loss, dict)
+    )
+
+
+def _check_ends(root: Spec) -> None:
+    if root.wiring and len(root.wiring.inputs) != 1:
+        raise UnreadableModel(
+            f"it has {len(root.wiring.inputs)} inputs, and is fed one table: give it one input for all "
+            "columns, and slice that"
+        )
+    if root.wiring and len(root.wiring.outputs) != 1:
+        raise UnreadableModel(
+            f"it has {len(root.wiring.outputs)} outputs, and only one is scored: save a model that has just "
+            "that one"
+        )
+
+
+def _input_shape(root: Spec, weights: Weights) -> Shape:
+    """Lengths that the file leaves open are 1, but for the last, which the first weights show."""
+    chain = [root]
+    while chain[-1].is_model and chain[-1].parts:
+        model = chain[-1]
+        chain.append(model.wiring.layers[model.wiring.inputs[0].layer] if model.wiring else model.parts[0])
+    stated = [spec.input_shape[1:] for spec in reversed(chain) if spec.input_shape]
+    # A functional model's own build shape may be a list of shapes.
+    stated = [shape for shape in stated if not any(isinstance(length, list) for length in shape)]
+    shape = next((one for one in stated if one and one[-1] is not None), stated[0] if stated else [None])
+    if shape and shape[-1] is None:
+        shown = (len(weights[spec][0]) for spec in root.weighted() if weights[spec][0].ndim)
+        if (width := next(shown, None)) is None:
+            raise UnreadableModel(NEVER_BUILT)
+        shape = [*shape[:-1], width]
+    lengths = tuple(1 if length is None else length for length in shape)
+    if len(lengths) > 16 or not all(type(length) is int and 0 < length < 2**63 for length in lengths):
+        raise ValueError("not a shape")
+    return lengths or (1,)
+
+
+class _Assembler:
+    def __init__(self, graph: Graph, weights: Weights, version: Version, on_theano: bool) -> None:
+        self.graph, self.weights, self.version, self.on_theano = graph, weights, version, on_theano
+        self.calls = self.arguments = 0
+
+    def call(self, spec: Spec, positional: list[Any], named: dict[str, Any]) -> list[Tensor]:
+        self.calls += 1
+        if self.calls > MAX_CALLS:
+            raise UnreadableModel(f"its layers are called more than the limit of {MAX_CALLS:,} times")
+        weights = self.weights.get(spec, ())
+        call = Call(self.graph, printable(spec.name), self.version, self.on_theano, spec.options, weights)
+        if not spec.kind and not spec.is_model:
+            return [operate(call, spec, positional, named)]
+        inputs = _only_argument(call, positional, named)
+        if spec.wiring:
+            return self._functional(spec.wiring, list(find(inputs, Tensor)))
+        if spec.kind:
+            inputs = spec.kind.build(call, inputs)
+        # The parts of a layer are its activation, which follows it as one layer of a stack does another.
+        for part in spec.parts:
+            outputs = self.call(part, [inputs], {})
+            inputs = outputs[0] if len(outputs) == 1 else outputs
+        return list(find(inputs, Tensor))
+
+    def _functional(self, wiring: Wiring, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Depth first from the outputs, on a stack of its own: a chain of layers may outrun Python's."""
+        done = {
+            (ref.layer, ref.call): self.call(wiring.layers[ref.layer], [x], {})
+            for ref, x in zip(wiring.inputs, inputs, strict=True)
+        }
+        pending = [(ref.layer, ref.call) for ref in reversed(wiring.outputs)]
+        opened = set()
+        while pending:
+            if (key := pending[-1]) in done:
+                pending.pop()
+                continue
+            arguments = wiring.calls[key]
+            if key not in opened:
+                opened.add(key)
+                needed = [(ref.layer, ref.call) for ref in find([arguments.positional, arguments.named], Ref)]
+                if any(one in opened and one not in done for one in needed):
+                    raise UnreadableModel("its layers feed each other in a cycle: save it again")
+                pending += reversed(needed)
+                continue
+            positional, named = self._resolved([arguments.positional, arguments.named], done)
+            done[key] = self.call(wiring.layers[key[0]], positional, named)
+        outputs: list[Tensor] = self._resolved(wiring.outputs, done)
+        return outputs
+
+    def _resolved(self, value: Any, done: dict[tuple[str, int], list[Tensor]]) -> Any:
+        self.arguments += 1
+        if self.arguments > MAX_UNITS:
+            raise UnreadableModel(f"its layers are given more than the limit of {MAX_UNITS:,} arguments")
+        if isinstance(value, Ref):
+            return done[value.layer, value.call][value.output]
+        if isinstance(value, list):
+            return [self._resolved(item, done) for item in value]
+        if isinstance(value, dict):
+            return {key: self._resolved(item, done) for key, item in value.items()}
+        return value
+
+
+def _only_argument(call: Call, positional: list[Any], named: dict[str, Any]) -> Any:
+    """A layer's input. Whatever else it was called with must have no effect."""
+    given = positional + [named[key] for key in ("inputs", "x") if key in named]
+    if named.get("training") or any(given[1:]):  # Dropout takes `training` second
+        raise call.refusal(
+            "is called with training=True, so its predictions may be random or depend on other rows: "
+            "leave that argument out"
+        )
+    for key, value in named.items():
+        unset = value is None or (isinstance(value, list) and all(item is None for item in value))
+        if key not in ("inputs", "x", "training") and not unset:
+            raise call.refusal(f"is called with the argument {printable(key)}: leave that out")
+    return given[0]

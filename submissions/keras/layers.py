@@ -1,0 +1,173 @@
+"""The table of Keras's layers, and those that are neither activations nor normalisations."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...engine.layers import Dense
+from . import activations, normalisation
+from .refusals import USE_BUILT_INS
+from .spec import Kind, Options
+from .tensors import Call, Tensor
+
+KERAS_1_MERGES = {"sum": "add", "mul": "multiply", "ave": "average", "max": "maximum"}
+
+
+def _unchanged(call: Call, x: Tensor) -> Tensor:
+    return x
+
+
+def _input(call: Call, x: Tensor) -> Tensor:
+    """A nested model adds or drops a last axis of length 1 to get the rank that it was built for."""
+    declared = call.options.get("batch_shape") or call.options.get("batch_input_shape") or []
+    if len(declared) == len(x.shape) + 2 and declared[-1] == 1:
+        return call.reshape(x, [*x.shape, 1])
+    if len(declared) == len(x.shape) > 1 and x.shape[-1] == 1:
+        return call.reshape(x, x.shape[:-1])
+    return x
+
+
+def _dense_arrays(options: Options) -> tuple[int, int]:
+    return 1 + bool(options.get("use_bias", options.get("bias", True))), 0
+
+
+def _dense(call: Call, x: Tensor) -> Tensor:
+    kernel, *bias = call.weights
+    units = call.options.get("units", call.options.get("output_dim"))
+    if not x.shape or kernel.shape != (x.shape[-1], units):
+        raise call.misfit()
+    layer = Dense(kernel, bias[0] if bias else None, positions=x.size // len(kernel))
+    return activations.apply_option(call, call.add(layer, (*x.shape[:-1], kernel.shape[1]), x))
+
+
+def _flatten(call: Call, x: Tensor) -> Tensor:
+    if call.options.get("data_format") == "channels_first" and x.shape:
+        x = call.rearrange(x, lambda row: np.moveaxis(row, 0, -1))
+    return call.reshape(x, [-1])
+
+
+def _reshape(call: Call, x: Tensor) -> Tensor:
+    return call.reshape(x, call.options["target_shape"])
+
+
+def _permute(call: Call, x: Tensor) -> Tensor:
+    return call.rearrange(x, lambda row: row.transpose([axis - 1 for axis in call.options["dims"]]))
+
+
+def _repeat(call: Call, x: Tensor) -> Tensor:
+    return call.broadcast(x, call.sized([call.options["n"], *x.shape]))
+
+
+def _listed(inputs: Tensor | list[Tensor]) -> list[Tensor]:
+    return inputs if isinstance(inputs, list) else [inputs]
+
+
+def _merging(how: str) -> Callable[[Call, Any], Tensor]:
+    return lambda call, inputs: call.merge(how, _listed(inputs))
+
+
+def _subtract(call: Call, inputs: list[Tensor]) -> Tensor:
+    first, second = inputs
+    return call.merge("subtract", [first, second])
+
+
+def _concatenate(call: Call, inputs: Tensor | list[Tensor]) -> Tensor:
+    return call.concatenate(_listed(inputs), call.options.get("axis", -1))
+
+
+def _dot(call: Call, inputs: list[Tensor]) -> Tensor:
+    return _dot_product(call, inputs, call.options["axes"], cosine=call.options.get("normalize", False))
+
+
+def _dot_product(call: Call, inputs: list[Tensor], axes: Any, *, cosine: bool) -> Tensor:
+    """Each run of the first input along its axis, with each run of the second."""
+    first, second = (
+        call.moved_last(
+            normalisation.to_unit_length(call, x, axis) if cosine else x, call.axes(axis, len(x.shape))
+        )[0]
+        for x, axis in zip(inputs, axes if isinstance(axes, list) else [axes, axes], strict=True)
+    )
+    if first.shape[-1] != second.shape[-1]:
+        raise call.misfit()
+    spaced = call.reshape(first, [*first.shape[:-1], *[1] * (len(second.shape) - 1), first.shape[-1]])
+    sums = call.reduce("add", call.merge("multiply", [spaced, second]), -1)
+    return call.reshape(sums, sums.shape or [1])
+
+
+def _keras_1_merge(call: Call, inputs: list[Tensor]) -> Tensor:
+    if not isinstance(inputs, list):
+        raise call.refusal("merges models that each have an input: give the model one input for all columns")
+    mode = call.options["mode"]
+    if call.options.get("mode_type", "raw") != "raw":
+        raise call.refusal(f"merges with Python code, which is never run here: {USE_BUILT_INS}")
+    if mode == "concat":
+        return call.concatenate(inputs, call.options["concat_axis"])
+    if mode in ("dot", "cos"):
+        return _dot_product(call, inputs, call.options["dot_axes"], cosine=mode == "cos")
+    return call.merge(KERAS_1_MERGES[mode], inputs)
+
+
+_DROPOUT = Kind(_unchanged, "rate p noise_shape seed")
+
+LAYERS: dict[str, Kind] = {
+    "InputLayer": Kind(_input, "batch_shape sparse ragged optional"),
+    "Dense": Kind(_dense, "units output_dim input_dim use_bias bias activation", _dense_arrays),
+    # Activations
+    "Activation": Kind(activations.apply_option, "activation"),
+    "ReLU": Kind(activations.relu, "negative_slope max_value threshold"),
+    "LeakyReLU": Kind(activations.leaky_relu, "negative_slope alpha"),
+    "ThresholdedReLU": Kind(activations.thresholded_relu, "theta"),
+    "ELU": Kind(activations.elu, "alpha"),
+    "Softmax": Kind(activations.softmax, "axis"),
+    "PReLU": Kind(activations.prelu, "shared_axes", lambda options: (1, 0)),
+    "SReLU": Kind(activations.srelu, "shared_axes", lambda options: (4, 0)),
+    "ParametricSoftplus": Kind(activations.parametric_softplus, "shared_axes", lambda options: (2, 0)),
+    # Scalers and normalisations
+    "BatchNormalization": Kind(
+        normalisation.batch,
+        "axis epsilon center scale mode momentum synchronized fused virtual_batch_size "
+        "renorm renorm_clipping renorm_momentum",
+        normalisation.batch_arrays,
+    ),
+    "LayerNormalization": Kind(
+        normalisation.layer, "axis epsilon center scale rms_scaling", normalisation.layer_arrays
+    ),
+    "GroupNormalization": Kind(
+        normalisation.group, "groups axis epsilon center scale", normalisation.scale_and_centre
+    ),
+    "RMSNormalization": Kind(normalisation.rms, "axis epsilon input_dim", lambda options: (1, 0)),
+    "UnitNormalization": Kind(normalisation.unit, "axis"),
+    "Normalization": Kind(
+        normalisation.standardise, "axis mean variance invert", normalisation.standardise_arrays
+    ),
+    "Rescaling": Kind(normalisation.rescale, "scale offset"),
+    # Merges
+    "Add": Kind(_merging("add")),
+    "Average": Kind(_merging("average")),
+    "Multiply": Kind(_merging("multiply")),
+    "Maximum": Kind(_merging("maximum")),
+    "Minimum": Kind(_merging("minimum")),
+    "Subtract": Kind(_subtract),
+    "Concatenate": Kind(_concatenate, "axis"),
+    "Dot": Kind(_dot, "axes normalize"),
+    "Merge": Kind(
+        _keras_1_merge,
+        "mode mode_type concat_axis dot_axes layers arguments "
+        "output_shape output_shape_type output_mask output_mask_type",
+    ),
+    # Rearrangements
+    "Flatten": Kind(_flatten, "data_format"),
+    "Reshape": Kind(_reshape, "target_shape"),
+    "Permute": Kind(_permute, "dims"),
+    "RepeatVector": Kind(_repeat, "n"),
+    # Those that do nothing at prediction
+    "Identity": Kind(_unchanged),
+    "Dropout": _DROPOUT,
+    "AlphaDropout": _DROPOUT,
+    "GaussianDropout": _DROPOUT,
+    "SpatialDropout1D": _DROPOUT,
+    "GaussianNoise": Kind(_unchanged, "stddev sigma seed"),
+    "ActivityRegularization": Kind(_unchanged, "l1 l2"),
+    "AddLoss": Kind(_unchanged, "unconditional"),
+}

@@ -1,0 +1,42 @@
+"""What the readers share in saying no."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from ...engine.graph import BadGraph
+from ..errors import UnreadableModel
+
+SAVE_AGAIN = "save it again with model.save(...)"
+USE_BUILT_INS = "build the model from Keras's own Dense, activation, normalisation and merge layers"
+WEIGHTS_ONLY = "it holds weights only, and no architecture: save it with model.save(...), not save_weights"
+NEVER_BUILT = "it holds no weights, because the model was never built: train it, then save it"
+
+
+def printable(text: object) -> str:
+    """Text from a file, cut down to what may stand in a one-line message."""
+    whole = str(text)
+    return "".join(c if c.isprintable() else "?" for c in whole[:80]) + "..." * (len(whole) > 80)
+
+
+def quoted(text: object) -> str:
+    return f"'{printable(text)}'"
+
+
+@contextmanager
+def refusing(cause: str) -> Iterator[None]:
+    """Whatever goes wrong inside is the file's fault.
+
+    JSON can hold anything anywhere, and h5py and zipfile raise a dozen kinds of exception for damage. Faults
+    that an honest author can make get their own message where they are found; this is for all others.
+    """
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except UnreadableModel:
+        raise
+    except BadGraph as error:
+        raise UnreadableModel(str(error)) from None
+    except Exception as error:
+        raise UnreadableModel(f"{cause}: {SAVE_AGAIN}") from error
