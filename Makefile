@@ -1,12 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FOLDERS := cli engine leaderboard nas submissions tasks
+FOLDERS := cli engine leaderboard nas reports submissions tasks
 SOURCES := $(shell find $(FOLDERS) -name '*.py')
 # mypy can't see through the default kind of editable install. The strict kind links each file by itself,
 # so it is redone whenever a folder's contents change.
 INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
-LISTINGS := pyproject.toml $(sort $(dir $(SOURCES))) tasks/builtin
+LISTINGS := pyproject.toml $(sort $(dir $(SOURCES))) reports/templates tasks/builtin
 
 .PHONY: demo test lint
 

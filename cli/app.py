@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import demo, models, ranking, tasks, training
+from . import demo, models, ranking, search, tasks, training
 from .output import reporting
 
 
@@ -44,7 +44,8 @@ for name, command in {
 for command in (
     demo.demo,
     training.train,
-    training.search,
+    search.search,
+    training.replay,
     models.inspect,
     models.predict,
     models.grade,

@@ -31,8 +31,7 @@ def demo(
     from ..nas import Recipe, train
     from ..submissions import write_model
     from ..tasks import load_task
-    from .progress import load_trainer
-    from .searches import say_search, watch_search
+    from .progress import load_trainer, watch_search
 
     if out and out.exists() and any(out.iterdir()):
         raise Refusal(f"{out} is not empty: choose a new folder")
@@ -46,11 +45,11 @@ def demo(
         rival = train(task, Recipe(task.form(scaling="standard"), Hidden.parse(hidden)), restarts=16)
         write_model(rival, folder / f"{name}.h5")
     say(f"Searching for the smallest one that passes, for {seconds:g} s.", aside=True)
-    result = watch_search(task, seconds, None, 0, None)
+    result = watch_search(task, seconds=seconds)
     write_model(result.network, winner := folder / "netgolf-search.h5")
     standings = rank(grade_folder(task, folder)[0])
     if as_json:
         return say_json({"folder": str(folder), "entries": [standing.to_json() for standing in standings]})
-    say_search(task, result)
+    say(*result.summary())
     say("", *standings_table(task, standings).splitlines(), "")
     say(f"The model files are in {folder.absolute()}. Try:", f"  netgolf grade {TASK} {winner}")

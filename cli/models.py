@@ -14,9 +14,12 @@ from .output import FAILED, Refusal, checking_arguments, say, say_json, table
 
 
 @contextmanager
-def _using(file: Path) -> Iterator[None]:
-    from ..submissions import UnreadableModel
+def using(file: Path) -> Iterator[None]:
+    """Starts the reading process, which then loads its libraries while this one loads its own."""
+    from ..submissions.errors import UnreadableModel
+    from ..submissions.reading import start_reader
 
+    start_reader()
     try:
         yield
     except UnreadableModel as error:
@@ -25,44 +28,77 @@ def _using(file: Path) -> Iterator[None]:
 
 def inspect(file: ModelFile, as_json: Json = False) -> None:
     """Show a model's layers, and how its parameters are counted."""
-    from ..submissions import read_model
-    from ..submissions.summary import summarise
-    from ..tasks.errors import listed
+    with using(file):
+        from ..submissions import read_model
+        from ..submissions.summary import summarise
+        from ..tasks.errors import listed
 
-    with _using(file):
         model = read_model(file)
     summary = summarise(model)
     if as_json:
         return say_json(summary)
-    rows = [[layer["layer"], str(layer["width"]), f"{layer['parameters']:,}"] for layer in summary["layers"]]
-    say(*table(rows, ("layer", "width", "parameters")), "", f"Parameters: {model.parameters:,}")
+    rows = [
+        [
+            str(n),
+            one["name"],
+            one["type"],
+            ", ".join(map(str, one["inputs"])),
+            str(one["width"]),
+            f"{one['parameters']:,}",
+            one["why"],
+        ]
+        for n, one in enumerate(summary["layers"])
+    ]
+    say(*table(rows, ("", "layer", "type", "takes", "width", "parameters", "")), "")
+    say(
+        f"Parameters: {model.parameters:,}. Stored weights: {model.stored_parameters:,}. Depth: {model.depth}.",
+        *summary["notes"],
+    )
     if card := model.card:
         say(f"Made by {card.made_by} for {card.task}, in {card.epochs:,} epochs.")
         say(f"Takes {listed((column.name for column in card.columns), 30)} ({card.encoding}, unscaled).")
+    elif model.writer:
+        say(f"Written by {model.writer}.")
+    if model.labels:
+        say(f"Its classes are {listed(model.labels)}.")
 
 
 def predict(
     file: ModelFile,
     rows: Annotated[Path, Argument(metavar="TABLE", help="Rows with the model's columns, in any order.")],
+    task: Annotated[
+        str | None, Option("--task", metavar="TASK", help="Feed the model as this task's grader does.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a model's answer for each row of a table, as CSV."""
-    from ..submissions import predict_table, read_model
-    from ..tasks.text import as_cell, printable
+    """Print a model's answer and outputs for each row of a table, as CSV."""
+    with using(file):
+        from ..submissions import Declaration, predict_table, read_model
+        from ..tasks import load_task
+        from ..tasks.text import as_cell, printable
 
-    with _using(file):
-        result = predict_table(read_model(file), rows)
+        result = predict_table(
+            read_model(file), rows, load_task(task) if task else None, Declaration.beside(file)
+        )
+    if result.feed and result.feed.guessed:
+        say(f"Guessed on the training rows: {result.feed}.", aside=True)
     if result.filled:
         say(f"Missing cells, given the training rows' usual value: {result.filled:,}", aside=True)
     if as_json:
         return say_json(result.to_json())
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    if labels := [as_cell(printable(label)) for label in result.target.categories]:
-        writer.writerow(["prediction", "class", "probability"])
-        pairs = zip(result.answers.tolist(), result.probabilities.tolist(), strict=True)
-        writer.writerows([labels[number], number, f"{probability:.4f}"] for number, probability in pairs)
-    else:
-        writer.writerows([["prediction"], *([value] for value in result.answers)])
+    columns = {}
+    if result.target and result.answers is not None:
+        given = result.answers.tolist()
+        if labels := [as_cell(printable(label)) for label in result.target.categories]:
+            columns = {"prediction": [labels[number] for number in given], "class": given}
+        else:
+            columns = {"prediction": [f"{value:.8g}" for value in given]}
+    if len(columns) != 1:
+        for number, outputs in enumerate(result.outputs.T.tolist()):
+            columns[f"output_{number}"] = [f"{value:.7g}" for value in outputs]
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        [list(columns), *zip(*columns.values(), strict=True)]
+    )
 
 
 def grade(
@@ -72,19 +108,22 @@ def grade(
     encoding: Annotated[EncodingName | None, ENCODING] = None,
     scaling: Annotated[ScalingName | None, SCALING] = None,
     epochs: Annotated[
-        int | None, Option(min=1, metavar="N", help="How many epochs it was trained for.")
+        int | None, Option(min=1, max=10**15, metavar="N", help="How many epochs it was trained for.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Check a model against each of a task's rules."""
-    from ..submissions import Declaration, grade
-    from ..tasks import load_task
-    from .grades import say_grade
+    with using(file):
+        from ..submissions import Declaration, grade
+        from ..tasks import load_task
+        from .grades import say_grade
 
-    task = load_task(task_name)
-    with checking_arguments():
-        task.form(names(columns))
-    result = grade(task, file, Declaration(names(columns), encoding, scaling, epochs))
+        task = load_task(task_name)
+        with checking_arguments():
+            task.form(names(columns))
+        result = grade(
+            task, file, Declaration(columns=names(columns), encoding=encoding, scaling=scaling, epochs=epochs)
+        )
     if as_json:
         say_json(result.to_json())
     else:

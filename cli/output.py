@@ -46,23 +46,33 @@ def checking_arguments() -> Iterator[None]:
         raise Refusal(str(error)) from None
 
 
+def _unusable_task() -> type[Exception]:
+    """Imported only once something has gone wrong, so that no command waits for it to begin."""
+    from ..tasks import UnusableTask
+
+    return UnusableTask
+
+
 def reporting(command: Callable[..., None]) -> Callable[..., None]:
     """Turn the errors that a user can cause into a line and an exit status."""
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from ..tasks import UnusableTask
-
         try:
             return command(**arguments)
-        except (Refusal, UnusableTask) as error:
-            message, status = str(error), getattr(error, "status", WRONG_CALL)
+        except Refusal as error:
+            message, status = str(error), error.status
+        except _unusable_task() as error:
+            message, status = str(error), WRONG_CALL
         except FileExistsError as error:
             message, status = f"{error.filename} exists: choose another name, or add --force", WRONG_CALL
         except BrokenPipeError:
             raise
         except OSError as error:
-            message, status = f"{error.filename or 'a file'}: {error.strerror or error}", WRONG_CALL
+            message, status = (
+                f"{error.filename}: {error.strerror}" if error.filename else str(error),
+                WRONG_CALL,
+            )
         say(f"netgolf: {message}", aside=True)
         if arguments.get("as_json"):
             say_json({"error": message})

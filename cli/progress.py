@@ -3,12 +3,15 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from ..engine.cohort import prepare
-from .output import say
+from ..nas import NothingTrained, SearchProgress, SearchResult, search
+from ..tasks import Task
+from .output import FAILED, Refusal, say
 
 SECONDS_BETWEEN_LINES = 5
 
@@ -48,3 +51,20 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
     finally:
         if not bar.disable:
             bar.stop()
+
+
+def watch_search(task: Task, **options: Any) -> SearchResult:
+    with progress_bar() as update:
+
+        def show(progress: SearchProgress) -> None:
+            status = f"{progress.trials:,} trials, {progress.networks_trained:,} networks"
+            if best := progress.best:
+                score = task.metric.show(task.metric.error(best.error))
+                status += "; " + ("smallest pass" if best.passes else f"nearest miss {score},")
+                status += f" {best.parameters:,} parameters"
+            update(progress.done, status)
+
+        try:
+            return search(task, on_progress=show, **options)
+        except NothingTrained as error:
+            raise Refusal(str(error), FAILED) from None

@@ -15,6 +15,9 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """Grade every model in a folder, and rank those that pass by fewest parameters."""
+    from ..submissions.reading import start_reader
+
+    start_reader()
     from ..leaderboard import grade_folder, rank, standings_table
     from ..submissions import SUFFIXES
     from ..tasks import load_task

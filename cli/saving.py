@@ -8,10 +8,10 @@ from ..submissions import SUFFIXES, Model, write_model
 from .output import Refusal, say
 
 
-def check_destination(out: Path, force: bool) -> None:
+def check_destination(out: Path, force: bool, suffixes: tuple[str, ...] = SUFFIXES) -> None:
     """Fail now, not after the training."""
-    if out.suffix.lower() not in SUFFIXES:
-        raise Refusal(f"--out must end in {' or '.join(SUFFIXES)}, unlike {out}")
+    if out.suffix.lower() not in suffixes:
+        raise Refusal(f"the name {out} must end in {' or '.join(suffixes)}")
     if out.is_dir() or (out.exists() and not force):
         raise Refusal(f"{out} exists: choose another name{'' if out.is_dir() else ', or add --force'}")
     try:
@@ -23,11 +23,15 @@ def check_destination(out: Path, force: bool) -> None:
 
 
 def save(model: Model, out: Path, force: bool) -> Path:
-    """Write to `out`, or beside it if a file of that name has appeared in the meantime."""
+    write_model(model, path := free_name(out, force), replace=force)
+    return path
+
+
+def free_name(out: Path, force: bool) -> Path:
+    """`out`, or a name beside it if a file of that name has appeared in the meantime."""
     path, numbers = out, count(2)
     while path.exists() and not force:
         path = out.with_stem(f"{out.stem}-{next(numbers)}")
     if path != out:
-        say(f"{out} has appeared in the meantime, so the model goes to {path}.", aside=True)
-    write_model(model, path, replace=force)
+        say(f"{out} has appeared in the meantime, so {path} is written instead.", aside=True)
     return path

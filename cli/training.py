@@ -1,11 +1,10 @@
-"""netgolf train and search"""
+"""netgolf train and replay"""
 
-import math
-import time
 from typing import Annotated, Literal
 
 from typer import Exit, Option
 
+from .models import using
 from .options import (
     ENCODING,
     SCALING,
@@ -14,6 +13,7 @@ from .options import (
     Force,
     Jobs,
     Json,
+    ModelFile,
     Out,
     ScalingName,
     Seed,
@@ -22,8 +22,6 @@ from .options import (
 )
 from .output import FAILED, Refusal, checking_arguments, say, say_json
 
-# Starting and ending the process, which no clock inside it sees.
-UNSEEN_SECONDS = 0.5
 HIDDEN_HELP = "Units and activation of each hidden layer, such as 8:relu,16:tanh, or none."
 
 
@@ -80,52 +78,28 @@ def train(
     say_grade(result, str(path))
 
 
-def search(
-    task_name: TaskName,
-    out: Out,
-    seconds: Annotated[
-        float | None, Option("--time", metavar="SECONDS", help="How long to take in all. Default: 60.")
-    ] = None,
-    trials: Annotated[int | None, Option(min=1, metavar="N", help="Run this many trials instead.")] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Search for the smallest network that passes. Ctrl-C writes the best so far."""
-    from dataclasses import replace
+def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
+    """Train a model's recipe again, and report whether the weights match. If so, its epochs are verified."""
+    with using(file):
+        from ..nas import replay
+        from ..submissions import read_model
+        from ..tasks import load_task
+        from .progress import load_trainer
 
-    from ..tasks import load_task
-
-    if seconds is not None and trials is not None:
-        raise Refusal("give --time or --trials, not both")
-    if seconds is not None and not 0 < seconds < math.inf:
-        raise Refusal(f"--time must be above 0, not {seconds}")
-    task = load_task(task_name)
-    task.baseline()
-    started = time.monotonic()
-
-    from ..nas.searching import DEFAULT_SECONDS
-    from ..submissions import grade
-    from .grades import say_grade
-    from .progress import load_trainer
-    from .saving import check_destination, save
-    from .searches import say_search, watch_search
-
-    check_destination(out, force)
-    started += load_trainer()
-    if trials is None:
-        seconds = seconds or DEFAULT_SECONDS
-        seconds = max(seconds / 2, seconds - (time.monotonic() - started) - UNSEEN_SECONDS)
-    result = watch_search(task, seconds, trials, seed, jobs)
-    path = save(result.network, out, force)
-    result = replace(result, grade=grade(task, path))
-    passed = result.grade.verdict == "pass"
-    if not passed:
-        say(f"No network passed. The nearest miss is in {path}; a longer search may find one.", aside=as_json)
+        task, model = load_task(task_name), read_model(file)
+        load_trainer()
+        result = replay(task, model)
     if as_json:
-        say_json(result.to_json() | {"file": str(path)})
+        say_json({"task": task.name} | result.to_json())
+    elif result.matches:
+        say(
+            f"MATCH: {result.epochs:,} epochs on the training rows of {task.name} give exactly the weights in {file}."
+        )
     else:
-        say_grade(result.grade, str(path))
-        say_search(task, result)
-    raise Exit(0 if passed else FAILED)
+        gap = (
+            f"weights that differ by up to {result.difference:.3g}"
+            if result.difference
+            else "another network"
+        )
+        say(f"NO MATCH: on the training rows of {task.name}, the recipe in {file} gives {gap}.")
+    raise Exit(0 if result.matches else FAILED)

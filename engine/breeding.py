@@ -7,32 +7,54 @@ training errors than the same work spent on independent restarts.
 
 import numpy as np
 
-from .plan import LANES, Architecture
+from .chance import uniform
+from .lanes import compiled, inlined, keep_loops_rolled
+from .layout import INPUTS, UNITS, WEIGHTS
+from .plan import LANES
 
-PARENTS, OFFSPRING = 3, 10
-SHRINK = 0.85
+PARENTS, OFFSPRING = 3, 8
+SHRINK = 0.68
 """Smaller weights saturate fewer units, which lets gradients through again."""
-FRESH_UNIT_CHANCE = 0.8
+NOISE = 0.18
+"""The most that an offspring's weight is moved, relative to the typical weight."""
+FRESH_UNIT_CHANCE, FRESH_WEIGHTS = 0.6, 1.7
 
 
-def breed(
-    architecture: Architecture,
-    state: np.ndarray,
-    errors: np.ndarray,
-    mutation: float,
-    random: np.random.RandomState,
-) -> None:
-    """Change `state`, of shape (weights and optimiser's memories, parameters, 16), by the training errors."""
-    order = np.lexsort((random.random_sample(LANES), errors))
-    offspring = order[-OFFSPRING:]
-    state[..., offspring] = state[..., order[np.arange(OFFSPRING) % PARENTS]]
-    with np.errstate(all="ignore"):  # even the best may have diverged
-        weights = SHRINK * state[0][:, offspring].astype(np.float64)
-        typical = np.sqrt(np.square(weights).mean(axis=0))
-        state[0][:, offspring] = weights + mutation * typical * random.uniform(-1.7, 1.7, weights.shape)
-    if architecture.hidden:
-        first, second, *_ = architecture.by_layer(state[0])
-        lanes = offspring[random.random_sample(OFFSPRING) < FRESH_UNIT_CHANCE]
-        units = random.randint(len(first), size=len(lanes))
-        first[units, :, lanes] = random.uniform(-1.7, 1.7, (len(lanes), first.shape[1]))
-        second[:, units, lanes] = 0
+@inlined
+def _lane_in_place(errors: np.ndarray, place: int, key: int) -> int:
+    """The lane with so many better ones. Lots decide between equals, and a diverged lane is the worst."""
+    keep_loops_rolled()
+    for lane in range(LANES):
+        better = 0
+        for other in range(LANES):
+            tied = errors[other] == errors[lane] and (other + key) % LANES < (lane + key) % LANES
+            better += errors[other] < errors[lane] or tied
+        if better == place:
+            return lane
+    return 0
+
+
+@compiled
+def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -> None:
+    """Change `state`, the weights and optimiser's memories of shape (4, parameters, 16), by training errors."""
+    keep_loops_rolled()
+    size, draws = state.shape[1], 2**40  # the epoch's shuffle has the draws below this
+    for lane in range(LANES):
+        errors[lane] = errors[lane] if errors[lane] < np.inf and abs(state[0, size - 1, lane]) < np.inf else np.inf
+    for number in range(OFFSPRING):
+        parent, child = _lane_in_place(errors, number % PARENTS, key >> 8), _lane_in_place(errors, LANES - 1 - number, key >> 8)
+        squares = 0.0
+        for i in range(size):
+            squares += float(state[0, i, parent]) ** 2
+        reach = NOISE * np.sqrt(squares / size)
+        for i in range(size):
+            state[0, i, child] = SHRINK * (state[0, i, parent] + reach * (2 * uniform(key, draws + i) - 1))
+            state[2, i, child], state[3, i, child] = state[2, i, parent], state[3, i, parent]
+        draws += size + 2
+        if len(layers) > 1 and uniform(key, draws - 1) < FRESH_UNIT_CHANCE:
+            inputs, unit = layers[0, INPUTS], int(uniform(key, draws - 2) * layers[0, UNITS])
+            for i in range(inputs):
+                state[0, unit * inputs + i, child] = FRESH_WEIGHTS * (2 * uniform(key, draws + i) - 1)
+            for user in range(layers[1, UNITS]):
+                state[0, layers[1, WEIGHTS] + user * layers[1, INPUTS] + unit, child] = 0
+            draws += inputs

@@ -7,9 +7,8 @@ import numpy as np
 from numba.core import event
 
 from . import loop
-from .activations import TRAINABLE
-from .breeding import breed
 from .lanes import aligned
+from .layout import layout
 from .losses import LOSSES
 from .optimisers import OPTIMISERS
 from .plan import LANES, MAX_PARAMETERS, Architecture, Settings
@@ -66,15 +65,15 @@ class Cohort:
         self.epoch = 0
         self._training, self._stop = self._fitting(training), stop or Stop()
         self._loss = list(LOSSES).index(architecture.loss)
-        self._layers, scratch_size = _layout(architecture)
+        self._layers, scratch_size = layout(architecture)
         self._scratch = aligned(scratch_size)
-        self._state = aligned(4, architecture.parameters)
+        self._state, self._errors_met = aligned(4, architecture.parameters), aligned()
         # RandomState, because NumPy promises never to change its streams: a recipe must replay for good.
-        self._random = np.random.RandomState([seed % 2**32, seed >> 32, number])
+        random = np.random.RandomState([seed % 2**32, seed >> 32, number])
         for plan, block in zip(architecture.layers, architecture.by_layer(self.weights), strict=True):
             limit = settings.initial_scale * np.sqrt(6 / (plan.inputs + plan.units))
-            block[:, : plan.inputs] = self._random.uniform(-limit, limit, (plan.units, plan.inputs, LANES))
-        self._keys = self._random.randint(2**63, size=settings.epochs, dtype=np.int64)
+            block[:, : plan.inputs] = random.uniform(-limit, limit, (plan.units, plan.inputs, LANES))
+        self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
         falling = np.linspace(
             1, settings.final_rate, min(settings.generation or settings.epochs, settings.epochs)
         )
@@ -88,42 +87,31 @@ class Cohort:
 
     def advance(self, epochs: int, *, keep_all: bool = False) -> Array:
         """Train on, but not past the last epoch. Returns each epoch's checkpoint, or just the latest."""
-        start, end = self.epoch, min(self.epoch + epochs, self.settings.epochs)
-        checkpoints = aligned(end - start if keep_all else min(end - start, 1), self.architecture.parameters)
-        while self.epoch < end:
-            age = self.epoch % len(self._rates)
-            if self.epoch and not age:
-                errors = self.errors(self._state[:1], self._training)[0]
-                breed(self.architecture, self._state, errors, self.settings.mutation, self._random)
-            self._run(
-                self._rates[age : age + end - self.epoch], checkpoints[(self.epoch - start) * keep_all :]
-            )
-        return checkpoints
-
-    def _run(self, rates: Array, checkpoints: Array) -> None:
-        settings, rows = self.settings, len(self._training.rows)
-        batch_size = min(settings.batch_size, rows)
+        settings, keys = self.settings, self._keys[self.epoch : self.epoch + epochs]
+        checkpoints = aligned(len(keys) if keep_all else min(len(keys), 1), self.architecture.parameters)
         finished = loop.compiled_train_epochs(
             self._layers,
             self._loss,
             list(OPTIMISERS).index(settings.optimiser),
-            batch_size,
+            min(settings.batch_size, len(self._training.rows)),
             float(settings.momentum),
             float(settings.weight_decay),
             float(settings.give_up),
-            rates,
-            self._keys[self.epoch :],
-            self.epoch * -(-rows // batch_size),
+            self._rates,
+            keys,
+            self.epoch,
             self._training.rows,
             self._training.targets,
             self._state,
+            self._errors_met,
             self._scratch,
             checkpoints,
             self._stop.flag,
         )
-        if finished < len(rates):
+        if finished < len(keys):
             raise Stopped
         self.epoch += finished
+        return checkpoints
 
     def errors(self, checkpoints: Array, examples: Examples) -> Array:
         """The share of wrong classes, or the mean squared error, of shape (checkpoints, 16).
@@ -138,7 +126,7 @@ class Cohort:
         )
         if seen < len(rows):
             raise Stopped
-        sound = np.isfinite(held).all(axis=1) & np.isfinite(totals)
+        sound = np.isfinite(totals) & (np.isfinite(held).all() or np.isfinite(held).all(axis=1))
         return np.where(sound, totals.astype(np.float64) / len(rows), np.inf)
 
     def _fitting(self, examples: Examples) -> Examples:
@@ -164,20 +152,3 @@ def prepare(on_compile: Callable[[], None] = lambda: None) -> None:
     cohort = Cohort(Architecture(1, (), 1, "mean_squared_error"), Settings(epochs=1), examples, seed=0)
     with event.install_listener("numba:compile", Announcer()):
         cohort.errors(cohort.advance(1), examples)
-
-
-def _layout(architecture: Architecture) -> tuple[Array, int]:
-    """The loop's table of layers, and the lanes of scratch space that it needs.
-
-    Scratch space starts with one row's outputs, and ends with a pass of input rows.
-    """
-    table, weights, scratch = [], 0, architecture.outputs
-    for layer in architecture.layers:
-        code = TRAINABLE.index(layer.activation) if len(table) < len(architecture.hidden) else -1
-        values, deltas = scratch, scratch + (layer.units + 1) * loop.PASS
-        table.append([layer.inputs + layer.bias, layer.units, code, weights, values, deltas])
-        weights, scratch = (
-            weights + (layer.inputs + layer.bias) * layer.units,
-            deltas + layer.units * loop.PASS,
-        )
-    return np.array(table, np.int64), scratch + architecture.inputs + 1

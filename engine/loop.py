@@ -1,9 +1,4 @@
-"""The compiled training loop: sixteen networks of any one shape, from one cached compilation.
-
-A layer's weights lie as [unit][input], with any bias as the weight of a last input that is always 1. Its
-values lie as [unit][row]. Rows go through in passes of at most PASS, whatever the batch size, so that the
-values stay in the processor's nearest cache.
-"""
+"""The compiled training loop: sixteen networks of any one shape, from one cached compilation."""
 
 import hashlib
 from collections.abc import Callable
@@ -13,6 +8,8 @@ from typing import Any
 import numpy as np
 from numba import njit, types
 
+from .breeding import breed
+from .chance import shuffle
 from .formulas import activate, apply_slope, loss_gradient, row_error, update_weights
 from .lanes import (
     Pointer,
@@ -25,11 +22,8 @@ from .lanes import (
     numbers_in,
     shifted,
 )
+from .layout import ACTIVATION, DELTAS, INPUTS, PASS, UNITS, VALUES, WEIGHTS
 from .product import product
-
-PASS = 16
-# The columns of `layers`, which has a row for each Dense layer. The last three are offsets, in lanes.
-INPUTS, UNITS, ACTIVATION, WEIGHTS, VALUES, DELTAS = range(6)
 
 Array = np.ndarray
 
@@ -43,19 +37,6 @@ def _is_set(typing: Any, flag: Any) -> Any:
         return builder.load_atomic(data, "monotonic", 1)
 
     return types.uint8(flag), emit
-
-
-@inlined
-def _shuffle(order: Array, key: int) -> None:
-    """Fill `order` with the permutation that belongs to `key`: Fisher-Yates, driven by SplitMix64."""
-    state = np.uint64(key)
-    for i in range(len(order)):
-        state += np.uint64(0x9E3779B97F4A7C15)
-        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        j = ((bits >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
-        order[i] = order[j]
-        order[j] = i
 
 
 @inlined
@@ -126,18 +107,20 @@ def train_epochs(
     give_up: float,
     rates: Array,
     keys: Array,
-    step: int,
+    done: int,
     rows: Array,
     targets: Array,
     state: Array,
+    errors: Array,
     scratch: Array,
     checkpoints: Array,
     stop: Array,
 ) -> int:
-    """Run an epoch for each of the learning `rates`, and return how many were finished.
+    """Run an epoch for each of `keys`, after `done` earlier ones, and return how many were finished.
 
-    `state` holds weights, gradients and the optimiser's two memories, after `step` steps. The weights after
-    each epoch go to the matching row of `checkpoints`, or over its last row.
+    `rates` has the learning rate of each epoch of a generation. `state` holds weights, gradients and the
+    optimiser's two memories, and `errors` those met during the last generation's last epoch. The weights
+    after each epoch go to the matching row of `checkpoints`, or over its last row.
     """
     keep_loops_rolled()
     size, units = state.shape[1], layers[-1, UNITS]
@@ -145,8 +128,13 @@ def train_epochs(
     parts = (weights, shifted(weights, size), shifted(weights, 2 * size), shifted(weights, 3 * size))
     outputs, deltas = shifted(work, layers[-1, VALUES]), shifted(work, layers[-1, DELTAS])
     inputs, order = numbers_in(scratch[-rows.shape[1] - 1 :]), np.zeros(len(rows), np.uint32)
-    for epoch in range(len(rates)):
-        _shuffle(order, keys[epoch])
+    step, met = done * ((len(rows) + batch_size - 1) // batch_size), lanes_in(errors)
+    for epoch in range(len(keys)):
+        age = (done + epoch) % len(rates)
+        if done + epoch and not age:
+            breed(layers, state, errors, keys[epoch])
+            met[0] = every_lane(0)
+        shuffle(order, keys[epoch])
         for batch in range(0, len(rows), batch_size):
             end = min(batch + batch_size, len(rows))
             for start in range(batch, end, PASS):
@@ -157,13 +145,16 @@ def train_epochs(
                 _forward(layers, weights, inputs, work, count)
                 for row in range(count):
                     _copy(work, 1, shifted(outputs, row), count, units)
-                    loss_gradient(loss, work, units, targets[order[start + row]], give_up)
+                    target = targets[order[start + row]]
+                    if age == len(rates) - 1:
+                        met[0] = met[0] + row_error(loss, work, units, target)
+                    loss_gradient(loss, work, units, target, give_up)
                     _copy(shifted(deltas, row), count, work, 1, units)
                 _backward(layers, weights, parts[1], inputs, work, count, start > batch)
             step += 1
-            update_weights(optimiser, parts, size, end - batch, step, rates[epoch], momentum, decay)
+            update_weights(optimiser, parts, size, end - batch, step, rates[age], momentum, decay)
         _copy(shifted(lanes_in(checkpoints), min(epoch, len(checkpoints) - 1) * size), 1, weights, 1, size)
-    return len(rates)
+    return len(keys)
 
 
 def sum_errors(

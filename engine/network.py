@@ -1,7 +1,7 @@
 """A network: a small graph of layers, and the one piece of code that predicts with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .counting import Charge, charges
 from .graph import Graph, Node
-from .layers import Dense, Layer
+from .layers import Dense, Layer, Scale
 from .structure import depth, hidden_widths
 
 VALUES_AT_ONCE = 2**20
@@ -33,6 +33,11 @@ class Network:
         for value, layer in enumerate(layers):
             graph.add(layer, value)
         return cls(graph.input_width, tuple(graph.nodes), sum(layer.weights for layer in dense), **facts)
+
+    def after(self, layer: Scale) -> Self:
+        """This network, with `layer` applied to its inputs first."""
+        moved = (replace(node, inputs=tuple(value + 1 for value in node.inputs)) for node in self.nodes)
+        return replace(self, nodes=(Node(layer, (0,), self.input_width), *moved))
 
     @cached_property
     def charges(self) -> list[Charge]:

@@ -1,5 +1,6 @@
 """What to train and how: the plain values that the trainer takes."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -103,22 +104,19 @@ class Settings:
     """See `losses.py`."""
     generation: int | None = None
     """If given, the restarts are bred after each stretch of so many epochs: see `breeding.py`."""
-    mutation: float = 0.1
-    """The noise on an offspring's weights, relative to their typical size."""
 
     def __post_init__(self) -> None:
         wanted = {
-            "epochs": (self.epochs >= 1, "at least 1"),
+            "epochs": (1 <= self.epochs <= 10**7, "from 1 to ten million"),
             "batch_size": (self.batch_size >= 1, "at least 1"),
             "optimiser": (self.optimiser in OPTIMISERS, " or ".join(OPTIMISERS)),
-            "learning_rate": (self.learning_rate > 0, "above 0"),
+            "learning_rate": (0 < self.learning_rate < math.inf, "above 0"),
             "final_rate": (self.final_rate >= 0, "at least 0"),
             "momentum": (0 <= self.momentum < 1, "at least 0 and below 1"),
-            "weight_decay": (self.weight_decay >= 0, "at least 0"),
-            "initial_scale": (self.initial_scale > 0, "above 0"),
+            "weight_decay": (0 <= self.weight_decay < math.inf, "at least 0"),
+            "initial_scale": (0 < self.initial_scale < 1e30, "above 0"),
             "give_up": (0 <= self.give_up <= 1, "from 0 to 1"),
             "generation": (self.generation is None or self.generation >= 1, "at least 1"),
-            "mutation": (self.mutation >= 0, "at least 0"),
         }
         for name, (holds, expected) in wanted.items():
             if not holds:

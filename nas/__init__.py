@@ -1,7 +1,19 @@
-"""Training for a task: one recipe, and the search over recipes."""
+"""Training for a task: one recipe, its replay, and the search over recipes."""
 
 from .recipe import Recipe
-from .searching import NothingTrained, SearchProgress, SearchResult, search
+from .replaying import Replay, replay
+from .result import SearchResult
+from .searching import NothingTrained, SearchProgress, search
 from .training import Diverged, train
 
-__all__ = ["Diverged", "NothingTrained", "Recipe", "SearchProgress", "SearchResult", "search", "train"]
+__all__ = [
+    "Diverged",
+    "NothingTrained",
+    "Recipe",
+    "Replay",
+    "SearchProgress",
+    "SearchResult",
+    "replay",
+    "search",
+    "train",
+]

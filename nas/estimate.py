@@ -8,11 +8,12 @@ import numpy as np
 from ..engine import LANES, Network
 from ..engine.cohort import Stop, Stopped
 from ..submissions import UnreadableModel
-from ..submissions.outputs import answers
-from ..tasks import Task
+from ..submissions.outputs import Reading
+from ..tasks import Part, Task
+from ..tasks.metrics import Score
+from .finds import Find
 from .problem import Problem, unscaled
 from .training import fit_best
-from .trial import Find
 
 FOLDS = 5
 
@@ -22,6 +23,8 @@ class Estimate:
     score: float
     baseline: float
     """On the same rows."""
+    meets: bool
+    """Whether it meets the threshold."""
     method: str
 
 
@@ -37,9 +40,9 @@ def estimate_unseen(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop
 
 def _on_private_rows(task: Task, find: Find) -> Estimate:
     (inputs,) = task.inputs(unscaled(find.recipe.inputs), "private")
-    given = answers(Network.stack(find.layers).predict(inputs), task.target)
+    given = Reading.usual(task.target).answers(Network.stack(find.layers).predict(inputs))
     score = task.metric.score(given, task.targets("private"))
-    return Estimate(float(score), float(task.baseline("private")), "on the private rows")
+    return _estimate(task, score, "private", "on the private rows")
 
 
 def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
@@ -56,8 +59,14 @@ def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> E
         problem = Problem.of(task, recipe, folds != fold)
         *_, weights = fit_best(problem, recipe, range(LANES), stop, lambda epochs: None)
         network = Network.stack(problem.folded(weights))
-        given[folds == fold] = answers(network.predict(inputs[folds == fold]), task.target)
+        given[folds == fold] = Reading.usual(task.target).answers(network.predict(inputs[folds == fold]))
 
     list(pool.map(hold_out, range(FOLDS)))
     method = f"by {FOLDS}-fold cross-validation of its recipe"
-    return Estimate(float(task.metric.score(given, truth)), float(task.baseline("train")), method)
+    return _estimate(task, task.metric.score(given, truth), "train", method)
+
+
+def _estimate(task: Task, score: Score, part: Part, method: str) -> Estimate:
+    return Estimate(
+        float(score), float(task.baseline(part)), task.metric.meets(score, task.threshold), method
+    )

@@ -30,7 +30,7 @@ class Problem:
         """`rows` picks among the training rows."""
         form, classes = recipe.inputs, len(task.target.categories)
         encoder, targets = task.encoder(form), task.targets("train")[rows]
-        inputs = encoder(task.values("train", form.columns)[rows])
+        inputs = encoder(task.values("train", form.columns, rows))
         architecture = architecture_for(inputs.shape[1], recipe.hidden, recipe.output_bias, classes)
         scaler, lean = Scaler.fit(inputs, form.scaling, encoder.scalable), None
         target_scaler = Scaler.fit(targets[:, None], "none" if classes else "standard")
@@ -44,6 +44,11 @@ class Problem:
     def examples(self, inputs: np.ndarray, targets: np.ndarray) -> Examples:
         """Other rows, scaled as the training rows are."""
         return Examples(_shrunk(self.scaler(inputs), self.lean), self.target_scaler(targets))
+
+    def error(self, cohorts: float) -> float:
+        """One of a cohort's errors in the task's terms: a share of rows, or an RMSE in the target's units."""
+        is_squared = self.architecture.loss == "mean_squared_error"
+        return float(np.sqrt(cohorts) * self.target_scaler.scale[0] if is_squared else cohorts)
 
     def folded(self, weights: np.ndarray) -> list[Layer]:
         """One restart's weights as float32 layers that take unscaled inputs and give unscaled targets."""

@@ -22,6 +22,12 @@ class Recipe:
     epoch: int | None = None
     """The epoch kept, counted from 1. The schedules run over `settings.epochs` whichever it is."""
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**64 or not 0 <= (self.restart or 0) < 2**32:
+            raise ValueError(f"seed {self.seed} or restart {self.restart} is out of range")
+        if self.epoch is not None and not 1 <= self.epoch <= self.settings.epochs:
+            raise ValueError(f"epoch {self.epoch} is not among the {self.settings.epochs} trained")
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -2,24 +2,44 @@
 
 import numpy as np
 
-from ..tasks import Task
+from ..tasks import Scaler, Task
 
-MOST_ROWS = 20_000
+MOST_ROWS, MOST_WORK = 20_000, 5e9
 
 
 def rank_columns(task: Task) -> list[str]:
-    """The columns in the order in which forward selection for a linear fit takes them."""
-    stride = -(-len(task.rows["train"]) // MOST_ROWS)
-    inputs = task.inputs(task.form(scaling="standard"), "train")[0][::stride]
-    targets, classes = task.targets("train")[::stride, None], len(task.target.categories)
-    wanted = 1.0 * (targets == np.arange(classes)) if classes else targets
-    among, towards = inputs.T @ inputs, inputs.T @ (wanted - wanted.mean(axis=0))
-    order: list[int] = []
-    for _ in task.columns:
-        spread = np.maximum(np.diag(among), 1e-9 * len(inputs))
-        gains = np.square(towards).sum(axis=1) / spread
-        gains[order] = -1
-        order.append(taken := int(gains.argmax()))
-        explained = among[:, [taken]] / spread[taken]
-        among, towards = among - explained * among[taken], towards - explained * towards[taken]
-    return [task.columns[index] for index in order]
+    """The columns, by how much of the target each explains: in a linear fit, or multiplied by another."""
+    classes, width = len(task.target.categories), len(task.columns)
+    most = max(500, min(MOST_ROWS, int(MOST_WORK / width**2 / max(1, classes))))
+    rows = slice(None, None, -(-len(task.rows["train"]) // most))
+    inputs = task.encoder(task.form())(task.values("train", task.columns, rows))
+    inputs, targets = Scaler.fit(inputs, "standard")(inputs), task.targets("train")[rows, None]
+    wanted = 1.0 * (targets == np.arange(classes == 2, classes)) if classes else targets
+    wanted = wanted - wanted.mean(axis=0)
+    among, towards = inputs.T @ inputs, inputs.T @ wanted
+    left = wanted - inputs @ np.linalg.solve(among + np.eye(width), towards)
+    gains = np.maximum(_forward_gains(among, towards), _pair_gains(inputs, left))
+    return [task.columns[index] for index in np.argsort(-gains, kind="stable")]
+
+
+def _forward_gains(among: np.ndarray, towards: np.ndarray) -> np.ndarray:
+    """The squared error that each column removes when forward selection takes it, made to fall in that order."""
+    gains, spread, steps = np.full(len(among), -1.0), np.diag(among).copy(), np.zeros_like(among)
+    floor, last = 1e-9 * (1 + spread.max()), np.inf
+    for step in range(len(among)):
+        offers = np.where(gains < 0, np.square(towards).sum(axis=1) / np.maximum(spread, floor), -1)
+        taken = int(offers.argmax())
+        gains[taken] = last = min(offers[taken], last * 0.999)
+        length = np.sqrt(max(spread[taken], floor))
+        steps[step] = (among[taken] - steps[:step, taken] @ steps[:step]) / length
+        spread, towards = spread - steps[step] ** 2, towards - np.outer(steps[step], towards[taken] / length)
+    return gains
+
+
+def _pair_gains(inputs: np.ndarray, left: np.ndarray) -> np.ndarray:
+    """Half of what each column's best product removes of the error `left`, beyond what chance would."""
+    squares = np.square(inputs)
+    removed = sum(np.square(inputs.T @ (inputs * column[:, None])) for column in left.T)
+    by_chance = squares.T @ (squares * np.square(left).sum(axis=1, keepdims=True))
+    gains = (removed - 6 * np.log(inputs.shape[1] + 1) * by_chance) / (1 + squares.T @ squares)
+    return np.asarray(gains.max(axis=1) / 2)

@@ -1,73 +1,105 @@
 """The Optuna sampler that drives the search."""
 
-import math
-import random
-from collections import deque
-from collections.abc import Sequence
+from collections import Counter, deque
 from typing import Any
 
+import numpy as np
 from optuna import Study
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FrozenTrial
 
-POPULATION, TOURNAMENT = 64, 6
-STRANGERS = 0.1
-"""The share of trials that have no parent."""
-CHANGE, STEP = 0.15, 0.25
-"""Each parameter's chance of changing, and the size of a change as a share of its range."""
+from .moves import Points, fitted, opening_points, points_near, random_points
+from .space import ACTIVATION, ACTIVATIONS, COLUMNS, DEPTH, FIRST_BIAS, OUTPUT_BIAS, SETTINGS, Space
+from .surrogate import Surrogate
+
+RANDOM_TRIALS = 6
+NEAR, STRANGERS, CARRIED = 96, 24, 16
+"""The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
+SIZE_WEIGHT = 0.5
+"""What being e times smaller is worth, in the surrogate's normal scores."""
+REPEAT_WEIGHT = 0.1
+"""What it costs when the same columns and layers have been tried e times as often."""
+COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
 
 
-class AgeingSampler(BaseSampler):
-    """Regularised evolution: a trial is a changed copy of the best among a few recent ones.
+class SizeSampler(BaseSampler):
+    """Thompson sampling, among candidates that are small enough to win.
 
-    A trial's value is largely luck, and what counts as good shifts whenever a smaller network passes. TPE
-    trusts its best trials for ever, and costs as much as a trial does. Here a recipe lasts only while its
-    descendants keep doing well, and proposing one costs the same however many came before.
+    One trial's result is largely luck, and each new record puts all earlier trials over the ceiling. TPE and
+    plain evolution both chase those lucky, oversized trials. A regression averages the luck out, and carries
+    what it has learnt about columns over to smaller sizes.
     """
 
-    def __init__(self, seed: int) -> None:
-        self._random = random.Random(seed)
-        self._population: deque[tuple[float, dict[str, Any]]] = deque(maxlen=POPULATION)
-        self._parent: dict[str, Any] = {}
+    def __init__(self, space: Space, random: np.random.Generator) -> None:
+        self._space, self._random = space, random
+        self._allowed = space.task.metric.error(space.task.threshold)
+        self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random)
+        self._tried: deque[np.ndarray] = deque(maxlen=64)
+        self._carried = space.least[None]
+        self._attempts: Counter[float] = Counter()
+        self._signature = random.random(len(space.ranked) + 1)
+        self._opening = list(opening_points(space))
+        self.ceiling, self.work, self.has_winner = space.smallest, 1.0, False
+        """For the next trial."""
 
-    def before_trial(self, study: Study, trial: FrozenTrial) -> None:
-        self._parent = {}
-        if len(self._population) >= TOURNAMENT and self._random.random() > STRANGERS:
-            self._parent = min(self._random.sample(self._population, TOURNAMENT), key=lambda one: one[0])[1]
+    def admit(self, params: dict[str, Any], work: float, error: float) -> None:
+        """Learn from a finished trial."""
+        points = self._space.point(params)[None]
+        self._surrogate.add(self._features(points, work)[0], error)
+        self._attempts.update(self._shapes(points))
+        self._tried.append(points[0])
 
-    def after_trial(
-        self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
-    ) -> None:
-        if values:
-            self._population.append((values[0], trial.params))
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        return self._space.distributions
+
+    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]) -> dict[str, Any]:
+        space, random = self._space, self._random
+        candidates = random_points(space, STRANGERS, random)
+        if self._surrogate.count < RANDOM_TRIALS:
+            candidates = self._opening.pop(0)[None] if self._opening else candidates
+            return space.params(fitted(space, candidates, self.ceiling, random)[0])
+        parents = np.vstack([self._carried, *self._tried])
+        near = points_near(space, parents[random.integers(len(parents), size=NEAR)], random)
+        candidates = fitted(space, np.vstack([self._carried, near, candidates]), self.ceiling, random)
+        shortfall = self._surrogate.guess_shortfall(self._features(candidates, self.work), self._allowed)
+        repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
+        # Passing by more is worth nothing, so where many would pass, the smallest goes first.
+        size_weight = SIZE_WEIGHT if self.has_winner else SIZE_WEIGHT / 10
+        cost = np.maximum(shortfall, 0) + size_weight * np.log(space.sizes(candidates)) + REPEAT_WEIGHT * repeats
+        self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
+        return space.params(self._carried[0])
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        inherited, changes = self._parent.get(param_name), self._random.random() < CHANGE
-        if isinstance(param_distribution, CategoricalDistribution):
-            choices = param_distribution.choices
-            return inherited if inherited in choices and not changes else self._random.choice(choices)
-        assert isinstance(param_distribution, FloatDistribution | IntDistribution)
-        if inherited is None or changes:
-            inherited = self._drawn(param_distribution, inherited)
-        return min(max(inherited, param_distribution.low), param_distribution.high)
+        raise ValueError(f"{param_name} is not part of the space")
 
-    def _drawn(self, distribution: FloatDistribution | IntDistribution, near: float | None) -> float:
-        whole = isinstance(distribution, IntDistribution)
-        warp, unwarp = (math.log, math.exp) if distribution.log else (float, float)
-        low, high = warp(distribution.low - whole / 2), warp(distribution.high + whole / 2)
-        if near is None:
-            value = self._random.uniform(low, high)
-        else:
-            value = self._random.gauss(min(warp(near), high), STEP * (high - low))
-        return round(unwarp(value)) if whole else unwarp(value)
+    def _shapes(self, points: Points) -> list[float]:
+        """A number that is the same for points with the same columns and size."""
+        columns = points[:, COLUMNS]
+        shapes: list[float] = ((columns * self._signature[: columns.shape[1]]).sum(axis=1) + self._space.sizes(points)).tolist()
+        return shapes
 
-    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        return {}
-
-    def sample_relative(
-        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> dict[str, Any]:
-        return {}
+    def _features(self, points: Points, work: float) -> np.ndarray:
+        """Scaled so that points about 1 apart have results that are little alike."""
+        space, hidden = self._space, points[:, DEPTH] > 0
+        columns = points[:, COLUMNS]
+        ranks = np.arange(columns.shape[1])
+        low, high = np.log(space.bounds[:, SETTINGS] + 1e-9)
+        return np.column_stack(
+            [
+                COLUMN_SCALE * columns * np.minimum(1, 12 / (ranks + 1)) ** 0.75,
+                2 * (columns / (ranks + 3)).sum(axis=1) / (1 / (ranks + 3)).sum(),
+                SIZE_SCALE * np.log(space.sizes(points) / 20),
+                0.7 * np.log(space.inputs(points)),
+                0.7 * np.log1p(space.widths(points)[:, 0]),
+                0.7 * hidden,
+                0.7 * np.maximum(points[:, DEPTH] - 1, 0),
+                0.7 * np.where(hidden, points[:, FIRST_BIAS], points[:, OUTPUT_BIAS]),
+                0.3 * points[:, OUTPUT_BIAS],
+                0.3 * hidden[:, None] * (points[:, ACTIVATION, None] == np.arange(len(ACTIVATIONS))),
+                SETTING_SCALE * (np.log(points[:, SETTINGS] + 1e-9) - low) / np.maximum(high - low, 1e-9),
+                np.full(len(points), 0.3 * np.log(work / 1e7)),
+            ]
+        )

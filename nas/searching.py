@@ -3,23 +3,30 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..engine.cohort import prepare
-from ..submissions import Grade, Model, grade
-from ..tasks import Task
-from .estimate import FOLDS, Estimate, estimate_unseen
+from ..submissions import grade
+from ..tasks import Task, UnusableTask
+from .caution import is_cautious
+from .estimate import FOLDS, estimate_unseen
+from .finds import Find
 from .problem import model_of
-from .recipe import Recipe
-from .trial import Find, Outcome, run_trial
+from .result import SearchResult
+from .runners import Runner, on_threads
+from .trial import Outcome
 from .workers import thread_count, workers
+
+if TYPE_CHECKING:
+    from .study import Proposal, Study
 
 DEFAULT_SECONDS = 60
 SECONDS_AFTER_INTERRUPT = 3
-AHEAD = 4
+AHEAD = 8
 """Trials under way at once when their number is fixed. It mustn't follow `jobs`, or the result would."""
 
 
@@ -36,31 +43,6 @@ class SearchProgress:
     best: Find | None
 
 
-@dataclass(frozen=True)
-class SearchResult:
-    network: Model
-    """The smallest that passed, or else the nearest miss."""
-    grade: Grade
-    recipe: Recipe
-    trials: int
-    networks_trained: int
-    seconds: float
-    unseen_estimate: Estimate | None
-    interrupted: bool
-
-    def to_json(self) -> dict[str, Any]:
-        estimate = self.unseen_estimate
-        return self.grade.to_json() | {
-            "trials": self.trials,
-            "networks_trained": self.networks_trained,
-            "seconds": round(self.seconds, 3),
-            "recipe": self.recipe.to_json(),
-            "unseen_estimate": estimate and estimate.score,
-            "unseen_method": estimate and estimate.method,
-            "interrupted": self.interrupted,
-        }
-
-
 def search(
     task: Task,
     *,
@@ -68,69 +50,104 @@ def search(
     trials: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    study: str | Path | None = None,
+    scheduler: str | None = None,
     on_progress: Callable[[SearchProgress], None] = lambda progress: None,
 ) -> SearchResult:
-    """Search for `seconds`, 60 by default, or for a number of trials. Ctrl-C ends it with the best so far."""
+    """Search for `seconds`, 60 by default, or up to a number of trials. Ctrl-C ends it with the best so far.
+
+    `study` is a folder that keeps every trial, to carry on from. `scheduler` is a Dask scheduler's address.
+    """
     if seconds is not None and trials is not None:
         raise ValueError("give a time or a number of trials, not both")
     budget = trials if trials is not None else DEFAULT_SECONDS if seconds is None else seconds
     if not 0 < budget < math.inf:
         raise ValueError(f"the time or number of trials must be above 0, not {budget}")
-    from .study import Proposal, Study  # Optuna is slow to import, and `train` has no use for it
-
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
     prepare()
     started, threads = time.monotonic(), thread_count(jobs)
     deadline = math.inf if trials else started + budget
-    study = Study(task, seed, DEFAULT_SECONDS if trials else budget)
-    running: dict[Future[Outcome], Proposal] = {}
+    from .study import open_study  # Optuna is slow to import, and `train` has no use for it
 
-    def done() -> float:
-        if trials:
-            return study.trials / trials
-        to_finish = min(budget / 2, _time_to_finish(task, study.best, threads))
-        return (time.monotonic() - started) / (budget - to_finish)
+    with open_study(
+        task, seed, DEFAULT_SECONDS if trials else budget, Path(study) if study else None
+    ) as state:
 
-    interrupted = False
-    with workers(threads, deadline - started) as (pool, stop):
-        try:
-            while (share := done()) < 1 and not study.is_unbeatable:
-                on_progress(SearchProgress(share, study.trials, study.networks_trained, study.best))
-                while len(running) < (min(AHEAD, trials - study.trials) if trials else threads + 1):
-                    proposal = study.propose()
-                    running[pool.submit(run_trial, task, proposal.recipe, stop)] = proposal
-                # A fixed number of trials is taken in the order proposed, and so repeats exactly.
-                awaited = list(running)[:1] if trials else running
-                for future in list(wait(awaited, 0.05, FIRST_COMPLETED).done)[:1]:
-                    study.record(running[future], future.result())
-                    del running[future]
-        except KeyboardInterrupt:
-            interrupted = True
-    for future, proposal in running.items():
-        if not future.cancelled() and (interrupted or not trials):
-            study.record(proposal, future.result())
-    if study.best is None:
+        def done() -> float:
+            best = state.records.best
+            to_finish = min(budget / 2, _time_to_finish(task, best, threads))
+            share = state.trials / trials if trials else (time.monotonic() - started) / (budget - to_finish)
+            on_progress(SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
+            return share
+
+        runner = (
+            _on_cluster(task, scheduler)
+            if scheduler
+            else on_threads(task, threads, deadline - time.monotonic())
+        )
+        interrupted = not _run_trials(state, runner, done, trials, in_order=bool(trials and not scheduler))
+    if not (best := state.records.best):
         raise NothingTrained("the search ended before any network was trained: give it more time")
 
-    network = model_of(task, study.best.recipe, study.best.layers, "netgolf search")
+    network = model_of(task, best.recipe, best.layers, "netgolf search")
     verdict, estimate = grade(task, network), None
     left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if interrupted else math.inf)
     with suppress(KeyboardInterrupt), workers(threads, left) as (pool, stop):
-        estimate = estimate_unseen(task, study.best, pool, stop)
-    spent = time.monotonic() - started
+        estimate = estimate_unseen(task, best, pool, stop)
     return SearchResult(
+        task,
         network,
         verdict,
-        study.best.recipe,
-        study.trials,
-        study.networks_trained,
-        spent,
+        best.recipe,
+        state.trials,
+        state.networks_trained,
+        time.monotonic() - started,
         estimate,
         interrupted,
+        state.records.front,
+        state.records.history,
     )
+
+
+def _run_trials(
+    study: "Study",
+    place: AbstractContextManager[Runner],
+    done: Callable[[], float],
+    trials: int | None,
+    in_order: bool,
+) -> bool:
+    """Returns whether it ran to its end. Taking trials `in_order` of proposal makes a search repeat exactly."""
+    running: dict[Future[Outcome], Proposal] = {}
+    ended = False
+    with suppress(KeyboardInterrupt, CancelledError), place as runner:
+        while done() < 1 and not study.is_unbeatable:
+            room = min(AHEAD if in_order else runner.wanted(), (trials or math.inf) - study.trials)
+            if len(running) < room:
+                proposal = study.propose()
+                running[runner.submit(proposal.recipe)] = proposal
+                continue
+            finished = wait(list(running)[: 1 if in_order else None], 0.05, FIRST_COMPLETED).done
+            for future in finished:
+                study.record(running.pop(future), future.result())
+        ended = True
+    if not (in_order and ended):
+        for future, proposal in running.items():
+            if future.done() and not future.cancelled() and not future.exception():
+                study.record(proposal, future.result())
+    return ended
+
+
+def _on_cluster(task: Task, address: str) -> AbstractContextManager[Runner]:
+    try:
+        from .cluster import on_cluster
+    except ImportError:
+        raise UnusableTask(
+            'a cluster needs Dask: in netgolf\'s folder, run pip install ".[cluster]"'
+        ) from None
+    return on_cluster(task, address)
 
 
 def _time_to_finish(task: Task, best: Find | None, threads: int) -> float:
     """Seconds to keep back for the winner's grade and estimate, with room for a busy machine."""
-    rounds = 0 if len(task.rows["private"]) else math.ceil(FOLDS / threads)
-    return 0.2 + (best.seconds * (2 * rounds + 1) if best else 0)
+    rounds = 0 if is_cautious(task) else math.ceil(FOLDS / threads)
+    return 0.15 + (best.seconds * (1.5 * rounds + 1) if best else 0)

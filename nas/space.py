@@ -1,132 +1,140 @@
 """The recipes that Optuna chooses among."""
 
 import math
-from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from optuna import Trial
+import numpy as np
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from ..engine import Hidden, Settings
 from ..tasks import Task
-from .problem import architecture_for
+from .caution import is_cautious
 from .recipe import Recipe
 
-FREELY_CHOSEN_COLUMNS = 32
-"""Optuna weighs this many of the likeliest columns one by one. The rest join in their ranked order."""
-ACTIVATIONS = ["tanh", "softsign", "leaky_relu"]
+FREELY_CHOSEN_COLUMNS = 64
+"""So many of the likeliest columns are taken or left one by one. The rest join in their ranked order."""
+ACTIVATIONS = ("tanh", "softsign", "leaky_relu")
+MOST_DEPTH = 3
+GIVE_UP = (0.8, 0.98)
+MOMENTUM = 0.92
+FEWEST_STEPS = 800
 
-
-@dataclass(frozen=True)
-class Shape:
-    columns: int
-    units: int
-    """In the first hidden layer; 0 if there is none."""
-    depth: int = 1
-    taper: float = 1
-    """Each further hidden layer's units, relative to those of the one before."""
-    first_bias: bool = True
-    output_bias: bool = True
+# A point of the space is a row of numbers, in Optuna's internal form. These are its places; the training
+# settings follow them, and then a 0 or 1 for each freely chosen column.
+DEPTH, UNITS, TAPER, FIRST_BIAS, OUTPUT_BIAS, FURTHER_COLUMNS, ACTIVATION = range(7)
+SETTINGS, COLUMNS = slice(7, 12), slice(12, None)
 
 
 @dataclass(frozen=True)
 class Space:
     task: Task
     ranked: list[str]
+    """The task's columns, the likeliest first."""
 
-    @property
+    @cached_property
+    def distributions(self) -> dict[str, BaseDistribution]:
+        limits, for_classes = self.task.limits, self.task.metric.for_classes
+        further = max(0, len(self.ranked) - FREELY_CHOSEN_COLUMNS)
+        # Giving up on rows wins a few training rows, and costs about as many new ones.
+        gives_up = for_classes and not is_cautious(self.task)
+        column = IntDistribution(int(limits.all_columns), 1)
+        return {
+            "depth": IntDistribution(0, min(MOST_DEPTH, limits.hidden_layers)),
+            "units": IntDistribution(1, limits.units, log=True),
+            "taper": FloatDistribution(0.4, 2.5, log=True),  # from one hidden layer's units to the next's
+            "first_bias": IntDistribution(0, 1),
+            "output_bias": IntDistribution(int(not for_classes), 1),  # a regression's carries the mean
+            "further_columns": IntDistribution(further * limits.all_columns, further),
+            "activation": CategoricalDistribution(ACTIVATIONS),
+            "steps_an_epoch": FloatDistribution(4, 16, log=True),
+            "steps_a_generation": FloatDistribution(300, 1500, log=True),
+            "learning_rate": FloatDistribution(*((0.05, 1.0) if for_classes else (0.01, 0.3)), log=True),
+            "weight_decay": FloatDistribution(3e-4, 4e-3, log=True),
+            "give_up": FloatDistribution(*(GIVE_UP if gives_up else (0, 0))),
+            **{f"column:{name}": column for name in self.ranked[:FREELY_CHOSEN_COLUMNS]},
+        }
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The lowest point and the highest."""
+        ranges = self.distributions.values()
+        return np.array([(getattr(one, "low", 0), getattr(one, "high", len(ACTIVATIONS) - 1)) for one in ranges]).T
+
+    @cached_property
+    def logarithmic(self) -> np.ndarray:
+        return np.array([getattr(one, "log", False) for one in self.distributions.values()])
+
+    @cached_property
+    def least(self) -> np.ndarray:
+        """The point with the fewest parameters."""
+        points = np.repeat(self.bounds[:1], 2, axis=0)
+        points[:, COLUMNS.start], points[1, DEPTH] = 1, min(1, self.task.limits.hidden_layers)
+        return np.asarray(points[self.sizes(points).argmin()])
+
+    @cached_property
     def smallest(self) -> int:
-        """The fewest parameters that any recipe has."""
-        return self._size(self._least)
+        return int(self.sizes(self.least[None])[0])
 
-    def suggest(self, trial: Trial, ceiling: int, work: float, seed: int) -> Recipe:
-        """A recipe of at most `ceiling` parameters, whose cohort takes about `work` multiply-adds."""
-        shape = self._shape(trial, ceiling)
-        hidden = self._hidden(shape, trial.suggest_categorical("activation", ACTIVATIONS))
-        form = self.task.form(self._columns(trial, shape.columns), scaling="standard")
-        settings = self._settings(trial, work / (self._size(shape) + 20))
-        return Recipe(form, hidden, settings, seed, output_bias=shape.output_bias)
+    def widths(self, points: np.ndarray) -> np.ndarray:
+        """The units of each point's hidden layers, with 0 for those that it doesn't have."""
+        index = np.arange(MOST_DEPTH)
+        units = np.rint(points[:, UNITS, None] * points[:, TAPER, None] ** index)
+        return np.minimum(np.maximum(units, 1 + (index > 0)), self.task.limits.units) * (index < points[:, DEPTH, None])
 
-    def _settings(self, trial: Trial, rows_seen: float) -> Settings:
-        rows = len(self.task.rows["train"])
+    def inputs(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray(points[:, COLUMNS].sum(axis=1) + points[:, FURTHER_COLUMNS])
+
+    def sizes(self, points: np.ndarray) -> np.ndarray:
+        """Each point's parameters."""
+        classes, entering, total = len(self.task.target.categories), self.inputs(points), np.zeros(len(points))
+        for index, units in enumerate(self.widths(points).T):
+            total += (entering + (1 if index else points[:, FIRST_BIAS])) * units
+            entering = np.where(units > 0, units, entering)
+        return np.asarray(total + (entering + points[:, OUTPUT_BIAS]) * (classes if classes > 2 else 1))
+
+    def point(self, params: dict[str, Any]) -> np.ndarray:
+        return np.array([one.to_internal_repr(params[name]) for name, one in self.distributions.items()])
+
+    def params(self, point: np.ndarray) -> dict[str, Any]:
+        pairs = zip(self.distributions.items(), point.tolist(), strict=True)
+        return {name: one.to_external_repr(value) for (name, one), value in pairs}
+
+    def recipe(self, params: dict[str, Any], work: float, most_work: float, seed: int) -> Recipe:
+        """The recipe at a point, with as many epochs as take about `work` multiply-adds for each restart.
+
+        A large network gets more, up to `most_work`, if it would otherwise have too few steps to learn anything.
+        """
+        points = self.point(params)[None]
+        chosen = {name for name in self.ranked[:FREELY_CHOSEN_COLUMNS] if params[f"column:{name}"]}
+        chosen.update(self.ranked[FREELY_CHOSEN_COLUMNS:][: params["further_columns"]])
+        form = self.task.form([name for name in self.task.columns if name in chosen], scaling="standard")
+        hidden = tuple(
+            Hidden(int(units), params["activation"], bias=bool(index or params["first_bias"]))
+            for index, units in enumerate(self.widths(points)[0])
+            if units
+        )
+        # The activations and the loss cost about as much as twenty weights.
+        row_work = self.sizes(points)[0] + 20
+        settings = self._settings(params, work / row_work, most_work / row_work)
+        return Recipe(form, hidden, settings, seed, output_bias=bool(params["output_bias"]))
+
+    def _settings(self, params: dict[str, Any], rows_seen: float, most_rows_seen: float) -> Settings:
+        rows, for_classes = len(self.task.rows["train"]), self.task.metric.for_classes
+        rows_seen = min(max(rows_seen, min(20 * rows, 16 * FEWEST_STEPS)), most_rows_seen)
+        # Large batches are quicker by the row, but a short trial needs its steps more.
+        batch_size = 16 * math.ceil(min(256, rows / params["steps_an_epoch"], rows_seen / 2 / FEWEST_STEPS) / 16)
         epochs = max(1, min(self.task.limits.epochs, round(rows_seen / rows)))
-        batch_size = 16 * min(16, math.ceil(rows / 16 / trial.suggest_int("steps_an_epoch", 4, 40, log=True)))
-        steps = trial.suggest_int("steps_a_generation", 1000, 4000, log=True)
-        generations = max(1, min(epochs, round(epochs * math.ceil(rows / batch_size) / steps)))
-        for_classes = self.task.metric.for_classes
+        generations = max(1, min(epochs, round(epochs * math.ceil(rows / batch_size) / params["steps_a_generation"])))
         return Settings(
             epochs=epochs - epochs % generations,
             batch_size=batch_size,
-            learning_rate=trial.suggest_float(
-                "learning_rate", 0.05 if for_classes else 0.01, 0.6 if for_classes else 0.2, log=True
-            ),
-            final_rate=0.03,
-            momentum=0.9,
-            weight_decay=trial.suggest_float("weight_decay", 1e-4, 0.01, log=True),
-            initial_scale=2 if for_classes else 1,
-            give_up=trial.suggest_float("give_up", 0.85, 1) if for_classes else 0,
+            learning_rate=params["learning_rate"],
+            final_rate=0.08 if for_classes else 0.01,
+            momentum=MOMENTUM,
+            weight_decay=params["weight_decay"],
+            initial_scale=1.6 if for_classes else 1.0,
+            give_up=params["give_up"],
             generation=epochs // generations,
-            mutation=trial.suggest_float("mutation", 0.03, 0.5, log=True),
         )
-
-    def _columns(self, trial: Trial, count: int) -> list[str]:
-        free = self.ranked[:FREELY_CHOSEN_COLUMNS]
-        appeal = {
-            name: trial.suggest_float(f"column:{name}", 0, 1) - 0.25 * math.log(place + 1)
-            for place, name in enumerate(free)
-        }
-        chosen = {*(sorted(free, key=appeal.__getitem__, reverse=True) + self.ranked[len(free) :])[:count]}
-        return [name for name in self.task.columns if name in chosen]
-
-    def _shape(self, trial: Trial, ceiling: int) -> Shape:
-        """Optuna picks the units; the columns are a share of as many as then fit."""
-        limits, least = self.task.limits, self._least
-        # Ranges that reach past what is allowed put weight on the usual choice.
-        wanted = Shape(
-            least.columns,
-            units=1,
-            depth=min(limits.hidden_layers, max(1, int(trial.suggest_float("depth", -4, 3.3)))),
-            taper=trial.suggest_float("taper", 0.4, 2.5, log=True),
-            first_bias=trial.suggest_float("first_bias", 0, 1) > 0.25,
-            output_bias=trial.suggest_float("output_bias", 0, 1) > 0.4 or least.output_bias,
-        )
-        widest = self._most(lambda units: replace(wanted, units=units), limits.units, ceiling)
-        units = trial.suggest_int("units", 1, max(1, widest), log=True)
-        # One unit does no more than no layer at all, unless it is a bottleneck before many classes.
-        linear = trial.suggest_float("hidden", 0, 1) < 0.2 or (
-            units == 1 and len(self.task.target.categories) == 2
-        )
-        shape = replace(wanted, units=0 if linear or not widest or not wanted.depth else units)
-        if self._size(shape) > ceiling:
-            shape = least
-        most = self._most(lambda columns: replace(shape, columns=columns), len(self.ranked), ceiling)
-        count = round(most * trial.suggest_float("share_of_columns", 0.4, 1.6))
-        return replace(shape, columns=max(least.columns, min(count, most)))
-
-    def _most(self, shape_with: Callable[[int], Shape], limit: int, ceiling: int) -> int:
-        return bisect_right(range(1, limit + 1), ceiling, key=lambda count: self._size(shape_with(count)))
-
-    @property
-    def _least(self) -> Shape:
-        columns = len(self.ranked) if self.task.limits.all_columns else 1
-        # A regression's output bias carries the target's mean.
-        linear = Shape(columns, 0, first_bias=False, output_bias=not self.task.metric.for_classes)
-        shapes = [linear, replace(linear, units=1)][: self.task.limits.hidden_layers + 1]
-        return min(shapes, key=self._size)
-
-    def _hidden(self, shape: Shape, activation: str = "tanh") -> tuple[Hidden, ...]:
-        widths = [
-            round(shape.units * shape.taper**index) for index in range(shape.depth if shape.units else 0)
-        ]
-        return tuple(
-            Hidden(
-                min(max(width, 2 if index else 1), self.task.limits.units),
-                activation,
-                shape.first_bias or index > 0,
-            )
-            for index, width in enumerate(widths)
-        )
-
-    def _size(self, shape: Shape) -> int:
-        classes = len(self.task.target.categories)
-        return architecture_for(shape.columns, self._hidden(shape), shape.output_bias, classes).parameters

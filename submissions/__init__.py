@@ -1,22 +1,41 @@
-"""Model files in and out, and the grader."""
+"""Model files in and out, and the grader.
 
-from .card import Card
-from .errors import UnreadableModel
-from .formats import SUFFIXES, read_model, write_model
-from .grading import Declaration, Grade, grade
-from .model import Model
-from .prediction import Predictions, predict_table
+Names are imported on first use, so that the reading process can be started before anything slow is loaded,
+and loads no more than it needs itself.
+"""
 
-__all__ = [
-    "SUFFIXES",
-    "Card",
-    "Declaration",
-    "Grade",
-    "Model",
-    "Predictions",
-    "UnreadableModel",
-    "grade",
-    "predict_table",
-    "read_model",
-    "write_model",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .card import Card as Card
+    from .declaration import Declaration as Declaration
+    from .errors import UnreadableModel as UnreadableModel
+    from .grading import Grade as Grade
+    from .grading import grade as grade
+    from .model import Model as Model
+    from .prediction import predict_table as predict_table
+    from .reading import read_model as read_model
+    from .writing import SUFFIXES as SUFFIXES
+    from .writing import write_model as write_model
+
+_HOMES = {
+    "Card": "card",
+    "Declaration": "declaration",
+    "Grade": "grading",
+    "Model": "model",
+    "SUFFIXES": "writing",
+    "UnreadableModel": "errors",
+    "grade": "grading",
+    "predict_table": "prediction",
+    "read_model": "reading",
+    "write_model": "writing",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,9 +1,9 @@
 """What netgolf notes inside a model file that it writes."""
 
 import json
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from ..tasks import Column, Encoder, Encoding, InputForm, Task
 from ..tasks.schema import Strict, explain
@@ -27,7 +27,7 @@ class Card(Strict):
     target: Column
     table: tuple[str, ...]
     """All the columns of the task's table, for reading one that has no header."""
-    epochs: int
+    epochs: Annotated[int, Field(ge=1, le=10**15)]
     recipe: dict[str, Any]
 
     @classmethod
@@ -48,11 +48,11 @@ class Card(Strict):
     @classmethod
     def parse(cls, text: str) -> Self:
         try:
-            keys = json.loads(text)
+            keys = json.loads(text, parse_constant=str)
             if isinstance(keys, dict) and keys.get("format") != FORMAT:
                 raise UnreadableModel("a newer netgolf wrote this file: upgrade netgolf to read it")
             return cls.model_validate(keys)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             cause = explain(error) if isinstance(error, ValidationError) else "it is not JSON"
             raise UnreadableModel(f"netgolf's note in the file is damaged ({cause})") from None
 

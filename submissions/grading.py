@@ -1,29 +1,24 @@
 """The grader: model + task -> grade. Every verdict in netgolf comes from here."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from ..engine import Network
-from ..tasks import Check, Encoding, InputForm, Scaling, Task
+from ..engine.layers import Scale
+from ..engine.structure import inputs_read
+from ..tasks import Check, InputForm, Part, Task
 from ..tasks.metrics import Metric, Score
 from ..tasks.rules import Measurements, check_rules
+from .declaration import Declaration
 from .errors import UnreadableModel
-from .formats import read_model
+from .feeding import CELLS_AT_ONCE, HOW_TO_DECLARE, Feed, find_feed
 from .model import Model
-from .outputs import answers
+from .reading import read_model
 
 Verdict = Literal["pass", "fail", "invalid"]
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """What a model's author says about it. What is left out comes from the file."""
-
-    columns: tuple[str, ...] | None = None
-    encoding: Encoding | None = None
-    scaling: Scaling | None = None
-    epochs: int | None = None
 
 
 @dataclass(frozen=True)
@@ -40,10 +35,16 @@ class Grade:
     hidden_layers: list[int] | None = None
     train: Score | None = None
     test: Score | None = None
-    inputs: InputForm | None = None
+    feed: Feed | None = None
     checks: tuple[Check, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def inputs(self) -> InputForm | None:
+        return self.feed.form if self.feed else None
 
     def to_json(self) -> dict[str, Any]:
+        feed = self.feed
         return {
             "task": self.task,
             "verdict": self.verdict,
@@ -55,58 +56,100 @@ class Grade:
             "train": None if self.train is None else float(self.train),
             "test": None if self.test is None else float(self.test),
             "baseline": float(self.baseline),
-            "inputs": self.inputs and asdict(self.inputs),
+            "inputs": feed
+            and {
+                "columns": list(feed.form.columns),
+                "encoding": feed.form.encoding,
+                "scaling": "own" if feed.own_scaler else feed.form.scaling,
+            },
+            "output": feed and feed.reading.name,
+            "guessed": bool(feed and feed.guessed),
             "checks": [
                 {"rule": check.rule, "limit": check.limit, "value": check.value, "status": check.status}
                 for check in self.checks
             ],
+            "notes": list(self.notes),
         }
 
 
 def grade(task: Task, model: str | Path | Network, declared: Declaration | None = None) -> Grade:
-    """Grade a model file or a network. One that can't be read or fed is `invalid`, with the reason."""
+    """Grade a model file or a network. One that can't be read or fed is `invalid`, with the reason.
+
+    `declared` takes precedence over a MODEL.toml beside the file, and that over what the file says.
+    """
     name, baseline = "model" if isinstance(model, Network) else Path(model).stem, task.baseline()
     declared = declared or Declaration()
     try:
-        network = model if isinstance(model, Network) else read_model(model)
-        card = network.card if isinstance(network, Model) else None
-        try:
-            form = task.form(
-                declared.columns or ([column.name for column in card.columns] if card else None),
-                declared.encoding or (card.encoding if card else "ordinal"),
-                declared.scaling or "none",
-            )
-        except ValueError as error:
-            raise UnreadableModel(str(error)) from None
-        training, testing = task.inputs(form, "train", "test")
-        if training.shape[1] != network.input_width:
-            raise UnreadableModel(f"it takes {network.input_width} inputs, not {training.shape[1]}")
-        train = task.metric.score(answers(network.predict(training), task.target), task.targets("train"))
-        test = task.metric.score(answers(network.predict(testing), task.target), task.targets("test"))
+        if not isinstance(model, Network):
+            model, declared = read_model(model), declared.over(Declaration.beside(Path(model)))
+        feed = find_feed(task, model, declared)
+        train, test = (score(task, model, feed, part) for part in ("train", "test"))
+        counted = _as_counted(model, feed)
     except UnreadableModel as error:
         return Grade(name, task.name, "invalid", str(error), task.metric, baseline)
-    hidden, epochs = network.hidden_layers, declared.epochs or (card.epochs if card else None)
-    measured = Measurements(
-        train, test, network.parameters, len(hidden), max(hidden, default=0), len(form.columns), epochs
+    hidden, read = model.hidden_layers, inputs_read(model.input_width, model.nodes)
+    columns = len(set(np.compress(read, feed.encoder.sources)))
+    epochs = _epochs(task, model, declared)
+    checks = check_rules(
+        task,
+        Measurements(train, test, counted.parameters, model.depth, max(hidden, default=0), columns, epochs),
     )
-    checks = check_rules(task, measured)
-    broken = [
-        f"{check.rule.replace('_', ' ')} is {check.found}, and must be {check.wanted}"
-        for check in checks
-        if check.status == "fail"
-    ]
+    reason = _reason(task, checks, feed)
     return Grade(
         name,
         task.name,
-        "fail" if broken else "pass",
-        "; ".join(broken) or None,
+        "fail" if reason else "pass",
+        reason,
         task.metric,
         baseline,
-        network.parameters,
-        network.stored_parameters,
+        counted.parameters,
+        model.stored_parameters,
         hidden,
         train,
         test,
-        form,
+        feed,
         checks,
+        (*(model.notes if isinstance(model, Model) else ()), *count_notes(counted)),
     )
+
+
+def score(task: Task, network: Network, feed: Feed, part: Part) -> Score:
+    block = max(1, CELLS_AT_ONCE // network.input_width)
+    blocks = [slice(start, start + block) for start in range(0, len(task.rows[part]), block)]
+    outputs = [feed.outputs(network, task.values(part, feed.form.columns, rows)) for rows in blocks]
+    return task.metric.score(feed.reading.answers(np.concatenate(outputs)), task.targets(part))
+
+
+def count_notes(network: Network) -> list[str]:
+    """Why the ranked count is not the stored one, if it isn't."""
+    if network.parameters == network.stored_parameters:
+        return []
+    reasons = dict.fromkeys(charge.why for charge in network.charges if charge.why)
+    why = "; ".join(reasons) or "only what the output depends on counts, and that at every use"
+    return [
+        f"The file stores {network.stored_parameters:,} weights and counts as {network.parameters:,}: {why}."
+    ]
+
+
+def _as_counted(network: Network, feed: Feed) -> Network:
+    """A scaler whose numbers the author chose costs what it would cost inside the file."""
+    if not feed.own_scaler:
+        return network
+    return network.after(Scale(1 / feed.scaler.scale, -feed.scaler.offset / feed.scaler.scale))
+
+
+def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
+    """As declared, unless the step count shows more than the limit even at one row a step."""
+    if not isinstance(network, Model):
+        return declared.epochs
+    at_least = -(-(network.steps or 0) // len(task.rows["train"]))
+    said = [declared.epochs, network.card and network.card.epochs, at_least > task.limits.epochs and at_least]
+    return max((epochs for epochs in said if epochs), default=None)
+
+
+def _reason(task: Task, checks: tuple[Check, ...], feed: Feed) -> str | None:
+    broken = [check for check in checks if check.status == "fail"]
+    reason = "; ".join(f"{check.title} is {check.found}, and must be {check.wanted}" for check in broken)
+    if feed.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
+        return f"its input form had to be guessed ({feed}); if that is wrong, declare it {HOW_TO_DECLARE}. Fed that way, {reason}"
+    return reason or None

@@ -6,3 +6,7 @@ MAX_CONFIG_BYTES = 8 * 2**20
 """Of the JSON that describes a Keras model."""
 MAX_NESTING = 16
 """Models within models."""
+MAX_SECONDS = 10
+"""To read one file."""
+MAX_MEMORY_BYTES = 3 * 2**30
+"""Of the reading process's address space, where the system can cap it."""

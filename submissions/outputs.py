@@ -1,23 +1,91 @@
 """From a network's outputs to its answers."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ..tasks import Column
+from ..engine import Activate, Network
+from ..tasks import Column, Scaler, Scaling, Task
+from ..tasks.cells import category_of
+from ..tasks.errors import listed
+from .declaration import Declaration
 from .errors import UnreadableModel
+from .model import Model
+
+PROBABILITIES = ("sigmoid", "hard_sigmoid", "sparse_sigmoid", "softmax", "sparsemax")
+"""The output activations that give them."""
+SCALINGS: tuple[Scaling, ...] = ("none", "standard", "minmax")
 
 
-def answers(outputs: np.ndarray, target: Column) -> np.ndarray:
-    """A class number or a predicted value for each row."""
-    classes, width = len(target.categories), outputs.shape[1]
-    if not np.isfinite(outputs).all():
+@dataclass(frozen=True)
+class Reading:
+    """One way to read outputs."""
+
+    name: str
+    classes: tuple[int, ...] = ()
+    """The class that each output column stands for; for a single column, its low and its high class."""
+    cut: float = 0.5
+    scale: float = 1
+    shift: float = 0
+
+    @classmethod
+    def usual(cls, target: Column) -> "Reading":
+        """How the networks that netgolf trains are read."""
+        return cls("probability" if target.categories else "value", tuple(range(len(target.categories))))
+
+    def answers(self, outputs: np.ndarray) -> np.ndarray:
+        """A class number or a predicted value for each row."""
+        if not np.isfinite(outputs).all():
+            raise UnreadableModel(
+                "some of its outputs are not finite: check its scaler, or lower the learning rate"
+            )
+        if not self.classes:
+            return outputs[:, 0].astype(np.float64) * self.scale + self.shift
+        chosen = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > self.cut
+        return np.take(self.classes, chosen.astype(np.intp))
+
+
+def check_outputs(network: Network, target: Column) -> None:
+    wanted = {0: [1], 2: [1, 2]}.get(len(target.categories), [len(target.categories)])
+    if network.output_width not in wanted:
         raise UnreadableModel(
-            "some of its outputs are not finite: training diverged, so lower the learning rate"
+            f"its output layer has {network.output_width} units, and predicting {target.name} takes "
+            + " or ".join(map(str, wanted))
         )
-    if width == 1 and classes == 0:
-        return outputs[:, 0]
-    if width == 1 and classes == 2:
-        return (outputs[:, 0] > 0.5).astype(np.intp)
-    if width == classes:
-        return outputs.argmax(axis=1)
-    wanted = {0: "1", 2: "1 or 2"}.get(classes, str(classes))
-    raise UnreadableModel(f"it has {width} outputs, and predicting {target.name} takes {wanted}")
+
+
+def possible_readings(task: Task, network: Network, declared: Declaration) -> list[Reading]:
+    """The readings that neither the file nor its author rules out, the likeliest first."""
+    check_outputs(network, task.target)
+    if not task.target.categories:
+        known = "none" if isinstance(network, Model) and network.card else None
+        scalings = [chosen] if (chosen := declared.target_scaling or known) else SCALINGS
+        scalers = {scaling: Scaler.fit(task.targets("train")[:, None], scaling) for scaling in scalings}
+        return [
+            Reading(
+                "value" if name == "none" else f"{name}-scaled value", scale=one.scale[0], shift=one.offset[0]
+            )
+            for name, one in scalers.items()
+        ]
+    classes = _classes(task.target, network, declared)
+    if network.output_width > 1:
+        return [Reading("largest column", classes)]
+    last = network.nodes[-1].layer if network.nodes else None
+    if declared.output:
+        kinds = [declared.output]
+    elif isinstance(last, Activate) and last.name in PROBABILITIES:
+        kinds = ["probability"]
+    else:
+        kinds = ["logit"] if isinstance(network, Model) and network.from_logits else ["logit", "probability"]
+    return [Reading(kind, classes, cut=0 if kind == "logit" else 0.5) for kind in kinds]
+
+
+def _classes(target: Column, network: Network, declared: Declaration) -> tuple[int, ...]:
+    labels = declared.categories.get(target.name) or (network.labels if isinstance(network, Model) else ())
+    classes = [category_of(target, label) for label in labels]
+    if labels and (len(classes) != len(target.categories) or set(classes) != set(range(len(classes)))):
+        raise UnreadableModel(
+            f"its classes are {listed(labels)}, and the task's are {listed(target.categories)}: list the task's "
+            f"in the model's order, as categories.{target.name} in a .toml file of the model's name"
+        )
+    return tuple(number for number in classes if number is not None) or Reading.usual(target).classes

@@ -6,29 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from ..tasks import Column
+from ..tasks import Column, InputForm, Scaler, Task, UnreadableTable
 from ..tasks.tables import read_table
+from .card import Card
+from .declaration import Declaration
 from .errors import UnreadableModel
+from .feeding import Feed, find_feed
 from .model import Model
-from .outputs import answers
+from .outputs import Reading, check_outputs
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    target: Column
-    answers: np.ndarray
-    """A class number or a predicted value for each row."""
     outputs: np.ndarray
-    filled: int
+    feed: Feed | None = None
+    """None, as are the target and the answers, for a model of which nothing is known but its layers."""
+    target: Column | None = None
+    answers: np.ndarray | None = None
+    """A class number or a predicted value for each row."""
+    filled: int = 0
     """How many cells were missing, and took the training rows' usual value."""
 
-    @property
-    def probabilities(self) -> np.ndarray:
-        """How likely the model holds each class that it gave."""
-        first = self.outputs[:, 0]
-        return np.maximum(first, 1 - first) if self.outputs.shape[1] == 1 else self.outputs.max(axis=1)
-
     def to_json(self) -> dict[str, Any]:
+        if self.target is None or self.answers is None:
+            return {"target": None, "predictions": None, "classes": None, "outputs": self.outputs.tolist()}
         labels, given = self.target.categories, self.answers.tolist()
         return {
             "target": self.target.name,
@@ -38,16 +39,50 @@ class Predictions:
         }
 
 
-def predict_table(model: Model, path: str | Path) -> Predictions:
-    """Predict each row of a table. The model's columns are found by name, and any others are passed over."""
-    card = model.card
-    if not card:
-        raise UnreadableModel("it doesn't say which columns it takes")
-    own = [column.name for column in card.columns]
-    layouts = [own, card.table, [name for name in card.table if name != card.target.name]]
-    values = read_table(Path(path), card.columns, [names for names in layouts if set(own) <= set(names)])
-    inputs = card.encoder(values)
-    if inputs.shape[1] != model.input_width:
-        raise UnreadableModel(f"it takes {model.input_width} inputs, but its columns give {inputs.shape[1]}")
-    outputs = model.predict(inputs)
-    return Predictions(card.target, answers(outputs, card.target), outputs, int(np.isnan(values).sum()))
+def predict_table(
+    model: Model, path: str | Path, task: Task | None = None, declared: Declaration | None = None
+) -> Predictions:
+    """Predict each row of a table. The model's columns are found by name, and any others are passed over.
+
+    With a task, the model is fed as the grader would feed it. Without, a model that netgolf didn't write
+    takes the table's columns as they stand.
+    """
+    if task:
+        feed = find_feed(task, model, declared or Declaration())
+        target, table = task.target, tuple(task.definition.columns)
+    elif declared and declared.model_dump(exclude_defaults=True, exclude={"epochs"}):
+        raise UnreadableModel("its declaration speaks of a task's columns: name that task with --task")
+    elif model.card:
+        feed, target, table = _own_feed(model, model.card), model.card.target, model.card.table
+    else:
+        return _raw(model, Path(path))
+    own = feed.form.columns
+    layouts = [own, table, [name for name in table if name != target.name]]
+    values = read_table(
+        Path(path), feed.encoder.columns, [names for names in layouts if set(own) <= set(names)]
+    )
+    outputs = feed.outputs(model, values)
+    return Predictions(outputs, feed, target, feed.reading.answers(outputs), int(np.isnan(values).sum()))
+
+
+def _own_feed(model: Model, card: Card) -> Feed:
+    check_outputs(model, card.target)
+    if (width := len(card.encoder.names)) != model.input_width:
+        raise UnreadableModel(f"it takes {model.input_width} inputs, but its own note lists {width}")
+    form = InputForm(tuple(column.name for column in card.columns), card.encoding)
+    return Feed(form, card.encoder, Scaler(np.zeros(width), np.ones(width)), Reading.usual(card.target))
+
+
+def _raw(model: Model, path: Path) -> Predictions:
+    names = [f"#{number + 1}" for number in range(model.input_width)]
+    try:
+        values = read_table(path, [Column(name=name) for name in names], [names], any_header=True)
+        if np.isnan(values).any():
+            raise UnreadableTable(f"{path}: it has missing cells")
+    except UnreadableTable as error:
+        raise UnreadableTable(
+            f"{error}. The model doesn't name its columns: give exactly its {len(names)} inputs, or --task"
+        ) from None
+    outputs = model.predict(values)
+    Reading("value").answers(outputs)  # refuses outputs that are not finite
+    return Predictions(outputs)

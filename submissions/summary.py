@@ -1,28 +1,64 @@
-"""A model described layer by layer."""
+"""A model described step by step, with how its count comes about."""
 
 from typing import Any
 
-from ..engine import Dense
+from ..engine import Activate, Dense, Layer
+from ..engine.layers import Merge, Reduce
+from .grading import count_notes
 from .model import Model
 
 
 def summarise(model: Model) -> dict[str, Any]:
-    layers = [{"layer": "Input", "width": model.input_width, "parameters": 0}]
-    for node in model.nodes:
-        if isinstance(node.layer, Dense):
-            layers.append(
-                {"layer": "Dense", "width": node.layer.kernel.shape[1], "parameters": node.layer.weights}
-            )
+    layers: list[dict[str, Any]] = [_row("input", "Input", model.input_width, [], 0, "")]
+    rows = [0]  # for each value, the row that shows it
+    for value, (node, charge) in enumerate(zip(model.nodes, model.charges, strict=True)):
+        # An activation is shown with the Dense layer that it belongs to, as Keras shows it.
+        before = model.nodes[value - 1] if value and node.inputs == (value,) else None
+        alone = sum(value in other.inputs for other in model.nodes) == 1
+        if (
+            before
+            and alone
+            and isinstance(before.layer, Dense)
+            and isinstance(node.layer, Activate)
+            and not charge.why
+        ):
+            layers[-1]["type"] += f" ({node.layer.name})"
         else:
-            layers[-1]["layer"] = f"{layers[-1]['layer']} ({node.layer.name})"
+            sources = [rows[source] for source in node.inputs]
+            layers.append(
+                _row(node.name, _kind(node.layer), node.width, sources, charge.parameters, charge.why)
+            )
+        rows.append(len(layers) - 1)
     card = model.card
     return {
         "parameters": model.parameters,
         "stored_parameters": model.stored_parameters,
         "hidden_layers": model.hidden_layers,
+        "depth": model.depth,
         "layers": layers,
+        "notes": [*model.notes, *count_notes(model)],
+        "writer": model.writer,
+        "labels": list(model.labels),
+        "steps": model.steps,
         "made_by": card and card.made_by,
         "task": card and card.task,
         "columns": card and [column.name for column in card.columns],
         "recipe": card and card.recipe,
     }
+
+
+def _row(name: str, kind: str, width: int, inputs: list[int], parameters: int, why: str) -> dict[str, Any]:
+    return {
+        "name": name,
+        "type": kind,
+        "width": width,
+        "inputs": inputs,
+        "parameters": parameters,
+        "why": why,
+    }
+
+
+def _kind(layer: Layer) -> str:
+    if isinstance(layer, Activate):
+        return f"Activation ({layer.name})"
+    return type(layer).__name__ + (f" ({layer.how})" if isinstance(layer, Merge | Reduce) else "")

@@ -61,12 +61,10 @@ class CellReader:
             self._first["point"] = _place(column, cell, line)
         return numbers
 
-    def _read_cell(self, column: Column, positions: dict[str | float, int], cell: str, line: int) -> float:
-        text = plain(cell).replace("\N{MINUS SIGN}", "-")
-        number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
-        for key in text, number:
-            if key is not None and key in positions:
-                return positions[key]
+    def _read_cell(self, column: Column, positions: dict[object, int], cell: str, line: int) -> float:
+        text, number = _spellings(cell)
+        if (position := positions.get(text, positions.get(number))) is not None:
+            return position
         if text in MISSING:
             return np.nan
         if column.categories:
@@ -81,10 +79,21 @@ class CellReader:
         return number
 
 
-def _positions(column: Column) -> dict[str | float, int]:
+def category_of(column: Column, word: str) -> int | None:
+    """The position of the category that a word stands for, as it would in a table."""
+    positions, (text, number) = _positions(column), _spellings(word)
+    return positions.get(text, positions.get(number))
+
+
+def _spellings(cell: str) -> tuple[str, float | None]:
+    text = plain(cell).replace("\N{MINUS SIGN}", "-")
+    return text, float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def _positions(column: Column) -> dict[object, int]:
     """Each way to write a category: its word, the number that the word is, or else its ordinal code."""
     words = [plain(category) for category in column.categories]
-    positions: dict[str | float, int] = {}
+    positions: dict[object, int] = {}
     for spellings in TRUTH if len(words) == 2 else ():
         if len(named := [position for position, word in enumerate(words) if word in spellings]) == 1:
             positions |= dict.fromkeys(spellings - {"0", "1"}, named[0])

@@ -1,7 +1,8 @@
 """Input forms: which columns a model takes, and how they are encoded and scaled."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -27,50 +28,55 @@ class Encoder:
     fills: tuple[float, ...]
     """The parsed value that stands in for a missing cell of each column."""
     encoding: Encoding
-
-    @classmethod
-    def fit(cls, columns: Sequence[Column], training: np.ndarray, encoding: Encoding) -> Self:
-        """A missing cell becomes the training rows' commonest category, or their median."""
-        fills = []
-        for column, values in zip(columns, training.T, strict=True):
-            present = values[~np.isnan(values)]
-            if not len(present):
-                fills.append(0.0)
-            else:
-                fills.append(float(commonest(present) if column.categories else np.median(present)))
-        return cls(tuple(columns), tuple(fills), encoding)
+    orders: tuple[tuple[int, ...], ...] = ()
+    """For each column, its categories' positions in a model's own order, if that is not the task's."""
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         filled = np.where(np.isnan(values), self.fills, values)
         if not any(column.categories for column in self.columns):
             return filled
-        parts = []
-        for column, cells in zip(self.columns, filled.T, strict=True):
-            if self._is_spread(column):
-                cells = cells[:, None] == np.arange(len(column.categories))
-            elif column.categories:
-                cells = np.array(column.ordinals)[cells.astype(np.intp)]
-            parts.append(cells)
-        return np.column_stack(parts).astype(np.float64)
+        pairs = zip(self._codes, filled.T, strict=True)
+        return np.column_stack(
+            [cells if codes is None else codes[cells.astype(np.intp)] for codes, cells in pairs]
+        )
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return [name for name, _ in self._inputs()]
+        """Of the inputs."""
+        names = []
+        for column, order in self._ordered():
+            spread = [f"{column.name}={column.categories[n]}" for n in order or range(len(column.categories))]
+            names += spread if spread and self.encoding == "onehot" else [column.name]
+        return names
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """For each input, the number of the column that it comes from."""
+        return np.repeat(
+            range(len(self.columns)), [1 if codes is None else codes.shape[1] for codes in self._codes]
+        )
 
     @property
     def scalable(self) -> np.ndarray:
         """For each input, whether scaling applies to it. It doesn't to one-hot columns."""
-        return np.array([scalable for _, scalable in self._inputs()])
+        return np.array([self.encoding == "ordinal" or not self.columns[n].categories for n in self.sources])
 
-    def _inputs(self) -> list[tuple[str, bool]]:
-        inputs = []
-        for column in self.columns:
-            spread = [(f"{column.name}={category}", False) for category in column.categories]
-            inputs += spread if self._is_spread(column) else [(column.name, True)]
-        return inputs
+    @cached_property
+    def _codes(self) -> list[np.ndarray | None]:
+        """For each column of categories, the inputs that each category gives."""
+        tables: list[np.ndarray | None] = []
+        for column, order in self._ordered():
+            is_at = 1.0 * (
+                np.arange(len(column.categories))[:, None] == (order or range(len(column.categories)))
+            )
+            ordinals = np.array(range(len(order)) if order else column.ordinals)[:, None]
+            tables.append(
+                (is_at if self.encoding == "onehot" else is_at @ ordinals) if column.categories else None
+            )
+        return tables
 
-    def _is_spread(self, column: Column) -> bool:
-        return self.encoding == "onehot" and bool(column.categories)
+    def _ordered(self) -> Iterator[tuple[Column, tuple[int, ...]]]:
+        return zip(self.columns, self.orders or [()] * len(self.columns), strict=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,3 +102,11 @@ class Scaler:
 
 def commonest(positions: np.ndarray) -> int:
     return int(np.bincount(positions.astype(np.intp)).argmax())
+
+
+def usual_value(column: Column, training: np.ndarray) -> float:
+    """What a missing cell becomes: the training rows' commonest category, or their median."""
+    present = training[~np.isnan(training)]
+    if not len(present):
+        return 0.0
+    return float(commonest(present) if column.categories else np.median(present))

@@ -18,7 +18,7 @@ class Measurements:
     widest: int
     columns: int
     epochs: int | None
-    """As declared. No file can prove that it had no more."""
+    """As declared, or as the file shows at least. No file can prove that it had no more."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class Check:
     """The limit in words."""
     found: str
     """The value in words."""
+
+    @property
+    def title(self) -> str:
+        return self.rule.replace("_", " ")
 
 
 def check_rules(task: Task, measured: Measurements) -> tuple[Check, ...]:

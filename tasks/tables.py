@@ -159,7 +159,7 @@ def _find_columns(
     width = max(_filled(row) for _, row in head)
     layout = next((layout for layout in layouts if len(layout) in (width, len(first))), None)
     has_header = bool(named) or _is_header(first, columns)
-    if has_header and not (any_header and layout):
+    if has_header and not any_header:
         line, first = head[at] if named else head[0]
         raise UnreadableTable(
             f"the header on line {line} has no {lacking}; it has {listed(map(repr, first))}"
@@ -167,7 +167,8 @@ def _find_columns(
     if not layout:
         widths = " or ".join(map(str, sorted({len(layout) for layout in layouts})))
         raise UnreadableTable(
-            f"it has no header and {width} columns, not {widths}: add a header that names {lacking}"
+            f"it has {width} columns, not {widths}"
+            + ("" if has_header or any_header else f", and no header: add one that names {lacking}")
         )
     return [layout.index(column.name) for column in columns], len(layout), chain(head[has_header:], records)
 

@@ -1,11 +1,11 @@
 """A task: its definition together with its rows."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from . import store
 from .columns import Column, plain
 from .definition import Definition, Limits, read_definition
 from .errors import UnusableTask, did_you_mean, listed
-from .forms import Encoder, Encoding, InputForm, Scaler, Scaling, commonest
+from .forms import Encoder, Encoding, InputForm, Scaler, Scaling, commonest, usual_value
 from .metrics import METRICS, Metric, Score
 
 Part = Literal["train", "test", "private"]
@@ -87,7 +87,7 @@ class Task:
     def table(self) -> np.ndarray:
         """Parsed values, of shape (rows, definition.columns)."""
         table = store.load_values(self.definition, self.source)
-        if len(blank := np.flatnonzero(np.isnan(table[:, self._place(self.target.name)]))):
+        if len(blank := np.flatnonzero(np.isnan(table[:, self._places[self.target.name]]))):
             raise UnusableTask(f"{self.name}: row {blank[0]} (counted from 0) has no {self.target.name}")
         return table
 
@@ -131,28 +131,29 @@ class Task:
             raise ValueError("name at least one column, and none twice")
         return InputForm(tuple(names), encoding, scaling)
 
-    def values(self, part: Part, columns: Iterable[str]) -> np.ndarray:
-        """Parsed values, of shape (rows of the part, columns)."""
-        return self.table[np.ix_(self.rows[part], [self._place(name) for name in columns])]
+    def values(
+        self, part: Part, columns: Iterable[str], rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """Parsed values, of shape (rows, columns). `rows` picks among those of the part."""
+        return self.table[np.ix_(self.rows[part][rows], [self._places[name] for name in columns])]
 
     def targets(self, part: Part) -> np.ndarray:
         """Class numbers, or the values to predict."""
-        return self.values(part, [self.target.name])[:, 0]
+        return self.table[self.rows[part], self._places[self.target.name]]
 
     def encoder(self, form: InputForm) -> Encoder:
-        columns = [self.definition.columns[name] for name in form.columns]
-        return Encoder.fit(columns, self.values("train", form.columns), form.encoding)
+        return self._encoder(form.columns, form.encoding)
+
+    def scaler(self, encoder: Encoder, scaling: Scaling) -> Scaler:
+        """Fitted on the training rows."""
+        return self._scaler(encoder, scaling)
 
     def inputs(self, form: InputForm, *parts: Part) -> list[np.ndarray]:
-        """What a model of this form is fed, for each part. The scaling is fitted on the training rows."""
+        """What a model of this form is fed, for each part."""
         encoder = self.encoder(form)
-        encoded = {
-            part: encoder(self.values(part, form.columns)) for part in dict.fromkeys(("train", *parts))
-        }
-        if form.scaling == "none":
-            return [encoded[part] for part in parts]
-        scaler = Scaler.fit(encoded["train"], form.scaling, encoder.scalable)
-        return [scaler(encoded[part]) for part in parts]
+        return [
+            self.scaler(encoder, form.scaling)(encoder(self.values(part, form.columns))) for part in parts
+        ]
 
     def baseline(self, part: Part = "test") -> Score:
         """The score of always giving the training rows' commonest class, or their mean."""
@@ -160,8 +161,40 @@ class Task:
         answer = commonest(training) if self.metric.for_classes else training.mean()
         return self.metric.score(np.full(len(truth), answer), truth)
 
-    def _place(self, name: str) -> int:
-        return list(self.definition.columns).index(name)
+    def without_private_values(self) -> Self:
+        """A copy to send to other machines. Its private rows are there in number, but hold zeros."""
+        copy, table = replace(self), self.table.copy()
+        table[self.rows["private"]] = 0
+        vars(copy)["table"] = table
+        return copy
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.definition.columns)}
+
+    @cached_property
+    def _encoder(self) -> Callable[[tuple[str, ...], Encoding], Encoder]:
+        """Remembers its results, as `_scaler` does: a class's models and a search's trials share few forms."""
+        columns = self.definition.columns
+        fill = cache(lambda name: usual_value(columns[name], self.values("train", [name])[:, 0]))
+        return lru_cache(256)(
+            lambda names, encoding: Encoder(
+                tuple(map(columns.__getitem__, names)), tuple(map(fill, names)), encoding
+            )
+        )
+
+    @cached_property
+    def _scaler(self) -> Callable[[Encoder, Scaling], Scaler]:
+        def fit(encoder: Encoder, scaling: Scaling) -> Scaler:
+            rows = slice(0 if scaling == "none" else None)
+            training = encoder(self.values("train", [column.name for column in encoder.columns], rows))
+            return Scaler.fit(training, scaling, encoder.scalable)
+
+        return lru_cache(256)(fit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled task takes its table along, once that is read, but not its remembered results."""
+        return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 
 
 def load_task(source: str | Path) -> Task:

@@ -1,6 +1,9 @@
 import json
 import os
+import socket
 import subprocess
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -82,3 +85,24 @@ def netgolf():
         return result
 
     return run
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.fixture
+def wait_for():
+    """Wait until something holds, for as long as a very slow machine could need."""
+
+    def wait(holds):
+        for _ in range(12_000):
+            with suppress(OSError):
+                if holds():
+                    return
+            time.sleep(0.01)
+        pytest.fail("waited two minutes in vain")
+
+    return wait

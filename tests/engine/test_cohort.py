@@ -118,7 +118,7 @@ def test_an_epoch_takes_each_row_once_in_a_new_order(batch_size):
 
 def test_weights_do_not_depend_on_how_the_epochs_are_divided():
     architecture, examples = problem("binary_crossentropy", "4:tanh")
-    settings = Settings(30, batch_size=8, final_rate=0.1, give_up=0.5)
+    settings = Settings(30, batch_size=8, final_rate=0.1, give_up=0.5, generation=4)
     whole, pieces = (Cohort(architecture, settings, examples, seed=5) for _ in range(2))
     whole.advance(1000)
     for epochs in 1, 7, 22:
@@ -175,3 +175,26 @@ for function in loop.compiled_train_epochs, loop.compiled_sum_errors:
         subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ) for _ in range(2)
     ]
     assert runs[1].split() == ["1", "0", "1", "0"]
+
+
+def test_breeding_keeps_the_best_and_replaces_the_worst_by_their_offspring():
+    architecture, examples = problem("mean_squared_error", "none")
+    settings = Settings(2, learning_rate=1e-12, generation=1, initial_scale=3)
+    cohort = Cohort(architecture, settings, examples, seed=0)
+    cohort.weights[0, 5] = np.nan
+    before, after = cohort.advance(2, keep_all=True)
+    order = np.argsort(cohort.errors(before[None], examples)[0])
+    np.testing.assert_allclose(after[:, order[:8]], before[:, order[:8]], atol=1e-6)
+    for child, parent in zip(order[:7:-1], np.resize(order[:3], 8), strict=True):
+        assert 0 < np.abs(after[:, child] - 0.68 * before[:, parent]).max() < 0.13 * np.abs(before[:, parent]).max()
+
+
+def test_breeding_ends_with_fewer_training_errors_than_independent_restarts():
+    architecture, examples = problem("binary_crossentropy", "4:tanh", rows=200)
+    settings = Settings(1500, 32, learning_rate=0.3, final_rate=0.08, give_up=0.9)
+
+    def best(seed, generation):
+        cohort = Cohort(architecture, replace(settings, generation=generation), examples, seed)
+        return cohort.errors(cohort.advance(1500), examples).min()
+
+    assert np.mean([best(seed, 75) for seed in range(10)]) < np.mean([best(seed, None) for seed in range(10)])

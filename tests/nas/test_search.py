@@ -4,21 +4,12 @@ import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.cohort import Cohort, Stop
-from netgolf.nas import search, train
-from netgolf.nas.certainty import worst_score
-from netgolf.nas.study import Study
+from netgolf.nas import replay, search
+from netgolf.nas.certainty import worst_answers
+from netgolf.nas.study import open_study
 from netgolf.nas.trial import run_trial
 from netgolf.submissions import grade, write_model
 from netgolf.tasks import UnusableTask, load_task
-
-
-def same_weights(one, other):
-    pairs = zip(one.nodes[::2], other.nodes[::2], strict=True)
-    return all(
-        np.array_equal(getattr(a.layer, key), getattr(b.layer, key))
-        for a, b in pairs
-        for key in ("kernel", "bias")
-    )
 
 
 def noisy(rows=200, columns=4):
@@ -40,87 +31,131 @@ def test_changing_the_test_rows_changes_no_recipes_trajectory(make_task, monkeyp
         return checkpoints
 
     monkeypatch.setattr(Cohort, "advance", watched)
-    study, differed = Study(honest, seed=0, seconds=10), 0
-    for _ in range(12):
-        proposal, trajectories, outcomes = study.propose(), [], []
-        for task in honest, flipped:
-            seen.clear()
-            outcomes.append(run_trial(task, proposal.recipe, Stop()))
-            trajectories.append(list(seen))
-        assert trajectories[0]
-        assert trajectories[0] == trajectories[1]
-        differed += outcomes[0].find.recipe != outcomes[1].find.recipe
+    differed = bred = 0
+    with open_study(honest, 0, 60, None) as study:
+        for _ in range(40):
+            proposal, trajectories, outcomes = study.propose(), [], []
+            for task in honest, flipped:
+                seen.clear()
+                outcomes.append(run_trial(task, proposal.recipe, Stop()))
+                trajectories.append(list(seen))
+            assert trajectories[0]
+            assert trajectories[0] == trajectories[1]
+            differed += outcomes[0].find.recipe != outcomes[1].find.recipe
+            bred += proposal.recipe.settings.generation < proposal.recipe.settings.epochs
+            study.record(proposal, outcomes[0])
     assert differed  # the test rows were looked at: they changed which checkpoint was kept
+    assert bred
 
 
 def test_private_rows_change_nothing_but_the_estimate(make_task):
     inputs, targets = noisy()
-    results = [
-        search(make_task(inputs, labels, test=50, threshold=0.8, extra='split.private = ["0-39"]'), trials=8)
+    one, other = (
+        search(make_task(inputs, labels, test=50, threshold=0.8, extra='split.private = ["0-39"]'), trials=20)
         for labels in (targets, np.r_[~targets[:40], targets[40:]])
-    ]
-    assert same_weights(results[0].network, results[1].network)
-    assert results[0].unseen_estimate.score == pytest.approx(1 - results[1].unseen_estimate.score)
+    )
+    assert np.array_equal(one.network.predict(inputs[:, : one.network.input_width]), other.network.predict(inputs[:, : one.network.input_width]))
+    assert one.unseen_estimate.score == pytest.approx(1 - other.unseen_estimate.score)
+    assert "falls short of the threshold" in other.summary()[-1]
+
+
+def test_with_private_rows_the_winner_keeps_a_margin(make_task):
+    # One column scores just about the threshold, and two score well above it.
+    inputs = np.random.default_rng(1).normal(size=(900, 3))
+    targets = inputs[:, 0] + 0.45 * inputs[:, 1] > 0
+    alone = np.mean((inputs[:600, 0] > 0) == targets[:600])
+    sizes = []
+    for extra in "", 'split.private = ["0-99"]':
+        result = search(make_task(inputs, targets, test=300, threshold=round(alone - 0.02, 2), extra=extra), trials=80)
+        sizes.append(result.grade.inputs.columns)
+    assert sizes == [("x0",), ("x0", "x1")]
+    assert result.unseen_estimate.meets
 
 
 def test_a_number_of_trials_repeats_whatever_the_jobs_and_the_winner_replays():
     task = load_task("breast-cancer")
-    one, three = (search(task, trials=14, seed=3, jobs=jobs) for jobs in (1, 3))
-    assert (one.recipe, one.trials, one.unseen_estimate) == (three.recipe, 14, three.unseen_estimate)
-    assert same_weights(train(task, one.recipe), one.network)
+    one, three = (search(task, trials=60, seed=3, jobs=jobs) for jobs in (1, 3))
+    assert (one.recipe, one.trials, one.unseen_estimate) == (three.recipe, 60, three.unseen_estimate)
+    assert [find.recipe for find in one.front] == [find.recipe for find in three.front]
+    assert one.recipe != search(task, trials=60, seed=4).recipe
+    assert replay(task, one.network).matches
+
+
+def test_the_front_gets_better_with_each_size_and_holds_the_winner():
+    result = search(load_task("heart-disease"), trials=80)
+    sizes, scores = np.array([(find.parameters, result.score(find)) for find in result.front]).T
+    assert len(sizes) > 3
+    assert (np.diff(sizes) > 0).all()
+    assert (np.diff(scores) > 0).all()
+    assert sizes[scores >= 0.85][0] == result.grade.parameters
+    for find in result.front:
+        assert Network.stack(find.layers).parameters == find.parameters
 
 
 def test_the_estimate_sees_through_a_network_that_passes_by_luck(make_task):
     random = np.random.default_rng(0)
     task = make_task(random.normal(size=(170, 6)), np.arange(170) % 2, test=20, threshold=0.7)
-    result = search(task, trials=20)
+    result = search(task, trials=40)
     assert result.grade.verdict == "pass"
     assert result.unseen_estimate.score < 0.62
 
 
 def test_the_search_finds_the_one_column_that_a_regression_needs(make_task):
-    inputs = np.random.default_rng(0).normal(100, 5, size=(200, 30))
-    result = search(make_task(inputs, 3 * inputs[:, 22] + 1700, test=50, threshold=0.5, classes=0), trials=40)
-    assert (result.grade.verdict, result.grade.parameters, result.grade.inputs.columns) == (
-        "pass",
-        2,
-        ("x22",),
-    )
+    inputs = np.random.default_rng(0).normal(100, 5, size=(200, 90))
+    result = search(make_task(inputs, 3 * inputs[:, 82] + 1700, test=50, threshold=0.5, classes=0), trials=100)
+    assert (result.grade.verdict, result.grade.parameters, result.grade.inputs.columns) == ("pass", 2, ("x82",))
     assert result.unseen_estimate.score < 1
 
 
-def test_the_search_keeps_within_a_tasks_limits():
-    limits = "limits = {hidden_layers = 1, units = 2, epochs = 30, parameters = 25, all_columns = true}"
-    Path("strict.toml").write_text(f'extends = "breast-cancer"\n{limits}')
-    result = search(load_task("strict.toml"), trials=12)
-    assert {check.rule for check in result.grade.checks if check.status == "fail"} <= {
-        "train_accuracy",
-        "test_accuracy",
-    }
-    Path("strict.toml").write_text(f'extends = "breast-cancer"\n{limits.replace("25", "5")}')
+def test_the_search_finds_two_columns_that_matter_only_together(make_task):
+    inputs = np.random.default_rng(0).normal(size=(800, 100))
+    result = search(make_task(inputs, inputs[:, 70] * inputs[:, 91] > 0, test=200, threshold=0.9), trials=100)
+    assert result.grade.verdict == "pass"
+    assert {"x70", "x91"} <= set(result.grade.inputs.columns)
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        "hidden_layers = 1, units = 2, epochs = 30, parameters = 25, all_columns = true",
+        "hidden_layers = 0, epochs = 1",
+        "units = 1, parameters = 4",
+    ],
+)
+def test_every_trial_keeps_within_the_tasks_limits(limits):
+    Path("strict.toml").write_text(f'extends = "breast-cancer"\nlimits = {{{limits}}}')
+    task = load_task("strict.toml")
+    with open_study(task, 0, 60, None) as study:
+        for _ in range(40):
+            proposal = study.propose()
+            study.record(proposal, outcome := run_trial(task, proposal.recipe, Stop()))
+            recipe, allowed = proposal.recipe, task.limits
+            assert outcome.find.parameters <= allowed.parameters
+            assert recipe.settings.epochs <= allowed.epochs
+            assert len(recipe.hidden) <= allowed.hidden_layers
+            assert all(layer.units <= allowed.units for layer in recipe.hidden)
+            assert len(recipe.inputs.columns) == 9 or not allowed.all_columns
+
+
+def test_limits_that_no_network_can_meet_are_refused():
+    Path("strict.toml").write_text('extends = "breast-cancer"\nlimits = {parameters = 5, all_columns = true}')
     with pytest.raises(UnusableTask, match="as few as 5 parameters"):
         search(load_task("strict.toml"), trials=1)
 
 
 def test_a_pass_that_hangs_on_rounding_does_not_count(make_task):
-    # Right on every row, but by less than float32 can resolve next to a million.
-    inputs = 1e6 + np.array([[0.125], [-0.125]] * 10)
-    task = make_task(inputs, [1, 0] * 10, test=10, threshold=1)
+    # Right on every row, but by less than a float32 sum is sure to resolve next to a million.
+    inputs, truth = 1e6 + np.array([[0.125], [-0.125]] * 10), np.array([1, 0] * 10)
+    task = make_task(inputs, truth, test=10, threshold=1)
     layers = [Dense(np.ones((1, 1), "f4"), np.full(1, -1e6, "f4")), Activate("sigmoid")]
     assert grade(task, Network.stack(layers)).verdict == "pass"
-    assert worst_score(task, layers, inputs, task.table[:, 1]) == 0
-    assert worst_score(task, layers, 1e6 + (inputs - 1e6) * 100, task.table[:, 1]) == 1
+    assert (worst_answers(task, layers, inputs, truth) == -1).all()
+    assert (worst_answers(task, layers, 1e6 + (inputs - 1e6) * 100, truth) == truth).all()
 
 
 @pytest.mark.parametrize(
     ("name", "trials", "most"),
-    [
-        ("iris", 30, 15),
-        ("heart-disease", 30, 14),
-        ("heart-failure", 60, 30),
-        ("breast-cancer", 80, 61),
-        ("pima", 150, 61),
-    ],
+    [("iris", 60, 8), ("heart-disease", 100, 7), ("heart-failure", 200, 12), ("breast-cancer", 1000, 45), ("pima", 1000, 61)],
 )
 def test_a_built_in_task_is_passed_and_real_keras_agrees(builtin, name, trials, most):
     import keras
@@ -133,7 +168,5 @@ def test_a_built_in_task_is_passed_and_real_keras_agrees(builtin, name, trials, 
     assert result.grade.parameters <= most
     theirs = keras.models.load_model("winner.h5")
     for part, score in ("train", result.grade.train), ("test", result.grade.test):
-        accuracy = theirs.evaluate(task.inputs(result.grade.inputs, part)[0], task.targets(part), verbose=0)[
-            1
-        ]
+        accuracy = theirs.evaluate(task.inputs(result.grade.inputs, part)[0], task.targets(part), verbose=0)[1]
         assert accuracy == pytest.approx(float(score), abs=1e-6)

@@ -21,15 +21,16 @@ def task(request, make_task):
     return load_task(request.param)
 
 
+@pytest.mark.parametrize("name", ["model.h5", "model.keras"])
 @pytest.mark.parametrize("hidden", ["none", ",".join(f"5:{name}" for name in TRAINABLE)])
-def test_real_keras_loads_what_we_write_and_scores_it_the_same(task, hidden):
+def test_real_keras_loads_what_we_write_and_scores_it_the_same(task, hidden, name):
     import keras
 
-    write_model(trained(task, hidden), "model.h5")
+    write_model(trained(task, hidden), name)
     ours, theirs, result = (
-        read_model("model.h5"),
-        keras.models.load_model("model.h5"),
-        grade(task, "model.h5"),
+        read_model(name),
+        keras.models.load_model(name),
+        grade(task, name),
     )
     (rows,) = task.inputs(task.form(), "test")
     np.testing.assert_allclose(ours.predict(rows), theirs.predict(rows, verbose=0), rtol=1e-5, atol=1e-5)
@@ -37,6 +38,16 @@ def test_real_keras_loads_what_we_write_and_scores_it_the_same(task, hidden):
     assert theirs.evaluate(rows, task.targets("test"), verbose=0)[1] == pytest.approx(
         float(result.test), rel=1e-4
     )
+
+
+def test_real_onnxruntime_runs_what_we_write_and_predicts_the_same(task):
+    import onnxruntime
+
+    write_model(ours := trained(task, ",".join(f"5:{name}" for name in TRAINABLE)), "model.onnx")
+    theirs, (rows,) = onnxruntime.InferenceSession("model.onnx"), task.inputs(task.form(), "test")
+    (outputs,) = theirs.run(None, {theirs.get_inputs()[0].name: rows.astype(np.float32)})
+    np.testing.assert_allclose(ours.predict(rows), outputs, rtol=1e-5, atol=1e-5)
+    assert grade(task, "model.onnx").to_json() == grade(task, ours).to_json()
 
 
 def test_a_file_keeps_its_card_and_is_not_replaced_unasked():

@@ -66,7 +66,7 @@ def test_a_zip_from_a_mac_reads_like_its_table():
         (CLEAN.replace("mass", "weight"), "has no mass; it has 'weight'"),
         (CLEAN.replace("mass,size,ill", "a,b,c"), "has no mass, size, ill"),
         ("mass,size,ill,mass\n1,5-9,no,2", "'mass' twice"),
-        ("1,2\n3,4\n", "no header and 2 columns, not 3"),
+        ("1,2\n3,4\n", "2 columns, not 3, and no header"),
         (b"PK\3\4 and no more", "damaged or cut off"),
     ],
 )

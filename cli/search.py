@@ -1,0 +1,85 @@
+"""netgolf search"""
+
+import math
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from .options import Force, Jobs, Json, Out, Seed, TaskName
+from .output import FAILED, Refusal, say, say_json, table
+
+# Kept back from --time: for starting and ending the process and writing the model, and for the report.
+SECONDS_AROUND, SECONDS_FOR_REPORT = 0.8, 2.5
+
+
+def search(
+    task_name: TaskName,
+    out: Out,
+    seconds: Annotated[
+        float | None, Option("--time", metavar="SECONDS", help="How long to take in all. Default: 60.")
+    ] = None,
+    trials: Annotated[
+        int | None, Option(min=1, metavar="N", help="Run this many trials instead. That repeats exactly.")
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    study: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep every trial here, and carry on from it.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+    ] = None,
+    report: Annotated[Path | None, Option(metavar="PAGE.html", help="Write a page with plots too.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Search for the smallest network that passes. Ctrl-C writes the best so far."""
+    from dataclasses import replace
+
+    from ..submissions.reading import start_reader
+    from ..tasks import load_task
+
+    if seconds is not None and trials is not None:
+        raise Refusal("give --time or --trials, not both")
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise Refusal(f"--time must be above 0, not {seconds}")
+    task = load_task(task_name)
+    task.baseline()
+    started = time.monotonic()
+    start_reader()
+
+    from ..nas.searching import DEFAULT_SECONDS
+    from ..submissions import grade
+    from .grades import say_grade
+    from .progress import load_trainer, watch_search
+    from .saving import check_destination, free_name, save
+
+    check_destination(out, force)
+    if report:
+        check_destination(report, force, (".html",))
+    started += load_trainer()
+    if trials is None:
+        seconds = seconds or DEFAULT_SECONDS
+        kept_back = time.monotonic() - started + SECONDS_AROUND + (SECONDS_FOR_REPORT if report else 0)
+        seconds = max(seconds / 2, seconds - kept_back)
+    result = watch_search(
+        task, seconds=seconds, trials=trials, seed=seed, jobs=jobs, study=study, scheduler=scheduler
+    )
+    path = save(result.network, out, force)
+    result = replace(result, grade=grade(task, path))
+    passed = result.grade.verdict == "pass"
+    if report:
+        result.write_report(report := free_name(report, force), replace=force)
+    if not passed:
+        say(f"No network passed. The nearest miss is in {path}; a longer search may find one.", aside=as_json)
+    if as_json:
+        say_json(result.to_json() | {"file": str(path), "report": report and str(report)})
+    else:
+        say_grade(result.grade, str(path))
+        front = [[f"{find.parameters:,}", task.metric.show(result.score(find))] for find in result.front]
+        say("", *table(front, ("parameters", "passes a threshold of")), "", *result.summary())
+        if report:
+            say(f"The report is in {report}.")
+    raise Exit(0 if passed else FAILED)

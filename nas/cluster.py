@@ -1,0 +1,72 @@
+"""Running trials on a Dask distributed cluster."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+from distributed import Client, WorkerPlugin, get_worker
+
+from ..engine.cohort import Stop, prepare
+from ..tasks import Task, UnusableTask
+from .recipe import Recipe
+from .runners import Runner
+from .trial import Outcome, run_trial
+
+SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 30
+
+
+class _Search(WorkerPlugin):  # type: ignore[misc]
+    """Carries the task to each worker once, also to one that joins or restarts later."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.stop = task, Stop()
+
+    def teardown(self, worker: Any) -> None:
+        self.stop.set()
+
+
+def _run(name: str, recipe: Recipe) -> Outcome:
+    search = get_worker().plugins[name]
+    return run_trial(search.task, recipe, search.stop)
+
+
+@contextmanager
+def on_cluster(task: Task, address: str) -> Iterator[Runner]:
+    """If a worker dies, Dask runs its trials again elsewhere. If the scheduler does, they are cancelled."""
+    try:
+        client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UnusableTask(
+            f"no Dask scheduler answers at {address} ({error}): start one with dask scheduler"
+        ) from None
+    with client:
+        name = f"netgolf-{uuid.uuid4().hex}"
+        try:
+            client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
+            client.submit(prepare, pure=False).result()  # a worker without netgolf fails here, and says so
+        except (TimeoutError, ImportError) as error:
+            raise UnusableTask(
+                f"no worker with netgolf has joined ({error}): run dask worker {address}"
+            ) from None
+        client.register_plugin(_Search(task.without_private_values()), name=name)
+        executor = client.get_executor(pure=False)
+
+        @lru_cache(1)
+        def threads(second: int) -> int:
+            with suppress(OSError):
+                return sum(client.nthreads().values())
+            return 1
+
+        try:
+            yield Runner(
+                lambda recipe: executor.submit(_run, name, recipe),
+                lambda: 3 * max(1, threads(int(time.monotonic()))),
+            )
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    executor.shutdown(wait=False)
+                    client.unregister_worker_plugin(name)

@@ -1,0 +1,103 @@
+"""What a search comes to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..engine.cohort import Cohort
+from ..submissions import Grade, Model
+from ..tasks import Task
+from .estimate import Estimate
+from .finds import Find
+from .problem import Problem, unscaled
+from .recipe import Recipe
+
+CURVE_POINTS = 400
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    task: Task
+    network: Model
+    """The smallest that passed, or else the nearest miss."""
+    grade: Grade
+    recipe: Recipe
+    trials: int
+    networks_trained: int
+    seconds: float
+    unseen_estimate: Estimate | None
+    interrupted: bool
+    front: list[Find]
+    """The best score found at each size, where it beats all smaller sizes."""
+    history: list[tuple[float, Find]]
+    """Each best so far, with the seconds after which it came."""
+
+    def score(self, find: Find) -> float:
+        """The worse of a find's training and test scores: the strictest threshold that it passes."""
+        return self.task.metric.error(find.error)
+
+    def to_json(self) -> dict[str, Any]:
+        estimate = self.unseen_estimate
+        return self.grade.to_json() | {
+            "trials": self.trials,
+            "networks_trained": self.networks_trained,
+            "seconds": round(self.seconds, 3),
+            "recipe": self.recipe.to_json(),
+            "unseen_estimate": estimate and estimate.score,
+            "unseen_method": estimate and estimate.method,
+            "interrupted": self.interrupted,
+            "front": [{"parameters": find.parameters, "score": self.score(find)} for find in self.front],
+            "history": [
+                {"seconds": round(seconds, 3), "parameters": find.parameters, "passes": find.passes}
+                for seconds, find in self.history
+            ],
+        }
+
+    def summary(self) -> list[str]:
+        """The work done and what to expect on new rows, in sentences."""
+        ending, metric = ", until interrupted" if self.interrupted else "", self.task.metric
+        lines = [
+            f"Trained {self.networks_trained:,} networks in {self.trials:,} trials and {self.seconds:.1f} s{ending}."
+        ]
+        if not (estimate := self.unseen_estimate):
+            return [
+                *lines,
+                "There is no estimate for unseen rows: it could not be finished in the time left.",
+            ]
+        scores = f"{metric.show(estimate.score)} (baseline {metric.show(estimate.baseline)})"
+        lines.append(f"The estimate for unseen rows is {scores}, {estimate.method}.")
+        if not estimate.meets:
+            lines.append(
+                "That falls short of the threshold: don't expect this network to meet it on new rows."
+            )
+        return lines
+
+    def write_report(self, path: str | Path, *, replace: bool = False) -> None:
+        """Write a self-contained HTML page. It trains the winner once more, for its learning curves."""
+        from ..reports import SearchStory, search_page
+        from ..tasks.files import writing
+
+        story = SearchStory(
+            front=[(find.parameters, self.score(find)) for find in self.front],
+            history=[(seconds, find.parameters, find.passes) for seconds, find in self.history],
+            curves=self._curves(),
+            kept_epoch=self.recipe.epoch or 0,
+            summary=self.summary(),
+        )
+        page = search_page(self.task, self.network, self.grade, story)
+        with writing(Path(path), replace=replace) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def _curves(self) -> np.ndarray:
+        """Rows of (epoch, training score, test score), for the restart then best on the training rows."""
+        task, recipe, problem = self.task, self.recipe, Problem.of(self.task, self.recipe)
+        testing = problem.examples(*task.inputs(unscaled(recipe.inputs), "test"), task.targets("test"))
+        cohort, points = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed), []
+        while len(checkpoint := cohort.advance(-(-recipe.settings.epochs // CURVE_POINTS))):
+            train, test = (cohort.errors(checkpoint, rows)[0] for rows in (problem.training, testing))
+            points.append(
+                [cohort.epoch, *(task.metric.error(problem.error(e[train.argmin()])) for e in (train, test))]
+            )
+        return np.array(points)

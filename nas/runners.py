@@ -1,0 +1,25 @@
+"""Where trials run: on this machine's threads here, or on a cluster in `cluster.py`."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..tasks import Task
+from .recipe import Recipe
+from .trial import Outcome, run_trial
+from .workers import workers
+
+
+@dataclass(frozen=True)
+class Runner:
+    submit: Callable[[Recipe], Future[Outcome]]
+    wanted: Callable[[], int]
+    """How many trials should be under way to keep it busy."""
+
+
+@contextmanager
+def on_threads(task: Task, threads: int, seconds: float) -> Iterator[Runner]:
+    """When the block ends, or after `seconds`, running trials stop and give what they have so far."""
+    with workers(threads, seconds) as (pool, stop):
+        yield Runner(lambda recipe: pool.submit(run_trial, task, recipe, stop), lambda: threads + 2)

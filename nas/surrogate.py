@@ -1,0 +1,57 @@
+"""A cheap model of how well a trial will do, fitted to the trials so far."""
+
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+from scipy.special import ndtri
+
+WAVES = 192
+MEMORY = 3000
+"""Trials. Older ones are forgotten, so that a long search stays as quick as a short one."""
+NOISE, LINEAR = 0.55, 0.5
+BOLDNESS = 1.0
+
+
+class Surrogate:
+    """Bayesian linear regression on a trial's features and on random waves of them: nearly a Gaussian process.
+
+    It models the ranks of the errors, as normal scores, so its constants suit any task and any metric.
+    """
+
+    def __init__(self, features: int, random: np.random.Generator) -> None:
+        self._random = random
+        self._directions = random.normal(size=(features, WAVES)).astype(np.float32)
+        self._phases = random.uniform(0, 2 * np.pi, WAVES).astype(np.float32)
+        width = 1 + features + WAVES
+        self._seen, self._errors = np.zeros((MEMORY, width)), np.zeros(MEMORY)
+        self._precision = np.eye(width) * NOISE**2
+        self.count = self._fitted_at = 0
+
+    def add(self, features: np.ndarray, error: float) -> None:
+        place, row = self.count % MEMORY, self._expanded(features[None])[0]
+        pair = np.array([row, self._seen[place]])
+        self._precision += (pair.T * [1, -1]) @ pair
+        self._seen[place], self._errors[place] = row, error
+        self.count += 1
+
+    def guess_shortfall(self, features: np.ndarray, allowed: float) -> np.ndarray:
+        """How far each row's error lies above `allowed`, under one draw of what the model holds possible."""
+        if self.count > self._fitted_at + min(7, self.count // 20):
+            self._fit()
+        draw = solve_triangular(self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False)
+        guesses: np.ndarray = self._expanded(features) @ (self._mean + BOLDNESS * NOISE * draw)
+        return guesses - self._normal_scores(np.array([allowed]))
+
+    def _fit(self) -> None:
+        known = min(self.count, MEMORY)
+        self._sorted, self._fitted_at = np.sort(self._errors[:known]), self.count
+        self._root = np.linalg.cholesky(self._precision)
+        pull = self._normal_scores(self._errors[:known]) @ self._seen[:known]
+        self._mean = cho_solve((self._root, True), pull, check_finite=False)
+
+    def _normal_scores(self, errors: np.ndarray) -> np.ndarray:
+        below, up_to = self._sorted.searchsorted(errors), self._sorted.searchsorted(errors, "right")
+        return np.asarray(ndtri((below + up_to + 1) / (2 * len(self._sorted) + 2)))
+
+    def _expanded(self, features: np.ndarray) -> np.ndarray:
+        waves = np.cos(features.astype(np.float32) @ self._directions + self._phases)
+        return np.column_stack([np.ones(len(features)), LINEAR * features, np.sqrt(2 / WAVES) * waves])

@@ -1,0 +1,88 @@
+"""Each function draws one plot on the axes that it is given."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+
+from ..engine import Dense, Network
+from ..tasks import Task
+from .look import BLUE, GREY, INK, ORANGE
+
+MOST_UNITS, MOST_POINTS = 32, 1500
+
+
+def front(axes: Axes, task: Task, points: Sequence[tuple[int, float]], winner: int) -> None:
+    sizes, scores = zip(*points, strict=True)
+    axes.step(sizes, scores, "o-", where="post", color=BLUE, markersize=4, label="best found")
+    axes.axvline(winner, color=GREY, linewidth=0.8)
+    axes.axhline(float(task.baseline()), color=GREY, linestyle=":", label="baseline")
+    axes.set(xlabel="parameters", xscale="log")
+    _plain_log(axes.xaxis)
+    _score_axis(axes, task)
+
+
+def progress(axes: Axes, history: Sequence[tuple[float, int, bool]]) -> None:
+    for passed, style, colour, label in (False, "x", GREY, "nearest miss"), (True, "o-", BLUE, "passes"):
+        if points := [(seconds, size) for seconds, size, passes in history if passes == passed]:
+            axes.step(
+                *zip(*points, strict=True), style, where="post", color=colour, markersize=4, label=label
+            )
+    axes.set(xlabel="seconds", ylabel="parameters", yscale="log", xlim=(0, None))
+    _plain_log(axes.yaxis)
+    axes.legend()
+
+
+def curves(axes: Axes, task: Task, points: np.ndarray, kept_epoch: int) -> None:
+    axes.plot(points[:, 0], points[:, 1], color=BLUE, linewidth=1, label="training rows")
+    axes.plot(points[:, 0], points[:, 2], color=GREY, linewidth=1, label="test rows")
+    axes.axvline(kept_epoch, color=INK, linewidth=0.8, label="epoch kept")
+    axes.set(xlabel="epoch")
+    _score_axis(axes, task)
+
+
+def residuals(axes: Axes, target: str, given: np.ndarray, truth: np.ndarray) -> None:
+    some = slice(None, None, -(-len(truth) // MOST_POINTS))
+    axes.scatter(given[some], (truth - given)[some], s=10, color=BLUE, alpha=0.6, linewidths=0)
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.set(xlabel=f"predicted {target}", ylabel="true minus predicted")
+
+
+def layers(
+    axes: Axes, network: Network, inputs: Sequence[str], spreads: np.ndarray, outputs: Sequence[str]
+) -> None:
+    """A stack of Dense layers. First-layer weights are shown for a step of `spreads` in each input."""
+    kernels = [node.layer.kernel for node in network.nodes if isinstance(node.layer, Dense)]
+    kernels[0] = kernels[0] * spreads[:, None]
+    widths = [min(width, MOST_UNITS) for width in (len(inputs), *(kernel.shape[1] for kernel in kernels))]
+    heights = [(width - 1) / 2 - np.arange(width) for width in widths]
+    for x, whole in enumerate(kernels):
+        kernel = whole[:MOST_UNITS, :MOST_UNITS].ravel()
+        lines = [[(x, a), (x + 1, b)] for a in heights[x] for b in heights[x + 1]]
+        thickness = 0.2 + 2.5 * np.abs(kernel) / (np.abs(kernel).max() or 1)
+        colours = np.where(kernel > 0, BLUE, ORANGE).tolist()
+        axes.add_collection(LineCollection(lines, linewidths=thickness.tolist(), colors=colours, alpha=0.75))
+    for x, column in enumerate(heights):
+        axes.scatter(np.full(len(column), x), column, s=60, color=GREY, zorder=3)
+    for names, x, side, offset in (inputs, 0, "right", -8), (outputs, len(kernels), "left", 8):
+        for name, y in zip(names, heights[x], strict=False):
+            axes.annotate(name[:28], (x, y), (offset, 0), textcoords="offset points", ha=side, va="center")
+    axes.set(ylim=(-max(widths) / 2, max(widths) / 2))
+    axes.axis("off")
+
+
+def _score_axis(axes: Axes, task: Task) -> None:
+    axes.axhline(float(task.threshold), color=ORANGE, linestyle="--", label="threshold")
+    axes.set(ylabel=task.metric.name)
+    if task.metric.for_classes:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small", columnspacing=1)
+
+
+def _plain_log(axis: Axis) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,154 @@
+"""Working out how a model is fed: from its declaration, from its file, or by trying on the training rows."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from ..engine import Network
+from ..tasks import Encoder, Encoding, InputForm, Scaler, Task
+from ..tasks.cells import category_of
+from ..tasks.columns import plain
+from ..tasks.errors import listed
+from .declaration import Declaration, PerInput
+from .errors import UnreadableModel
+from .model import Model
+from .outputs import SCALINGS, Reading, possible_readings
+
+ENCODINGS: tuple[Encoding, ...] = ("ordinal", "onehot")
+ROWS_TO_CHOOSE_ON = 20_000
+CELLS_AT_ONCE = 2**20
+HOW_TO_DECLARE = "with --columns, --encoding and --scaling, or in a .toml file of the model's name"
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """All that lies between a table's parsed values and a model's answers."""
+
+    form: InputForm
+    encoder: Encoder
+    scaler: Scaler
+    reading: Reading
+    guessed: bool = False
+    own_scaler: bool = False
+    """Whether the author chose the scaler's numbers."""
+
+    def outputs(self, network: Network, values: np.ndarray) -> np.ndarray:
+        """For values of shape (rows, form.columns)."""
+        block = max(1, CELLS_AT_ONCE // network.input_width)
+        blocks = (values[start : start + block] for start in range(0, len(values), block))
+        with np.errstate(all="ignore"):
+            return np.concatenate([network.predict(self.scaler(self.encoder(rows))) for rows in blocks])
+
+    def __str__(self) -> str:
+        scaling = "its own scaler" if self.own_scaler else f"scaling {self.form.scaling}"
+        return f"encoding {self.form.encoding}, {scaling}, output read as a {self.reading.name}"
+
+
+def find_feed(task: Task, network: Network, declared: Declaration) -> Feed:
+    """Of the feeds that fit what is known, the one that scores best on the training rows."""
+    try:
+        declared = _respelt(task, declared)
+        readings = possible_readings(task, network, declared)
+        feeds = _possible_feeds(task, network, declared, readings[0])
+    except ValueError as error:
+        raise UnreadableModel(str(error)) from None
+    if len(feeds) == len(readings) == 1:
+        return feeds[0]
+    rows = slice(None, None, -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON))
+    values, truth = task.values("train", feeds[0].form.columns, rows), task.targets("train")[rows]
+    best, least = feeds[0], np.inf
+    for feed in feeds:
+        outputs = feed.outputs(network, values)
+        for reading in readings:
+            with suppress(UnreadableModel):  # outputs that aren't finite only rule this feed out
+                if (error := task.metric.error(task.metric.score(reading.answers(outputs), truth))) < least:
+                    best, least = replace(feed, reading=reading, guessed=True), error
+    return best
+
+
+def _respelt(task: Task, declared: Declaration) -> Declaration:
+    """The declaration, with the keys of `categories` spelt as the task spells them."""
+    target = {plain(name) for name in (task.target.name, *task.target.aliases)}
+    orders = {
+        task.target.name if plain(name) in target else task.form([name]).columns[0]: order
+        for name, order in declared.categories.items()
+    }
+    return declared.model_copy(update={"categories": orders})
+
+
+def _possible_feeds(task: Task, network: Network, declared: Declaration, reading: Reading) -> list[Feed]:
+    card = network.card if isinstance(network, Model) else None
+    own_scaler = declared.offset is not None or declared.scale is not None
+    if own_scaler and declared.scaling not in (None, "none"):
+        raise ValueError("it declares both a scaling and its own offset or scale: keep one")
+    named = declared.columns if declared.columns is not None else card and [c.name for c in card.columns]
+    columns = task.form(named).columns
+    has_categories = any(task.definition.columns[name].categories for name in columns)
+    encoding = declared.encoding or (card and card.encoding) or (None if has_categories else "ordinal")
+    scaling = declared.scaling or ("none" if card or own_scaler else None)
+    feeds, widths = [], {}
+    for choice in product([encoding] if encoding else ENCODINGS, [scaling] if scaling else SCALINGS):
+        form = InputForm(columns, *choice)
+        encoder = _reordered(task, task.encoder(form), declared)
+        widths[form.encoding] = len(encoder.names)
+        if len(encoder.names) == network.input_width:
+            scaler = (
+                _own_scaler(task, encoder, declared) if own_scaler else task.scaler(encoder, form.scaling)
+            )
+            feeds.append(Feed(form, encoder, scaler, reading, own_scaler=own_scaler))
+    if not feeds:
+        offered = " or ".join(f"{width} ({name})" for name, width in widths.items())
+        whose = f"its {len(columns)} declared columns give" if named else f"all of {task.name}'s columns give"
+        raise ValueError(
+            f"it takes {network.input_width} inputs, and {whose} {offered}: say what it takes {HOW_TO_DECLARE}"
+        )
+    return feeds
+
+
+def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
+    """The encoder with the author's orders of categories, which may leave out those that no public row has."""
+    orders = {}
+    for column in encoder.columns:
+        if (words := declared.categories.get(column.name)) is None:
+            continue
+        order = [category_of(column, word) for word in words]
+        if None in order or len(set(order)) < len(order) or not order:
+            offered = (
+                f"each of {listed(column.categories)} once" if column.categories else "none: it holds numbers"
+            )
+            raise ValueError(f"categories.{column.name} lists {listed(words)}, and should list {offered}")
+        public = np.concatenate([task.values(part, [column.name])[:, 0] for part in ("train", "test")])
+        if lacking := [
+            word for number, word in enumerate(column.categories) if number in public and number not in order
+        ]:
+            raise ValueError(f"categories.{column.name} lacks {listed(lacking)}")
+        orders[column.name] = tuple(number for number in order if number is not None)
+    return (
+        replace(encoder, orders=tuple(orders.get(column.name, ()) for column in encoder.columns))
+        if orders
+        else encoder
+    )
+
+
+def _own_scaler(task: Task, encoder: Encoder, declared: Declaration) -> Scaler:
+    def numbers(key: str, given: PerInput | None, usual: float) -> np.ndarray:
+        if isinstance(given, tuple):
+            if len(given) != len(encoder.names):
+                raise ValueError(f"{key} lists {len(given)} numbers for {len(encoder.names)} inputs")
+            return np.array(given)
+        by_name = {
+            name if name in encoder.names else task.form([name]).columns[0]: x
+            for name, x in (given or {}).items()
+        }
+        if unknown := set(by_name) - set(encoder.names):
+            raise ValueError(
+                f"{key} names {listed(sorted(unknown))}, but the inputs are {listed(encoder.names)}"
+            )
+        return np.array([by_name.get(name, usual) for name in encoder.names])
+
+    scaler = Scaler(numbers("offset", declared.offset, 0), numbers("scale", declared.scale, 1))
+    if np.abs(scaler.scale).min() < 1e-30 or np.abs(scaler.offset).max() > 1e30:
+        raise ValueError("a scale is 0 or an offset is huge: the model takes (x - offset) / scale")
+    return scaler
