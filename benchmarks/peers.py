@@ -35,7 +35,9 @@ class Found:
 
 def _found(task: Task, trials: list[tuple[int, float, float]]) -> Found:
     """From each trial's parameters, error and time of finishing."""
-    passing = [(size, when) for size, error, when in trials if error <= task.metric.error(task.threshold) + 1e-12]
+    passing = [
+        (size, when) for size, error, when in trials if error <= task.metric.error(task.threshold) + 1e-12
+    ]
     size, when = min(passing) if passing else (None, math.nan)
     return Found(size, when, task.metric.error(min(error for _, error, _ in trials)), len(trials))
 
@@ -47,15 +49,26 @@ def optuna_over_mlp(task: Task, seconds: float, seed: int, *, columns: bool) -> 
         tempfile.TemporaryDirectory() as folder,
         ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn")) as pool,
     ):
-        runs = [pool.submit(_run, task, f"{folder}/journal", seconds, 2 * seed + n, columns) for n in range(PROCESSES)]
+        runs = [
+            pool.submit(_run, task, f"{folder}/journal", seconds, 2 * seed + n, columns)
+            for n in range(PROCESSES)
+        ]
         return _found(task, [trial for run in runs for trial in run.result() if trial[2] <= seconds])
 
 
-def _run(task: Task, journal: str, seconds: float, seed: int, columns: bool) -> list[tuple[int, float, float]]:
+def _run(
+    task: Task, journal: str, seconds: float, seed: int, columns: bool
+) -> list[tuple[int, float, float]]:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
     threadpool_limits(1)
-    parts = list(zip(task.inputs(task.form(scaling="standard"), "train", "test"), map(task.targets, ("train", "test")), strict=True))
+    parts = list(
+        zip(
+            task.inputs(task.form(scaling="standard"), "train", "test"),
+            map(task.targets, ("train", "test")),
+            strict=True,
+        )
+    )
     (rows, targets), classes = parts[0], len(task.target.categories)
     mean, spread = (0, 1) if classes else (targets.mean(), targets.std())
     storage, sampler = JournalStorage(JournalFileBackend(journal)), optuna.samplers.TPESampler(seed=seed)
@@ -63,8 +76,14 @@ def _run(task: Task, journal: str, seconds: float, seed: int, columns: bool) -> 
     started, results = time.monotonic(), []
 
     def objective(trial: optuna.Trial) -> float:
-        kept = [n for n in range(rows.shape[1]) if not columns or trial.suggest_categorical(f"x{n}", [True, False])] or [0]
-        hidden = [trial.suggest_int(f"units{n}", 1, 64, log=True) for n in range(trial.suggest_int("layers", 0, 2))]
+        kept = [
+            n
+            for n in range(rows.shape[1])
+            if not columns or trial.suggest_categorical(f"x{n}", [True, False])
+        ] or [0]
+        hidden = [
+            trial.suggest_int(f"units{n}", 1, 64, log=True) for n in range(trial.suggest_int("layers", 0, 2))
+        ]
         size = sum((a + 1) * b for a, b in pairwise([len(kept), *hidden, classes if classes > 2 else 1]))
         model = (MLPClassifier if classes else MLPRegressor)(
             hidden_layer_sizes=hidden,
@@ -76,7 +95,10 @@ def _run(task: Task, journal: str, seconds: float, seed: int, columns: bool) -> 
             max_iter=min(task.limits.epochs, trial.suggest_int("epochs", 30, 1000, log=True)),
             random_state=1000 * seed + trial.number,
         ).fit(rows[:, kept], (targets - mean) / spread)
-        error = max(task.metric.error(task.metric.score(model.predict(x[:, kept]) * spread + mean, y)) for x, y in parts)
+        error = max(
+            task.metric.error(task.metric.score(model.predict(x[:, kept]) * spread + mean, y))
+            for x, y in parts
+        )
         results.append((size, error, time.monotonic() - started))
         trial.set_constraint("threshold", error - task.metric.error(task.threshold) - 1e-12)
         return math.log(size)
@@ -102,8 +124,13 @@ def keras_tuner(task: Task, seconds: float, seed: int) -> Found:
         def run_trial(self, trial: Any, *_: Any, **__: Any) -> float:
             choose, errors = trial.hyperparameters, []
             activation = choose.Choice("activation", ["relu", "tanh"])
-            widths = [choose.Int(f"units{n}", 2, 32, sampling="log") for n in range(choose.Int("layers", 1, 2))]
-            layers = [*(keras.layers.Dense(width, activation) for width in widths), keras.layers.Dense(1, "sigmoid")]
+            widths = [
+                choose.Int(f"units{n}", 2, 32, sampling="log") for n in range(choose.Int("layers", 1, 2))
+            ]
+            layers = [
+                *(keras.layers.Dense(width, activation) for width in widths),
+                keras.layers.Dense(1, "sigmoid"),
+            ]
             model = keras.Sequential([keras.Input(rows.shape[1:]), *layers])
             optimiser = keras.optimizers.Adam(choose.Float("rate", 1e-3, 0.3, sampling="log"))
             model.compile(optimiser, "binary_crossentropy", steps_per_execution=64)
@@ -113,7 +140,10 @@ def keras_tuner(task: Task, seconds: float, seed: int) -> Found:
                 errors.append(max(np.mean(given[0] != targets), np.mean(given[1] != task.targets("test"))))
                 model.stop_training = time.monotonic() - started > seconds
 
-            batch, callbacks = choose.Choice("batch", [16, 64, 256]), [keras.callbacks.LambdaCallback(on_epoch_end=look)]
+            batch, callbacks = (
+                choose.Choice("batch", [16, 64, 256]),
+                [keras.callbacks.LambdaCallback(on_epoch_end=look)],
+            )
             model.fit(rows, targets, batch, choose.Int("epochs", 50, 500, sampling="log"), 0, callbacks)
             results.append((model.count_params(), min(errors), time.monotonic() - started))
             return math.log(model.count_params()) if min(errors) <= allowed else 100 + min(errors)

@@ -32,15 +32,33 @@ def built_in(options: argparse.Namespace, folder: Path) -> Rows:
     for name in BUILT_IN:
         sizes, estimates, times = [], [], []
         for seed in range(5):
-            arguments = ["search", name, "--time", "60", "--seed", str(seed), "--json", "--out", f"{folder}/{name}-{seed}.h5"]
+            arguments = [
+                "search",
+                name,
+                "--time",
+                "60",
+                "--seed",
+                str(seed),
+                "--json",
+                "--out",
+                f"{folder}/{name}-{seed}.h5",
+            ]
             started = time.monotonic()
-            result = json.loads(subprocess.run([sys.executable, "-m", "netgolf.cli", *arguments], capture_output=True).stdout)
+            result = json.loads(
+                subprocess.run([sys.executable, "-m", "netgolf.cli", *arguments], capture_output=True).stdout
+            )
             times.append(time.monotonic() - started)
             sizes.append(result["parameters"] if result["verdict"] == "pass" else float("inf"))
             estimates.append(result["unseen_estimate"])
             if options.keep:
                 shutil.copy(result["file"], options.keep)
-        yield [name, median(sizes), ", ".join(map(str, sizes)), f"{median(estimates):.1%}", f"{max(times):.1f} s"]
+        yield [
+            name,
+            median(sizes),
+            ", ".join(map(str, sizes)),
+            f"{median(estimates):.1%}",
+            f"{max(times):.1f} s",
+        ]
 
 
 def peers(options: argparse.Namespace, folder: Path) -> Rows:
@@ -49,7 +67,9 @@ def peers(options: argparse.Namespace, folder: Path) -> Rows:
     runs = [(name, "Optuna over scikit-learn's MLP") for name in BUILT_IN[:3]] + [("pima", "KerasTuner")]
     for name, peer in runs:
         task = load_task(name)
-        found = keras_tuner(task, 60, 0) if peer == "KerasTuner" else optuna_over_mlp(task, 60, 0, columns=False)
+        found = (
+            keras_tuner(task, 60, 0) if peer == "KerasTuner" else optuna_over_mlp(task, 60, 0, columns=False)
+        )
         yield [name, peer, found.parameters or "none passes", f"{found.best_score:.1%}", found.trials]
 
 
@@ -63,16 +83,36 @@ def tables(options: argparse.Namespace, folder: Path) -> Rows:
             task = make_task(name, folder, options.weka, seed=seed)
             ours = search(task, seconds=options.seconds, seed=seed)
             size = ours.grade.parameters if ours.grade.verdict == "pass" else None
-            plain, columns = (optuna_over_mlp(task, options.seconds, seed, columns=chooses) for chooses in (False, True))
-            level = [when for when, find in ours.history if find.passes and find.parameters <= (plain.parameters or 0)]
+            plain, columns = (
+                optuna_over_mlp(task, options.seconds, seed, columns=chooses) for chooses in (False, True)
+            )
+            level = [
+                when
+                for when, find in ours.history
+                if find.passes and find.parameters <= (plain.parameters or 0)
+            ]
             sooner = plain.seconds / level[0] if level else None
             for key, peer in ("plain", plain), ("columns", columns):
                 ratios[key] += [size / peer.parameters] if size and peer.parameters else []
             ratios["sooner"] += [sooner] if sooner else []
-            rounds.append([task.metric.show(task.threshold), size, plain.parameters, columns.parameters, sooner and f"{sooner:.1f}x"])
+            rounds.append(
+                [
+                    task.metric.show(task.threshold),
+                    size,
+                    plain.parameters,
+                    columns.parameters,
+                    sooner and f"{sooner:.1f}x",
+                ]
+            )
         yield [name, *(", ".join(str(cell or "-") for cell in cells) for cells in zip(*rounds, strict=True))]
     means = {key: geometric_mean(values) for key, values in ratios.items()}
-    yield ["geometric mean", "", "", *(f"ours is {means[key]:.2f} of it" for key in ("plain", "columns")), f"{means['sooner']:.1f}x"]
+    yield [
+        "geometric mean",
+        "",
+        "",
+        *(f"ours is {means[key]:.2f} of it" for key in ("plain", "columns")),
+        f"{means['sooner']:.1f}x",
+    ]
 
 
 def private(options: argparse.Namespace, folder: Path) -> Rows:
@@ -82,7 +122,9 @@ def private(options: argparse.Namespace, folder: Path) -> Rows:
     for name in NAMES:
         tasks = [make_task(name, folder, options.weka, seed=seed, private=True) for seed in range(5)]
         results = [search(task, seconds=5, seed=seed) for seed, task in enumerate(tasks)]
-        held = sum(bool(r.grade.verdict == "pass" and r.unseen_estimate and r.unseen_estimate.meets) for r in results)
+        held = sum(
+            bool(r.grade.verdict == "pass" and r.unseen_estimate and r.unseen_estimate.meets) for r in results
+        )
         total += held
         yield [name, f"{held} of 5", ", ".join(str(result.grade.parameters) for result in results)]
     yield ["all", f"{total} of {5 * len(NAMES)}", ""]
@@ -101,7 +143,10 @@ def main() -> None:
         for part in options.parts:
             print()
             for number, row in enumerate(parts[part](options, Path(folder))):
-                print(f"| {' | '.join(map(str, row))} |" + ("" if number else f"\n|{' --- |' * len(row)}"), flush=True)
+                print(
+                    f"| {' | '.join(map(str, row))} |" + ("" if number else f"\n|{' --- |' * len(row)}"),
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,9 @@ def write_task(
     private: Iterable[int] = (),
 ) -> Task:
     names, table = [f"x{number}" for number in range(rows.shape[1])], path.with_suffix(".csv")
-    np.savetxt(table, np.column_stack([rows, targets]), "%.10g", ",", header=",".join([*names, "y"]), comments="")
+    np.savetxt(
+        table, np.column_stack([rows, targets]), "%.10g", ",", header=",".join([*names, "y"]), comments=""
+    )
     lines = [
         f'target = "y"\nmetric = "{"accuracy" if classes else "rmse"}"\nthreshold = {threshold}',
         f'data.file = "{table.name}"',
@@ -48,8 +50,15 @@ def load_table(name: str, weka: Path) -> tuple[np.ndarray, np.ndarray, int]:
         rows, targets = getattr(datasets, f"load_{FROM_SCIKIT_LEARN[name]}")(return_X_y=True)
         return rows, targets, 0 if name == "diabetes" else len(set(targets))
     data, about = arff.loadarff(weka / f"{FROM_WEKA.get(name, name)}.arff")
-    columns = [data[key] if about[key][0] == "numeric" else np.unique(data[key], return_inverse=True)[1] for key in about]
-    return np.column_stack(columns[:-1]), columns[-1], 0 if about.types()[-1] == "numeric" else columns[-1].max() + 1
+    columns = [
+        data[key] if about[key][0] == "numeric" else np.unique(data[key], return_inverse=True)[1]
+        for key in about
+    ]
+    return (
+        np.column_stack(columns[:-1]),
+        columns[-1],
+        0 if about.types()[-1] == "numeric" else columns[-1].max() + 1,
+    )
 
 
 def make_task(name: str, folder: Path, weka: Path, *, seed: int = 0, private: bool = False) -> Task:
@@ -64,7 +73,15 @@ def make_task(name: str, folder: Path, weka: Path, *, seed: int = 0, private: bo
         held.append(part)
     threshold = _threshold(rows[train], targets[train], classes)
     path = folder / f"{name}-{seed}{'-private' * private}.toml"
-    return write_task(path, rows, targets, classes=classes, threshold=threshold, test=held[0], private=held[1] if private else ())
+    return write_task(
+        path,
+        rows,
+        targets,
+        classes=classes,
+        threshold=threshold,
+        test=held[0],
+        private=held[1] if private else (),
+    )
 
 
 def _threshold(rows: np.ndarray, targets: np.ndarray, classes: int) -> float:
@@ -74,9 +91,15 @@ def _threshold(rows: np.ndarray, targets: np.ndarray, classes: int) -> float:
 
     options = {"hidden_layer_sizes": [32], "learning_rate_init": 0.01, "random_state": 0}
     if classes:
-        models = [dummy.DummyClassifier(), linear_model.LogisticRegression(), neural_network.MLPClassifier(**options)]
+        models = [
+            dummy.DummyClassifier(),
+            linear_model.LogisticRegression(),
+            neural_network.MLPClassifier(**options),
+        ]
     else:
-        scaled = compose.TransformedTargetRegressor(neural_network.MLPRegressor(**options), transformer=preprocessing.StandardScaler())
+        scaled = compose.TransformedTargetRegressor(
+            neural_network.MLPRegressor(**options), transformer=preprocessing.StandardScaler()
+        )
         models = [dummy.DummyRegressor(), linear_model.LinearRegression(), scaled]
     scoring = "accuracy" if classes else "neg_root_mean_squared_error"
     with warnings.catch_warnings(action="ignore"):

@@ -75,10 +75,21 @@ def main(folder: Path) -> None:
     random = np.random.default_rng(0)
     rows = random.normal(size=(ROWS + 100, 8))
     targets = rows[:, 0] * rows[:, 1] + rows[:, 2] + random.normal(size=len(rows)) > 0
-    task = write_task(folder / "speed.toml", rows, targets, classes=2, threshold=0.85, test=range(ROWS, len(rows)))
+    task = write_task(
+        folder / "speed.toml", rows, targets, classes=2, threshold=0.85, test=range(ROWS, len(rows))
+    )
     recipe = Recipe(task.form(), (Hidden(8, "relu"),), Settings(EPOCHS, BATCH, learning_rate=RATE))
     options = f"--hidden 8:relu --epochs {COMMAND_EPOCHS} --restarts {RESTARTS} --jobs 1 --force"
-    command = [sys.executable, "-m", "netgolf.cli", "train", task.source, *options.split(), "--out", f"{folder}/m.h5"]
+    command = [
+        sys.executable,
+        "-m",
+        "netgolf.cli",
+        "train",
+        task.source,
+        *options.split(),
+        "--out",
+        f"{folder}/m.h5",
+    ]
 
     def ours() -> float:
         return float(grade(task, train(task, recipe, restarts=RESTARTS, jobs=1)).train or 0)
@@ -88,9 +99,14 @@ def main(folder: Path) -> None:
     trainers = {
         "JAX jit + scan + vmap, warm": (theirs, EPOCHS),
         "netgolf.nas.train, warm": (ours, EPOCHS),
-        "netgolf train, whole command": (lambda: subprocess.run(command, check=True, capture_output=True), COMMAND_EPOCHS),
+        "netgolf train, whole command": (
+            lambda: subprocess.run(command, check=True, capture_output=True),
+            COMMAND_EPOCHS,
+        ),
     }
-    rounds = [[seconds(work) / epochs / RESTARTS * 1e6 for work, epochs in trainers.values()] for _ in range(ROUNDS)]
+    rounds = [
+        [seconds(work) / epochs / RESTARTS * 1e6 for work, epochs in trainers.values()] for _ in range(ROUNDS)
+    ]
     medians = np.median(rounds, axis=0)
     for name, median in zip(trainers, medians, strict=True):
         print(f"{name:30} {median:5.2f} microseconds a network and epoch, {medians[0] / median:.1f}x JAX")

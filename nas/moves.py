@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from .space import ACTIVATION, COLUMNS, DEPTH, FIRST_BIAS, FURTHER_COLUMNS, OUTPUT_BIAS, SETTINGS, TAPER, UNITS, Space
+from .space import (
+    ACTIVATION,
+    COLUMNS,
+    DEPTH,
+    FIRST_BIAS,
+    FURTHER_COLUMNS,
+    OUTPUT_BIAS,
+    SETTINGS,
+    TAPER,
+    UNITS,
+    Space,
+)
 
 Points = np.ndarray
 """Shape (n, places)."""
@@ -42,10 +53,14 @@ def points_near(space: Space, parents: Points, random: Random) -> Points:
     chances = np.zeros(parents.shape[1])
     chances[[DEPTH, TAPER, FIRST_BIAS, OUTPUT_BIAS, ACTIVATION]], chances[SETTINGS] = 0.1, 0.2
     points = np.where(random.random(parents.shape) < chances, random_points(space, count, random), parents)
-    points[:, UNITS] += random.normal(size=count) * (0.7 + 0.2 * points[:, UNITS]) * (random.random(count) < 0.4)
+    points[:, UNITS] += (
+        random.normal(size=count) * (0.7 + 0.2 * points[:, UNITS]) * (random.random(count) < 0.4)
+    )
     points[:, FURTHER_COLUMNS] *= np.exp(random.normal(0, 0.3, count))
     columns, had = points[:, COLUMNS], parents[:, COLUMNS] > 0
-    adds, drops = (random.random((2, count, 1)) < 0.5) * np.ceil(random.random((2, count, 1)) * had.sum(axis=1, keepdims=True) / 6)
+    adds, drops = (random.random((2, count, 1)) < 0.5) * np.ceil(
+        random.random((2, count, 1)) * had.sum(axis=1, keepdims=True) / 6
+    )
     columns[~had & (_places(np.where(had, -np.inf, _appeal(points, random))) < adds)] = 1
     columns[had & (_places(np.where(had, -_appeal(points, random), -np.inf)) < drops)] = 0
     return points
@@ -67,7 +82,9 @@ def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points
     if not space.task.limits.all_columns:
         widths, classes = space.widths(points)[:, 0], len(space.task.target.categories)
         each = np.where(widths > 0, widths, classes if classes > 2 else 1)
-        kept = np.maximum(1, space.inputs(points) - np.maximum(0, np.ceil((space.sizes(points) - targets) / each)))
+        kept = np.maximum(
+            1, space.inputs(points) - np.maximum(0, np.ceil((space.sizes(points) - targets) / each))
+        )
         appeal = np.where(points[:, COLUMNS] > 0, _appeal(points, random), -np.inf)
         points[:, COLUMNS] *= _places(appeal) < kept[:, None]
         points[:, FURTHER_COLUMNS] = kept - points[:, COLUMNS].sum(axis=1)

@@ -53,7 +53,9 @@ class SizeSampler(BaseSampler):
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         return self._space.distributions
 
-    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]) -> dict[str, Any]:
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
         space, random = self._space, self._random
         candidates = random_points(space, STRANGERS, random)
         if self._surrogate.count < RANDOM_TRIALS:
@@ -66,7 +68,9 @@ class SizeSampler(BaseSampler):
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
         # Passing by more is worth nothing, so where many would pass, the smallest goes first.
         size_weight = SIZE_WEIGHT if self.has_winner else SIZE_WEIGHT / 10
-        cost = np.maximum(shortfall, 0) + size_weight * np.log(space.sizes(candidates)) + REPEAT_WEIGHT * repeats
+        cost = (
+            np.maximum(shortfall, 0) + size_weight * np.log(space.sizes(candidates)) + REPEAT_WEIGHT * repeats
+        )
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])
 
@@ -78,7 +82,9 @@ class SizeSampler(BaseSampler):
     def _shapes(self, points: Points) -> list[float]:
         """A number that is the same for points with the same columns and size."""
         columns = points[:, COLUMNS]
-        shapes: list[float] = ((columns * self._signature[: columns.shape[1]]).sum(axis=1) + self._space.sizes(points)).tolist()
+        shapes: list[float] = (
+            (columns * self._signature[: columns.shape[1]]).sum(axis=1) + self._space.sizes(points)
+        ).tolist()
         return shapes
 
     def _features(self, points: Points, work: float) -> np.ndarray:

@@ -60,7 +60,9 @@ class Space:
     def bounds(self) -> np.ndarray:
         """The lowest point and the highest."""
         ranges = self.distributions.values()
-        return np.array([(getattr(one, "low", 0), getattr(one, "high", len(ACTIVATIONS) - 1)) for one in ranges]).T
+        return np.array(
+            [(getattr(one, "low", 0), getattr(one, "high", len(ACTIVATIONS) - 1)) for one in ranges]
+        ).T
 
     @cached_property
     def logarithmic(self) -> np.ndarray:
@@ -81,14 +83,20 @@ class Space:
         """The units of each point's hidden layers, with 0 for those that it doesn't have."""
         index = np.arange(MOST_DEPTH)
         units = np.rint(points[:, UNITS, None] * points[:, TAPER, None] ** index)
-        return np.minimum(np.maximum(units, 1 + (index > 0)), self.task.limits.units) * (index < points[:, DEPTH, None])
+        return np.minimum(np.maximum(units, 1 + (index > 0)), self.task.limits.units) * (
+            index < points[:, DEPTH, None]
+        )
 
     def inputs(self, points: np.ndarray) -> np.ndarray:
         return np.asarray(points[:, COLUMNS].sum(axis=1) + points[:, FURTHER_COLUMNS])
 
     def sizes(self, points: np.ndarray) -> np.ndarray:
         """Each point's parameters."""
-        classes, entering, total = len(self.task.target.categories), self.inputs(points), np.zeros(len(points))
+        classes, entering, total = (
+            len(self.task.target.categories),
+            self.inputs(points),
+            np.zeros(len(points)),
+        )
         for index, units in enumerate(self.widths(points).T):
             total += (entering + (1 if index else points[:, FIRST_BIAS])) * units
             entering = np.where(units > 0, units, entering)
@@ -124,9 +132,13 @@ class Space:
         rows, for_classes = len(self.task.rows["train"]), self.task.metric.for_classes
         rows_seen = min(max(rows_seen, min(20 * rows, 16 * FEWEST_STEPS)), most_rows_seen)
         # Large batches are quicker by the row, but a short trial needs its steps more.
-        batch_size = 16 * math.ceil(min(256, rows / params["steps_an_epoch"], rows_seen / 2 / FEWEST_STEPS) / 16)
+        batch_size = 16 * math.ceil(
+            min(256, rows / params["steps_an_epoch"], rows_seen / 2 / FEWEST_STEPS) / 16
+        )
         epochs = max(1, min(self.task.limits.epochs, round(rows_seen / rows)))
-        generations = max(1, min(epochs, round(epochs * math.ceil(rows / batch_size) / params["steps_a_generation"])))
+        generations = max(
+            1, min(epochs, round(epochs * math.ceil(rows / batch_size) / params["steps_a_generation"]))
+        )
         return Settings(
             epochs=epochs - epochs % generations,
             batch_size=batch_size,

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
-
 from threadpoolctl import threadpool_limits
 
 from ..engine.plan import MAX_PARAMETERS
@@ -82,7 +81,10 @@ class Study:
         self._asked += 1
         ceiling, scouts, rows = self._ceiling, self._asked % SCOUT_EVERY == 0, len(self._task.rows["train"])
         longest = FIRST_WORK * (1 + (self.trials - self._improved_at) / TRIALS_TO_DOUBLE)
-        work = min(longest * min(max(rows, 250), 600), MOST_WORK * max(rows, 250)) * SHORTEST ** self._random.random()
+        work = (
+            min(longest * min(max(rows, 250), 600), MOST_WORK * max(rows, 250))
+            * SHORTEST ** self._random.random()
+        )
         if scouts:
             least, most = self._space.smallest, min(4 * ceiling, self._task.limits.parameters, MAX_PARAMETERS)
             ceiling = round(least * (most / least) ** self._random.random())
@@ -91,7 +93,9 @@ class Study:
         self._sampler.has_winner = bool(self.records.best and self.records.best.wins)
         self._sampler.ceiling, self._sampler.work = ceiling, work
         trial = self._study.ask(self._space.distributions)
-        return Proposal(trial, self._space.recipe(trial.params, work, most_work, int(self._random.integers(2**48))), work)
+        return Proposal(
+            trial, self._space.recipe(trial.params, work, most_work, int(self._random.integers(2**48))), work
+        )
 
     def record(self, proposal: Proposal, outcome: Outcome) -> None:
         find = outcome.find
@@ -130,5 +134,7 @@ def open_study(task: Task, seed: int, seconds: float, folder: Path | None) -> It
     with ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        stack.enter_context(threadpool_limits(1))  # idle BLAS threads spin, and would take cores from the trials
+        stack.enter_context(
+            threadpool_limits(1)
+        )  # idle BLAS threads spin, and would take cores from the trials
         yield Study(task, seed, seconds, stack.enter_context(open_journal(folder, task)) if folder else None)

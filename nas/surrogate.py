@@ -37,7 +37,9 @@ class Surrogate:
         """How far each row's error lies above `allowed`, under one draw of what the model holds possible."""
         if self.count > self._fitted_at + min(7, self.count // 20):
             self._fit()
-        draw = solve_triangular(self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False)
+        draw = solve_triangular(
+            self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False
+        )
         guesses: np.ndarray = self._expanded(features) @ (self._mean + BOLDNESS * NOISE * draw)
         return guesses - self._normal_scores(np.array([allowed]))
 

@@ -186,7 +186,11 @@ def test_breeding_keeps_the_best_and_replaces_the_worst_by_their_offspring():
     order = np.argsort(cohort.errors(before[None], examples)[0])
     np.testing.assert_allclose(after[:, order[:8]], before[:, order[:8]], atol=1e-6)
     for child, parent in zip(order[:7:-1], np.resize(order[:3], 8), strict=True):
-        assert 0 < np.abs(after[:, child] - 0.68 * before[:, parent]).max() < 0.13 * np.abs(before[:, parent]).max()
+        assert (
+            0
+            < np.abs(after[:, child] - 0.68 * before[:, parent]).max()
+            < 0.13 * np.abs(before[:, parent]).max()
+        )
 
 
 def test_breeding_ends_with_fewer_training_errors_than_independent_restarts():

@@ -17,7 +17,9 @@ def cluster(free_port):
     dask, address = Path(sys.executable).with_name("dask"), f"tcp://127.0.0.1:{free_port}"
     here = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     scheduler = subprocess.Popen([dask, "scheduler", "--port", str(free_port), *here])
-    workers = [subprocess.Popen([dask, "worker", address, "--nthreads", "1", "--no-nanny", *here]) for _ in range(2)]
+    workers = [
+        subprocess.Popen([dask, "worker", address, "--nthreads", "1", "--no-nanny", *here]) for _ in range(2)
+    ]
     try:
         with Client(address, timeout=120) as client:
             client.wait_for_workers(2, timeout=120)

@@ -51,7 +51,9 @@ def test_after_kill_9_the_same_command_carries_on_and_has_lost_nothing(netgolf, 
 def test_a_study_for_another_task_or_other_data_is_refused_untouched(change, named):
     search(load_task("iris"), trials=2, study="study")
     journal = JOURNAL.read_bytes()
-    Path("edited.csv").write_text(load_task("iris").definition.data.file.read_text().replace("5.1,", "5.2,", 1))
+    Path("edited.csv").write_text(
+        load_task("iris").definition.data.file.read_text().replace("5.1,", "5.2,", 1)
+    )
     Path("other.toml").write_text(f'extends = "iris"\n{change}')
     with pytest.raises(UnusableTask, match=f"made for iris, and this task differs in its {named}:"):
         search(load_task("other.toml"), trials=4, study="study")

@@ -12,13 +12,20 @@ from netgolf.tasks import load_task
 @pytest.fixture
 def model():
     task, hidden = load_task("iris"), (Hidden(3, "leaky_relu", bias=False), Hidden(2, "elu"))
-    return train(task, Recipe(task.form(scaling="standard"), hidden, Settings(30, generation=10)), restarts=20)
+    return train(
+        task, Recipe(task.form(scaling="standard"), hidden, Settings(30, generation=10)), restarts=20
+    )
 
 
 @pytest.mark.parametrize("suffix", [".h5", ".keras", ".onnx"])
 def test_a_written_model_replays_in_each_format(netgolf, model, suffix):
     write_model(model, f"m{suffix}")
-    assert netgolf(f"replay iris m{suffix} --json").json == {"task": "iris", "matches": True, "epochs": 30, "largest_difference": 0}
+    assert netgolf(f"replay iris m{suffix} --json").json == {
+        "task": "iris",
+        "matches": True,
+        "epochs": 30,
+        "largest_difference": 0,
+    }
 
 
 def test_other_weights_layers_epochs_or_rows_do_not_match(netgolf, model):

@@ -54,7 +54,10 @@ def test_private_rows_change_nothing_but_the_estimate(make_task):
         search(make_task(inputs, labels, test=50, threshold=0.8, extra='split.private = ["0-39"]'), trials=20)
         for labels in (targets, np.r_[~targets[:40], targets[40:]])
     )
-    assert np.array_equal(one.network.predict(inputs[:, : one.network.input_width]), other.network.predict(inputs[:, : one.network.input_width]))
+    assert np.array_equal(
+        one.network.predict(inputs[:, : one.network.input_width]),
+        other.network.predict(inputs[:, : one.network.input_width]),
+    )
     assert one.unseen_estimate.score == pytest.approx(1 - other.unseen_estimate.score)
     assert "falls short of the threshold" in other.summary()[-1]
 
@@ -66,7 +69,9 @@ def test_with_private_rows_the_winner_keeps_a_margin(make_task):
     alone = np.mean((inputs[:600, 0] > 0) == targets[:600])
     sizes = []
     for extra in "", 'split.private = ["0-99"]':
-        result = search(make_task(inputs, targets, test=300, threshold=round(alone - 0.02, 2), extra=extra), trials=80)
+        result = search(
+            make_task(inputs, targets, test=300, threshold=round(alone - 0.02, 2), extra=extra), trials=80
+        )
         sizes.append(result.grade.inputs.columns)
     assert sizes == [("x0",), ("x0", "x1")]
     assert result.unseen_estimate.meets
@@ -102,8 +107,14 @@ def test_the_estimate_sees_through_a_network_that_passes_by_luck(make_task):
 
 def test_the_search_finds_the_one_column_that_a_regression_needs(make_task):
     inputs = np.random.default_rng(0).normal(100, 5, size=(200, 90))
-    result = search(make_task(inputs, 3 * inputs[:, 82] + 1700, test=50, threshold=0.5, classes=0), trials=100)
-    assert (result.grade.verdict, result.grade.parameters, result.grade.inputs.columns) == ("pass", 2, ("x82",))
+    result = search(
+        make_task(inputs, 3 * inputs[:, 82] + 1700, test=50, threshold=0.5, classes=0), trials=100
+    )
+    assert (result.grade.verdict, result.grade.parameters, result.grade.inputs.columns) == (
+        "pass",
+        2,
+        ("x82",),
+    )
     assert result.unseen_estimate.score < 1
 
 
@@ -155,7 +166,13 @@ def test_a_pass_that_hangs_on_rounding_does_not_count(make_task):
 
 @pytest.mark.parametrize(
     ("name", "trials", "most"),
-    [("iris", 60, 8), ("heart-disease", 100, 7), ("heart-failure", 200, 12), ("breast-cancer", 1000, 45), ("pima", 1000, 61)],
+    [
+        ("iris", 60, 8),
+        ("heart-disease", 100, 7),
+        ("heart-failure", 200, 12),
+        ("breast-cancer", 1000, 45),
+        ("pima", 1000, 61),
+    ],
 )
 def test_a_built_in_task_is_passed_and_real_keras_agrees(builtin, name, trials, most):
     import keras
@@ -168,5 +185,7 @@ def test_a_built_in_task_is_passed_and_real_keras_agrees(builtin, name, trials, 
     assert result.grade.parameters <= most
     theirs = keras.models.load_model("winner.h5")
     for part, score in ("train", result.grade.train), ("test", result.grade.test):
-        accuracy = theirs.evaluate(task.inputs(result.grade.inputs, part)[0], task.targets(part), verbose=0)[1]
+        accuracy = theirs.evaluate(task.inputs(result.grade.inputs, part)[0], task.targets(part), verbose=0)[
+            1
+        ]
         assert accuracy == pytest.approx(float(score), abs=1e-6)

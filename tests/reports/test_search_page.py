@@ -10,7 +10,9 @@ def test_the_report_has_the_front_the_columns_and_the_confusion_matrix_and_loads
     found = netgolf("search iris --trials 30 --out m.h5 --report page.html --json").json
     page = Path("page.html").read_text(encoding="utf-8")
     assert page.count("<svg") == 4
-    assert all(f"<td>{point['score']:.2%}</td><td>{point['parameters']}</td>" in page for point in found["front"])
+    assert all(
+        f"<td>{point['score']:.2%}</td><td>{point['parameters']}</td>" in page for point in found["front"]
+    )
     assert all(f">{column}</text>" in page for column in found["inputs"]["columns"])
     right = re.findall(r'<td class="marked">(\d+)', page)
     assert sum(map(int, right)) == round(found["test"] * 50)
