@@ -51,7 +51,8 @@ def inspect(file: ModelFile, as_json: Json = False) -> None:
     ]
     say(*table(rows, ("", "layer", "type", "takes", "width", "parameters", "")), "")
     say(
-        f"Parameters: {model.parameters:,}. Stored weights: {model.stored_parameters:,}. Depth: {model.depth}.",
+        f"Parameters: {model.parameters:,}. Stored weights: {model.stored_parameters:,}. "
+        f"Depth: {model.depth}.",
         *summary["notes"],
     )
     if card := model.card:

@@ -52,6 +52,12 @@ def softmax(z: Values, units: int) -> None:
         z[unit] = z[unit] / total
 
 
+def _wide_softmax(z: Values, units: int) -> None:
+    """`softmax` without its loops, which take most of a minute in Python on the widest layer allowed."""
+    np.exp(z - z.max(axis=0), out=z)
+    z /= z.sum(axis=0)
+
+
 def _log_softmax(z: Values, units: int) -> None:
     z -= z.max(axis=0)
     z -= np.log(np.exp(z).sum(axis=0))
@@ -86,6 +92,14 @@ def _srelu(z: Values, left: Values, left_slope: Values, right: Values, right_slo
     )
 
 
+def _capped_srelu(z: Values, left: Values, left_slope: Values, right: Values, right_slope: Values) -> Values:
+    """SReLU as Theano computes it: a negative left slope rises only to the height of the right knee."""
+    uncapped = _srelu(z, left, left_slope, right, right_slope)
+    return np.where(z < left, np.minimum(uncapped, right), uncapped)
+
+
+_KNEES = {"left": 0, "left_slope": 0, "right": 0, "right_slope": 1}
+
 ACTIVATIONS: dict[str, Activation] = {
     "linear": Activation(lambda z: z, lambda a: 1.0),
     "relu": Activation(lambda z: np.maximum(z, 0), lambda a: np.where(a > 0, 1.0, 0.0)),
@@ -104,14 +118,15 @@ ACTIVATIONS: dict[str, Activation] = {
     "tanh": Activation(lambda z: np.tanh(z), lambda a: 1 - a * a),
     "sigmoid": Activation(sigmoid, lambda a: a * (1 - a)),
     "softsign": Activation(lambda z: z / (1 + abs(z)), lambda a: (1 - abs(a)) * (1 - abs(a))),
-    "softmax": Activation(softmax, across_units=True),
+    "softmax": Activation(_wide_softmax, across_units=True),
     "log_softmax": Activation(_log_softmax, across_units=True),
     "sparsemax": Activation(_sparsemax, across_units=True),
     "rectifier": Activation(_rectifier, None, {"leak": 0, "cap": math.inf, "threshold": 0}, ("leak", "cap")),
     "clip": Activation(
         lambda z, low, cap: np.minimum(np.maximum(z, low), cap), None, {"low": 0, "cap": math.inf}, ("cap",)
     ),
-    "srelu": Activation(_srelu, None, {"left": 0, "left_slope": 0, "right": 0, "right_slope": 1}),
+    "srelu": Activation(_srelu, None, _KNEES),
+    "capped_srelu": Activation(_capped_srelu, None, _KNEES),
     "relu6": Activation(lambda z: np.clip(z, 0, 6)),
     "selu": Activation(
         lambda z, alpha, gain: gain * np.where(z > 0, z, alpha * np.expm1(np.minimum(z, 0))),

@@ -8,7 +8,7 @@ import numpy as np
 
 from .activations import ACTIVATIONS
 from .graph import Node
-from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select
+from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
 
 USUAL_EPSILON = 1.001e-3
 """A layer normalisation's epsilon up to Keras's default only guards a division, and is free."""
@@ -35,10 +35,6 @@ def _numbers(chosen: float | np.ndarray, usual: float) -> int:
         return int(np.float32(values[0]) != np.float32(usual))
 
 
-def _is_affine(layer: Layer | None) -> bool:
-    return isinstance(layer, Scale) or (isinstance(layer, Activate) and layer.name == "linear")
-
-
 class _Counter:
     """Charges nodes in order. Values are numbered as in a node's `inputs`."""
 
@@ -60,7 +56,7 @@ class _Counter:
         match layer := self.layers[value]:
             case Dense():
                 return self._dense(value, layer)
-            case _ if _is_affine(layer):
+            case _ if is_affine(layer):
                 return self._scale(value)
             case Activate() if not ACTIVATIONS[layer.name].across_units:
                 return self._settings(value, layer)
@@ -105,16 +101,17 @@ class _Counter:
                 count += numbers
         if count or not layer.settings:
             return Charge(count, "an activation's own numbers count" if count else "")
-        return Charge(
-            0, "one slope or cap on a Dense layer is free" if owner in self.spent_free_setting else ""
-        )
+        if owner in self.spent_free_setting:
+            return Charge(0, "one slope or cap on a Dense layer is free")
+        per_unit = any(np.size(setting) > 1 for setting in layer.settings)
+        return Charge(0, "an activation's numbers are free while all are the usual ones" if per_unit else "")
 
     def _scale(self, value: int) -> Charge:
         """A run of scalers is one scaler, and is charged at its end."""
-        if len(self.users[value]) == 1 and _is_affine(self.layers[self.users[value][0]]):
+        if len(self.users[value]) == 1 and is_affine(self.layers[self.users[value][0]]):
             return Charge(0)
         scale, shift, source = np.ones(1), np.zeros(1), value
-        while _is_affine(layer := self.layers[source]) and (source == value or len(self.users[source]) == 1):
+        while is_affine(layer := self.layers[source]) and (source == value or len(self.users[source]) == 1):
             if isinstance(layer, Scale):
                 with np.errstate(all="ignore"):
                     scale, shift = scale * layer.scale, shift + scale * layer.shift
@@ -145,7 +142,7 @@ class _Counter:
                 seen.add(user)
                 if isinstance(self.layers[user], Dense):
                     found.add(user)
-                elif isinstance(self.layers[user], Select) or _is_affine(self.layers[user]):
+                elif isinstance(self.layers[user], Select) or is_affine(self.layers[user]):
                     pending.append(user)
                 else:
                     return None

@@ -83,7 +83,8 @@ class Scale:
     shift: float | Array = 0.0
 
     def __call__(self, values: Array) -> Array:
-        return values * self.scale + self.shift
+        result: Array = values * self.scale + self.shift
+        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,3 +146,8 @@ class Mirror:
 
 
 Layer = Dense | Activate | Scale | Normalise | Merge | Reduce | Select | Mirror
+
+
+def is_affine(layer: Layer | None) -> bool:
+    """Whether it only scales and shifts each unit."""
+    return isinstance(layer, Scale) or (isinstance(layer, Activate) and layer.name == "linear")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .counting import Charge, charges
 from .graph import Graph, Node
-from .layers import Dense, Layer, Scale
+from .layers import Dense, Layer, Scale, Select, is_affine
 from .structure import depth, hidden_widths
 
 VALUES_AT_ONCE = 2**20
@@ -74,11 +74,51 @@ class Network:
         """Each layer is computed in float64 and then rounded to float32.
 
         That overflows and ties where the frameworks do, yet doesn't depend on the order in which this
-        machine's BLAS happens to add.
+        machine's BLAS happens to add. A scaler is the exception: it is counted as folded into its neighbours,
+        so it is computed that way. Otherwise adding 2**24 and taking it away again would be a free staircase.
         """
+        has_scaler = any(isinstance(node.layer, Scale) for node in self.nodes)
         with np.errstate(all="ignore"):
             values = [rows.astype(np.float32)]
+            unrounded: dict[int, _Unrounded] = {}
             for node in self.nodes:
-                result = node.layer(*(values[index].astype(np.float64) for index in node.inputs))
+                if has_scaler and (folded := _folded(node, values, unrounded)):
+                    unrounded[len(values)] = folded
+                    result = folded.varying + folded.constant
+                else:
+                    result = node.layer(*(values[index].astype(np.float64) for index in node.inputs))
                 values.append(result.astype(np.float32))
         return values[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class _Unrounded:
+    """A value as two terms that are not yet added, so that no size of shift can cost the rows a digit."""
+
+    varying: np.ndarray
+    constant: np.ndarray
+    """Shape (1, width)."""
+    scaled: bool = False
+    """Whether it has been through a scaler since the last Dense layer."""
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        return cls(values.astype(np.float64), np.zeros((1, values.shape[1])))
+
+
+def _folded(node: Node, values: list[np.ndarray], unrounded: dict[int, _Unrounded]) -> _Unrounded | None:
+    """The node's result, if it is a step that a scaler folds into or through."""
+    if not is_affine(node.layer) and not isinstance(node.layer, Dense | Select):
+        return None
+    given = [unrounded.get(index) or _Unrounded.of(values[index]) for index in node.inputs]
+    first = given[0]
+    match layer := node.layer:
+        case Scale():
+            return _Unrounded(first.varying * layer.scale, layer(first.constant), scaled=True)
+        case Dense():
+            first = first if first.scaled else _Unrounded.of(values[node.inputs[0]])
+            return _Unrounded(replace(layer, bias=None)(first.varying), layer(first.constant))
+        case Select():
+            varying, constant = layer(*(x.varying for x in given)), layer(*(x.constant for x in given))
+            return _Unrounded(varying, constant, any(x.scaled for x in given))
+    return first

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .activations import ACTIVATIONS
 from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Normalise, Reduce, Select
 
@@ -35,12 +36,18 @@ def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
         taken = np.full(sum(len(read[value]) for value in node.inputs), wanted.any())
         if isinstance(node.layer, Select):
             taken = np.isin(np.arange(len(taken)), node.layer.units[wanted])
-        elif len(taken) == node.width and not isinstance(node.layer, Dense | Normalise):
+        elif len(taken) == node.width and not _mixes_units(node.layer):
             taken = wanted
         for value in node.inputs:
             read[value] |= taken[: len(read[value])]
             taken = taken[len(read[value]) :]
     return read[0]
+
+
+def _mixes_units(layer: Layer) -> bool:
+    if isinstance(layer, Activate):
+        return ACTIVATIONS[layer.name].across_units
+    return isinstance(layer, Dense | Normalise)
 
 
 def _is_nonlinear(layer: Layer) -> bool:

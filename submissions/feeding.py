@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..engine import Network
+from ..engine.layers import Scale
 from ..tasks import Encoder, Encoding, InputForm, Scaler, Task
 from ..tasks.cells import category_of
 from ..tasks.columns import plain
@@ -38,8 +39,15 @@ class Feed:
         """For values of shape (rows, form.columns)."""
         block = max(1, CELLS_AT_ONCE // network.input_width)
         blocks = (values[start : start + block] for start in range(0, len(values), block))
+        whole, inputs = self.as_counted(network), map(self.encoder, blocks)
         with np.errstate(all="ignore"):
-            return np.concatenate([network.predict(self.scaler(self.encoder(rows))) for rows in blocks])
+            return np.concatenate([whole.predict(x if self.own_scaler else self.scaler(x)) for x in inputs])
+
+    def as_counted(self, network: Network) -> Network:
+        """A scaler whose numbers the author chose is counted and computed as it would be inside the file."""
+        if not self.own_scaler:
+            return network
+        return network.after(Scale(1 / self.scaler.scale, -self.scaler.offset / self.scaler.scale))
 
     def __str__(self) -> str:
         scaling = "its own scaler" if self.own_scaler else f"scaling {self.form.scaling}"
@@ -63,8 +71,8 @@ def find_feed(task: Task, network: Network, declared: Declaration) -> Feed:
         outputs = feed.outputs(network, values)
         for reading in readings:
             with suppress(UnreadableModel):  # outputs that aren't finite only rule this feed out
-                if (error := task.metric.error(task.metric.score(reading.answers(outputs), truth))) < least:
-                    best, least = replace(feed, reading=reading, guessed=True), error
+                if (miss := task.metric.error(task.metric.score(reading.answers(outputs), truth))) < least:
+                    best, least = replace(feed, reading=reading, guessed=True), miss
     return best
 
 
@@ -75,6 +83,8 @@ def _respelt(task: Task, declared: Declaration) -> Declaration:
         task.target.name if plain(name) in target else task.form([name]).columns[0]: order
         for name, order in declared.categories.items()
     }
+    if len(orders) < len(declared.categories):
+        raise ValueError(f"categories names a column twice, among {listed(declared.categories)}: keep one")
     return declared.model_copy(update={"categories": orders})
 
 
@@ -83,7 +93,9 @@ def _possible_feeds(task: Task, network: Network, declared: Declaration, reading
     own_scaler = declared.offset is not None or declared.scale is not None
     if own_scaler and declared.scaling not in (None, "none"):
         raise ValueError("it declares both a scaling and its own offset or scale: keep one")
-    named = declared.columns if declared.columns is not None else card and [c.name for c in card.columns]
+    named = declared.columns
+    if named is None and card:
+        named = tuple(column.name for column in card.columns)
     columns = task.form(named).columns
     has_categories = any(task.definition.columns[name].categories for name in columns)
     encoding = declared.encoding or (card and card.encoding) or (None if has_categories else "ordinal")
@@ -102,13 +114,14 @@ def _possible_feeds(task: Task, network: Network, declared: Declaration, reading
         offered = " or ".join(f"{width} ({name})" for name, width in widths.items())
         whose = f"its {len(columns)} declared columns give" if named else f"all of {task.name}'s columns give"
         raise ValueError(
-            f"it takes {network.input_width} inputs, and {whose} {offered}: say what it takes {HOW_TO_DECLARE}"
+            f"it takes {network.input_width} inputs, and {whose} {offered}: "
+            f"say what it takes {HOW_TO_DECLARE}"
         )
     return feeds
 
 
 def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
-    """The encoder with the author's orders of categories, which may leave out those that no public row has."""
+    """The encoder with the author's orders of categories, which may omit those that no public row has."""
     orders = {}
     for column in encoder.columns:
         if (words := declared.categories.get(column.name)) is None:
@@ -138,10 +151,11 @@ def _own_scaler(task: Task, encoder: Encoder, declared: Declaration) -> Scaler:
             if len(given) != len(encoder.names):
                 raise ValueError(f"{key} lists {len(given)} numbers for {len(encoder.names)} inputs")
             return np.array(given)
-        by_name = {
-            name if name in encoder.names else task.form([name]).columns[0]: x
-            for name, x in (given or {}).items()
-        }
+        by_name: dict[str, float] = {}
+        for spelt, number in (given or {}).items():
+            if (name := spelt if spelt in encoder.names else task.form([spelt]).columns[0]) in by_name:
+                raise ValueError(f"{key} names {name} twice: keep one")
+            by_name[name] = number
         if unknown := set(by_name) - set(encoder.names):
             raise ValueError(
                 f"{key} names {listed(sorted(unknown))}, but the inputs are {listed(encoder.names)}"

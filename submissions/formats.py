@@ -16,11 +16,15 @@ NOT_MODELS = {
     ),
     rb"version https://git-lfs": "it is a Git LFS pointer: run git lfs pull, and hand in the real file",
     rb"(\xef\xbb\xbf)?\s*<": "it is a web page: download the raw file, not the page that shows it",
-    rb"(\xef\xbb\xbf)?\s*[{\[]\s*[\"{]": f"it is JSON, such as a notebook or a model without its weights: {SAVE_AGAIN}",
+    rb"(\xef\xbb\xbf)?\s*[{\[]\s*[\"{]": (
+        f"it is JSON, such as a notebook or a model without its weights: {SAVE_AGAIN}"
+    ),
     rb".{4}TFL3": f"it is a TensorFlow Lite file: {SAVE_AGAIN}",
     rb".{4}\0{4}\{\"": f"it is a safetensors file, which holds weights only: {SAVE_AGAIN}",
     rb"\x93NUMPY": f"it is a NumPy array, which holds weights only: {SAVE_AGAIN}",
-    rb"\x1f\x8b|7z\xbc\xaf|Rar!|BZh|\xfd7zXZ": "it is a compressed archive: unpack it, and hand in the model itself",
+    rb"\x1f\x8b|7z\xbc\xaf|Rar!|BZh|\xfd7zXZ": (
+        "it is a compressed archive: unpack it, and hand in the model itself"
+    ),
     rb"%PDF": "it is a PDF document, not a model",
     rb".{0,2}HDF.{0,2}\n\x1a": "it was damaged by being copied as text: hand in the file as it was saved",
 }

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine import Network
-from ..engine.layers import Scale
 from ..engine.structure import inputs_read
 from ..tasks import Check, InputForm, Part, Task
 from ..tasks.metrics import Metric, Score
@@ -81,10 +80,11 @@ def grade(task: Task, model: str | Path | Network, declared: Declaration | None 
     declared = declared or Declaration()
     try:
         if not isinstance(model, Network):
-            model, declared = read_model(model), declared.over(Declaration.beside(Path(model)))
+            path = Path(model)
+            model, declared = read_model(path), declared.over(Declaration.beside(path))
         feed = find_feed(task, model, declared)
         train, test = (score(task, model, feed, part) for part in ("train", "test"))
-        counted = _as_counted(model, feed)
+        counted = feed.as_counted(model)
     except UnreadableModel as error:
         return Grade(name, task.name, "invalid", str(error), task.metric, baseline)
     hidden, read = model.hidden_layers, inputs_read(model.input_width, model.nodes)
@@ -131,13 +131,6 @@ def count_notes(network: Network) -> list[str]:
     ]
 
 
-def _as_counted(network: Network, feed: Feed) -> Network:
-    """A scaler whose numbers the author chose costs what it would cost inside the file."""
-    if not feed.own_scaler:
-        return network
-    return network.after(Scale(1 / feed.scaler.scale, -feed.scaler.offset / feed.scaler.scale))
-
-
 def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
     """As declared, unless the step count shows more than the limit even at one row a step."""
     if not isinstance(network, Model):
@@ -151,5 +144,8 @@ def _reason(task: Task, checks: tuple[Check, ...], feed: Feed) -> str | None:
     broken = [check for check in checks if check.status == "fail"]
     reason = "; ".join(f"{check.title} is {check.found}, and must be {check.wanted}" for check in broken)
     if feed.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
-        return f"its input form had to be guessed ({feed}); if that is wrong, declare it {HOW_TO_DECLARE}. Fed that way, {reason}"
+        return (
+            f"its input form had to be guessed ({feed}); if that is wrong, declare it {HOW_TO_DECLARE}. "
+            f"Fed that way, {reason}"
+        )
     return reason or None

@@ -58,7 +58,7 @@ def possible_readings(task: Task, network: Network, declared: Declaration) -> li
     """The readings that neither the file nor its author rules out, the likeliest first."""
     check_outputs(network, task.target)
     if not task.target.categories:
-        known = "none" if isinstance(network, Model) and network.card else None
+        known: Scaling | None = "none" if isinstance(network, Model) and network.card else None
         scalings = [chosen] if (chosen := declared.target_scaling or known) else SCALINGS
         scalers = {scaling: Scaler.fit(task.targets("train")[:, None], scaling) for scaling in scalings}
         return [
@@ -85,7 +85,8 @@ def _classes(target: Column, network: Network, declared: Declaration) -> tuple[i
     classes = [category_of(target, label) for label in labels]
     if labels and (len(classes) != len(target.categories) or set(classes) != set(range(len(classes)))):
         raise UnreadableModel(
-            f"its classes are {listed(labels)}, and the task's are {listed(target.categories)}: list the task's "
-            f"in the model's order, as categories.{target.name} in a .toml file of the model's name"
+            f"its classes are {listed(labels)}, and the task's are {listed(target.categories)}: "
+            f"list the task's in the model's order, as categories.{target.name} in a .toml file of the "
+            "model's name"
         )
     return tuple(number for number in classes if number is not None) or Reading.usual(target).classes

@@ -24,9 +24,10 @@ def serve() -> None:
     while True:
         pickle.dump(reply, replies)  # the first says that this process has started
         replies.flush()
-        if not sys.stdin.buffer.peek(1):
+        try:
+            path, seconds = pickle.load(sys.stdin.buffer)
+        except EOFError:
             return
-        path, seconds = pickle.load(sys.stdin.buffer)
         # This watchdog is a C thread, so it fires even while a C library holds Python's lock.
         faulthandler.dump_traceback_later(seconds, exit=True)
         try:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.activations import ACTIVATIONS
-from ...engine.layers import Activate, Array
+from ...engine.layers import Activate
 from .refusals import printable
 from .spec import Version
 from .tensors import Call, Tensor
@@ -35,15 +35,6 @@ MATHEMATICS = {
     "square": "power",
 }
 """Functions that are no activation of Keras's, and so are known only if the file says where they are from."""
-
-
-class CappedSrelu(Activate):
-    """SReLU as Theano computes it: a negative left slope rises only to the height of the right knee."""
-
-    def __call__(self, values: Array) -> Array:
-        left, _, right, _ = self.settings
-        uncapped = super().__call__(values)
-        return np.where(values < left, np.minimum(uncapped, right), uncapped)
 
 
 def is_from_keras(module: object) -> bool:
@@ -131,8 +122,8 @@ def prelu(call: Call, x: Tensor) -> Tensor:
 
 def srelu(call: Call, x: Tensor) -> Tensor:
     left, left_slope, span, right_slope = (call.per_unit(array, x.shape) for array in call.weights)
-    kind = CappedSrelu if call.on_theano else Activate
-    return call.add(kind("srelu", (left, left_slope, left + np.abs(span), right_slope)), x.shape, x)
+    name = "capped_srelu" if call.on_theano else "srelu"
+    return call.add(Activate(name, (left, left_slope, left + np.abs(span), right_slope)), x.shape, x)
 
 
 def parametric_softplus(call: Call, x: Tensor) -> Tensor:

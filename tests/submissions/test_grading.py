@@ -34,7 +34,7 @@ def failed(result):
 def test_85_of_100_passes_and_84_fails_on_either_set_of_rows(right_on):
     assert grade(right_on(85, 85), sign_of_x0()).verdict == "pass"
     assert failed(grade(right_on(84, 85), sign_of_x0())) == ["train_accuracy"]
-    result = grade(right_on(85, 84), sign_of_x0())
+    result = grade(right_on(85, 84), sign_of_x0(), Declaration(scaling="none"))
     assert (result.verdict, failed(result)) == ("fail", ["test_accuracy"])
     assert result.reason == "test accuracy is 84.00% (84 of 100), and must be at least 85.00%"
 

@@ -1,0 +1,107 @@
+"""No way of hiding capacity in a graph pays."""
+
+import numpy as np
+import pytest
+from netgolf.engine import Activate, Dense, Network
+from netgolf.engine.graph import MAX_NODES, BadGraph, Graph
+from netgolf.engine.layers import Merge, Mirror, Normalise, Reduce, Scale, Select
+from netgolf.engine.structure import inputs_read
+
+EACH = np.array([2.0, 3.0, 5.0])
+RELU, TANH = Activate("relu"), Activate("tanh")
+
+
+def dense(units=3, bias=True):
+    return Dense(np.arange(1, 3 * units + 1, dtype="f4").reshape(3, units), np.ones(units) if bias else None)
+
+
+def chain(*steps):
+    """On three inputs. A step is a layer that takes the value before it, or (layer, *inputs)."""
+    graph = Graph(3)
+    for value, step in enumerate(steps):
+        graph.add(*(step if isinstance(step, tuple) else (step, value)))
+    return Network(3, tuple(graph.nodes), 0)
+
+
+COUNTS = {
+    "a plain stack": ([dense(), RELU, dense(1)], 16),
+    "scalers on the input and the output": ([Scale(EACH, EACH), dense(), Scale(EACH, EACH)], 12),
+    "a scaler before a Dense layer": ([dense(), RELU, Scale(EACH, EACH), dense(1)], 16),
+    "a scaler between two activations": ([dense(), RELU, Scale(EACH, EACH), TANH, dense(1)], 16 + 6),
+    "a run of scalers between two activations": ([RELU, Scale(EACH), Scale(1, EACH), Scale(7), TANH], 6),
+    "a shift that stands in for a bias": ([dense(bias=False), Scale(1, EACH), RELU], 12),
+    "a shift ahead of a layer without a bias": ([Scale(1, EACH), dense(1, bias=False)], 4),
+    "a scaler that also feeds a shortcut": ([Scale(EACH), dense(), (Merge("add"), 1, 2)], 3 + 12 + 6),
+    "a linear model made of a scaler and a sum": ([Scale(EACH), Reduce("add")], 6),
+    "a signed sum of columns": (
+        [(Select(np.array([n])), 0) for n in (0, 1)] + [(Merge("subtract"), 1, 2)],
+        2,
+    ),
+    "weights made of repeated columns": ([Select(np.array([0] * 7 + [1] * 2)), Reduce("add")], 9),
+    "one layer called five times": ([dense(), TANH] * 5, 60),
+    "one kernel at three positions": ([Dense(np.ones((1, 2)), None, positions=3)], 6),
+    "one slope": ([dense(), Activate("leaky_relu", (0.3,))], 12),
+    "a second slope": ([dense(), Activate("leaky_relu", (0.3,)), Activate("leaky_relu", (0.4,))], 13),
+    "a slope on the input": ([Activate("leaky_relu", (0.3,)), dense()], 13),
+    "a slope for each unit": ([dense(), Activate("leaky_relu", (EACH,))], 15),
+    "a slope, a cap and a threshold": ([dense(), Activate("rectifier", (0.1, 4, 0.5))], 14),
+    "a chosen epsilon": ([dense(), Normalise(0.7)], 13),
+    "a softmax across the inputs": ([Activate("softmax")], 3),
+    "1 - p as the output": ([dense(1), Activate("sigmoid"), Mirror()], 4),
+    "1 - p in mid-network": ([dense(1), Mirror(), Reduce("multiply")], 4 + 2 + 2),
+}
+
+
+@pytest.mark.parametrize("name", COUNTS)
+def test_the_ranked_count(name):
+    steps, parameters = COUNTS[name]
+    assert chain(*steps).parameters == parameters
+
+
+@pytest.mark.parametrize(
+    ("steps", "depth"),
+    [
+        ([dense(), RELU, dense(1), Activate("sigmoid")], 1),
+        ([dense(), Normalise(1e-3), RELU, dense(1), Activate("sigmoid")], 1),
+        ([dense()] * 7, 6),
+        ([dense(), *[TANH] * 40, dense(1)], 39),
+        ([(Merge("multiply"), n, n) for n in range(9)], 8),
+        ([dense(), *[Normalise(1e-3)] * 9], 8),
+        ([dense(), *[Activate("linear")] * 40], 0),
+    ],
+)
+def test_weightless_steps_add_depth_if_they_bend(steps, depth):
+    assert chain(*steps).depth == depth
+
+
+def test_a_chain_past_the_limit_is_refused():
+    with pytest.raises(BadGraph, match="limit of 2,000 steps"):
+        chain(*[TANH] * (MAX_NODES + 1))
+
+
+def shifting(shift):
+    return Dense(np.eye(3, dtype="f4"), np.full(3, shift, "f4"))
+
+
+STAIRCASES = {
+    "two shifts": [Scale(1, 2.0**24), Scale(1, -(2.0**24)), shifting(0)],
+    "two shifts past float64": [Scale(1, 2.0**60), Scale(1, -(2.0**60)), shifting(0)],
+    "underflow": [Scale(2.0**-149), Scale(2.0**149), shifting(0)],
+    "around a slice": [Scale(1, 2.0**24), Select(np.arange(3)), Scale(1, -(2.0**24)), shifting(0)],
+    "around a linear activation": [Scale(1, 2.0**24), Activate("linear"), shifting(-(2.0**24))],
+    "undone by a bias": [Scale(1, 2.0**60), shifting(-(2.0**60))],
+    "undoing a bias": [shifting(2.0**24), Scale(1, -(2.0**24))],
+}
+
+
+@pytest.mark.parametrize("name", STAIRCASES)
+def test_a_free_scaler_cannot_bend_anything_by_rounding(name):
+    network, rows = chain(*STAIRCASES[name]), np.linspace(-3, 3, 60, dtype="f4").reshape(20, 3)
+    assert (network.parameters, network.depth) == (12, 0)
+    np.testing.assert_array_equal(network.predict(rows), rows)
+
+
+def test_an_input_counts_as_read_if_the_output_depends_on_it():
+    first = Select(np.array([0]))
+    assert inputs_read(3, chain(TANH, first).nodes).tolist() == [True, False, False]
+    assert inputs_read(3, chain(Activate("softmax"), first).nodes).all()
