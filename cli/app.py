@@ -1,11 +1,12 @@
 """The list of commands."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from . import demo, models, ranking, search, tasks, training
-from .output import reporting
+from .output import Commands, reporting
 
 
 def _version(asked: bool) -> None:
@@ -26,22 +27,25 @@ def _netgolf(
 
 
 app = typer.Typer(
+    cls=Commands,
     callback=_netgolf,
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 task_app = typer.Typer(no_args_is_help=True, help="List, show and export tasks, and give them their data.")
 app.add_typer(task_app, name="task")
-for name, command in {
+TASK_COMMANDS: dict[str, Callable[..., None]] = {
     "list": tasks.list_tasks,
     "show": tasks.show,
     "add-data": tasks.add_data,
     "export": tasks.export_task,
-}.items():
+}
+for name, command in TASK_COMMANDS.items():
     task_app.command(name)(reporting(command))
-for command in (
+COMMANDS: tuple[Callable[..., None], ...] = (
     demo.demo,
     training.train,
     search.search,
@@ -50,7 +54,8 @@ for command in (
     models.predict,
     models.grade,
     ranking.rank,
-):
+)
+for command in COMMANDS:
     app.command()(reporting(command))
 
 

@@ -1,5 +1,6 @@
 """netgolf demo"""
 
+import shlex
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -33,8 +34,8 @@ def demo(
     from ..tasks import load_task
     from .progress import load_trainer, watch_search
 
-    if out and out.exists() and any(out.iterdir()):
-        raise Refusal(f"{out} is not empty: choose a new folder")
+    if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise Refusal(f"{out} is not an empty folder: choose a new one")
     fresh = (Path("netgolf-demo" if number == 1 else f"netgolf-demo-{number}") for number in count(1))
     folder = out or next(path for path in fresh if not path.exists())
     folder.mkdir(parents=True, exist_ok=True)
@@ -52,4 +53,7 @@ def demo(
         return say_json({"folder": str(folder), "entries": [standing.to_json() for standing in standings]})
     say(*result.summary())
     say("", *standings_table(task, standings).splitlines(), "")
-    say(f"The model files are in {folder.absolute()}. Try:", f"  netgolf grade {TASK} {winner}")
+    say(
+        f"The model files are in {folder.absolute()}. Try:",
+        f"  netgolf grade {TASK} {shlex.quote(str(winner))}",
+    )

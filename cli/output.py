@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 FAILED, WRONG_CALL = 1, 2
 
@@ -44,6 +45,20 @@ def checking_arguments() -> Iterator[None]:
         yield
     except ValueError as error:
         raise Refusal(str(error)) from None
+
+
+class Commands(TyperGroup):
+    """With --json, a command line that can't be parsed gets a JSON error too, beside its usage text."""
+
+    def invoke(self, ctx: Any) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            # Typer exports no class that covers its usage errors in every version.
+            if as_json and hasattr(error, "format_message"):
+                say_json({"error": error.format_message()})
+            raise
 
 
 def _unusable_task() -> type[Exception]:

@@ -25,7 +25,7 @@ def rank(
 
     task = load_task(task_name)
     if not folder.is_dir():
-        raise Refusal(f"{folder} is not a folder")
+        raise Refusal(f"{folder} is not a folder: give the folder that holds the model files")
     grades, passed_over = grade_folder(task, folder)
     if passed_over:
         say(f"Passed over, as they are not model files: {listed(map(str, passed_over))}", aside=True)

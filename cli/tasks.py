@@ -30,13 +30,16 @@ def show(task_name: TaskName, as_json: Json = False) -> None:
 
     task = load_task(task_name)
     about, limits = task.definition, task.limits
-    facts: dict[str, Any] = task.summary() | {"rows": None, "baseline": None}
+    facts: dict[str, Any] = task.summary() | {"rows": None, "baseline": None, "missing": None}
     if task.has_data:
         facts["rows"] = {part: len(rows) for part, rows in task.rows.items()}
-        facts["baseline"] = float(task.baseline())
+        facts["baseline"], facts["missing"] = float(task.baseline()), task.missing
     if as_json:
         return say_json(facts)
-    classes = ", ".join(f"{number} = {name}" for number, name in enumerate(task.target.categories))
+    classes = ", ".join(
+        name if name == str(number) else f"{number} = {name}"
+        for number, name in enumerate(task.target.categories)
+    )
     rows = [
         ["to pass", f"{task.metric.name} {goal(task)}, on the training rows and on the test rows"],
         ["to win", "the fewest parameters"],
@@ -52,8 +55,12 @@ def show(task_name: TaskName, as_json: Json = False) -> None:
         rows.append(
             ["baseline", f"{task.metric.show(facts['baseline'])} on the test rows, {task.metric.guess}"]
         )
+        rows += [["missing", _filled(task.missing)]] if task.missing else []
     else:
-        rows.append(["data", f"{task.data_status}: {task.how_to_supply}"])
+        rows.append(
+            ["data", "downloaded on first use. Without a network:" if about.data.url else "not here yet:"]
+        )
+        rows.append(["", task.how_to_supply])
     rows += [["credit", about.credit]] if about.credit else []
     say(task.name + (f": {about.title}" if about.title else ""), *textwrap.wrap(about.description, 100))
     say("", *table(rows))
@@ -78,7 +85,7 @@ def add_data(
 
 def export_task(
     task_name: TaskName,
-    folder: Annotated[Path, Argument(metavar="DIR")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to write to. It is made if need be.")],
     columns: Columns = None,
     encoding: Annotated[EncodingName, ENCODING] = "ordinal",
     scaling: Annotated[ScalingName, SCALING] = "none",
@@ -93,6 +100,15 @@ def export_task(
     with checking_arguments():
         form = task.form(names(columns), encoding, scaling)
     paths = [str(path) for path in export(task, folder, form, private=with_private, replace=force)]
+    if missing := {name: count for name, count in task.missing.items() if name in form.columns}:
+        say(f"Missing cells: {_filled(missing)}.", aside=True)
     if as_json:
         return say_json({"task": task.name, "files": paths})
     say(*(f"Wrote {path}" for path in paths))
+
+
+def _filled(missing: dict[str, int]) -> str:
+    from ..tasks.errors import listed
+
+    cells = listed(f"{count:,} in {name}" for name, count in missing.items())
+    return f"{cells}; given the training rows' median or commonest category"

@@ -46,7 +46,7 @@ def train(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Train one architecture, write it and grade it."""
+    """Train one architecture, write it and grade it. Exits 0 once it is written, whatever the verdict."""
     from ..engine import Hidden, Settings
     from ..nas import Diverged, Recipe, train
     from ..submissions import grade
@@ -93,7 +93,8 @@ def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
         say_json({"task": task.name} | result.to_json())
     elif result.matches:
         say(
-            f"MATCH: {result.epochs:,} epochs on the training rows of {task.name} give exactly the weights in {file}."
+            f"MATCH: {result.epochs:,} epochs on the training rows of {task.name} "
+            f"give exactly the weights in {file}."
         )
     else:
         gap = (

@@ -1,16 +1,14 @@
 """One column of a table."""
 
-import unicodedata
 from typing import Self
 
 from pydantic import ConfigDict, model_validator
 
+from .numerals import number
 from .schema import Strict
+from .text import plain
 
-
-def plain(text: str) -> str:
-    """Text as it is compared: without regard to letter case, spacing, or how an accent was typed."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+__all__ = ["Column", "plain"]
 
 
 class Column(Strict):
@@ -23,11 +21,28 @@ class Column(Strict):
     """Other headers under which the column is found."""
     categories: tuple[str, ...] = ()
     codes: tuple[float, ...] = ()
-    """Each category's number in the ordinal encoding, if not 0, 1, 2 and so on."""
+    """Each category's number in the ordinal encoding."""
+
+    @property
+    def numbers(self) -> dict[float, int]:
+        """The position of each category that is written as a number."""
+        return {
+            n: position for position, word in enumerate(self.categories) if (n := number(word)) is not None
+        }
 
     @property
     def ordinals(self) -> tuple[float, ...]:
-        return self.codes or tuple(range(len(self.categories)))
+        """The codes if given, or else the categories themselves if all are numbers, or else 0, 1, 2 ..."""
+        if self.codes:
+            return self.codes
+        numbers, count = self.numbers, len(self.categories)
+        return tuple(numbers if len(numbers) == count else range(count))
+
+    @property
+    def codes_clash(self) -> bool:
+        """Whether one category's code is the number by which another is written."""
+        numbers = self.numbers
+        return any(numbers.get(code, position) != position for position, code in enumerate(self.ordinals))
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

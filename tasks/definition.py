@@ -1,16 +1,18 @@
 """The task file: its keys, and how `extends` lays one file over another."""
 
 import re
+from collections import Counter
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_validator, model_validator
 
-from .columns import Column, plain
+from .columns import Column
 from .errors import UnusableTask, did_you_mean
 from .metrics import METRICS
 from .schema import Strict, explain, read_toml
+from .text import plain
 
 FORMAT = 1
 BUILTIN = Path(__file__).parent / "builtin"
@@ -106,15 +108,22 @@ class Definition(Strict):
                 raise ValueError(f"{key}: {name!r} is not under [columns]{did_you_mean(name, self.columns)}")
         if not set(self.columns) - {self.target, *self.ignore}:
             raise ValueError("columns: no input column is left")
-        if len({plain(name) for name in self.columns}) < len(self.columns):
-            raise ValueError("columns: two names differ only in letter case or spacing")
+        headers = Counter(h for c in self.columns.values() for h in set(map(plain, (c.name, *c.aliases))))
+        if shared := [header for header, count in headers.items() if count > 1]:
+            raise ValueError(f"columns: two go by the name or alias {shared[0]!r}, whatever its letter case")
+        for name, column in self.columns.items():
+            if name != self.target and column.codes_clash:
+                raise ValueError(
+                    f"columns.{name}: one category's code is the number of another, so an exported table "
+                    "would be misread: give codes in which each number stands for itself"
+                )
         if self.metric not in METRICS:
             raise ValueError(f"metric: expected {' or '.join(METRICS)}, not {self.metric!r}")
         classes = len(self.columns[self.target].categories)
         if METRICS[self.metric].for_classes:
             if classes < 2:
                 raise ValueError(f"columns.{self.target}: {self.metric} needs the target's categories")
-            if not 0 < self.threshold <= 1:
+            if not 1e-30 < self.threshold <= 1:
                 raise ValueError(f'threshold: expected a share such as 0.85 or "85%", not {self.threshold}')
         elif classes:
             raise ValueError(f"columns.{self.target}: {self.metric} needs a target of numbers")
@@ -133,7 +142,7 @@ def read_definition(source: str | Path) -> Definition:
     try:
         return Definition.model_validate({"name": path.stem} | _keys(path, ()))
     except ValidationError as error:
-        raise UnusableTask(f"{path}: {explain(error)}") from None
+        raise UnusableTask(f"{path}: {explain(error, ['extends', *Definition.model_fields])}") from None
 
 
 def _locate(source: str | Path, folder: Path) -> Path:
@@ -143,7 +152,7 @@ def _locate(source: str | Path, folder: Path) -> Path:
     if (folder / source).is_file():
         return folder / source
     raise UnusableTask(
-        f"there is no task {str(source)!r}{did_you_mean(str(source).lower(), names)}: "
+        f"there is no task {str(source)!r}{did_you_mean(str(source), names)}: "
         f"give the path of a task file, or one of {', '.join(names)}"
     )
 
@@ -155,17 +164,43 @@ def _keys(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     try:
         keys = read_toml(path)
     except ValueError as error:
+        if path.suffix.lower() != ".toml":
+            raise UnusableTask(
+                f"{path} is not a task file: where TASK stands, give a built-in name or a .toml file"
+            ) from None
         raise UnusableTask(f"{path}: {error}") from None
-    if keys.get("format", FORMAT) != FORMAT:
-        raise UnusableTask(f"{path}: format: this netgolf reads format {FORMAT}, not {keys['format']!r}")
+    if (version := keys.get("format", FORMAT)) != FORMAT:
+        remedy = (
+            "upgrade netgolf" if isinstance(version, int) and version > FORMAT else f"write format = {FORMAT}"
+        )
+        raise UnusableTask(f"{path}: format: this netgolf reads format {FORMAT}, not {version!r}: {remedy}")
     match keys.get("data"):
         case {"file": str(file)}:
             keys["data"]["file"] = path.absolute().parent / file
     if "extends" not in keys:
         return keys
-    inherited = _keys(_locate(str(keys.pop("extends")), path.parent), (*children, path.resolve()))
-    inherited.pop("name", None)
+    try:
+        parent = _locate(str(keys.pop("extends")), path.parent)
+    except UnusableTask as error:
+        raise UnusableTask(f"{path}: extends: {error}") from None
+    return _laid_over(keys, _keys(parent, (*children, path.resolve())), path)
+
+
+def _laid_over(keys: dict[str, Any], inherited: dict[str, Any], path: Path) -> dict[str, Any]:
+    merged = {key: value for key, value in inherited.items() if key != "name"} | keys
     for table in MERGED_BY_KEY:
         if isinstance(keys.get(table), dict) and isinstance(inherited.get(table), dict):
-            keys[table] = inherited[table] | keys[table]
-    return inherited | keys
+            merged[table] = inherited[table] | keys[table]
+    # A column that was left out for giving the answer away must not come back unnoticed.
+    match keys, inherited:
+        case {"ignore": list(more)}, {"ignore": list(before)} if "columns" not in keys:
+            merged["ignore"] = before + more
+    match keys, inherited:
+        case {"columns": dict(own)}, {"columns": dict(every), "data": {"values_sha256": _}} if (
+            "data" not in keys and len(own) < len(every)
+        ):
+            raise UnusableTask(
+                f"{path}: columns: this replaces all {len(every)} inherited columns, so list each of them. "
+                'To leave one out, write ignore = ["NAME"]'
+            )
+    return merged

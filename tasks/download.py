@@ -29,7 +29,7 @@ class _Bar:
 
 
 def download(url: str, to: Path, label: str) -> None:
-    """Raises OSError if the file can't be fetched whole."""
+    """Raises OSError, with the cause in a few words, if the file can't be fetched whole."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -41,4 +41,10 @@ def download(url: str, to: Path, label: str) -> None:
         if progress.disable:
             console.print(label, markup=False, highlight=False)
         fetch = pooch.HTTPDownloader(_Bar(progress, label), chunk_size=2**16, timeout=TIMEOUT_SECONDS)
-        fetch(url, str(to), None)
+        try:
+            fetch(url, str(to), None)
+        except OSError as error:
+            if error.errno:  # from the disk; the network's errors have no number
+                raise
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            raise OSError(f"HTTP status {status}" if status else "no connection, or it broke off") from None

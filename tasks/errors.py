@@ -1,5 +1,9 @@
+"""What can be wrong with a task or a table, and helps for saying so."""
+
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from .text import plain
 
 
 class UnusableTask(Exception):
@@ -12,8 +16,9 @@ class UnreadableTable(UnusableTask):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A hint to append to a message, or nothing if no choice is close."""
-    close = get_close_matches(word, list(choices), n=1)
-    return f" (did you mean {close[0]!r}?)" if close else ""
+    spelt = {plain(choice): choice for choice in choices}
+    close = get_close_matches(plain(word), spelt, n=1)
+    return f" (did you mean {spelt[close[0]]!r}?)" if close else ""
 
 
 def listed(words: Iterable[str], most: int = 15) -> str:

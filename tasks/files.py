@@ -1,5 +1,7 @@
 """Writing files so that none is left half written, and none replaced unasked."""
 
+import errno
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +11,8 @@ from pathlib import Path
 @contextmanager
 def writing(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Give a draft's path. The draft becomes `path` if the block ends well, and vanishes otherwise."""
+    if path.parent.is_file():
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(path.parent))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
@@ -16,5 +20,9 @@ def writing(path: Path, *, replace: bool = False) -> Iterator[Path]:
         if not replace:
             path.touch(exist_ok=False)
         draft.replace(path)
+    except OSError as error:
+        if error.filename == str(draft):  # a name that the user has never seen
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)

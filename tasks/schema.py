@@ -1,13 +1,26 @@
 """What all checked files share: strict models, and mistakes reported by key."""
 
 import tomllib
+from collections.abc import Collection
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from .errors import did_you_mean
+
 MAX_TOML_BYTES = 16 * 2**20
+_WORDING = {
+    "missing": "this key is needed",
+    "extra_forbidden": "there is no such key",
+    "tuple_type": "expected a list in square brackets",
+    "too_short": "the list is empty",
+    "dict_type": "expected a table of keys, or {}",
+    "model_type": "expected a table of keys, or {}",
+    "decimal_type": "expected a number such as 0.85",
+    "decimal_parsing": "expected a number such as 0.85",
+}
 
 
 class Strict(BaseModel):
@@ -30,12 +43,16 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ValueError(f"it is not valid TOML: {error}") from None
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: ValidationError, top_keys: Collection[str] = ()) -> str:
     """The first few mistakes, each with its key and what was expected."""
-    wording = {"missing": "this key is needed", "extra_forbidden": "there is no such key"}
     mistakes = []
     for mistake in error.errors()[:3]:
-        text = wording.get(mistake["type"], mistake["msg"].removeprefix("Value error, "))
-        key = ".".join(map(str, mistake["loc"]))
+        text = _WORDING.get(mistake["type"], mistake["msg"].removeprefix("Value error, "))
+        kind, steps = mistake["type"], [str(step) for step in mistake["loc"]]
+        key = ".".join(steps)
+        if len(steps) == 1 and kind == "extra_forbidden":
+            text += did_you_mean(key, top_keys)
+        elif len(steps) > 1 and kind in ("extra_forbidden", "model_type") and steps[-1] in top_keys:
+            text += f" (if it is the file's own {steps[-1]}, move it above the first [heading])"
         mistakes.append(f"{key}: {text[0].lower()}{text[1:]}" if key else text)
     return "; ".join(mistakes)

@@ -19,11 +19,11 @@ from .errors import UnreadableTable, UnusableTask
 from .files import writing
 from .tables import open_table, read_table
 
-PARSED_FORMAT = 1
+PARSED_FORMAT = 2
 
 
 def home() -> Path:
-    return Path(os.environ.get("NETGOLF_HOME") or platformdirs.user_cache_dir("netgolf"))
+    return Path(os.environ.get("NETGOLF_HOME") or platformdirs.user_cache_dir("netgolf")).expanduser()
 
 
 def table_path(data: Data) -> Path | None:
@@ -34,7 +34,7 @@ def table_path(data: Data) -> Path | None:
 def how_to_supply(definition: Definition, source: str) -> str:
     data = definition.data
     if not _kept_at(data):
-        return f"{definition.name} needs its table at {data.file}"
+        return f"{definition.name} needs its table at {data.file}: put it there, or correct data.file"
     wanted = f"{data.wanted}, from {data.url}" if data.url else data.wanted
     return f"{definition.name} needs {wanted}. Give it with: netgolf task add-data {shlex.quote(source)} FILE"
 
@@ -90,8 +90,11 @@ def _keep_parsed(values: np.ndarray, path: Path) -> None:
 
 
 def _file_hash(path: Path, member: str | None) -> str:
+    digest = hashlib.sha256()
     with open_table(path, member) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        while block := stream.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _read(definition: Definition, path: Path) -> np.ndarray:
@@ -126,7 +129,7 @@ def _fetch(definition: Definition, source: str) -> Path:
             if _file_hash(draft, data.member) != data.sha256:
                 raise UnreadableTable
     except OSError as error:
-        cause = error.strerror or type(error).__name__
+        cause = error.strerror or error
         raise UnusableTask(f"the download failed ({cause}). {how_to_supply(definition, source)}") from None
     except UnreadableTable:
         raise UnusableTask(f"the download has the wrong hash. {how_to_supply(definition, source)}") from None

@@ -13,13 +13,15 @@ from typing import IO
 import numpy as np
 
 from .cells import CellReader
-from .columns import Column, plain
+from .columns import Column
 from .errors import UnreadableTable, listed
+from .text import plain
 
 MAX_BYTES = 2 * 2**30
 DELIMITERS = ",;\t|"
 HEAD_LINES = 50
 CELLS_AT_ONCE = 20_000
+TOTALS = {"total", "totals", "grand total", "sum"}
 
 Records = Iterator[tuple[int, list[str]]]
 """Rows of cells, each with its line number."""
@@ -48,9 +50,10 @@ def read_table(
             next((line for line in text if line.strip()[:1] not in "%"), "").lower().startswith("@relation")
         )
         text.seek(0)
-        records = _arff_records(text) if is_arff else _text_records(text, _delimiter(head, columns))
+        delimiter = "," if is_arff else _delimiter(head, columns)
+        records = _arff_records(text) if is_arff else _text_records(text, delimiter)
         places, width, records = _find_columns(records, columns, layouts, any_header)
-        return _parse(records, columns, places, width)
+        return _parse(records, columns, places, width, CellReader(delimiter))
 
 
 @contextmanager
@@ -93,6 +96,8 @@ def _only_table(archive: zipfile.ZipFile, member: str | None) -> zipfile.ZipInfo
 
 def _delimiter(head: list[str], columns: Sequence[Column]) -> str:
     """The delimiter that shows most of the wanted names, or else that splits most lines alike."""
+    if not set(DELIMITERS) & set("".join(head)) and len(columns) > 1:
+        return " "  # as NumPy's savetxt writes
 
     def merit(delimiter: str) -> tuple[int, int, bool]:
         rows = [row for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if row]
@@ -105,8 +110,17 @@ def _delimiter(head: list[str], columns: Sequence[Column]) -> str:
 
 
 def _text_records(text: IO[str], delimiter: str) -> Records:
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+    # Strict, or a quote that is never closed would swallow the rows after it.
+    reader, ended = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True), 0
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield ended + 1, row
+            ended = reader.line_num
+    except csv.Error as error:
+        raise UnreadableTable(
+            f"line {ended + 1} has a stray quote, or is cut off ({error}): put quotes around whole cells only"
+        ) from None
 
 
 def _arff_records(text: IO[str]) -> Records:
@@ -151,18 +165,17 @@ def _find_columns(
         return [named[column.name][0] for column in columns], _filled(header), chain(head[at + 1 :], records)
 
     lacking = listed(column.name for column in columns if column.name not in named)
-    while (
-        len(head) > 1 and _filled(head[0][1]) == 1 < _filled(head[1][1]) and _is_header(head[0][1], columns)
-    ):
+    width = max(_filled(row) for _, row in head)
+    while _filled(head[0][1]) == 1 < width and _is_header(head[0][1], columns):
         head.pop(0)  # a title
     line, first = head[0]
-    width = max(_filled(row) for _, row in head)
     layout = next((layout for layout in layouts if len(layout) in (width, len(first))), None)
     has_header = bool(named) or _is_header(first, columns)
-    if has_header and not any_header:
+    if has_header and (not any_header or (named and not layout)):
         line, first = head[at] if named else head[0]
         raise UnreadableTable(
-            f"the header on line {line} has no {lacking}; it has {listed(map(repr, first))}"
+            f"the header on line {line} has no {lacking}; it has {listed(map(repr, first))}: "
+            "add or rename what is missing"
         )
     if not layout:
         widths = " or ".join(map(str, sorted({len(layout) for layout in layouts})))
@@ -186,17 +199,26 @@ def _filled(row: list[str]) -> int:
     return max((place + 1 for place, cell in enumerate(row) if cell.strip()), default=0)
 
 
-def _parse(records: Records, columns: Sequence[Column], places: list[int], width: int) -> np.ndarray:
-    reader, blocks = CellReader(), []
+def _parse(
+    records: Records, columns: Sequence[Column], places: list[int], width: int, reader: CellReader
+) -> np.ndarray:
+    blocks = []
     while block := list(islice(records, CELLS_AT_ONCE // width + 1)):
         for line, row in block:
             if len(row) < width or (len(row) > width and _filled(row) > width):
-                raise UnreadableTable(f"line {line} has {_filled(row)} cells where {width} are expected")
+                raise UnreadableTable(
+                    f"line {line} has {_filled(row)} cells where {width} are expected: complete or remove it"
+                )
         lines, rows = zip(*block, strict=True)
         cells = list(zip(*rows, strict=False))
-        parsed = [reader.read(c, cells[place], lines) for c, place in zip(columns, places, strict=True)]
-        blocks.append(np.column_stack(parsed))
+        blocks.append([reader.read(c, cells[at], lines) for c, at in zip(columns, places, strict=True)])
     if not blocks:
         raise UnreadableTable("it has a header but no rows")
+    if 0 not in places and plain(row[0]).rstrip(":") in TOTALS:
+        raise UnreadableTable(
+            f"line {line} looks like a row of totals: remove it, or if it is data, change its {row[0]!r}"
+        )
     reader.finish()
-    return np.concatenate(blocks)
+    # Each block is let go as it is copied, to spare a large table a third copy.
+    blocks.reverse()
+    return np.concatenate([np.column_stack(blocks.pop()) for _ in range(len(blocks))])

@@ -10,11 +10,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from . import store
-from .columns import Column, plain
+from .columns import Column
 from .definition import Definition, Limits, read_definition
 from .errors import UnusableTask, did_you_mean, listed
 from .forms import Encoder, Encoding, InputForm, Scaler, Scaling, commonest, usual_value
 from .metrics import METRICS, Metric, Score
+from .text import plain
 
 Part = Literal["train", "test", "private"]
 
@@ -88,8 +89,22 @@ class Task:
         """Parsed values, of shape (rows, definition.columns)."""
         table = store.load_values(self.definition, self.source)
         if len(blank := np.flatnonzero(np.isnan(table[:, self._places[self.target.name]]))):
-            raise UnusableTask(f"{self.name}: row {blank[0]} (counted from 0) has no {self.target.name}")
+            raise UnusableTask(
+                f"{self.name}: row {blank[0]} (counted from 0) has no {self.target.name}: "
+                "fill it in, or remove the row"
+            )
+        for name in self.columns:
+            if np.isnan(table[0, self._places[name]]) and np.isnan(table[:, self._places[name]]).all():
+                raise UnusableTask(
+                    f"{self.name}: column {name} is empty: fill it in, or list it under ignore"
+                )
         return table
+
+    @cached_property
+    def missing(self) -> dict[str, int]:
+        """For each input column with missing cells, how many. They take the training rows' usual value."""
+        counts = np.isnan(self.table).sum(axis=0).tolist()
+        return {name: count for name in self.columns if (count := counts[self._places[name]])}
 
     @cached_property
     def rows(self) -> dict[Part, np.ndarray]:
@@ -114,7 +129,7 @@ class Task:
     def form(
         self, columns: Iterable[str] | None = None, encoding: Encoding = "ordinal", scaling: Scaling = "none"
     ) -> InputForm:
-        """The input form with these columns, or all. Raises ValueError for one that the task doesn't offer."""
+        """The input form with these columns, or all. Raises ValueError for one that isn't on offer."""
         offered = {
             plain(alias): name for name in self.columns for alias in self.definition.columns[name].aliases
         }
@@ -135,11 +150,14 @@ class Task:
         self, part: Part, columns: Iterable[str], rows: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
         """Parsed values, of shape (rows, columns). `rows` picks among those of the part."""
-        return self.table[np.ix_(self.rows[part][rows], [self._places[name] for name in columns])]
+        places = np.array([self._places[name] for name in columns], np.intp)
+        values: np.ndarray = self.table[np.ix_(self.rows[part][rows], places)]
+        return values
 
     def targets(self, part: Part) -> np.ndarray:
         """Class numbers, or the values to predict."""
-        return self.table[self.rows[part], self._places[self.target.name]]
+        targets: np.ndarray = self.table[self.rows[part], self._places[self.target.name]]
+        return targets
 
     def encoder(self, form: InputForm) -> Encoder:
         return self._encoder(form.columns, form.encoding)
@@ -174,7 +192,7 @@ class Task:
 
     @cached_property
     def _encoder(self) -> Callable[[tuple[str, ...], Encoding], Encoder]:
-        """Remembers its results, as `_scaler` does: a class's models and a search's trials share few forms."""
+        """Remembers its results, as `_scaler` does: a class's models or a search's trials share forms."""
         columns = self.definition.columns
         fill = cache(lambda name: usual_value(columns[name], self.values("train", [name])[:, 0]))
         return lru_cache(256)(

@@ -1,9 +1,19 @@
-"""Keeping other people's text as text."""
+"""Other people's text: comparing it, and keeping it as text."""
+
+import unicodedata
+
+
+def plain(text: str) -> str:
+    """Text as it is compared: without regard to letter case, spacing, or how an accent was typed."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def printable(text: str) -> str:
     """For a terminal: one line, with control characters spelled out so that none can move the cursor."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(
+        c if c.isprintable() or unicodedata.category(c) == "Zs" else c.encode("unicode_escape").decode()
+        for c in text
+    )
 
 
 def as_cell(text: str) -> str:

@@ -24,6 +24,46 @@ def test_tasks_are_listed_and_shown_without_their_data(netgolf):
     assert "netgolf task add-data pima FILE" in netgolf("search pima --out m.h5", status=2).stderr
 
 
+def test_show_and_export_say_which_cells_were_missing(netgolf):
+    assert netgolf("task show breast-cancer --json").json["missing"] == {"node-caps": 8, "breast-quad": 1}
+    assert "8 in node-caps, 1 in breast-quad" in netgolf("task export breast-cancer rows").stderr
+    assert not netgolf("task export breast-cancer ages --columns age").stderr
+
+
+def test_show_says_that_a_download_needs_no_command_and_keeps_unusual_spaces(netgolf):
+    Path("t.toml").write_text('extends = "heart-failure"\ntitle = "Week\\u00a02"')
+    text = netgolf("task show t.toml").stdout
+    assert all(words in text for words in ("downloaded on first use", "DEATH_EVENT (0, 1)", "Week\xa02"))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("grade iris", "MODEL"), ("task list --all", "--all"), ("demo --time 0", "--time")],
+)
+def test_a_line_that_cannot_be_parsed_still_answers_in_json(netgolf, line, message):
+    assert message in netgolf(f"{line} --json", status=2).json["error"]
+    assert not netgolf(line, status=2).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("task export iris m.h5 --force", "m.h5: Not a directory"),
+        ("demo --out m.h5", "not an empty folder"),
+        ("grade m.h5 iris", "m.h5 is not a task file"),
+    ],
+)
+def test_a_file_in_the_wrong_place_is_named_and_left_alone(netgolf, line, message):
+    Path("m.h5").write_bytes(b"\x89HDF")
+    assert message in netgolf(line, status=2).stderr
+    assert Path("m.h5").read_bytes() == b"\x89HDF"
+
+
+def test_an_error_while_writing_names_the_file_and_not_its_draft(netgolf):
+    Path("rows/train.csv").mkdir(parents=True)
+    assert "rows/train.csv: Is a directory" in netgolf("task export iris rows --force", status=2).stderr
+
+
 def test_add_data_makes_a_task_usable(netgolf, pima_file):
     assert "768 rows" in netgolf("task add-data pima", pima_file).stdout
     assert netgolf("task show pima --json").json["rows"] == {"train": 668, "test": 100, "private": 0}

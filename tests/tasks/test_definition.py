@@ -1,8 +1,10 @@
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 from netgolf.tasks import UnusableTask, export, load_task
+from netgolf.tasks.tables import read_table
 
 
 def task_from(text, name="mine.toml"):
@@ -45,6 +47,20 @@ def test_a_threshold_is_met_exactly_on_it(percent, rows):
         ('split.test = ["0-149"]', "no training row is left"),
         ("split = {test = [4], private = [4]}", "split.private: row 4 is listed twice"),
         ("format = 2", "reads format 1, not 2"),
+        ("threshold = 1e-999999999", "threshold: expected a share"),
+        ("treshold = 0.9", "did you mean 'threshold'"),
+        ("[limits]\nthreshold = 0.9", r"move it above the first \[heading\]"),
+        ('ignore = "sepal_width"', "ignore: expected a list in square brackets"),
+        ('target = "SPECIES"', "did you mean 'species'"),
+        ('columns.species.aliases = ["kind"]', "replaces all 5 inherited columns"),
+        (
+            'data.file = "x"\ncolumns = {a = {}, species = {aliases = ["A"]}}',
+            "two go by the name or alias 'a'",
+        ),
+        (
+            'data.file = "x"\ncolumns = {a.categories = [1, 2, "3+"], species = {}}',
+            "columns.a: .* give codes",
+        ),
         ("threshold = ", "not valid TOML"),
         ('data.file = "gone.csv"', "needs its table at .*gone.csv"),
     ],
@@ -59,3 +75,35 @@ def test_an_unknown_or_circular_task_is_refused():
         load_task("prima")
     with pytest.raises(UnusableTask, match="extending itself"):
         task_from('extends = "mine.toml"')
+    with pytest.raises(UnusableTask, match=r"mine\.toml: extends: there is no task 'irs'"):
+        task_from('extends = "irs"')
+
+
+def test_ignoring_one_more_column_does_not_bring_back_one_that_was_ignored():
+    columns = task_from('extends = "heart-failure"\nignore = ["age"]').columns
+    assert set(load_task("heart-failure-with-time").columns) - set(columns) == {"age", "time"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "cells", "exported"),
+    [
+        ("categories = [1, 2, 3]", ["2", "3", "2"], [2, 3]),
+        ('categories = [0, 1, "many"]', ["1", "many", "0"], [1, 2]),
+        ('categories = [1, 2, "3+"], codes = [1, 2, 3]', ["2", "3+", "1"], [2, 3]),
+    ],
+)
+def test_exported_categories_that_look_like_numbers_read_back_as_themselves(keys, cells, exported):
+    Path("t.csv").write_text("x,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    task = task_from(
+        f'target = "y"\nmetric = "rmse"\nthreshold = 1\ndata.file = "t.csv"\nsplit.test = [2]\n'
+        f"[columns]\nx = {{ {keys} }}\ny = {{}}"
+    )
+    train, _ = export(task, "out")
+    assert train.read_text().split()[1:] == [f"{code},1" for code in exported]
+    assert read_table(train, [task.definition.columns["x"]]).tolist() == task.values("train", ["x"]).tolist()
+
+
+def test_a_column_without_any_value_is_refused(make_task):
+    task = make_task(np.array([[1, np.nan]] * 4), [0, 1] * 2, test=1, threshold=1)
+    with pytest.raises(UnusableTask, match="column x1 is empty"):
+        task.baseline()

@@ -60,8 +60,8 @@ def test_a_table_is_downloaded_once(server):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ({"cut": 50}, "failed"),
-        ({"status": 404}, "failed"),
+        ({"cut": 50}, "failed .*broke off"),
+        ({"status": 404}, "failed .*HTTP status 404"),
         ({"body": zipped(TABLE + b"4,40\n")}, "wrong hash"),
         ({"body": b"<html>Log in to the hotel's network</html>"}, "wrong hash"),
     ],
@@ -97,6 +97,19 @@ def test_an_edited_table_is_read_again_and_a_damaged_cache_is_rebuilt(make_task,
         path.unlink()
         path.write_bytes(b"")
     assert load_task(task.source).table[1, 0] == 4
+
+
+def test_a_copy_that_lacks_a_column_is_told_which():
+    Path("copy.csv").write_text("sepal_length,sepal_width,petal_length,species\n1,2,3,setosa\n")
+    with pytest.raises(UnusableTask, match="has no petal_width"):
+        load_task("iris").add_data("copy.csv")
+
+
+def test_netgolf_home_may_start_with_a_tilde(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    monkeypatch.setenv("NETGOLF_HOME", "~/golf")
+    load_task("iris").baseline()
+    assert (tmp_path / "me/golf/parsed").is_dir()
 
 
 def test_shipped_tasks_need_no_writable_cache(home):

@@ -26,12 +26,15 @@ def read(text):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN + "\n\n\n",
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", " , ").upper(),
         "My data,,\nmass\n\n" + CLEAN.replace("\n", ",,\n,,\n"),
         CLEAN.partition("\n")[2],
         "My data\n" + CLEAN.partition("\n")[2],
+        "# Exported today\n# Source: us\n" + CLEAN.partition("\n")[2],
+        "3.36e+01 10 1\nnan   5 0\n-2 nan 0\n",
         ',ill,note,BMI,size\n0,TRUE,"a,\nb",3.36e1,10\n1,0,,NA,5.0\n2,False,,\N{MINUS SIGN}2,?\n',
         "% note\n@RELATION r\n@attribute 'mass' numeric\n@attribute size {'5-9','10-14'}\n"
         "@attribute ill {yes,no}\n@data\n33.6,'10-14',yes\n?,'5-9',no\n%\n-2,?,no\n",
@@ -39,6 +42,24 @@ def read(text):
 )
 def test_a_table_as_people_save_it_reads_like_the_clean_one(text):
     np.testing.assert_array_equal(read(text), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cells", "expected"),
+    [
+        (",", ['"1,250"', "0.5"], [1250, 0.5]),
+        (",", ['"1,250"', '"-1,000,000"'], [1250, -1e6]),
+        (",", ["1.250", "980"], [1.25, 980]),
+        (";", ["1.250", "0,5"], [1250, 0.5]),
+        (";", ["1,250", "2.000,5"], [1.25, 2000.5]),
+        (";", ["1.250", "0.125"], [1.25, 0.125]),
+        (";", ["1\N{NO-BREAK SPACE}250", "2 000,5"], [1250, 2000.5]),
+    ],
+)
+@pytest.mark.parametrize("between", [0, 7000])
+def test_a_tables_other_numbers_tell_decimal_marks_from_thousands(delimiter, cells, expected, between):
+    rows = [delimiter.join([cell, "5-9", "no"]) for cell in (cells[0], *["7"] * between, cells[1])]
+    assert read("\n".join(rows))[[0, -1], 0].tolist() == expected
 
 
 def test_a_zip_from_a_mac_reads_like_its_table():
@@ -66,6 +87,10 @@ def test_a_zip_from_a_mac_reads_like_its_table():
         (CLEAN.replace("mass", "weight"), "has no mass; it has 'weight'"),
         (CLEAN.replace("mass,size,ill", "a,b,c"), "has no mass, size, ill"),
         ("mass,size,ill,mass\n1,5-9,no,2", "'mass' twice"),
+        ('mass,size,ill,note\n1,5-9,no,"6 ft\n2,5-9,no,\n', "line 2 has a stray quote"),
+        ("id,mass,size,ill\na,1,5-9,no\nb,2,5-9,no\nTotal,3,,\n", "line 4 looks like a row of totals"),
+        ("mass;size;ill\n1.250;5-9;no\n980;5-9;no\n", "decimal point or a thousands separator"),
+        ('mass,size,ill\n1.250,5-9,no\n"2,5",5-9,no\n', "has a comma and '1.250'"),
         ("1,2\n3,4\n", "2 columns, not 3, and no header"),
         (b"PK\3\4 and no more", "damaged or cut off"),
     ],
