@@ -17,10 +17,11 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+import numpy as np
 from netgolf.nas import search
-from netgolf.tasks import load_task
+from netgolf.tasks import Task, load_task
 from peers import keras_tuner, optuna_over_mlp
-from tables import NAMES, WEKA, make_task
+from tables import NAMES, SLACK, WEKA, make_task, ordinary_model
 
 BUILT_IN = ("pima", "breast-cancer", "heart-failure", "heart-disease", "iris")
 Rows = Iterator[list[Any]]
@@ -116,18 +117,32 @@ def tables(options: argparse.Namespace, folder: Path) -> Rows:
 
 
 def private(options: argparse.Namespace, folder: Path) -> Rows:
-    """How often a winner meets the threshold on private rows too, over five splits of 5 s each."""
-    yield ["table", "holds on private rows", "parameters"]
-    total = 0
-    for name in NAMES:
-        tasks = [make_task(name, folder, options.weka, seed=seed, private=True) for seed in range(5)]
-        results = [search(task, seconds=5, seed=seed) for seed, task in enumerate(tasks)]
-        held = sum(
-            bool(r.grade.verdict == "pass" and r.unseen_estimate and r.unseen_estimate.meets) for r in results
-        )
-        total += held
-        yield [name, f"{held} of 5", ", ".join(str(result.grade.parameters) for result in results)]
-    yield ["all", f"{total} of {5 * len(NAMES)}", ""]
+    """How often a winner meets the threshold on private rows too, over five splits of 4 s each.
+
+    Beside it stands the ordinary model that the threshold comes from, which has no limit on its size.
+    """
+    yield ["table", "slack", "netgolf holds", "the ordinary model holds", "netgolf's parameters"]
+    for slack in SLACK, 3 * SLACK:
+        totals = np.zeros(2, int)
+        for name in NAMES:
+            tasks = [
+                make_task(name, folder, options.weka, seed=seed, private=True, slack=slack)
+                for seed in range(5)
+            ]
+            results = [search(task, seconds=4, seed=seed) for seed, task in enumerate(tasks)]
+            passed = [result.unseen_estimate for result in results if result.grade.verdict == "pass"]
+            held = [sum(estimate.meets for estimate in passed if estimate), sum(map(_ordinary_holds, tasks))]
+            totals += held
+            sizes = ", ".join(str(result.grade.parameters) for result in results)
+            yield [name, f"{slack:.0%}", *(f"{count} of 5" for count in held), sizes]
+        yield ["all", f"{slack:.0%}", *(f"{count} of {5 * len(NAMES)}" for count in totals), ""]
+
+
+def _ordinary_holds(task: Task) -> bool:
+    rows, hidden_rows = task.inputs(task.form(), "train", "private")
+    model, _ = ordinary_model(rows, task.targets("train"), len(task.target.categories))
+    score = task.metric.score(model.predict(hidden_rows), task.targets("private"))
+    return task.metric.meets(score, task.threshold)
 
 
 def main() -> None:

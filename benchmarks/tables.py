@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from netgolf.tasks import Task, load_task
@@ -61,7 +62,9 @@ def load_table(name: str, weka: Path) -> tuple[np.ndarray, np.ndarray, int]:
     )
 
 
-def make_task(name: str, folder: Path, weka: Path, *, seed: int = 0, private: bool = False) -> Task:
+def make_task(
+    name: str, folder: Path, weka: Path, *, seed: int = 0, private: bool = False, slack: float = SLACK
+) -> Task:
     """A quarter of the rows are test rows, and if asked another quarter are private."""
     from sklearn.model_selection import train_test_split
 
@@ -71,7 +74,7 @@ def make_task(name: str, folder: Path, weka: Path, *, seed: int = 0, private: bo
         strata = targets[train] if classes else None
         train, part = train_test_split(train, test_size=len(rows) // 4, random_state=seed, stratify=strata)
         held.append(part)
-    threshold = _threshold(rows[train], targets[train], classes)
+    _, threshold = ordinary_model(rows[train], targets[train], classes, slack)
     path = folder / f"{name}-{seed}{'-private' * private}.toml"
     return write_task(
         path,
@@ -84,8 +87,10 @@ def make_task(name: str, folder: Path, weka: Path, *, seed: int = 0, private: bo
     )
 
 
-def _threshold(rows: np.ndarray, targets: np.ndarray, classes: int) -> float:
-    """From the better of a linear model and scikit-learn's MLP, cross-validated on the training rows."""
+def ordinary_model(
+    rows: np.ndarray, targets: np.ndarray, classes: int, slack: float = SLACK
+) -> tuple[Any, float]:
+    """The better of a linear model and scikit-learn's MLP, and a threshold from its cross-validation."""
     from sklearn import compose, dummy, linear_model, neural_network, pipeline, preprocessing
     from sklearn.model_selection import cross_val_score
 
@@ -105,4 +110,5 @@ def _threshold(rows: np.ndarray, targets: np.ndarray, classes: int) -> float:
     with warnings.catch_warnings(action="ignore"):
         pipelines = [pipeline.make_pipeline(preprocessing.StandardScaler(), model) for model in models]
         baseline, *scores = (cross_val_score(one, rows, targets, scoring=scoring).mean() for one in pipelines)
-    return float(f"{abs(max(scores) + SLACK * (baseline - max(scores))):.3g}")
+        best = pipelines[1 + np.argmax(scores)].fit(rows, targets)
+    return best, float(f"{abs(max(scores) + slack * (baseline - max(scores))):.3g}")

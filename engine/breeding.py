@@ -36,7 +36,7 @@ def _lane_in_place(errors: np.ndarray, place: int, key: int) -> int:
 
 @compiled
 def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -> None:
-    """Change `state`, the weights and optimiser's memories of shape (4, parameters, 16), by training errors."""
+    """Change `state`, of shape (4, parameters, 16), as the lanes' errors on the training rows direct."""
     keep_loops_rolled()
     size, draws = state.shape[1], 2**40  # the epoch's shuffle has the draws below this
     for lane in range(LANES):

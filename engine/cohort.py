@@ -41,7 +41,7 @@ class Examples:
         if self.rows.ndim != 2 or self.targets.shape != self.rows.shape[:1] or not len(self.rows):
             raise ValueError(f"rows of shape {self.rows.shape} don't go with targets {self.targets.shape}")
         for name in ("rows", "targets"):
-            object.__setattr__(self, name, np.require(getattr(self, name), np.float32, "CWE"))
+            object.__setattr__(self, name, np.require(getattr(self, name), np.float32, ["C", "W", "E"]))
 
 
 class Cohort:

@@ -176,9 +176,7 @@ _formula_twin(np.tanh, _tanh)
 
 @intrinsic
 def every_lane(typing: Any, number: Any) -> Any:
-    return lanes(number), lambda context, builder, signature, values: spread(
-        context, builder, *values, number
-    )
+    return lanes(number), lambda context, builder, _, values: spread(context, builder, values[0], number)
 
 
 def _address_of(element: Any) -> Callable[..., Pointer]:

@@ -54,7 +54,8 @@ def _gather(inputs: Pointer, rows: Array, order: Array, start: int, count: int) 
 def _forward(layers: Array, weights: Pointer, inputs: Pointer, work: Pointer, count: int) -> None:
     """Fill in every layer's values for `count` rows. The output layer's stay pre-activations."""
     keep_loops_rolled()
-    one, no = np.intp(1), np.bool_(False)  # as literals, each would get a product compiled for it
+    one: Any = np.intp(1)  # as literals, these two would each get a product compiled for them
+    no: Any = np.bool_(False)
     for index in range(len(layers)):
         depth, units = layers[index, INPUTS], layers[index, UNITS]
         kernel, values = shifted(weights, layers[index, WEIGHTS]), shifted(work, layers[index, VALUES])
@@ -76,7 +77,8 @@ def _backward(
 ) -> None:
     """From the output layer's deltas, find each weight's gradient, summed over `count` rows."""
     keep_loops_rolled()
-    one, no = np.intp(1), np.bool_(False)  # as literals, each would get a product compiled for it
+    one: Any = np.intp(1)
+    no: Any = np.bool_(False)
     for index in range(len(layers) - 1, -1, -1):
         depth, units, offset = layers[index, INPUTS], layers[index, UNITS], layers[index, WEIGHTS]
         deltas, strides = shifted(work, layers[index, DELTAS]), (count, one, count, one)

@@ -53,7 +53,8 @@ class Find:
             )
             for one in keys["layers"]
         ]
-        return cls(**keys | {"recipe": Recipe.from_json(keys["recipe"]), "layers": layers})
+        keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "layers": layers}
+        return cls(**keys)
 
 
 class Records:

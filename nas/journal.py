@@ -64,7 +64,8 @@ def _load(path: Path) -> optuna.Study:
             raise ValueError
         storage = JournalStorage(backend)
         file.truncate(text.rfind(b"\n") + 1)  # a line cut off by a crash would corrupt the next
-    return optuna.create_study(storage=storage, study_name=NAME, load_if_exists=True)
+    open_it = optuna.load_study if storage.get_all_studies() else optuna.create_study
+    return open_it(storage=storage, study_name=NAME)
 
 
 def _identity(task: Task) -> dict[str, Any]:

@@ -35,8 +35,8 @@ def opening_points(space: Space) -> Points:
 def random_points(space: Space, count: int, random: Random) -> Points:
     low, high = space.bounds
     points = random.uniform(low, high, (count, len(low)))
-    logs = np.log(space.bounds[:, space.logarithmic])
-    points[:, space.logarithmic] = np.exp(random.uniform(*logs, (count, logs.shape[1])))
+    least, most = np.log(space.bounds[:, space.logarithmic])
+    points[:, space.logarithmic] = np.exp(random.uniform(least, most, (count, len(least))))
     points[:, DEPTH] = random.choice(len(DEPTHS), count, p=DEPTHS)
     points[:, UNITS] = np.exp(random.uniform(0.5, 4, count))
     points[:, [FIRST_BIAS, OUTPUT_BIAS]] = random.random((count, 2)) < 0.75

@@ -23,7 +23,7 @@ def rank_columns(task: Task) -> list[str]:
 
 
 def _forward_gains(among: np.ndarray, towards: np.ndarray) -> np.ndarray:
-    """The squared error that each column removes when forward selection takes it, made to fall in that order."""
+    """The squared error that each column removes in forward selection, made to fall in that order."""
     gains, spread, steps = np.full(len(among), -1.0), np.diag(among).copy(), np.zeros_like(among)
     floor, last = 1e-9 * (1 + spread.max()), np.inf
     for step in range(len(among)):

@@ -58,9 +58,8 @@ class SearchResult:
     def summary(self) -> list[str]:
         """The work done and what to expect on new rows, in sentences."""
         ending, metric = ", until interrupted" if self.interrupted else "", self.task.metric
-        lines = [
-            f"Trained {self.networks_trained:,} networks in {self.trials:,} trials and {self.seconds:.1f} s{ending}."
-        ]
+        work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
+        lines = [f"Trained {work} and {self.seconds:.1f} s{ending}."]
         if not (estimate := self.unseen_estimate):
             return [
                 *lines,
@@ -93,7 +92,7 @@ class SearchResult:
     def _curves(self) -> np.ndarray:
         """Rows of (epoch, training score, test score), for the restart then best on the training rows."""
         task, recipe, problem = self.task, self.recipe, Problem.of(self.task, self.recipe)
-        testing = problem.examples(*task.inputs(unscaled(recipe.inputs), "test"), task.targets("test"))
+        testing = problem.examples(task.inputs(unscaled(recipe.inputs), "test")[0], task.targets("test"))
         cohort, points = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed), []
         while len(checkpoint := cohort.advance(-(-recipe.settings.epochs // CURVE_POINTS))):
             train, test = (cohort.errors(checkpoint, rows)[0] for rows in (problem.training, testing))

@@ -8,6 +8,7 @@ from optuna import Study
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
+from scipy.special import log_ndtr
 
 from .moves import Points, fitted, opening_points, points_near, random_points
 from .space import ACTIVATION, ACTIVATIONS, COLUMNS, DEPTH, FIRST_BIAS, OUTPUT_BIAS, SETTINGS, Space
@@ -16,8 +17,10 @@ from .surrogate import Surrogate
 RANDOM_TRIALS = 6
 NEAR, STRANGERS, CARRIED = 96, 24, 16
 """The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
-SIZE_WEIGHT = 0.5
-"""What being e times smaller is worth, in the surrogate's normal scores."""
+LEAST_GAIN = 0.1
+"""What a new record is worth by itself, in logarithms of size."""
+LUCK = 0.55
+"""The spread of one recipe's results, in the surrogate's normal scores."""
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
 COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
@@ -66,11 +69,9 @@ class SizeSampler(BaseSampler):
         candidates = fitted(space, np.vstack([self._carried, near, candidates]), self.ceiling, random)
         shortfall = self._surrogate.guess_shortfall(self._features(candidates, self.work), self._allowed)
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
-        # Passing by more is worth nothing, so where many would pass, the smallest goes first.
-        size_weight = SIZE_WEIGHT if self.has_winner else SIZE_WEIGHT / 10
-        cost = (
-            np.maximum(shortfall, 0) + size_weight * np.log(space.sizes(candidates)) + REPEAT_WEIGHT * repeats
-        )
+        # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
+        gain = LEAST_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
+        cost = -log_ndtr(-shortfall / LUCK) - np.log(gain) + REPEAT_WEIGHT * repeats
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])
 

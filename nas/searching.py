@@ -116,7 +116,7 @@ def _run_trials(
     trials: int | None,
     in_order: bool,
 ) -> bool:
-    """Returns whether it ran to its end. Taking trials `in_order` of proposal makes a search repeat exactly."""
+    """Returns whether it ran to its end. Taking trials `in_order` makes a search repeat exactly."""
     running: dict[Future[Outcome], Proposal] = {}
     ended = False
     with suppress(KeyboardInterrupt, CancelledError), place as runner:

@@ -1,7 +1,7 @@
 """The recipes that Optuna chooses among."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,9 @@ FREELY_CHOSEN_COLUMNS = 64
 ACTIVATIONS = ("tanh", "softsign", "leaky_relu")
 MOST_DEPTH = 3
 GIVE_UP = (0.8, 0.98)
+CLASS_RATES, VALUE_RATES = (0.14, 0.8), (0.01, 0.3)
+INPUTS_AT_FULL_RATE = 12
+"""Adam moves each weight by about the rate, so a unit with many more inputs needs a lower one."""
 MOMENTUM = 0.92
 FEWEST_STEPS = 800
 
@@ -50,7 +53,7 @@ class Space:
             "activation": CategoricalDistribution(ACTIVATIONS),
             "steps_an_epoch": FloatDistribution(4, 16, log=True),
             "steps_a_generation": FloatDistribution(300, 1500, log=True),
-            "learning_rate": FloatDistribution(*((0.05, 1.0) if for_classes else (0.01, 0.3)), log=True),
+            "learning_rate": FloatDistribution(*(CLASS_RATES if for_classes else VALUE_RATES), log=True),
             "weight_decay": FloatDistribution(3e-4, 4e-3, log=True),
             "give_up": FloatDistribution(*(GIVE_UP if gives_up else (0, 0))),
             **{f"column:{name}": column for name in self.ranked[:FREELY_CHOSEN_COLUMNS]},
@@ -83,9 +86,8 @@ class Space:
         """The units of each point's hidden layers, with 0 for those that it doesn't have."""
         index = np.arange(MOST_DEPTH)
         units = np.rint(points[:, UNITS, None] * points[:, TAPER, None] ** index)
-        return np.minimum(np.maximum(units, 1 + (index > 0)), self.task.limits.units) * (
-            index < points[:, DEPTH, None]
-        )
+        allowed = np.minimum(np.maximum(units, 1 + (index > 0)), self.task.limits.units)
+        return np.where(index < points[:, DEPTH, None], allowed, 0)
 
     def inputs(self, points: np.ndarray) -> np.ndarray:
         return np.asarray(points[:, COLUMNS].sum(axis=1) + points[:, FURTHER_COLUMNS])
@@ -112,7 +114,7 @@ class Space:
     def recipe(self, params: dict[str, Any], work: float, most_work: float, seed: int) -> Recipe:
         """The recipe at a point, with as many epochs as take about `work` multiply-adds for each restart.
 
-        A large network gets more, up to `most_work`, if it would otherwise have too few steps to learn anything.
+        A large network gets more, up to `most_work`, if it would have too few steps to learn anything.
         """
         points = self.point(params)[None]
         chosen = {name for name in self.ranked[:FREELY_CHOSEN_COLUMNS] if params[f"column:{name}"]}
@@ -126,6 +128,8 @@ class Space:
         # The activations and the loss cost about as much as twenty weights.
         row_work = self.sizes(points)[0] + 20
         settings = self._settings(params, work / row_work, most_work / row_work)
+        rate = settings.learning_rate * min(1, math.sqrt(INPUTS_AT_FULL_RATE / len(chosen)))
+        settings = replace(settings, learning_rate=rate)
         return Recipe(form, hidden, settings, seed, output_bias=bool(params["output_bias"]))
 
     def _settings(self, params: dict[str, Any], rows_seen: float, most_rows_seen: float) -> Settings:

@@ -23,7 +23,7 @@ from .sampler import SizeSampler
 from .space import Space
 from .trial import Outcome
 
-FIRST_WORK, MOST_WORK, TRIALS_TO_DOUBLE = 1.2e4, 1.5e5, 30
+FIRST_WORK, MOST_WORK, TRIALS_TO_DOUBLE = 8e3, 1.5e5, 30
 """A trial's multiply-adds for each row and restart. Trials lengthen while no smaller network is found."""
 SHORTEST = 0.4
 WARM_UP = 20
@@ -82,7 +82,7 @@ class Study:
         ceiling, scouts, rows = self._ceiling, self._asked % SCOUT_EVERY == 0, len(self._task.rows["train"])
         longest = FIRST_WORK * (1 + (self.trials - self._improved_at) / TRIALS_TO_DOUBLE)
         work = (
-            min(longest * min(max(rows, 250), 600), MOST_WORK * max(rows, 250))
+            min(longest * min(max(rows, 250), 700), MOST_WORK * max(rows, 250))
             * SHORTEST ** self._random.random()
         )
         if scouts:

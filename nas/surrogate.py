@@ -8,11 +8,10 @@ WAVES = 192
 MEMORY = 3000
 """Trials. Older ones are forgotten, so that a long search stays as quick as a short one."""
 NOISE, LINEAR = 0.55, 0.5
-BOLDNESS = 1.0
 
 
 class Surrogate:
-    """Bayesian linear regression on a trial's features and on random waves of them: nearly a Gaussian process.
+    """Bayesian linear regression on a trial's features and random waves of them: nearly a Gaussian process.
 
     It models the ranks of the errors, as normal scores, so its constants suit any task and any metric.
     """
@@ -40,8 +39,8 @@ class Surrogate:
         draw = solve_triangular(
             self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False
         )
-        guesses: np.ndarray = self._expanded(features) @ (self._mean + BOLDNESS * NOISE * draw)
-        return guesses - self._normal_scores(np.array([allowed]))
+        guesses: np.ndarray = self._expanded(features) @ (self._mean + NOISE * draw)
+        return guesses - float(self._normal_scores(np.array([allowed]))[0])
 
     def _fit(self) -> None:
         known = min(self.count, MEMORY)

@@ -107,7 +107,7 @@ def test_some_epochs_match_real_keras(loss, optimiser):
 
 @pytest.mark.parametrize("batch_size", [1, 5, 16, 20])
 def test_an_epoch_takes_each_row_once_in_a_new_order(batch_size):
-    # Row i feeds only weight i. With a tiny rate, that weight moves by 2 * rate * target / (its batch's size).
+    # Row i feeds only weight i. At a tiny rate, that weight moves by 2 * rate * target / its batch's size.
     architecture, examples = Architecture(80, (), 1, "mean_squared_error"), Examples(np.eye(80), np.ones(80))
     settings = Settings(2, batch_size, "sgd", learning_rate=1e-5, momentum=0, initial_scale=1e-9)
     first, second = Cohort(architecture, settings, examples, seed=0).advance(2, keep_all=True)[:, :80, 0]
@@ -163,9 +163,11 @@ def test_one_cached_compilation_serves_every_shape():
 import numpy as np
 from netgolf.engine import *
 from netgolf.engine import cohort, loop
-for rows, hidden, outputs, loss in (1, "none", 1, "mean_squared_error"), (50, "9,3:tanh", 4, "categorical_crossentropy"):
+shapes = (1, "none", 1, "mean_squared_error"), (50, "9,3:tanh", 4, "categorical_crossentropy")
+for rows, hidden, outputs, loss in shapes:
     examples = cohort.Examples(np.ones((6, rows), int).T, np.zeros(rows))
-    one = cohort.Cohort(Architecture(6, Hidden.parse(hidden), outputs, loss), Settings(momentum=0), examples, 0)
+    architecture = Architecture(6, Hidden.parse(hidden), outputs, loss)
+    one = cohort.Cohort(architecture, Settings(momentum=0), examples, 0)
     one.errors(one.advance(rows), examples)
 cohort.prepare()
 for function in loop.compiled_train_epochs, loop.compiled_sum_errors:
