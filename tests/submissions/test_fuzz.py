@@ -234,8 +234,9 @@ def test_a_mutated_file_is_graded_or_refused(request, monkeypatch, task_for, sou
         (mutant := Path(f"{seed}{suffix}")).write_bytes(mutate(data, random))
         with monkeypatch.context() as patch:
             patch.setattr(reading, "MAX_SECONDS", 2)  # so that each hang costs the test less
-            tally[outcome(task, mutant)] += 1
-        mutant.unlink()  # one that fails the test stays in its folder
+            tally[kind := outcome(task, mutant)] += 1
+        if kind in ("graded", "refused"):  # the others stay in the test's folder, to be looked into
+            mutant.unlink()
     print(f"\n{source} {suffix}: {dict(tally)}")
     assert tally["graded"] > 0
     assert tally["refused"] > 0
