@@ -43,8 +43,8 @@ def show(task_name: TaskName, as_json: Json = False) -> None:
     rows = [
         ["to pass", f"{task.metric.name} {goal(task)}, on the training rows and on the test rows"],
         ["to win", "the fewest parameters"],
-        ["limits", f"{limits.hidden_layers} hidden layers, {limits.units:,} units a layer,"],
-        ["", f"{limits.epochs:,} epochs, {limits.parameters:,} parameters"],
+        ["limits", f"hidden layers {limits.hidden_layers}, units a layer {limits.units:,},"],
+        ["", f"epochs {limits.epochs:,}, parameters {limits.parameters:,}"],
         ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
         ["target", task.target.name + (f" ({classes})" if classes else "")],
     ]
