@@ -21,6 +21,7 @@ GIVE_UP = (0.8, 0.98)
 CLASS_RATES, VALUE_RATES = (0.14, 0.8), (0.01, 0.3)
 INPUTS_AT_FULL_RATE = 12
 """Adam moves each weight by about the rate, so a unit with many more inputs needs a lower one."""
+DECAYS, CAUTIOUS_DECAYS = (3e-4, 4e-3), (1e-3, 2e-2)
 MOMENTUM = 0.92
 FEWEST_STEPS = 800
 
@@ -54,7 +55,9 @@ class Space:
             "steps_an_epoch": FloatDistribution(4, 16, log=True),
             "steps_a_generation": FloatDistribution(300, 1500, log=True),
             "learning_rate": FloatDistribution(*(CLASS_RATES if for_classes else VALUE_RATES), log=True),
-            "weight_decay": FloatDistribution(3e-4, 4e-3, log=True),
+            "weight_decay": FloatDistribution(
+                *(CAUTIOUS_DECAYS if is_cautious(self.task) else DECAYS), log=True
+            ),
             "give_up": FloatDistribution(*(GIVE_UP if gives_up else (0, 0))),
             **{f"column:{name}": column for name in self.ranked[:FREELY_CHOSEN_COLUMNS]},
         }

@@ -109,10 +109,7 @@ def _judge(
     scores = [metric.score(*pair) for pair in pairs]
     passes = wins = all(metric.meets(score, task.threshold) for score in scores)
     error = risk = float(np.max([metric.error(score) for score in scores]))
-    if is_cautious(task):
-        misses = [
-            given != truth if metric.for_classes else np.square(given - truth) for given, truth in pairs
-        ]
-        private = private_risk(task, size, misses)
+    if is_cautious(task) and np.isfinite(error):
+        private = private_risk(task, layers, rows)
         risk, wins = max(error, private), passes and private <= metric.error(task.threshold)
     return Find(recipe, layers, size, error, passes, risk, wins, seconds)

@@ -10,8 +10,8 @@ from ..engine import Network
 from ..engine.layers import Scale
 from ..tasks import Encoder, Encoding, InputForm, Scaler, Task
 from ..tasks.cells import category_of
-from ..tasks.columns import plain
 from ..tasks.errors import listed
+from ..tasks.text import plain
 from .declaration import Declaration, PerInput
 from .errors import UnreadableModel
 from .model import Model

@@ -8,8 +8,6 @@ from .numerals import number
 from .schema import Strict
 from .text import plain
 
-__all__ = ["Column", "plain"]
-
 
 class Column(Strict):
     """Numbers, or categories. In a parsed table a category is its position in `categories`."""
