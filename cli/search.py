@@ -1,5 +1,6 @@
 """netgolf search"""
 
+import logging
 import math
 import time
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from .interrupts import Interrupts
 from .options import Force, Jobs, Json, Out, Seed, TaskName
 from .output import FAILED, Refusal, say, say_json, table
 
@@ -21,7 +23,12 @@ def search(
         float | None, Option("--time", metavar="SECONDS", help="How long to take in all. Default: 60.")
     ] = None,
     trials: Annotated[
-        int | None, Option(min=1, metavar="N", help="Run this many trials instead. That repeats exactly.")
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Run until there are this many trials instead. Unbroken, that repeats exactly.",
+        ),
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -64,21 +71,33 @@ def search(
         seconds = seconds or DEFAULT_SECONDS
         kept_back = time.monotonic() - started + SECONDS_AROUND + (SECONDS_FOR_REPORT if report else 0)
         seconds = max(seconds / 2, seconds - kept_back)
-    result = watch_search(
-        task, seconds=seconds, trials=trials, seed=seed, jobs=jobs, study=study, scheduler=scheduler
-    )
-    path = save(result.network, out, force)
-    result = replace(result, grade=grade(task, path))
+    if scheduler:
+        logging.getLogger("distributed").disabled = logging.getLogger("distributed.client").disabled = True
+        say(f"Joining the cluster at {scheduler}.", aside=True)
+    with Interrupts() as interrupts:
+        with interrupts.allowing_one():
+            result = watch_search(
+                task, seconds=seconds, trials=trials, seed=seed, jobs=jobs, study=study, scheduler=scheduler
+            )
+        path = save(result.network, out, force)
+        result = replace(result, grade=grade(task, path))
+        if report:
+            try:
+                with interrupts.allowing_one():
+                    result.write_report(report := free_name(report, force), replace=force)
+            except KeyboardInterrupt:
+                report = None
     passed = result.grade.verdict == "pass"
-    if report:
-        result.write_report(report := free_name(report, force), replace=force)
     if not passed:
         say(f"No network passed. The nearest miss is in {path}; a longer search may find one.", aside=as_json)
     if as_json:
         say_json(result.to_json() | {"file": str(path), "report": report and str(report)})
     else:
         say_grade(result.grade, str(path))
-        front = [[f"{find.parameters:,}", task.metric.show(result.score(find))] for find in result.front]
+        front = [
+            [f"{find.parameters:,}", task.metric.show_as_threshold(result.score(find))]
+            for find in result.front
+        ]
         say("", *table(front, ("parameters", "passes a threshold of")), "", *result.summary())
         if report:
             say(f"The report is in {report}.")

@@ -29,4 +29,5 @@ def output_bounds(layers: Sequence[Layer], rows: np.ndarray) -> tuple[np.ndarray
             else:
                 low, values, high = layer(values - bounds), layer(values), layer(values + bounds)
                 bounds = np.maximum(high - values, values - low) + ACTIVATION_ERROR * (1 + np.abs(values))
-    return values, bounds + ACTIVATION_ERROR * (1 + np.abs(values))
+    is_linear = getattr(layers[-1], "name", None) == "linear"
+    return values, bounds if is_linear else bounds + ACTIVATION_ERROR * (1 + np.abs(values))

@@ -47,7 +47,7 @@ def _misses(task: Task, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
     On a few rows many networks make as many mistakes. Blurring prefers those that are right by more.
     """
     if not task.metric.for_classes:
-        return np.square(outputs[:, 0] - truth)
+        return np.asarray(np.square(outputs[:, 0] - truth))
     logits = outputs if outputs.shape[1] > 1 else outputs * [0, 1]
     is_true = truth[:, None] == np.arange(logits.shape[1])
     leads = logits[is_true] - np.where(is_true, -np.inf, logits).max(axis=1)

@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
@@ -35,7 +36,10 @@ def _run(name: str, recipe: Recipe) -> Outcome:
 
 @contextmanager
 def on_cluster(task: Task, address: str) -> Iterator[Runner]:
-    """If a worker dies, Dask runs its trials again elsewhere. If the scheduler does, they are cancelled."""
+    """If a worker dies, Dask runs its trials again elsewhere.
+
+    If the scheduler does, or no worker is left for some time, the search is cancelled.
+    """
     try:
         client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -54,16 +58,23 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
         client.register_plugin(_Search(task.without_private_values()), name=name)
         executor = client.get_executor(pure=False)
 
+        last_seen = time.monotonic()
+
         @lru_cache(1)
         def threads(second: int) -> int:
+            nonlocal last_seen
             with suppress(OSError):
-                return sum(client.nthreads().values())
+                if count := sum(client.nthreads().values()):
+                    last_seen = second
+                    return int(count)
+            if second - last_seen > SECONDS_FOR_A_WORKER:
+                raise CancelledError
             return 1
 
         try:
             yield Runner(
                 lambda recipe: executor.submit(_run, name, recipe),
-                lambda: 3 * max(1, threads(int(time.monotonic()))),
+                lambda: 3 * threads(int(time.monotonic())),
             )
         finally:
             if client.status == "running":

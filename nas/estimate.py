@@ -1,7 +1,8 @@
 """How a search's winner is likely to do on rows that played no part in choosing it."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from ..tasks import Part, Task
 from ..tasks.metrics import Score
 from .finds import Find
 from .problem import Problem, unscaled
+from .relevance import rank_columns
 from .training import fit_best
 
 FOLDS = 5
+ROWS_FOR_A_FREE_CHOICE = 50
+"""With fewer for each factor of e in the ways to choose the columns, that choice is cross-validated too."""
 
 
 @dataclass(frozen=True)
@@ -50,19 +54,28 @@ def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> E
     recipe, truth = find.recipe, task.targets("train")
     if len(truth) < FOLDS:
         return None
-    (inputs,) = task.inputs(unscaled(recipe.inputs), "train")
+    # Columns picked from many by few rows fit those rows by luck, the held-out ones included.
+    taken = len(recipe.inputs.columns)
+    picks_anew = math.log(math.comb(len(task.columns), taken)) > len(truth) / ROWS_FOR_A_FREE_CHOICE
     # Dealing the rows out in the order of their targets gives every fold the same mix.
     order = np.lexsort((np.random.RandomState(0).permutation(len(truth)), truth))
     folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
 
     def hold_out(fold: int) -> None:
-        problem = Problem.of(task, recipe, folds != fold)
-        *_, weights = fit_best(problem, recipe, range(LANES), stop, lambda epochs: None)
+        own = recipe
+        if picks_anew:
+            columns = rank_columns(task, np.flatnonzero(folds != fold))[:taken]
+            own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
+        problem, (inputs,) = Problem.of(task, own, folds != fold), task.inputs(unscaled(own.inputs), "train")
+        *_, weights = fit_best(problem, own, range(LANES), stop, lambda epochs: None)
         network = Network.stack(problem.folded(weights))
         given[folds == fold] = Reading.usual(task.target).answers(network.predict(inputs[folds == fold]))
 
     list(pool.map(hold_out, range(FOLDS)))
-    method = f"by {FOLDS}-fold cross-validation of its recipe"
+    method = (
+        f"by {FOLDS}-fold cross-validation of its recipe"
+        + ", with columns picked anew in each fold" * picks_anew
+    )
     return _estimate(task, task.metric.score(given, truth), "train", method)
 
 

@@ -31,6 +31,8 @@ class _AlreadyLocked:
 @contextmanager
 def open_journal(folder: Path, task: Task) -> Iterator[optuna.Study]:
     """The study in `folder`, new or as it was left. Refuses one made for another task, or in use."""
+    if folder.exists() and not folder.is_dir():
+        raise UnusableTask(f"{folder} is a file, and a study needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(folder / "journal.lock").acquire(blocking=False)

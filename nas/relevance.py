@@ -7,11 +7,15 @@ from ..tasks import Scaler, Task
 MOST_ROWS, MOST_WORK = 20_000, 5e9
 
 
-def rank_columns(task: Task) -> list[str]:
-    """The columns, by how much of the target each explains: in a linear fit, or multiplied by another."""
+def rank_columns(task: Task, among_rows: np.ndarray | None = None) -> list[str]:
+    """The columns, by how much of the target each explains: in a linear fit, or multiplied by another.
+
+    `among_rows` are positions among the training rows, if not all of them may be used.
+    """
     classes, width = len(task.target.categories), len(task.columns)
     most = max(500, min(MOST_ROWS, int(MOST_WORK / width**2 / max(1, classes))))
-    rows = slice(None, None, -(-len(task.rows["train"]) // most))
+    rows = np.arange(len(task.rows["train"])) if among_rows is None else among_rows
+    rows = rows[:: -(-len(rows) // most)]
     inputs = task.encoder(task.form())(task.values("train", task.columns, rows))
     inputs, targets = Scaler.fit(inputs, "standard")(inputs), task.targets("train")[rows, None]
     wanted = 1.0 * (targets == np.arange(classes == 2, classes)) if classes else targets
@@ -27,10 +31,13 @@ def _forward_gains(among: np.ndarray, towards: np.ndarray) -> np.ndarray:
     gains, spread, steps = np.full(len(among), -1.0), np.diag(among).copy(), np.zeros_like(among)
     floor, last = 1e-9 * (1 + spread.max()), np.inf
     for step in range(len(among)):
-        offers = np.where(gains < 0, np.square(towards).sum(axis=1) / np.maximum(spread, floor), -1)
+        # A column that those already taken add up to has nothing left to offer.
+        if not (left := (gains < 0) & (spread > floor)).any():
+            break
+        offers = np.where(left, np.square(towards).sum(axis=1) / np.maximum(spread, floor), -1)
         taken = int(offers.argmax())
         gains[taken] = last = min(offers[taken], last * 0.999)
-        length = np.sqrt(max(spread[taken], floor))
+        length = np.sqrt(spread[taken])
         steps[step] = (among[taken] - steps[:step, taken] @ steps[:step]) / length
         spread, towards = spread - steps[step] ** 2, towards - np.outer(steps[step], towards[taken] / length)
     return gains

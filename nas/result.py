@@ -9,6 +9,7 @@ import numpy as np
 from ..engine.cohort import Cohort
 from ..submissions import Grade, Model
 from ..tasks import Task
+from .caution import is_cautious
 from .estimate import Estimate
 from .finds import Find
 from .problem import Problem, unscaled
@@ -28,7 +29,10 @@ class SearchResult:
     networks_trained: int
     seconds: float
     unseen_estimate: Estimate | None
-    interrupted: bool
+    cut_short: str | None
+    """Why the search ended early, if it did."""
+    has_margin: bool
+    """Whether the network passes, with room to spare if the task has private rows."""
     front: list[Find]
     """The best score found at each size, where it beats all smaller sizes."""
     history: list[tuple[float, Find]]
@@ -47,7 +51,7 @@ class SearchResult:
             "recipe": self.recipe.to_json(),
             "unseen_estimate": estimate and estimate.score,
             "unseen_method": estimate and estimate.method,
-            "interrupted": self.interrupted,
+            "cut_short": self.cut_short,
             "front": [{"parameters": find.parameters, "score": self.score(find)} for find in self.front],
             "history": [
                 {"seconds": round(seconds, 3), "parameters": find.parameters, "passes": find.passes}
@@ -57,14 +61,23 @@ class SearchResult:
 
     def summary(self) -> list[str]:
         """The work done and what to expect on new rows, in sentences."""
-        ending, metric = ", until interrupted" if self.interrupted else "", self.task.metric
+        ending, metric = f", until {self.cut_short}" if self.cut_short else "", self.task.metric
         work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
         lines = [f"Trained {work} and {self.seconds:.1f} s{ending}."]
+        smallest = next((find.parameters for find in self.front if find.passes), None)
+        if smallest and is_cautious(self.task) and not self.has_margin:
+            lines.append(
+                f"{smallest:,} parameters pass on the public rows, but no network did by enough to be safe "
+                "on the private ones, so this is the safest."
+            )
+        elif smallest and smallest < self.network.parameters:
+            lines.append(
+                f"{smallest:,} parameters pass on the public rows, but this is the smallest network that "
+                "does by enough to be safe on the private ones."
+            )
         if not (estimate := self.unseen_estimate):
-            return [
-                *lines,
-                "There is no estimate for unseen rows: it could not be finished in the time left.",
-            ]
+            cause = "there was too little time left or too few rows, or the recipe diverged on a fold"
+            return [*lines, f"There is no estimate for unseen rows: {cause}."]
         scores = f"{metric.show(estimate.score)} (baseline {metric.show(estimate.baseline)})"
         lines.append(f"The estimate for unseen rows is {scores}, {estimate.method}.")
         if not estimate.meets:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,13 +65,15 @@ def search(
         raise ValueError(f"the time or number of trials must be above 0, not {budget}")
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
     prepare()
-    started, threads = time.monotonic(), thread_count(jobs)
-    deadline = math.inf if trials else started + budget
-    from .study import open_study  # Optuna is slow to import, and `train` has no use for it
+    with ExitStack() as stack:
+        # Nor is the wait for a cluster and its first worker.
+        cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
+        started, threads = time.monotonic(), thread_count(jobs)
+        deadline = math.inf if trials else started + budget
+        from .study import open_study  # Optuna is slow to import, and `train` has no use for it
 
-    with open_study(
-        task, seed, DEFAULT_SECONDS if trials else budget, Path(study) if study else None
-    ) as state:
+        folder = Path(study) if study else None
+        state = stack.enter_context(open_study(task, seed, DEFAULT_SECONDS if trials else budget, folder))
 
         def done() -> float:
             best = state.records.best
@@ -80,18 +82,15 @@ def search(
             on_progress(SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
             return share
 
-        runner = (
-            _on_cluster(task, scheduler)
-            if scheduler
-            else on_threads(task, threads, deadline - time.monotonic())
-        )
-        interrupted = not _run_trials(state, runner, done, trials, in_order=bool(trials and not scheduler))
+        place = nullcontext(cluster) if cluster else on_threads(task, threads, deadline - time.monotonic())
+        cut_short = _run_trials(state, place, done, trials, in_order=bool(trials and not scheduler))
     if not (best := state.records.best):
-        raise NothingTrained("the search ended before any network was trained: give it more time")
+        advice = "none stayed finite: check the table's scale" if state.trials else "give it more time"
+        raise NothingTrained(f"the search ended with no network: {cut_short or advice}")
 
     network = model_of(task, best.recipe, best.layers, "netgolf search")
     verdict, estimate = grade(task, network), None
-    left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if interrupted else math.inf)
+    left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
     with suppress(KeyboardInterrupt), workers(threads, left) as (pool, stop):
         estimate = estimate_unseen(task, best, pool, stop)
     return SearchResult(
@@ -103,7 +102,8 @@ def search(
         state.networks_trained,
         time.monotonic() - started,
         estimate,
-        interrupted,
+        cut_short,
+        best.wins,
         state.records.front,
         state.records.history,
     )
@@ -115,26 +115,29 @@ def _run_trials(
     done: Callable[[], float],
     trials: int | None,
     in_order: bool,
-) -> bool:
-    """Returns whether it ran to its end. Taking trials `in_order` makes a search repeat exactly."""
+) -> str | None:
+    """Returns what cut it short, if anything. Taking trials `in_order` makes a search repeat exactly."""
     running: dict[Future[Outcome], Proposal] = {}
-    ended = False
-    with suppress(KeyboardInterrupt, CancelledError), place as runner:
-        while done() < 1 and not study.is_unbeatable:
-            room = min(AHEAD if in_order else runner.wanted(), (trials or math.inf) - study.trials)
-            if len(running) < room:
-                proposal = study.propose()
-                running[runner.submit(proposal.recipe)] = proposal
-                continue
-            finished = wait(list(running)[: 1 if in_order else None], 0.05, FIRST_COMPLETED).done
-            for future in finished:
-                study.record(running.pop(future), future.result())
-        ended = True
-    if not (in_order and ended):
+    cut_short = None
+    try:
+        with place as runner:
+            while done() < 1 and not study.is_unbeatable:
+                room = min(AHEAD if in_order else runner.wanted(), (trials or math.inf) - study.trials)
+                if len(running) < room:
+                    proposal = study.propose()
+                    running[runner.submit(proposal.recipe)] = proposal
+                    continue
+                for future in wait(list(running)[: 1 if in_order else None], 0.05, FIRST_COMPLETED).done:
+                    study.record(running.pop(future), future.result())
+    except KeyboardInterrupt:
+        cut_short = "it was interrupted"
+    except CancelledError:
+        cut_short = "it lost its cluster"
+    if cut_short or not in_order:
         for future, proposal in running.items():
             if future.done() and not future.cancelled() and not future.exception():
                 study.record(proposal, future.result())
-    return ended
+    return cut_short
 
 
 def _on_cluster(task: Task, address: str) -> AbstractContextManager[Runner]:

@@ -39,8 +39,8 @@ class Surrogate:
         draw = solve_triangular(
             self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False
         )
-        guesses: np.ndarray = self._expanded(features) @ (self._mean + NOISE * draw)
-        return guesses - float(self._normal_scores(np.array([allowed]))[0])
+        guesses = self._expanded(features) @ (self._mean + NOISE * draw)
+        return np.asarray(guesses - self._normal_scores(np.array([allowed])))
 
     def _fit(self) -> None:
         known = min(self.count, MEMORY)

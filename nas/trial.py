@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import LANES
+from ..engine import LANES, Dense
 from ..engine.cohort import Cohort, Examples, Stop, Stopped
 from ..tasks import Part, Task
 from .caution import is_cautious, private_risk
@@ -109,6 +109,8 @@ def _judge(
     scores = [metric.score(*pair) for pair in pairs]
     passes = wins = all(metric.meets(score, task.threshold) for score in scores)
     error = risk = float(np.max([metric.error(score) for score in scores]))
+    if not all(np.isfinite(layer.kernel).all() for layer in layers if isinstance(layer, Dense)):
+        error = risk = np.inf  # folding in the scaler has overflowed
     if is_cautious(task) and np.isfinite(error):
         private = private_risk(task, layers, rows)
         risk, wins = max(error, private), passes and private <= metric.error(task.threshold)

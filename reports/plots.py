@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from ..engine import Dense, Network
 from ..tasks import Task
@@ -18,7 +18,7 @@ MOST_UNITS, MOST_POINTS = 32, 1500
 def front(axes: Axes, task: Task, points: Sequence[tuple[int, float]], winner: int) -> None:
     sizes, scores = zip(*points, strict=True)
     axes.step(sizes, scores, "o-", where="post", color=BLUE, markersize=4, label="best found")
-    axes.axvline(winner, color=GREY, linewidth=0.8)
+    axes.axvline(winner, color=GREY, linewidth=0.8, label="written")
     axes.axhline(float(task.baseline()), color=GREY, linestyle=":", label="baseline")
     axes.set(xlabel="parameters", xscale="log")
     _plain_log(axes.xaxis)
@@ -36,10 +36,11 @@ def progress(axes: Axes, history: Sequence[tuple[float, int, bool]]) -> None:
     axes.legend()
 
 
-def curves(axes: Axes, task: Task, points: np.ndarray, kept_epoch: int) -> None:
+def curves(axes: Axes, task: Task, points: np.ndarray, kept_epoch: int, kept: Sequence[float]) -> None:
     axes.plot(points[:, 0], points[:, 1], color=BLUE, linewidth=1, label="training rows")
     axes.plot(points[:, 0], points[:, 2], color=GREY, linewidth=1, label="test rows")
     axes.axvline(kept_epoch, color=INK, linewidth=0.8, label="epoch kept")
+    axes.scatter([kept_epoch] * 2, kept, s=30, color=[BLUE, GREY], edgecolors=INK, zorder=3)
     axes.set(xlabel="epoch")
     _score_axis(axes, task)
 
@@ -83,6 +84,9 @@ def _score_axis(axes: Axes, task: Task) -> None:
 
 
 def _plain_log(axis: Axis) -> None:
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(
+        LogLocator(subs=(1, 2, 5)) if high > 8 * low else MaxNLocator(6, integer=True, min_n_ticks=1)
+    )
     axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     axis.set_minor_formatter(NullFormatter())

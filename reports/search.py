@@ -36,6 +36,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         else [f"{task.target.name} = {classes[1]}" if classes else task.target.name]
     )
     tallest = min(max(len(inputs), len(outputs), *network.hidden_layers), plots.MOST_UNITS)
+    scores = [float(grade.train or 0), float(grade.test or 0)]
     confusion = np.zeros((len(classes), len(classes)), int)
     if classes:
         np.add.at(confusion, (truth.astype(int), given), 1)
@@ -48,7 +49,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         most_units=plots.MOST_UNITS if tallest == plots.MOST_UNITS else None,
         front=plot(lambda axes: plots.front(axes, task, story.front, network.parameters)),
         progress=plot(lambda axes: plots.progress(axes, story.history)),
-        curves=plot(lambda axes: plots.curves(axes, task, story.curves, story.kept_epoch)),
+        curves=plot(lambda axes: plots.curves(axes, task, story.curves, story.kept_epoch, scores)),
         drawing=plot(
             lambda axes: plots.layers(axes, network, inputs, spreads, outputs), max(2.4, 0.24 * tallest)
         ),

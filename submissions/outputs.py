@@ -69,7 +69,7 @@ def possible_readings(task: Task, network: Network, declared: Declaration) -> li
         ]
     classes = _classes(task.target, network, declared)
     if network.output_width > 1:
-        return [Reading("largest column", classes)]
+        return [Reading("score for each class", classes)]
     last = network.nodes[-1].layer if network.nodes else None
     if declared.output:
         kinds = [declared.output]

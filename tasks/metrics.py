@@ -1,7 +1,9 @@
 """How predictions are scored, and when a score meets a threshold."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 
 import numpy as np
@@ -32,6 +34,12 @@ class Metric:
 
     def show(self, score: Score) -> str:
         return f"{float(score):.2%}" if self.for_classes else f"{float(score):.5g}"
+
+    def show_as_threshold(self, score: float) -> str:
+        """Rounded the way that leaves the score meeting it."""
+        if self.for_classes:
+            return self.show(math.floor(score * 10_000 + 1e-9) / 10_000)
+        return self.show(float(Context(5, ROUND_CEILING).create_decimal(repr(score))))
 
 
 def _accuracy(predictions: np.ndarray, truth: np.ndarray) -> Fraction:

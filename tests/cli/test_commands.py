@@ -105,19 +105,20 @@ def test_a_search_that_finds_nothing_shows_the_nearest_miss_and_exits_1(netgolf)
     assert "FAIL: m.h5 on hard" in text
 
 
-def test_ctrl_c_writes_the_best_so_far(netgolf):
+@pytest.mark.parametrize("first", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_termination_writes_the_best_so_far(netgolf, first):
     arguments = ["search", "breast-cancer", "--time", "600", "--out", "m.h5", "--json"]
     with subprocess.Popen(
         [*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
             next(line for line in process.stderr if "parameters" in line)
-            process.send_signal(signal.SIGINT)
+            process.send_signal(first)
             printed, errors = process.communicate(timeout=120)
         finally:
             process.kill()
     found = json.loads(printed)
-    assert found["interrupted"]
+    assert found["cut_short"] == "it was interrupted"
     assert "Traceback" not in errors
     assert netgolf("grade breast-cancer m.h5 --json", status=process.returncode).json.items() <= found.items()
 

@@ -42,17 +42,20 @@ def test_a_search_outlives_a_killed_worker_and_its_winner_replays(cluster, make_
 
     result = search(task, trials=100, scheduler=cluster.address, on_progress=kill_one)
     assert cluster.workers[0].poll() is not None
-    assert (result.trials, result.grade.verdict, result.interrupted) == (100, "pass", False)
+    assert (result.trials, result.grade.verdict, result.cut_short) == (100, "pass", None)
     assert replay(task, result.network).matches
 
 
-def test_a_search_that_loses_its_scheduler_keeps_its_best(cluster):
-    def kill_scheduler(progress):
+@pytest.mark.parametrize("lost", ["scheduler", "workers"])
+def test_a_search_that_loses_its_cluster_keeps_its_best(cluster, lost, monkeypatch):
+    def kill(progress):
         if progress.trials >= 20:
-            cluster.scheduler.kill()
+            monkeypatch.setattr("netgolf.nas.cluster.SECONDS_FOR_A_WORKER", 1)
+            for process in cluster.workers if lost == "workers" else [cluster.scheduler]:
+                process.kill()
 
-    result = search(load_task("iris"), trials=10_000, scheduler=cluster.address, on_progress=kill_scheduler)
-    assert result.interrupted
+    result = search(load_task("iris"), trials=10_000, scheduler=cluster.address, on_progress=kill)
+    assert result.cut_short == "it lost its cluster"
     assert result.grade.verdict == "pass"
 
 

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.cohort import Cohort, Stop
-from netgolf.nas import replay, search
+from netgolf.nas import NothingTrained, replay, search
 from netgolf.nas.certainty import worst_answers
 from netgolf.nas.study import open_study
 from netgolf.nas.trial import run_trial
 from netgolf.submissions import grade, write_model
 from netgolf.tasks import UnusableTask, load_task
+from netgolf.tasks.metrics import METRICS
 
 
 def noisy(rows=200, columns=4):
@@ -75,6 +76,7 @@ def test_with_private_rows_the_winner_keeps_a_margin(make_task):
         sizes.append(result.grade.inputs.columns)
     assert sizes == [("x0",), ("x0", "x1")]
     assert result.unseen_estimate.meets
+    assert "safe on the private ones" in result.summary()[1]
 
 
 def test_a_number_of_trials_repeats_whatever_the_jobs_and_the_winner_replays():
@@ -189,3 +191,36 @@ def test_a_built_in_task_is_passed_and_real_keras_agrees(builtin, name, trials, 
             1
         ]
         assert accuracy == pytest.approx(float(score), abs=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_estimate_sees_through_columns_that_were_picked_by_luck(make_task):
+    estimates = []
+    for seed in range(4):
+        inputs = np.random.default_rng(seed).normal(size=(120, 300))
+        result = search(make_task(inputs, np.arange(120) % 2, test=20, threshold=0.66), trials=30)
+        estimates.append(result.unseen_estimate.score)
+    assert np.mean(estimates) < 0.58
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1e5, 1), (0, 1e-6)])
+def test_a_targets_offset_or_unit_does_not_cost_parameters(make_task, offset, unit):
+    inputs, noise = np.hsplit(np.random.default_rng(0).normal(size=(200, 4)), [3])
+    targets = offset + unit * (inputs[:, 0] - inputs[:, 1] + 0.09 * noise[:, 0])
+    result = search(make_task(inputs, targets, test=50, threshold=0.15 * unit, classes=0), trials=60)
+    assert (result.grade.verdict, result.grade.parameters) == ("pass", 3)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_inputs_too_small_for_float32_end_the_search_with_a_reason(make_task):
+    inputs, targets = noisy()
+    with pytest.raises(NothingTrained, match="check the table's scale"):
+        search(make_task(inputs * 1e-44, targets, test=50, threshold=0.8), trials=5)
+
+
+@pytest.mark.parametrize(
+    ("metric", "score", "shown"),
+    [("accuracy", 106 / 150, "70.66%"), ("accuracy", 1 - 0.15, "85.00%"), ("rmse", 0.123451, "0.12346")],
+)
+def test_a_threshold_on_the_front_is_one_that_the_network_meets(metric, score, shown):
+    assert METRICS[metric].show_as_threshold(score) == shown

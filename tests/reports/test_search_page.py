@@ -10,9 +10,10 @@ def test_the_report_has_the_front_the_columns_and_the_confusion_matrix_and_loads
     found = netgolf("search iris --trials 30 --out m.h5 --report page.html --json").json
     page = Path("page.html").read_text(encoding="utf-8")
     assert page.count("<svg") == 4
-    assert all(
-        f"<td>{point['score']:.2%}</td><td>{point['parameters']}</td>" in page for point in found["front"]
-    )
+    listed = re.findall(r"<td>([\d.]+)%</td><td>(\d+)</td>", page)
+    for (threshold, size), point in zip(listed, found["front"], strict=True):
+        assert int(size) == point["parameters"]
+        assert -1e-12 < point["score"] - float(threshold) / 100 < 1e-4
     assert all(f">{column}</text>" in page for column in found["inputs"]["columns"])
     right = re.findall(r'<td class="marked">(\d+)', page)
     assert sum(map(int, right)) == round(found["test"] * 50)

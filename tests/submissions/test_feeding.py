@@ -180,9 +180,9 @@ def test_a_declaration_is_found_past_a_task_file_of_the_models_name(task):
     ("model", "output"),
     [
         (above(120.5), "probability"),
-        (linear([[0, 1]], [0, -120.5], "softmax"), "largest column"),
-        (linear([[0, 1]], [0, -120.5], "linear"), "largest column"),
-        (linear([[1, 0]], [-120.5, 0], "softmax", labels=("1", "0")), "largest column"),
+        (linear([[0, 1]], [0, -120.5], "softmax"), "score for each class"),
+        (linear([[0, 1]], [0, -120.5], "linear"), "score for each class"),
+        (linear([[1, 0]], [-120.5, 0], "softmax", labels=("1", "0")), "score for each class"),
         (linear([0.01], -1.205, "linear"), "logit"),
         (linear([0.01], -0.705, "linear"), "probability"),
         (above(120.5, from_logits=True), "probability"),
