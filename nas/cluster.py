@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,8 @@ from .runners import Runner
 from .trial import Outcome, run_trial
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 30
+THREADS_FED = 8
+"""So many keep the driver busy. On a larger cluster each trial trains from more seeds, to last longer."""
 
 
 class _Search(WorkerPlugin):  # type: ignore[misc]
@@ -29,9 +32,11 @@ class _Search(WorkerPlugin):  # type: ignore[misc]
         self.stop.set()
 
 
-def _run(name: str, recipe: Recipe) -> Outcome:
+def _run(name: str, recipe: Recipe, seeds: int) -> Outcome:
     search = get_worker().plugins[name]
-    return run_trial(search.task, recipe, search.stop)
+    outcomes = [run_trial(search.task, replace(recipe, seed=recipe.seed + n), search.stop) for n in range(seeds)]
+    best = min((one.find for one in outcomes if one.find), key=lambda find: find.merit, default=None)
+    return Outcome(best, sum(one.networks for one in outcomes), outcomes[-1].finished)
 
 
 @contextmanager
@@ -73,7 +78,7 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
 
         try:
             yield Runner(
-                lambda recipe: executor.submit(_run, name, recipe),
+                lambda recipe: executor.submit(_run, name, recipe, -(-threads(int(time.monotonic())) // THREADS_FED)),
                 lambda: 3 * threads(int(time.monotonic())),
             )
         finally:

@@ -46,6 +46,13 @@ def test_a_search_outlives_a_killed_worker_and_its_winner_replays(cluster, make_
     assert replay(task, result.network).matches
 
 
+def test_a_cluster_too_large_for_its_driver_gets_longer_trials(cluster, monkeypatch):
+    monkeypatch.setattr("netgolf.nas.cluster.THREADS_FED", 1)
+    result = search(task := load_task("iris"), trials=20, scheduler=cluster.address)
+    assert (result.trials, result.networks_trained) == (20, 20 * 2 * 16)
+    assert replay(task, result.network).matches
+
+
 @pytest.mark.parametrize("lost", ["scheduler", "workers"])
 def test_a_search_that_loses_its_cluster_keeps_its_best(cluster, lost, monkeypatch):
     def kill(progress):
