@@ -34,7 +34,9 @@ class _Search(WorkerPlugin):  # type: ignore[misc]
 
 def _run(name: str, recipe: Recipe, seeds: int) -> Outcome:
     search = get_worker().plugins[name]
-    outcomes = [run_trial(search.task, replace(recipe, seed=recipe.seed + n), search.stop) for n in range(seeds)]
+    outcomes = [
+        run_trial(search.task, replace(recipe, seed=recipe.seed + n), search.stop) for n in range(seeds)
+    ]
     best = min((one.find for one in outcomes if one.find), key=lambda find: find.merit, default=None)
     return Outcome(best, sum(one.networks for one in outcomes), outcomes[-1].finished)
 
@@ -78,7 +80,9 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
 
         try:
             yield Runner(
-                lambda recipe: executor.submit(_run, name, recipe, -(-threads(int(time.monotonic())) // THREADS_FED)),
+                lambda recipe: executor.submit(
+                    _run, name, recipe, -(-threads(int(time.monotonic())) // THREADS_FED)
+                ),
                 lambda: 3 * threads(int(time.monotonic())),
             )
         finally:
