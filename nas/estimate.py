@@ -62,14 +62,15 @@ def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> E
     folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
 
     def hold_out(fold: int) -> None:
-        own = recipe
+        own, held = recipe, folds == fold
         if picks_anew:
-            columns = rank_columns(task, np.flatnonzero(folds != fold))[:taken]
+            columns = rank_columns(task, np.flatnonzero(~held))[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
-        problem, (inputs,) = Problem.of(task, own, folds != fold), task.inputs(unscaled(own.inputs), "train")
+        problem = Problem.of(task, own, ~held)
         *_, weights = fit_best(problem, own, range(LANES), stop, lambda epochs: None)
         network = Network.stack(problem.folded(weights))
-        given[folds == fold] = Reading.usual(task.target).answers(network.predict(inputs[folds == fold]))
+        inputs = task.encoder(own.inputs)(task.values("train", own.inputs.columns, held))
+        given[held] = Reading.usual(task.target).answers(network.predict(inputs))
 
     list(pool.map(hold_out, range(FOLDS)))
     method = (

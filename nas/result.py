@@ -31,8 +31,6 @@ class SearchResult:
     unseen_estimate: Estimate | None
     cut_short: str | None
     """Why the search ended early, if it did."""
-    has_margin: bool
-    """Whether the network passes, with room to spare if the task has private rows."""
     front: list[Find]
     """The best score found at each size, where it beats all smaller sizes."""
     history: list[tuple[float, Find]]
@@ -65,7 +63,8 @@ class SearchResult:
         work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
         lines = [f"Trained {work} and {self.seconds:.1f} s{ending}."]
         smallest = next((find.parameters for find in self.front if find.passes), None)
-        if smallest and is_cautious(self.task) and not self.has_margin:
+        _, best = self.history[-1]
+        if smallest and is_cautious(self.task) and not best.wins:
             lines.append(
                 f"{smallest:,} parameters pass on the public rows, but no network did by enough to be safe "
                 "on the private ones, so this is the safest."

@@ -12,15 +12,13 @@ from scipy.special import log_ndtr
 
 from .moves import Points, fitted, opening_points, points_near, random_points
 from .space import ACTIVATION, ACTIVATIONS, COLUMNS, DEPTH, FIRST_BIAS, OUTPUT_BIAS, SETTINGS, Space
-from .surrogate import Surrogate
+from .surrogate import NOISE, Surrogate
 
 RANDOM_TRIALS = 6
 NEAR, STRANGERS, CARRIED = 96, 24, 16
 """The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
 LEAST_GAIN = 0.1
 """What a new record is worth by itself, in logarithms of size."""
-LUCK = 0.55
-"""The spread of one recipe's results, in the surrogate's normal scores."""
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
 COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
@@ -71,7 +69,7 @@ class SizeSampler(BaseSampler):
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
         # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
         gain = LEAST_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
-        cost = -log_ndtr(-shortfall / LUCK) - np.log(gain) + REPEAT_WEIGHT * repeats
+        cost = -log_ndtr(-shortfall / NOISE) - np.log(gain) + REPEAT_WEIGHT * repeats
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])
 

@@ -103,7 +103,6 @@ def search(
         time.monotonic() - started,
         estimate,
         cut_short,
-        best.wins,
         state.records.front,
         state.records.history,
     )

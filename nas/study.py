@@ -52,7 +52,7 @@ class Study:
     def __init__(self, task: Task, seed: int, seconds: float, journal: optuna.Study | None = None) -> None:
         self.records = Records()
         self.trials = self.networks_trained = self._improved_at = 0
-        self._task, self._seed, self._seconds, self._journal = task, seed, seconds, journal
+        self._task, self._seconds, self._journal = task, seconds, journal
         self._space = Space(task, rank_columns(task))
         if self._space.smallest > task.limits.parameters:
             raise UnusableTask(f"{task.name}: no network has as few as {task.limits.parameters} parameters")

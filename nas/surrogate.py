@@ -7,7 +7,9 @@ from scipy.special import ndtri
 WAVES = 192
 MEMORY = 3000
 """Trials. Older ones are forgotten, so that a long search stays as quick as a short one."""
-NOISE, LINEAR = 0.55, 0.5
+NOISE = 0.55
+"""The spread of one recipe's results, in normal scores."""
+LINEAR = 0.5
 
 
 class Surrogate:

@@ -10,6 +10,8 @@ from ..tasks.schema import Strict, explain
 from .errors import UnreadableModel
 
 FORMAT = 1
+CARD_KEY = "netgolf"
+"""What a card is kept under, in every format."""
 
 
 class Card(Strict):

@@ -9,7 +9,9 @@ import os
 import shlex
 import shutil
 from contextlib import suppress
+from io import BufferedIOBase
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import platformdirs
@@ -90,11 +92,8 @@ def _keep_parsed(values: np.ndarray, path: Path) -> None:
 
 
 def _file_hash(path: Path, member: str | None) -> str:
-    digest = hashlib.sha256()
     with open_table(path, member) as stream:
-        while block := stream.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
 
 
 def _read(definition: Definition, path: Path) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..card import CARD_KEY
 from ..errors import UnreadableModel
 from ..model import Model
 from .assembly import assemble
@@ -16,7 +17,6 @@ from .hdf5 import Hdf5
 from .refusals import NEVER_BUILT, SAVE_AGAIN, WEIGHTS_ONLY, quoted, refusing
 from .spec import Spec, Weights, parse_version
 
-CARD = "netgolf"
 FAILED_SAVE = "which is what a failed model.save(...) leaves: fix that error, and save again"
 STEP_COUNT = re.compile(r"optimizer_weights/(.*/)?iter(ations?)?(_\d+)?(:0)?")
 COUNT_COMES_FIRST = ("SGD", "Adam", "Adamax", "Nadam")
@@ -30,7 +30,7 @@ def read_h5(data: bytes) -> Model:
         with refusing("its description of the model is damaged"):
             root = parse_model(load_json(text))
         weights, training = _weights(file, root), _training(file)
-        version, card = file.text("keras_version"), file.text(CARD)
+        version, card = file.text("keras_version"), file.text(CARD_KEY)
         steps, on_theano = _steps(file, training), _is_from_theano(file, version)
     with refusing("its description of the model is damaged"):
         return assemble(

@@ -11,13 +11,13 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ...engine import Activate, Dense, Layer, Network
+from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ...engine.layers import Array
-from ..card import Card
+from ..card import CARD_KEY, Card
+from ..stacks import check_stack
 from .activations import SINCE
 from .archive import CONFIG, METADATA, WEIGHTS
-from .h5_format import CARD
 from .zip_format import group_name
 
 KERAS_2, KERAS_3 = "2.15.0", "3.0.0"
@@ -55,7 +55,7 @@ def write_h5(network: Network, card: Card | None) -> bytes:
         model = {"class_name": "Sequential", "config": {"name": "netgolf", "layers": entries}}
         file.attrs.update(model_config=json.dumps(model), training_config=json.dumps(training))
         if card:
-            file.attrs[CARD] = card.model_dump_json()
+            file.attrs[CARD_KEY] = card.model_dump_json()
     return buffer.getvalue()
 
 
@@ -72,7 +72,7 @@ def write_keras(network: Network, card: Card | None) -> bytes:
         "build_config": {"input_shape": [None, network.input_width]},
         "compile_config": _objective(network) | {"optimizer": optimiser},
     }
-    metadata = {"keras_version": KERAS_3} | ({CARD: card.model_dump_json()} if card else {})
+    metadata = {"keras_version": KERAS_3} | ({CARD_KEY: card.model_dump_json()} if card else {})
     weights = io.BytesIO()
     with h5py.File(weights, "w") as file:
         file.create_group("vars")
@@ -96,28 +96,18 @@ def _entry(named: tuple[str, _Layer]) -> dict[str, Any]:
 
 def _layers(network: Network) -> dict[str, _Layer]:
     """By name, which is also the name of its group in a .keras file."""
+    check_stack(network, "for Keras")
     found: list[_Layer] = []
-    previous: Layer | None = None
-    for value, node in enumerate(network.nodes):
-        layer = node.layer
-        stacked = node.inputs == (value,) and getattr(layer, "positions", 1) == 1
-        if stacked and isinstance(layer, Dense):
+    for node in network.nodes:
+        if isinstance(layer := node.layer, Dense):
             options = {"units": node.width, "activation": "linear", "use_bias": layer.bias is not None}
             bias = {} if layer.bias is None else {"bias": layer.bias}
             found.append(_Layer("Dense", options, {"kernel": layer.kernel} | bias))
-        elif stacked and isinstance(layer, Activate) and isinstance(previous, Dense):
+        elif isinstance(layer, Activate):
             if layer.name in SINCE and _has_usual_settings(layer):
                 found[-1].options["activation"] = layer.name
             else:
                 found.append(_activation_layer(layer, node.width))
-        else:
-            raise ValueError(
-                "only a stack of Dense layers, each with at most one activation, can be written for Keras, "
-                f"and step {value + 1} ({type(layer).__name__}) doesn't fit that"
-            )
-        previous = layer
-    if not found:
-        raise ValueError("only a stack of Dense layers can be written for Keras, and this network has none")
     numbers: Counter[str] = Counter()
     named = {}
     for one in found:

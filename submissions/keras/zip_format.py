@@ -5,12 +5,12 @@ import re
 from collections import Counter
 
 from ...engine.layers import Array
+from ..card import CARD_KEY
 from ..errors import UnreadableModel
 from ..model import Model
 from .archive import CONFIG, METADATA, WEIGHTS, unpack
 from .assembly import assemble
 from .config import load_json, parse_model
-from .h5_format import CARD
 from .hdf5 import Hdf5
 from .refusals import NEVER_BUILT, SAVE_AGAIN, quoted, refusing
 from .spec import Spec, Version, Weights, parse_version
@@ -29,7 +29,7 @@ def read_keras(data: bytes) -> Model:
         root, version = parse_model(config), metadata.get("keras_version")
         with refusing("its weights are damaged or cut off"), Hdf5(members[WEIGHTS]) as file:
             weights, steps = _Finder(file, parse_version(version)).find(root), _steps(file)
-        card, training = metadata.get(CARD), config.get("compile_config")
+        card, training = metadata.get(CARD_KEY), config.get("compile_config")
         return assemble(root, weights, version=version, card=card, training=training, steps=steps)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, BadGraph
-from ..card import Card
+from ..card import CARD_KEY, Card
 from ..errors import UnreadableModel
 from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES
 from ..model import Model
@@ -20,7 +20,6 @@ from .tensors import SideFile, Store
 from .terms import Pending, Term, nodes_of
 from .tracer import SPELLING, Tracer
 from .values import Rows, Size, Tensor, bulk, known, settled
-from .writing import CARD_KEY
 
 MAX_PARTS = SPELLING * MAX_NODES
 """Of nodes, and of each other kind of thing that a file lists."""

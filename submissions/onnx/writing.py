@@ -7,9 +7,9 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
-from ..card import Card
+from ..card import CARD_KEY, Card
+from ..stacks import check_stack
 
-CARD_KEY = "netgolf"
 OPSET, IR_VERSION = 13, 7
 """Those of ONNX 1.8, which every runtime in use reads."""
 
@@ -34,7 +34,7 @@ WRITTEN: dict[str, tuple[str, ...]] = {
 
 def write_onnx(network: Network, card: Card | None) -> bytes:
     """The file takes float32 rows as "input", any number at once, and gives "output"."""
-    _check_stack(network)
+    check_stack(network, "as ONNX")
     nodes: list[NodeProto] = []
     weights: list[TensorProto] = []
     source, count = "input", 0
@@ -70,18 +70,6 @@ def write_onnx(network: Network, card: Card | None) -> bytes:
     if card:
         helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
     return bytes(model.SerializeToString())
-
-
-def _check_stack(network: Network) -> None:
-    only = "only a stack of Dense layers, each with at most one activation, can be written as ONNX"
-    if not network.nodes:
-        raise ValueError(f"{only}, and this network has no layers")
-    for value, node in enumerate(network.nodes):
-        follows_dense = value > 0 and isinstance(network.nodes[value - 1].layer, Dense)
-        layer = node.layer
-        fits = isinstance(layer, Dense) or (isinstance(layer, Activate) and follows_dense)
-        if not fits or node.inputs != (value,) or getattr(layer, "positions", 1) != 1:
-            raise ValueError(f"{only}, and step {value + 1} ({type(layer).__name__}) doesn't fit that")
 
 
 def _activation(layer: Activate, source: str, name: str) -> NodeProto:
