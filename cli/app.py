@@ -37,13 +37,7 @@ app = typer.Typer(
 )
 task_app = typer.Typer(no_args_is_help=True, help="List, show and export tasks, and give them their data.")
 app.add_typer(task_app, name="task")
-TASK_COMMANDS: dict[str, Callable[..., None]] = {
-    "list": tasks.list_tasks,
-    "show": tasks.show,
-    "add-data": tasks.add_data,
-    "export": tasks.export_task,
-}
-for name, command in TASK_COMMANDS.items():
+for name, command in tasks.COMMANDS.items():
     task_app.command(name)(reporting(command))
 COMMANDS: tuple[Callable[..., None], ...] = (
     demo.demo,

@@ -1,6 +1,7 @@
 """netgolf task ..."""
 
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -112,3 +113,11 @@ def _filled(missing: dict[str, int]) -> str:
 
     cells = listed(f"{count:,} in {name}" for name, count in missing.items())
     return f"{cells}; given the training rows' median or commonest category"
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "list": list_tasks,
+    "show": show,
+    "add-data": add_data,
+    "export": export_task,
+}

@@ -10,13 +10,14 @@ from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_va
 
 from .columns import Column
 from .errors import UnusableTask, did_you_mean
+from .marking import Marks
 from .metrics import METRICS
 from .schema import Strict, explain, read_toml
 from .text import plain
 
 FORMAT = 1
 BUILTIN = Path(__file__).parent / "builtin"
-MERGED_BY_KEY = ("limits", "split")
+MERGED_BY_KEY = ("limits", "marks", "split")
 
 
 def _row_range(entry: object) -> range:
@@ -85,6 +86,9 @@ class Definition(Strict):
     data: Data
     split: Split
     limits: Limits = Field(default_factory=Limits)
+    marks: Marks = Field(default_factory=Marks)
+    plot_rows: bool = False
+    """Whether a public page may plot single rows of the table."""
 
     @field_validator("columns", mode="before")
     @classmethod
