@@ -1,9 +1,14 @@
 """Arguments that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
+
+from .output import Refusal
+
+if TYPE_CHECKING:
+    from ..tasks import TableHints
 
 TaskName = Annotated[
     str, Argument(metavar="TASK", help="A built-in task's name, or the path of a task file.")
@@ -22,6 +27,39 @@ EncodingName = Literal["ordinal", "onehot"]
 ScalingName = Literal["none", "standard", "minmax"]
 ENCODING = Option(help="How categories become numbers.")
 SCALING = Option(help="How columns are scaled, by figures from the training rows.")
+
+
+def _hint(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, show_default=False)
+
+
+# Each command that reads a table takes these six, and hands them to `table_hints`.
+Charset = Annotated[str | None, _hint("NAME", "The table's encoding, such as cp1252. Default: UTF-8.")]
+Delimiter = Annotated[str | None, _hint("CHARACTER", "What parts its cells, such as ';' or tab.")]
+DecimalMark = Annotated[str | None, _hint("point|comma", "Its decimal mark.")]
+SheetName = Annotated[str | None, _hint("NAME", "Which sheet of a workbook it is on.")]
+HeaderLine = Annotated[int | None, _hint("N", "Its header's line, counted from 1, or 0 for no header.")]
+Missing = Annotated[list[str] | None, _hint("WORD", "Another way that it marks a missing cell. Repeatable.")]
+
+
+def table_hints(
+    charset: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    header_line: int | None = None,
+    missing: list[str] | None = None,
+) -> "TableHints":
+    from pydantic import ValidationError
+
+    from ..tasks import TableHints
+    from ..tasks.schema import explain
+
+    given = {"charset": charset, "delimiter": delimiter, "decimal": decimal, "sheet": sheet}
+    try:
+        return TableHints.model_validate(given | {"header_line": header_line, "missing": missing or ()})
+    except ValidationError as error:
+        raise Refusal(f"--{explain(error).replace('header_line', 'header-line')}") from None
 
 
 def names(listed: str | None) -> tuple[str, ...] | None:

@@ -5,6 +5,7 @@ from .definition import builtin_names
 from .errors import UnreadableTable, UnusableTask
 from .export import export
 from .forms import Encoder, Encoding, InputForm, Scaler, Scaling
+from .hints import TableHints
 from .rules import Check
 from .task import Part, Task, load_task
 
@@ -17,6 +18,7 @@ __all__ = [
     "Part",
     "Scaler",
     "Scaling",
+    "TableHints",
     "Task",
     "UnreadableTable",
     "UnusableTask",

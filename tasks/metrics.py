@@ -19,6 +19,21 @@ class Metric:
     """Such a metric is a share, and higher is better. The others are errors, and lower is better."""
     score: Callable[[np.ndarray, np.ndarray], Score]
     """(predictions, truth) -> the score."""
+    balanced: bool = False
+    """Whether each class weighs the same, however many rows it has."""
+
+    def row_weights(self, truth: np.ndarray) -> np.ndarray | None:
+        """What each row weighs in the score, with mean 1. None if all weigh the same."""
+        if not self.balanced:
+            return None
+        classes = truth.astype(np.intp)
+        sizes = np.bincount(classes)
+        weights: np.ndarray = len(classes) / (np.count_nonzero(sizes) * sizes[classes])
+        return weights
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ")
 
     def meets(self, score: Score, threshold: Fraction) -> bool:
         return score >= threshold if self.for_classes else score <= float(threshold)
@@ -46,10 +61,24 @@ def _accuracy(predictions: np.ndarray, truth: np.ndarray) -> Fraction:
     return Fraction(int(np.count_nonzero(predictions == truth)), len(truth))
 
 
+def _balanced_accuracy(predictions: np.ndarray, truth: np.ndarray) -> Fraction:
+    """The mean, over the classes that `truth` has, of the share of that class's rows that are right."""
+    classes = truth.astype(np.intp)
+    sizes = np.bincount(classes)
+    right = np.bincount(classes[predictions == truth], minlength=len(sizes))
+    shares = [Fraction(int(hits), int(size)) for hits, size in zip(right, sizes, strict=True) if size]
+    return sum(shares, Fraction()) / len(shares)
+
+
 def _rmse(predictions: np.ndarray, truth: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(predictions.astype(np.float64) - truth))))
 
 
 METRICS = {
-    metric.name: metric for metric in (Metric("accuracy", True, _accuracy), Metric("rmse", False, _rmse))
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", True, _accuracy),
+        Metric("balanced_accuracy", True, _balanced_accuracy, balanced=True),
+        Metric("rmse", False, _rmse),
+    )
 }

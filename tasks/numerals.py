@@ -11,6 +11,15 @@ _GRAMMARS = {
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {".": str.maketrans("", "", ", "), ",": str.maketrans(",", ".", ". ")}
+_MONTH = (
+    r"(jan|ene|gen|f[eé][bv]|m[aä]r|mrz|mrt|a[pbv]r|ma[yig]|mei|jui?[nl]|giu|lug|aug|ago|aoû|se[pt]|o[ckut]t|nov"
+    r"|d[eéi][cz])[^\W\d]{0,6}\.?"
+)
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.]) ?\d\d?\2 ?\d{{1,4}}|\d\d?[-/. ]+{_MONTH}([-/, ]+\d{{2,4}})?"
+    rf"|{_MONTH}[-/ ]\d{{1,4}}(, \d{{4}})?)"
+    r"([ t]\d\d?:\d\d.*)?"
+)
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -29,3 +38,8 @@ def readings(cell: str) -> dict[str, float]:
 def number(cell: str) -> float | None:
     """A cell's number, taking a mark that could be either kind for a decimal mark."""
     return min(readings(cell).values(), key=abs, default=None)
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell is a date as spreadsheets show them: 2014-10-01, 10/14/2024, Oct-14 or 5. Sep."""
+    return bool(_DATE.fullmatch(plain(cell)))

@@ -65,7 +65,8 @@ def goal(task: Task) -> str:
 
 def _score(task: Task, part: Literal["train", "test"], score: Score) -> Check:
     metric, rows = task.metric, len(task.rows[part])
-    found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if metric.for_classes else "")
+    counts_rows = metric.for_classes and not metric.balanced
+    found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if counts_rows else "")
     status = _status(metric.meets(score, task.threshold))
     return Check(f"{part}_{metric.name}", float(task.threshold), float(score), status, goal(task), found)
 

@@ -19,7 +19,8 @@ import platformdirs
 from .definition import Data, Definition
 from .errors import UnreadableTable, UnusableTask
 from .files import writing
-from .tables import open_table, read_table
+from .sheets import open_table
+from .tables import read_table
 
 PARSED_FORMAT = 2
 

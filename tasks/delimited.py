@@ -1,0 +1,90 @@
+"""Text with a delimiter between its cells: CSV, TSV and their kin."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import IO
+
+from .blocks import HEAD_ROWS, Block, Record, Source
+from .errors import UnreadableTable
+from .headers import Names, best_header, named
+from .sizes import MAX_LINE
+
+DELIMITERS = ",\t;|"
+CHARACTERS_AT_ONCE = 2**24
+WORTH_ARROW = 2**20
+"""Characters. Fewer are parsed sooner than Arrow is imported."""
+
+
+class TextSource(Source):
+    unit = "line"
+
+    def __init__(self, text: IO[str], names: Names, delimiter: str | None) -> None:
+        self._text, self._ended = text, 0
+        self.delimiter = delimiter or _delimiter(list(islice(self._lines(), HEAD_ROWS)), names)
+        text.seek(0)
+        self.spans: dict[int, int] = {}  # the last line of each record that has several, by its first
+        super().__init__(self._records(self._lines()))
+
+    def blocks(self, start: int, width: int) -> Iterator[Block]:
+        yield from self._blocks_of(self.head[start:], width)
+        while stretch := self._text.read(CHARACTERS_AT_ONCE) + next(self._lines(), ""):
+            if len(stretch) >= WORTH_ARROW and self.delimiter != " ":
+                from .arrow import text_block
+
+                if block := text_block(stretch, self.delimiter, self._ended + 1, width):
+                    self._ended += len(block.lines)
+                    yield block
+                    continue
+            # A quoted cell may run on past the stretch's last line.
+            lines = io.StringIO(stretch, newline="").readlines()
+            yield from self._blocks_of(self._records(chain(lines, self._lines()), len(lines)), width)
+
+    def _lines(self) -> Iterator[str]:
+        for line in iter(partial(self._text.readline, MAX_LINE), ""):
+            if len(line) == MAX_LINE:
+                raise UnreadableTable(f"it has a line longer than the limit of {MAX_LINE:,} characters")
+            if "\0" in line:
+                raise UnicodeError
+            yield line
+
+    def _records(self, lines: Iterable[str], enough: int | None = None) -> Iterator[Record]:
+        # Strict, or a quote that is never closed would swallow the rows after it.
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        before = self._ended
+        try:
+            for row in reader:
+                line, self._ended = self._ended + 1, before + reader.line_num
+                if self._ended > line:
+                    self.spans[line] = self._ended
+                if any(map(str.strip, row)):
+                    yield line, row
+                if enough and reader.line_num >= enough:
+                    return
+        except csv.Error as error:
+            raise UnreadableTable(
+                f"line {self._ended + 1} has a stray quote, or is cut off ({error}): "
+                "put quotes around whole cells only"
+            ) from None
+
+
+def _delimiter(head: list[str], names: Names) -> str:
+    """The delimiter that shows most of the wanted names, or else that splits most lines alike."""
+
+    def merit(delimiter: str) -> tuple[int, int, bool]:
+        try:
+            rows = [row for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if row]
+        except csv.Error:  # a cell too long to be one
+            rows = []
+        header = rows[best_header(rows, names)] if rows else []
+        shown, widths = len(named(header, names)), [len(row) for row in rows]
+        alike = map(widths.count, {len(header)} if shown else set(widths) - {1})
+        # In a tie the commas are decimal commas.
+        return shown, max(alike, default=0), delimiter not in ", "
+
+    # Spaces part cells, as in NumPy's savetxt, only where nothing else does and the names call for it.
+    if not set(DELIMITERS) & set("".join(head)) and (len(names) > 1 or merit(" ")[0] > merit(",")[0]):
+        return " "
+    return max(DELIMITERS, key=merit)
