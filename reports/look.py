@@ -1,7 +1,10 @@
 """The look that all plots and pages share. Pages load nothing from elsewhere, and follow light or dark."""
 
+import base64
+import hashlib
 import io
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,8 @@ import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from ..tasks.rules import goal
 
 BLUE, ORANGE, GREY = "#2f7fc1", "#d9730d", "#888f98"
 """Each stands out on white and on near black, and from the others to a colour-blind eye."""
@@ -43,9 +48,25 @@ def plot(draw: Callable[[Axes], None], height: float = 3.3) -> Markup:
 
 
 def render(template: str, **values: Any) -> str:
+    return _pages().get_template(template).render(values)
+
+
+@cache
+def _pages() -> jinja2.Environment:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
     )
-    return pages.get_template(template).render(values)
+    pages.filters.update(commas="{:,}".format, figure=_figure)
+    digest = hashlib.sha256(pages.get_template("sorting.js").render().encode()).digest()
+    pages.globals.update(goal=goal, script_hash=f"sha256-{base64.b64encode(digest).decode()}")
+    return pages
+
+
+def _figure(value: float) -> str:
+    """Four significant digits, without an exponent for everyday sizes."""
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"

@@ -7,7 +7,6 @@ import numpy as np
 from ..engine import Network
 from ..submissions import Grade
 from ..tasks import Task
-from ..tasks.rules import goal
 from . import plots
 from .look import plot, render
 
@@ -43,7 +42,6 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
     return render(
         "search.html",
         task=task,
-        goal=goal(task),
         grade=grade,
         story=story,
         most_units=plots.MOST_UNITS if tallest == plots.MOST_UNITS else None,

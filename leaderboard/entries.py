@@ -1,0 +1,71 @@
+"""What is ranked: a student's graded model as plain values, which can be stored and outlive the file."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from ..engine import Network
+from ..submissions import Grade, Model, UnreadableModel
+from ..submissions.grading import score
+from ..submissions.summary import summarise
+from ..tasks import Task
+
+Record = Mapping[str, Any]
+"""A grade as JSON: see `record_of`."""
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Student:
+    id: str
+    """What tells two students of one name apart: a course system's number, a user name or an address."""
+    name: str
+    system: str = ""
+    """The course system that gave the id, if any did."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    student: Student
+    grade: Record
+    file: str | None = None
+    """None for a student who handed in no model."""
+    attempt: int = 0
+    """Higher for a later one."""
+    days_late: int = 0
+    private: float | None = None
+    """From `private_score`. It stands apart from the grade, so that showing a grade can't give it away."""
+
+
+def record_of(grade: Grade, model: Model | None = None) -> dict[str, Any]:
+    """`grade.to_json()`, with the words and the shape that pages and feedback show. It holds no weights."""
+    record = grade.to_json()
+    for shown, check in zip(record["checks"], grade.checks, strict=True):
+        shown.update(title=check.title, wanted=check.wanted, found=check.found)
+    return record | {
+        "fed": grade.feed and str(grade.feed),
+        "layers": summarise(model)["layers"] if model and grade.feed else [],
+        "made_by": model and model.card and model.card.made_by,
+    }
+
+
+def invalid_record(task: Task, reason: str) -> dict[str, Any]:
+    return record_of(Grade("model", task.name, "invalid", reason, task.metric, task.baseline()))
+
+
+def missing_entry(task: Task, student: Student) -> Entry:
+    return Entry(student, invalid_record(task, "no model file was handed in"))
+
+
+def private_score(task: Task, network: Network, grade: Grade) -> float | None:
+    """None unless the grade is a pass, the task has private rows, and the outputs on them are finite."""
+    if grade.verdict == "pass" and grade.feed and len(task.rows["private"]):
+        with suppress(UnreadableModel):
+            return float(score(task, network, grade.feed, "private"))
+    return None
+
+
+def days_late(handed_in: datetime, deadline: datetime) -> int:
+    """Part of a day counts as one."""
+    return max(0, -((deadline - handed_in) // timedelta(days=1)))

@@ -1,0 +1,54 @@
+"""The rule for private rows: an entry that passed in public must come near the threshold on them too."""
+
+import math
+
+import numpy as np
+
+from ..tasks import Task
+from .entries import Record
+
+NO_PRIVATE_ROWS = "This task has no private rows, so training on the test rows can't be detected."
+
+
+def standard_error(task: Task) -> float:
+    """Of the private score of a network whose true score is the threshold.
+
+    It is the same for every entry. An entry's own errors would let one wild prediction widen its margin.
+    """
+    threshold, truth = float(task.threshold), task.targets("private")
+    if not task.metric.for_classes:
+        # The spread of a root mean square grows with the errors' tails, here taken to be the target's own.
+        squares = np.square(task.targets("train") - task.targets("train").mean())
+        kurtosis = float(np.mean(squares**2) / np.mean(squares) ** 2) if squares.any() else 0
+        return threshold * math.sqrt((max(kurtosis, 3) - 1) / (4 * len(truth)))
+    balanced = task.metric.name == "balanced_accuracy"
+    counts = np.unique(truth, return_counts=True)[1] if balanced else np.array([len(truth)])
+    return math.sqrt(threshold * (1 - threshold) * np.sum(1 / counts)) / len(counts)
+
+
+def private_bar(task: Task) -> float:
+    """The worst score on the private rows that still passes."""
+    margin = task.definition.marks.private_margin * standard_error(task)
+    return float(task.threshold) + (-margin if task.metric.for_classes else margin)
+
+
+def judged_in_private(task: Task, grade: Record, score: float | None, bar: float) -> Record:
+    """A passing grade with one more rule, which it may fail."""
+    metric = task.metric
+    holds = score is not None and metric.error(score) <= metric.error(bar)
+    check = {
+        "rule": f"private_{metric.name}",
+        "limit": bar,
+        "value": score,
+        "status": "pass" if holds else "fail",
+        "title": f"private {metric.name}".replace("_", " "),
+        "wanted": f"{'at least' if metric.for_classes else 'at most'} {metric.show(bar)}",
+        "found": "not finite" if score is None else metric.show(score),
+    }
+    return {
+        **grade,
+        "verdict": check["status"],
+        "reason": None if holds else "{title} is {found}, and must be {wanted}".format_map(check),
+        "private": score,
+        "checks": [*grade["checks"][:2], check, *grade["checks"][2:]],
+    }
