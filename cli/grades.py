@@ -18,8 +18,29 @@ def say_grade(grade: Grade, file: str) -> None:
         "",
         *table(rows, ("rule", "limit", "measured", "status")),
         "",
+        *_errors(grade),
         f"Baseline: {grade.metric.show(grade.baseline)} on the test rows, {grade.metric.guess}.",
         f"Columns: {listed(feed.form.columns, 30)}.",
         f"{how}: {feed}.",
         *grade.notes,
     )
+
+
+def _errors(grade: Grade) -> list[str]:
+    if not grade.errors:
+        return []
+    titles, show = (
+        {"model": "this model", "mean": "the mean", "linear": "linear regression"},
+        grade.metric.show,
+    )
+    rows = [
+        [
+            titles[whose],
+            show(errors.rmse),
+            show(errors.mae),
+            *(f"{share:.1%}" for share in errors.within.values()),
+        ]
+        for whose, errors in grade.errors.items()
+    ]
+    within = (f"within {distance:g}" for distance in grade.errors["model"].within)
+    return [*table(rows, ("on the test rows", "RMSE", "MAE", *within)), ""]

@@ -9,7 +9,24 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import ENCODING, SCALING, Columns, EncodingName, Json, ModelFile, ScalingName, TaskName, names
+from .options import (
+    ENCODING,
+    SCALING,
+    Charset,
+    Columns,
+    DecimalMark,
+    Delimiter,
+    EncodingName,
+    HeaderLine,
+    Json,
+    Missing,
+    ModelFile,
+    ScalingName,
+    SheetName,
+    TaskName,
+    names,
+    table_hints,
+)
 from .output import FAILED, Refusal, checking_arguments, say, say_json, table
 
 
@@ -70,6 +87,12 @@ def predict(
     task: Annotated[
         str | None, Option("--task", metavar="TASK", help="Feed the model as this task's grader does.")
     ] = None,
+    charset: Charset = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
+    sheet: SheetName = None,
+    header_line: HeaderLine = None,
+    missing: Missing = None,
     as_json: Json = False,
 ) -> None:
     """Print a model's answer and outputs for each row of a table, as CSV."""
@@ -78,8 +101,9 @@ def predict(
         from ..tasks import load_task
         from ..tasks.text import as_cell, printable
 
+        hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
         result = predict_table(
-            read_model(file), rows, load_task(task) if task else None, Declaration.beside(file)
+            read_model(file), rows, load_task(task) if task else None, Declaration.beside(file), hints
         )
     if result.feed and result.feed.guessed:
         say(f"Guessed on the training rows: {result.feed}.", aside=True)

@@ -7,8 +7,25 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from .options import ENCODING, SCALING, Columns, EncodingName, Force, Json, ScalingName, TaskName, names
-from .output import checking_arguments, say, say_json, table
+from .options import (
+    ENCODING,
+    SCALING,
+    Charset,
+    Columns,
+    DecimalMark,
+    Delimiter,
+    EncodingName,
+    Force,
+    HeaderLine,
+    Json,
+    Missing,
+    ScalingName,
+    SheetName,
+    TaskName,
+    names,
+    table_hints,
+)
+from .output import Refusal, checking_arguments, say, say_json, table
 
 
 def list_tasks(as_json: Json = False) -> None:
@@ -70,15 +87,21 @@ def show(task_name: TaskName, as_json: Json = False) -> None:
 def add_data(
     task_name: TaskName,
     file: Annotated[
-        Path, Argument(metavar="FILE", help="Your copy of the table: CSV or ARFF, zipped or not.")
+        Path, Argument(metavar="FILE", help="Your copy of the table: CSV, TSV, xlsx, Parquet or ARFF.")
     ],
+    charset: Charset = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
+    sheet: SheetName = None,
+    header_line: HeaderLine = None,
+    missing: Missing = None,
     as_json: Json = False,
 ) -> None:
     """Give a task its table. It is checked, and a copy is kept under NETGOLF_HOME."""
     from ..tasks import load_task
 
     task = load_task(task_name)
-    task.add_data(file)
+    task.add_data(file, table_hints(charset, delimiter, decimal, sheet, header_line, missing))
     if as_json:
         return say_json({"task": task.name, "rows": len(task.table)})
     say(f"{task.name} has its {len(task.table):,} rows.")
@@ -91,16 +114,26 @@ def export_task(
     encoding: Annotated[EncodingName, ENCODING] = "ordinal",
     scaling: Annotated[ScalingName, SCALING] = "none",
     with_private: Annotated[bool, Option("--with-private", help="Write private.csv too.")] = False,
+    for_students: Annotated[
+        bool, Option("--for-students", help="Also write a task file and table without the private rows.")
+    ] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write train.csv and test.csv, with a header and the target last."""
-    from ..tasks import export, load_task
+    from ..tasks import copy_task, export, load_task
 
+    if for_students and with_private:
+        raise Refusal("students don't get the private rows: give --for-students or --with-private, not both")
     task = load_task(task_name)
     with checking_arguments():
         form = task.form(names(columns), encoding, scaling)
-    paths = [str(path) for path in export(task, folder, form, private=with_private, replace=force)]
+    if for_students and (left := folder / "private.csv").exists():
+        raise Refusal(f"{left} would reach the students too: choose another folder")
+    written = copy_task(task, folder, replace=force) if for_students else []
+    paths = [
+        str(path) for path in (*written, *export(task, folder, form, private=with_private, replace=force))
+    ]
     if missing := {name: count for name, count in task.missing.items() if name in form.columns}:
         say(f"Missing cells: {_filled(missing)}.", aside=True)
     if as_json:

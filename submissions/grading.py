@@ -9,11 +9,12 @@ import numpy as np
 from ..engine import Network
 from ..engine.structure import inputs_read
 from ..tasks import Check, InputForm, Part, Task
+from ..tasks.baselines import Errors
 from ..tasks.metrics import Metric, Score
 from ..tasks.rules import Measurements, check_rules
 from .declaration import Declaration
 from .errors import UnreadableModel
-from .feeding import CELLS_AT_ONCE, HOW_TO_DECLARE, Feed, find_feed
+from .feeding import HOW_TO_DECLARE, Feed, find_feed
 from .model import Model
 from .reading import read_model
 
@@ -37,6 +38,8 @@ class Grade:
     feed: Feed | None = None
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
+    errors: dict[str, Errors] | None = None
+    """For a regression, on the test rows: of the `model`, of the `mean` and of `linear` regression."""
 
     @property
     def inputs(self) -> InputForm | None:
@@ -55,6 +58,7 @@ class Grade:
             "train": None if self.train is None else float(self.train),
             "test": None if self.test is None else float(self.test),
             "baseline": float(self.baseline),
+            "errors": self.errors and {whose: errors.to_json() for whose, errors in self.errors.items()},
             "inputs": feed
             and {
                 "columns": list(feed.form.columns),
@@ -83,10 +87,11 @@ def grade(task: Task, model: str | Path | Network, declared: Declaration | None 
             path = Path(model)
             model, declared = read_model(path), declared.over(Declaration.beside(path))
         feed = find_feed(task, model, declared)
-        train, test = (score(task, model, feed, part) for part in ("train", "test"))
+        train, tested = score(task, model, feed, "train"), answers(task, model, feed, "test")
         counted = feed.as_counted(model)
     except UnreadableModel as error:
         return Grade(name, task.name, "invalid", str(error), task.metric, baseline)
+    test = task.metric.score(tested, task.targets("test"))
     hidden, read = model.hidden_layers, inputs_read(model.input_width, model.nodes)
     columns = len(set(np.compress(read, feed.encoder.sources)))
     epochs = _epochs(task, model, declared)
@@ -110,14 +115,19 @@ def grade(task: Task, model: str | Path | Network, declared: Declaration | None 
         feed,
         checks,
         (*(model.notes if isinstance(model, Model) else ()), *count_notes(counted)),
+        None if task.metric.for_classes else {"model": task.errors(tested), **task.baseline_errors},
     )
 
 
 def score(task: Task, network: Network, feed: Feed, part: Part) -> Score:
-    block = max(1, CELLS_AT_ONCE // network.input_width)
-    blocks = [slice(start, start + block) for start in range(0, len(task.rows[part]), block)]
-    outputs = [feed.outputs(network, task.values(part, feed.form.columns, rows)) for rows in blocks]
-    return task.metric.score(feed.reading.answers(np.concatenate(outputs)), task.targets(part))
+    return task.metric.score(answers(task, network, feed, part), task.targets(part))
+
+
+def answers(task: Task, network: Network, feed: Feed, part: Part) -> np.ndarray:
+    """A class number or a predicted value for each row of a part."""
+    stretches = task.stretches(part, network.input_width)
+    outputs = [feed.outputs(network, task.values(part, feed.form.columns, rows)) for rows in stretches]
+    return feed.reading.answers(np.concatenate(outputs))
 
 
 def count_notes(network: Network) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tasks import Column, InputForm, Scaler, Task, UnreadableTable
+from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
 from ..tasks.tables import read_table
 from .card import Card
 from .declaration import Declaration
@@ -40,7 +40,11 @@ class Predictions:
 
 
 def predict_table(
-    model: Model, path: str | Path, task: Task | None = None, declared: Declaration | None = None
+    model: Model,
+    path: str | Path,
+    task: Task | None = None,
+    declared: Declaration | None = None,
+    hints: TableHints | None = None,
 ) -> Predictions:
     """Predict each row of a table. The model's columns are found by name, and any others are passed over.
 
@@ -55,11 +59,11 @@ def predict_table(
     elif model.card:
         feed, target, table = _own_feed(model, model.card), model.card.target, model.card.table
     else:
-        return _raw(model, Path(path))
+        return _raw(model, Path(path), hints)
     own = feed.form.columns
     layouts = [own, table, [name for name in table if name != target.name]]
     values = read_table(
-        Path(path), feed.encoder.columns, [names for names in layouts if set(own) <= set(names)]
+        Path(path), feed.encoder.columns, [names for names in layouts if set(own) <= set(names)], hints=hints
     )
     outputs = feed.outputs(model, values)
     return Predictions(outputs, feed, target, feed.reading.answers(outputs), int(np.isnan(values).sum()))
@@ -73,10 +77,12 @@ def _own_feed(model: Model, card: Card) -> Feed:
     return Feed(form, card.encoder, Scaler(np.zeros(width), np.ones(width)), Reading.usual(card.target))
 
 
-def _raw(model: Model, path: Path) -> Predictions:
+def _raw(model: Model, path: Path, hints: TableHints | None) -> Predictions:
     names = [f"#{number + 1}" for number in range(model.input_width)]
     try:
-        values = read_table(path, [Column(name=name) for name in names], [names], any_header=True)
+        values = read_table(
+            path, [Column(name=name) for name in names], [names], hints=hints, any_header=True
+        )
         if np.isnan(values).any():
             raise UnreadableTable(f"{path}: it has missing cells")
     except UnreadableTable as error:

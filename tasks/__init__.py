@@ -3,7 +3,7 @@
 from .columns import Column
 from .definition import builtin_names
 from .errors import UnreadableTable, UnusableTask
-from .export import export
+from .export import copy_task, export
 from .forms import Encoder, Encoding, InputForm, Scaler, Scaling
 from .hints import TableHints
 from .rules import Check
@@ -23,6 +23,7 @@ __all__ = [
     "UnreadableTable",
     "UnusableTask",
     "builtin_names",
+    "copy_task",
     "export",
     "load_task",
 ]

@@ -10,8 +10,10 @@ from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_va
 
 from .columns import Column
 from .errors import UnusableTask, did_you_mean
+from .hints import TableHints
 from .marking import Marks
 from .metrics import METRICS
+from .row_lists import PackedRows, read_entry
 from .schema import Strict, explain, read_toml
 from .text import plain
 
@@ -19,20 +21,12 @@ FORMAT = 1
 BUILTIN = Path(__file__).parent / "builtin"
 MERGED_BY_KEY = ("limits", "marks", "split")
 
-
-def _row_range(entry: object) -> range:
-    found = re.fullmatch(r"(\d{1,12})(?:\s*-\s*(\d{1,12}))?", str(entry).strip())
-    if not found or int(found[2] or found[1]) < int(found[1]):
-        raise ValueError(f'expected a row number or a range such as "10-19", not {str(entry)!r}')
-    return range(int(found[1]), int(found[2] or found[1]) + 1)
-
-
-Rows = tuple[Annotated[range, PlainValidator(_row_range)], ...]
+Rows = tuple[Annotated[range | PackedRows, PlainValidator(read_entry)], ...]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Count = Annotated[StrictInt, Field(ge=1)]
 
 
-class Data(Strict):
+class Data(TableHints):
     file: Path | None = None
     url: Annotated[str, Field(pattern="^https?://")] | None = None
     member: str | None = None
@@ -81,6 +75,8 @@ class Definition(Strict):
     ignore: tuple[str, ...] = ()
     metric: str
     threshold: Decimal
+    within: tuple[Annotated[float, Field(gt=0)], ...] = ()
+    """For a regression: a grade gives the share of rows that are no further off than each of these."""
     columns: dict[str, Column]
     """Every column that is read, the target too, in the order of a table without a header."""
     data: Data
@@ -122,11 +118,13 @@ class Definition(Strict):
                     "would be misread: give codes in which each number stands for itself"
                 )
         if self.metric not in METRICS:
-            raise ValueError(f"metric: expected {' or '.join(METRICS)}, not {self.metric!r}")
+            raise ValueError(f"metric: expected one of {', '.join(METRICS)}, not {self.metric!r}")
         classes = len(self.columns[self.target].categories)
         if METRICS[self.metric].for_classes:
             if classes < 2:
                 raise ValueError(f"columns.{self.target}: {self.metric} needs the target's categories")
+            if self.within:
+                raise ValueError(f"within: distances go with rmse, not with {self.metric}")
             if not 1e-30 < self.threshold <= 1:
                 raise ValueError(f'threshold: expected a share such as 0.85 or "85%", not {self.threshold}')
         elif classes:
@@ -143,10 +141,24 @@ def builtin_names() -> list[str]:
 def read_definition(source: str | Path) -> Definition:
     """The definition of a built-in task, or of the task file at a path."""
     path = _locate(source, Path())
+    return checked_definition({"name": path.stem} | _keys(path, ()), str(path))
+
+
+def checked_definition(keys: dict[str, Any], source: str) -> Definition:
     try:
-        return Definition.model_validate({"name": path.stem} | _keys(path, ()))
+        return Definition.model_validate(keys)
     except ValidationError as error:
-        raise UnusableTask(f"{path}: {explain(error, ['extends', *Definition.model_fields])}") from None
+        inner: dict[str, type[Strict]] = {
+            "data": Data,
+            "split": Split,
+            "limits": Limits,
+            "marks": Marks,
+            "columns": Column,
+        }
+        known = {table: list(model.model_fields) for table, model in inner.items()}
+        raise UnusableTask(
+            f"{source}: {explain(error, ['extends', *Definition.model_fields], known)}"
+        ) from None
 
 
 def _locate(source: str | Path, folder: Path) -> Path:

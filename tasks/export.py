@@ -1,15 +1,23 @@
-"""Writing a task's rows as CSV files to train on elsewhere."""
+"""Writing a task's rows to train on elsewhere, and a copy of the task to hand out."""
 
-import errno
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from .errors import UnusableTask
-from .files import writing
+from .files import check_free, writing
 from .forms import InputForm
+from .row_lists import entries
+from .store import values_hash
 from .task import Part, Task
+from .task_files import column_keys, task_text
 from .text import as_cell
+
+_NOT_COPIED = {"format", "ignore", "columns", "data", "split"}
 
 
 def export(
@@ -21,21 +29,82 @@ def export(
     replace: bool = False,
 ) -> list[Path]:
     """Write train.csv and test.csv, and private.csv if asked: a header, the inputs, then the target."""
-    import pandas as pd
-
     if private and not len(task.rows["private"]):
         raise UnusableTask(f"{task.name} has no private rows")
-    parts: list[Part] = ["train", "test", "private"] if private else ["train", "test"]
-    paths = [Path(folder, f"{part}.csv") for part in parts]
-    for path in paths:
-        if path.exists() and not replace:
-            raise FileExistsError(errno.EEXIST, "File exists", str(path))
+    paths = {part: Path(folder, f"{part}.csv") for part in _parts(private)}
+    check_free(paths.values(), replace=replace)
     form = form or task.form()
-    header = [as_cell(name) for name in (*task.encoder(form).names, task.target.name)]
-    for part, inputs, path in zip(parts, task.inputs(form, *parts), paths, strict=True):
-        frame = pd.DataFrame(np.column_stack([inputs, task.targets(part)]))
-        whole = ((frame % 1 == 0) & (frame.abs() < 2**53)).all()
-        frame = frame.astype(dict.fromkeys(frame.columns[whole], "int64"))
-        with writing(path, replace=replace) as draft:
-            frame.to_csv(draft, header=header, index=False, lineterminator="\n")
+    encoder = task.encoder(form)
+    scaler, header = task.scaler(encoder, form.scaling), [*encoder.names, task.target.name]
+    for part, path in paths.items():
+        targets = task.targets(part)
+        blocks = (
+            [*scaler(encoder(task.values(part, form.columns, rows))).T, targets[rows]]
+            for rows in task.stretches(part, len(header))
+        )
+        _write_csv(path, header, blocks, replace)
+    return list(paths.values())
+
+
+def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace: bool = False) -> list[Path]:
+    """Write a task file and its table, which need nothing else, and give their two paths.
+
+    Unless `private` is set this is the students' copy, without the private rows. It grades every model as the
+    task does. Ignored columns are left out, and rows are numbered anew.
+    """
+    stem = re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
+    paths = [Path(folder, f"{stem}.toml"), Path(folder, f"{stem}-table.csv")]
+    check_free(paths, replace=replace)
+    about, parts = task.definition, _parts(private)
+    if {path.resolve() for path in paths} & {
+        Path(own).resolve() for own in (task.source, about.data.file or "")
+    }:
+        raise UnusableTask(f"a copy in {folder} would replace the task itself: choose another folder")
+    kept = np.sort(np.concatenate([task.rows[part] for part in parts]))
+    places = [place for place, name in enumerate(about.columns) if name not in about.ignore]
+    columns = [column for column in about.columns.values() if column.name not in about.ignore]
+    values = task.table[np.ix_(kept, np.array(places))]
+    keys = about.model_dump(exclude=_NOT_COPIED, exclude_defaults=True) | {
+        "data": {
+            "file": paths[1].name,
+            "decimal": ".",
+            "rows": len(kept),
+            "values_sha256": values_hash(values),
+        },
+        "columns": column_keys(columns),
+        "split": {
+            part: entries(np.searchsorted(kept, task.rows[part]))
+            for part in parts[1:]
+            if len(task.rows[part])
+        },
+    }
+    words = [np.array([*map(as_cell, column.categories), None]) for column in columns]
+    step = 2**20 // len(columns) + 1
+    blocks = (
+        [
+            cells if len(labels) == 1 else labels[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+            for cells, labels in zip(values[start : start + step].T, words, strict=True)
+        ]
+        for start in range(0, len(values), step)
+    )
+    _write_csv(paths[1], [column.name for column in columns], blocks, replace)
+    with writing(paths[0], replace=replace) as draft:
+        draft.write_text(task_text(keys), encoding="utf-8")
     return paths
+
+
+def _parts(private: bool) -> list[Part]:
+    return ["train", "test", "private"] if private else ["train", "test"]
+
+
+def _write_csv(path: Path, header: list[str], blocks: Iterable[Sequence[np.ndarray]], replace: bool) -> None:
+    """Each block is a list of columns. A NaN or None is left empty."""
+    import pyarrow as pa
+    from pyarrow.csv import WriteOptions, write_csv
+
+    csv.writer(first_line := io.StringIO(), lineterminator="\n").writerow(map(as_cell, header))
+    with writing(path, replace=replace) as draft, draft.open("wb") as file:
+        file.write(first_line.getvalue().encode())
+        for columns in blocks:
+            arrays = [pa.array(column, from_pandas=True) for column in columns]
+            write_csv(pa.table(arrays, header), file, WriteOptions(include_header=False))

@@ -3,9 +3,16 @@
 import errno
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def check_free(paths: Iterable[Path], *, replace: bool = False) -> None:
+    """Fail before the work is done, or the first of several files is written."""
+    for path in paths:
+        if path.exists() and not replace:
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
 
 
 @contextmanager

@@ -32,13 +32,18 @@ class Encoder:
     """For each column, its categories' positions in a model's own order, if that is not the task's."""
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        filled = np.where(np.isnan(values), self.fills, values)
+        gaps = np.isnan(values)
+        filled = np.where(gaps, self.fills, values) if gaps.any() else values.astype(np.float64, copy=False)
         if not any(column.categories for column in self.columns):
             return filled
         pairs = zip(self._codes, filled.T, strict=True)
         return np.column_stack(
             [cells if codes is None else codes[cells.astype(np.intp)] for codes, cells in pairs]
         )
+
+    def part(self, places: slice) -> "Encoder":
+        """The encoder of some of the columns."""
+        return Encoder(self.columns[places], self.fills[places], self.encoding, self.orders[places])
 
     @cached_property
     def names(self) -> list[str]:
@@ -96,7 +101,8 @@ class Scaler:
         return cls(np.where(scalable, offset, 0), np.where(scalable, scale, 1))
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        scaled: np.ndarray = (inputs - self.offset) / self.scale
+        scaled: np.ndarray = np.subtract(inputs, self.offset, dtype=np.float64)
+        scaled /= self.scale
         return scaled
 
 

@@ -1,6 +1,6 @@
 """What a user can say of a table's file, where the file alone leaves it open."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictInt, field_validator
 
@@ -25,7 +25,7 @@ class TableHints(Strict):
     def given(self) -> dict[str, object]:
         return self.model_dump(include=set(TableHints.model_fields), exclude_defaults=True)
 
-    def over(self, other: Self) -> "TableHints":
+    def over(self, other: "TableHints") -> "TableHints":
         """These hints, with what they leave open taken from `other`."""
         return TableHints.model_validate(other.given() | self.given())
 

@@ -1,7 +1,7 @@
 """What all checked files share: strict models, and mistakes reported by key."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,9 @@ _WORDING = {
     "too_short": "the list is empty",
     "dict_type": "expected a table of keys, or {}",
     "model_type": "expected a table of keys, or {}",
+    "int_type": "expected a whole number, without quotes",
+    "string_type": "expected text in quotes",
+    "path_type": "expected a file's name in quotes",
     "decimal_type": "expected a number such as 0.85",
     "decimal_parsing": "expected a number such as 0.85",
 }
@@ -43,7 +46,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ValueError(f"it is not valid TOML: {error}") from None
 
 
-def explain(error: ValidationError, top_keys: Collection[str] = ()) -> str:
+def explain(
+    error: ValidationError, top_keys: Collection[str] = (), inner_keys: Mapping[str, list[str]] | None = None
+) -> str:
     """The first few mistakes, each with its key and what was expected."""
     mistakes = []
     for mistake in error.errors()[:3]:
@@ -54,5 +59,7 @@ def explain(error: ValidationError, top_keys: Collection[str] = ()) -> str:
             text += did_you_mean(key, top_keys)
         elif len(steps) > 1 and kind in ("extra_forbidden", "model_type") and steps[-1] in top_keys:
             text += f" (if it is the file's own {steps[-1]}, move it above the first [heading])"
+        elif kind == "extra_forbidden":
+            text += did_you_mean(steps[-1], (inner_keys or {}).get(steps[0], ()))
         mistakes.append(f"{key}: {text[0].lower()}{text[1:]}" if key else text)
     return "; ".join(mistakes)

@@ -5,9 +5,11 @@ their tasks know them by. `parsed/` keeps their values, and can be deleted at an
 """
 
 import hashlib
+import json
 import os
 import shlex
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
@@ -19,10 +21,14 @@ import platformdirs
 from .definition import Data, Definition
 from .errors import UnreadableTable, UnusableTask
 from .files import writing
+from .hints import TableHints
 from .sheets import open_table
 from .tables import read_table
 
-PARSED_FORMAT = 2
+PARSED_FORMAT = 3
+HINTS_FORMAT = 1
+WORTH_CACHING = 2**22
+"""Bytes of a file, or cells of a table, below which a pass over it takes no time to speak of."""
 
 
 def home() -> Path:
@@ -44,32 +50,43 @@ def how_to_supply(definition: Definition, source: str) -> str:
 
 def load_values(definition: Definition, source: str) -> np.ndarray:
     """The table, of shape (rows, definition.columns). Downloads it if need be."""
-    path = table_path(definition.data) or _fetch(definition, source)
-    parsed = _parsed_at(definition, path)
-    with suppress(OSError, ValueError, EOFError):
-        cached: np.ndarray = np.asarray(np.load(parsed, mmap_mode="r"))
-        return cached
+    data = definition.data
+    path = table_path(data) or _fetch(definition, source)
+    if path == data.file:
+        return _parsed(definition, path, lambda: _recognised(definition, path, data))
     # A kept file was recognised when it came, perhaps for a task that reads other columns of it.
-    values = _recognised(definition, path) if path == definition.data.file else _read(definition, path)
-    _keep_parsed(values, parsed)
-    return values
+    return _parsed(definition, path, lambda: _read(definition, path, _hints_of_kept(path).over(data)))
 
 
-def add_data(definition: Definition, path: Path) -> None:
+def add_data(definition: Definition, path: Path, hints: TableHints) -> None:
     """Keep a copy of `path`, if it is the task's table."""
     kept = _kept_at(definition.data)
     if not kept:
         raise UnusableTask(f"{definition.name} reads its table from {definition.data.file}: put it there")
-    values = _recognised(definition, path)
+    hints = hints.over(definition.data)
+    values = _recognised(definition, path, hints)
     with writing(kept, replace=True) as draft:
         shutil.copyfile(path, draft)
-    _keep_parsed(values, _parsed_at(definition, kept))
+        kept.with_suffix(".json").write_text(json.dumps({"format": HINTS_FORMAT, "hints": hints.given()}))
+    _parsed(definition, kept, lambda: values)
+
+
+def derived(table: np.ndarray, key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    """Something that follows from a table and `key`. For a large table it is cached beside its values."""
+    if table.size < WORTH_CACHING or not isinstance(table.base, np.memmap):
+        return compute()
+    parsed = Path(str(table.base.filename))
+    return _cached(parsed.with_stem(f"{parsed.stem}-{_digest(key)}"), compute)
 
 
 def values_hash(values: np.ndarray) -> str:
     """Taken in float32, which is all that a network sees, so that 0.30000000000000004 is still 0.3."""
-    canonical = np.where(np.isnan(values), np.inf, values + 0.0)
-    return hashlib.sha256(canonical.astype("<f4").tobytes()).hexdigest()
+    digest = hashlib.sha256()
+    for some in np.array_split(values, values.size // 2**18 + 1):
+        canonical = (some + 0.0).astype("<f4", order="C")
+        canonical[np.isnan(canonical)] = np.inf
+        digest.update(canonical.tobytes())
+    return digest.hexdigest()
 
 
 def _kept_at(data: Data) -> Path | None:
@@ -77,19 +94,48 @@ def _kept_at(data: Data) -> Path | None:
     return home() / "data" / name if name else None
 
 
-def _parsed_at(definition: Definition, path: Path) -> Path:
+def _hints_of_kept(path: Path) -> TableHints:
+    with suppress(OSError, ValueError):
+        if (noted := json.loads(path.with_suffix(".json").read_text()))["format"] == HINTS_FORMAT:
+            return TableHints.model_validate(noted["hints"])
+    return TableHints()
+
+
+def _parsed(definition: Definition, path: Path, parse: Callable[[], np.ndarray]) -> np.ndarray:
     data, status = definition.data, path.stat()
-    # Only we write a kept file. A user's may change without its size or time showing it.
-    content = _file_hash(path, data.member) if path == data.file else (status.st_size, status.st_mtime_ns)
-    key = (PARSED_FORMAT, content, definition.columns, data.model_dump(exclude={"file"}))
-    return home() / "parsed" / f"{hashlib.sha256(repr(key).encode()).hexdigest()}.npy"
+    # Two quick edits may leave a file with the same times, but none fits around the parsing of a large one.
+    if status.st_size < WORTH_CACHING:
+        content: object = _file_hash(path, data.member)
+    else:
+        content = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    file, version = _digest(path.resolve()), _digest((PARSED_FORMAT, content))
+    reading = _digest((definition.columns, data.model_dump(exclude={"file"})))
+
+    def parse_anew() -> np.ndarray:
+        values = parse()
+        with suppress(OSError):
+            for earlier in (home() / "parsed").glob(f"{file}-*"):
+                if version not in earlier.name:
+                    earlier.unlink()
+        return values
+
+    return _cached(home() / "parsed" / f"{file}-{version}-{reading}.npy", parse_anew)
 
 
-def _keep_parsed(values: np.ndarray, path: Path) -> None:
-    with suppress(OSError):  # without a writable cache, the table is parsed each time
+def _digest(key: object) -> str:
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:20]
+
+
+def _cached(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    with suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(path, mmap_mode="r"))
+    values = compute()
+    with suppress(OSError):  # without a writable cache, it is computed each time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may hold private rows
         with writing(path, replace=True) as draft, draft.open("wb") as file:
             np.save(file, values)
+        return np.asarray(np.load(path, mmap_mode="r"))
+    return values
 
 
 def _file_hash(path: Path, member: str | None) -> str:
@@ -97,23 +143,26 @@ def _file_hash(path: Path, member: str | None) -> str:
         return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
 
 
-def _read(definition: Definition, path: Path) -> np.ndarray:
+def _read(definition: Definition, path: Path, hints: TableHints) -> np.ndarray:
     data, columns = definition.data, definition.columns
     hashed = bool(data.sha256 or data.values_sha256)
-    return read_table(path, [*columns.values()], [[*columns]], member=data.member, any_header=hashed)
+    return read_table(
+        path, [*columns.values()], [[*columns]], hints=hints, member=data.member, any_header=hashed
+    )
 
 
-def _recognised(definition: Definition, path: Path) -> np.ndarray:
-    data, values = definition.data, _read(definition, path)
+def _recognised(definition: Definition, path: Path, hints: TableHints) -> np.ndarray:
+    data, values = definition.data, _read(definition, path, hints)
     problem = f"{path} is not the table that {definition.name} was made for"
+    anew = ". If the change is meant, make the task again with netgolf task new" if path == data.file else ""
     if data.rows and len(values) != data.rows:
-        raise UnusableTask(f"{problem}: it has {len(values):,} rows, not {data.rows:,}")
-    if data.values_sha256 == values_hash(values[: data.hashed_rows]) or not _kept_at(data):
+        raise UnusableTask(f"{problem}: it has {len(values):,} rows, not {data.rows:,}{anew}")
+    if not _kept_at(data) or data.values_sha256 == values_hash(values[: data.hashed_rows]):
         return values
     if data.sha256 and data.sha256 == _file_hash(path, data.member):
         return values
     raise UnusableTask(
-        f"{problem}: a value or the order of the rows differs. It needs {data.wanted}, unedited"
+        f"{problem}: a value or the order of the rows differs. It needs {data.wanted}, unedited{anew}"
     )
 
 
@@ -128,6 +177,7 @@ def _fetch(definition: Definition, source: str) -> Path:
             download(data.url, draft, f"Downloading the data of {definition.name}")
             if _file_hash(draft, data.member) != data.sha256:
                 raise UnreadableTable
+            kept.with_suffix(".json").unlink(missing_ok=True)
     except OSError as error:
         cause = error.strerror or error
         raise UnusableTask(f"the download failed ({cause}). {how_to_supply(definition, source)}") from None

@@ -43,14 +43,16 @@ def parse(
 ) -> np.ndarray:
     """The values of the columns at these places. Each is contiguous, since few are wanted at a time."""
     reader = CellReader(hints, source.delimiter, source.unit)
-    blocks = [
-        [reader.read(column, block.columns[place], block.lines) for place, column in columns.items()]
-        for block in body(source, start, width, first_is_label=0 not in columns)
-    ]
+    stretches: dict[int, list[np.ndarray]] = {place: [] for place in columns}
+    rows = 0
+    for block in body(source, start, width, first_is_label=0 not in columns):
+        rows += len(block.lines)
+        for place, column in columns.items():
+            stretches[place].append(reader.read(column, block.columns[place], block.lines))
     reader.finish()
-    values = np.empty((sum(len(block[0]) for block in blocks), len(columns)), order="F")
-    for place, stretches in enumerate(zip(*blocks, strict=True)):
-        np.concatenate(stretches, out=values[:, place])
+    values = np.empty((rows, len(columns)), order="F")
+    for place, out in zip(columns, values.T, strict=True):
+        np.concatenate(stretches.pop(place), out=out)
     return values
 
 

@@ -4,20 +4,25 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from . import store
+from .baselines import Errors, linear_answers
 from .columns import Column
 from .definition import Definition, Limits, read_definition
 from .errors import UnusableTask, did_you_mean, listed
 from .forms import Encoder, Encoding, InputForm, Scaler, Scaling, commonest, usual_value
+from .hints import TableHints
 from .metrics import METRICS, Metric, Score
 from .text import plain
 
 Part = Literal["train", "test", "private"]
+CELLS_AT_ONCE = 2**20
+CELLS_IN_CACHE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +61,7 @@ class Task:
 
     @property
     def has_data(self) -> bool:
-        return store.table_path(self.definition.data) is not None
+        return "table" in vars(self) or store.table_path(self.definition.data) is not None
 
     @property
     def data_status(self) -> str:
@@ -80,9 +85,9 @@ class Task:
             "needs": None if self.has_data else self.how_to_supply,
         }
 
-    def add_data(self, path: str | Path) -> None:
+    def add_data(self, path: str | Path, hints: TableHints | None = None) -> None:
         """Keep a copy of the file at `path`, after checking that it is this task's table."""
-        store.add_data(self.definition, Path(path))
+        store.add_data(self.definition, Path(path), hints or TableHints())
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -103,8 +108,8 @@ class Task:
     @cached_property
     def missing(self) -> dict[str, int]:
         """For each input column with missing cells, how many. They take the training rows' usual value."""
-        counts = np.isnan(self.table).sum(axis=0).tolist()
-        return {name: count for name in self.columns if (count := counts[self._places[name]])}
+        counts = {name: int(np.isnan(self.table[:, self._places[name]]).sum()) for name in self.columns}
+        return {name: count for name, count in counts.items() if count}
 
     @cached_property
     def rows(self) -> dict[Part, np.ndarray]:
@@ -112,15 +117,17 @@ class Task:
         split, part = self.definition.split, np.zeros(len(self.table), np.int8)
         for number, key, spans in (1, "test", split.test), (2, "private", split.private):
             for span in spans:
-                if span.stop > len(part):
+                listed_rows = span if isinstance(span, range) else span.numbers
+                if listed_rows[-1] >= len(part):
                     raise UnusableTask(
-                        f"{self.source}: split.{key}: the last row is {len(part) - 1}, not {span[-1]}"
+                        f"{self.source}: split.{key}: the last row is {len(part) - 1}, not {listed_rows[-1]}"
                     )
-                if (taken := part[span.start : span.stop]).any():
+                index = slice(span.start, span.stop) if isinstance(span, range) else listed_rows
+                if (taken := part[index]).any():
                     raise UnusableTask(
-                        f"{self.source}: split.{key}: row {span[taken.argmax()]} is listed twice"
+                        f"{self.source}: split.{key}: row {listed_rows[taken.argmax()]} is listed twice"
                     )
-                taken[:] = number
+                part[index] = number
         if part.all():
             raise UnusableTask(f"{self.source}: split: no training row is left")
         train, test, private = (np.flatnonzero(part == number) for number in range(3))
@@ -151,12 +158,22 @@ class Task:
     ) -> np.ndarray:
         """Parsed values, of shape (rows, columns). `rows` picks among those of the part."""
         places = np.array([self._places[name] for name in columns], np.intp)
-        values: np.ndarray = self.table[np.ix_(self.rows[part][rows], places)]
+        picked, step = self.rows[part][rows], CELLS_IN_CACHE // max(len(places), 1) + 1
+        values = np.empty((len(picked), len(places)))
+        for start in range(
+            0, len(picked), step
+        ):  # the table lies column by column, and the result row by row
+            values[start : start + step] = self.table.T[places[:, None], picked[start : start + step]].T
         return values
+
+    def stretches(self, part: Part, width: int) -> list[slice]:
+        """A part's rows in pieces, each of which takes little memory at `width` numbers a row."""
+        step = max(1, CELLS_AT_ONCE // width)
+        return [slice(start, start + step) for start in range(0, len(self.rows[part]), step)]
 
     def targets(self, part: Part) -> np.ndarray:
         """Class numbers, or the values to predict."""
-        targets: np.ndarray = self.table[self.rows[part], self._places[self.target.name]]
+        targets: np.ndarray = self.table[:, self._places[self.target.name]][self.rows[part]]
         return targets
 
     def encoder(self, form: InputForm) -> Encoder:
@@ -169,22 +186,48 @@ class Task:
     def inputs(self, form: InputForm, *parts: Part) -> list[np.ndarray]:
         """What a model of this form is fed, for each part."""
         encoder = self.encoder(form)
-        return [
-            self.scaler(encoder, form.scaling)(encoder(self.values(part, form.columns))) for part in parts
-        ]
+        scaler, width = self.scaler(encoder, form.scaling), len(encoder.names)
+        inputs = [np.empty((len(self.rows[part]), width)) for part in parts]
+        for part, out in zip(parts, inputs, strict=True):
+            for rows in self.stretches(part, width):
+                out[rows] = scaler(encoder(self.values(part, form.columns, rows)))
+        return inputs
 
     def baseline(self, part: Part = "test") -> Score:
         """The score of always giving the training rows' commonest class, or their mean."""
-        training, truth = self.targets("train"), self.targets(part)
-        answer = commonest(training) if self.metric.for_classes else training.mean()
-        return self.metric.score(np.full(len(truth), answer), truth)
+        return self.metric.score(self._guesses(part), self.targets(part))
+
+    def errors(self, answers: np.ndarray) -> Errors:
+        """Of a regression's answers for the test rows."""
+        return Errors.of(answers, self.targets("test"), self.definition.within)
+
+    @cached_property
+    def baseline_errors(self) -> dict[str, Errors]:
+        """For a regression: the test errors of the training rows' `mean`, and of `linear` regression."""
+        about = self.definition
+        key = ("linear", about.target, about.ignore, about.split)
+        linear = store.derived(self.table, key, lambda: linear_answers(self))
+        return {"mean": self.errors(self._guesses("test")), "linear": self.errors(linear)}
 
     def without_private_values(self) -> Self:
         """A copy to send to other machines. Its private rows are there in number, but hold zeros."""
-        copy, table = replace(self), self.table.copy()
-        table[self.rows["private"]] = 0
+        table = self.table
+        if len(self.rows["private"]):
+            table = table.copy(order="F")
+            table[self.rows["private"]] = 0
+        return self.holding(table)
+
+    def holding(self, table: np.ndarray) -> Self:
+        """This task with its parsed values given, so that it reads no file."""
+        copy = replace(self)
         vars(copy)["table"] = table
         return copy
+
+    def _guesses(self, part: Part) -> np.ndarray:
+        training = self.targets("train")
+        return np.full(
+            len(self.rows[part]), commonest(training) if self.metric.for_classes else training.mean()
+        )
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -204,9 +247,18 @@ class Task:
     @cached_property
     def _scaler(self) -> Callable[[Encoder, Scaling], Scaler]:
         def fit(encoder: Encoder, scaling: Scaling) -> Scaler:
-            rows = slice(0 if scaling == "none" else None)
-            training = encoder(self.values("train", [column.name for column in encoder.columns], rows))
-            return Scaler.fit(training, scaling, encoder.scalable)
+            if scaling == "none":
+                return Scaler.fit(np.empty((0, len(encoder.names))), scaling)
+            # A few columns at a time, to spare memory. Never one: NumPy sums a lone column in another order.
+            count, least = len(encoder.columns), max(2, 4 * CELLS_AT_ONCE // len(self.rows["train"]))
+            scalers = []
+            for start, stop in pairwise(np.linspace(0, count, max(1, count // least) + 1).astype(int)):
+                some = encoder.part(slice(start, stop))
+                training = some(self.values("train", [column.name for column in some.columns]))
+                scalers.append(Scaler.fit(training, scaling, some.scalable))
+            return Scaler(
+                np.hstack([one.offset for one in scalers]), np.hstack([one.scale for one in scalers])
+            )
 
         return lru_cache(256)(fit)
 
