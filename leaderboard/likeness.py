@@ -15,61 +15,69 @@ import numpy as np
 from ..engine import Activate, Dense, Network, Node
 from ..engine.layers import Mirror, Scale, Select, is_affine
 from ..submissions import Grade
-from ..submissions.feeding import Feed
+from ..submissions.feeding import CELLS_AT_ONCE, Feed
 from ..tasks import Task
 
 FORMAT = 1
+"""Changes with anything here that moves a position."""
 PROBES = 48
-UNIT_FEATURES, OUTPUT_FEATURES = 24, 16
+UNIT_FEATURES, OUTPUT_FEATURES = 32, 16
 FREQUENCY = 3
 """Two units look unrelated once their directions are about 1 / FREQUENCY apart."""
 MINOR = 0.2
 """A unit with less than this share of the strongest one's effect fades out, since noise would swamp it."""
+OFFSET = 0.1
+"""How much a value's mean counts. It is what noise moves most, in weights that take unscaled columns."""
+OUTPUTS = 0.3
+"""How much the outputs count beside hidden units."""
+FEW = 1.2
+"""With fewer different units than this, a network has only one best fit to converge on."""
+SOLVED = 1e-4
+"""The gradient at which scikit-learn's solvers stop."""
 _LAYOUT = struct.Struct(f"<B{1 + UNIT_FEATURES + OUTPUT_FEATURES}f")
 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """Comparable among the entries for one task. The weights can't be recovered from it."""
+    """Comparable among the entries for one task."""
 
-    units: float
-    """About how many different units of the first hidden layer matter."""
+    size: float
+    """Its columns, times the different units of its first hidden layer that matter, if it has one."""
     position: tuple[float, ...]
     """The distance between two near positions is about the networks' relative difference."""
 
     def to_bytes(self) -> bytes:
-        return _LAYOUT.pack(FORMAT, self.units, *self.position)
+        return _LAYOUT.pack(FORMAT, self.size, *self.position)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         if len(stored) != _LAYOUT.size or stored[0] != FORMAT:
             raise ValueError(f"this is not a fingerprint of format {FORMAT}: grade the entry again")
-        _, units, *position = _LAYOUT.unpack(stored)
-        return cls(units, tuple(position))
+        _, size, *position = _LAYOUT.unpack(stored)
+        return cls(size, tuple(position))
 
 
 def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
-    """None for an invalid entry, and for one whose outputs don't depend on its inputs."""
+    """None for an invalid entry, and for one that anybody could arrive at: a constant, or a solver's fit."""
     if (feed := grade.feed) is None:
         return None
-    probes = _probes(task)
-    hidden, last = _first_hidden(model), _before_output_activation(model)
-    wanted = [last, *((model.nodes[hidden - 1].inputs[0], hidden) if 0 < hidden <= last else ())]
-    outputs, *layer = _values(
-        model, feed, np.column_stack([probes[name] for name in feed.form.columns]), wanted
-    )
-    if (
-        not all(np.isfinite(values).all() for values in (outputs, *layer))
-        or not np.ptp(outputs, axis=0).any()
-    ):
+    last = _before_output_activation(model)
+    hidden = _first_hidden(model, last)
+    rows = np.column_stack([_probes(task)[name] for name in feed.form.columns])
+    outputs, units = _values(model, feed, rows, last, hidden)
+    if not (np.isfinite(outputs).all() and np.isfinite(units).all() and np.ptp(outputs, axis=0).any()):
         return None
-    scores = _scores(task, feed, outputs)
-    units, inside = 0.0, np.zeros(UNIT_FEATURES)
-    if layer:
-        units, inside = _sketch_units(layer[0], layer[1], _reach(model, hidden, last))
-    outside = _direction(scores.ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
-    position = np.concatenate([inside / FREQUENCY, outside]).astype(np.float32)
-    return Fingerprint(float(np.float32(units)), tuple(position.tolist()))
+    scores = _damped(_scores(task, feed, outputs)).ravel()
+    outside = _direction(scores @ _mixer(len(scores), OUTPUT_FEATURES))
+    count, inside = 1.0, np.zeros(UNIT_FEATURES)
+    if hidden:
+        count, inside = _sketch_units(units, _reach(model, hidden, last))
+        outside *= OUTPUTS
+    if count < FEW and _is_solved(task, replace(model, nodes=model.nodes[:last]), feed):
+        return None
+    numbers = [count * rows.shape[1], *inside / FREQUENCY, *outside]
+    size, *position = np.array(numbers, np.float32).tolist()
+    return Fingerprint(size, tuple(position))
 
 
 @lru_cache(16)
@@ -91,16 +99,6 @@ def _chance() -> np.random.RandomState:
     return np.random.RandomState(0)
 
 
-def _first_hidden(model: Network) -> int:
-    """The number of the value that the first nonlinear activation after a Dense layer gives, or 0."""
-    after_dense = False
-    for value, node in enumerate(model.nodes, 1):
-        after_dense |= isinstance(node.layer, Dense)
-        if after_dense and isinstance(node.layer, Activate) and not is_affine(node.layer):
-            return value
-    return 0
-
-
 def _before_output_activation(model: Network) -> int:
     """Logits say more than probabilities, which saturate, and are the same if the activation is left off."""
     value = len(model.nodes)
@@ -109,28 +107,53 @@ def _before_output_activation(model: Network) -> int:
     return value
 
 
-def _values(model: Network, feed: Feed, rows: np.ndarray, wanted: list[int]) -> list[np.ndarray]:
+def _first_hidden(model: Network, last: int) -> int:
+    """The number of the value that enters the first nonlinear activation after a Dense layer, or 0."""
+    after_dense = False
+    for node in model.nodes[:last]:
+        after_dense |= isinstance(node.layer, Dense)
+        if after_dense and isinstance(node.layer, Activate) and not is_affine(node.layer):
+            return node.inputs[0]
+    return 0
+
+
+def _values(model: Network, feed: Feed, rows: np.ndarray, *wanted: int) -> list[np.ndarray]:
     """Some of the values inside the network, from one pass."""
     ends = np.cumsum([model.nodes[value - 1].width if value else model.input_width for value in wanted])
-    tap = Node(Select(np.arange(ends[-1])), tuple(wanted), int(ends[-1]))
+    tap = Node(Select(np.arange(ends[-1])), wanted, int(ends[-1]))
     tapped = replace(model, nodes=(*model.nodes[: max(wanted)], tap))
     return np.split(feed.outputs(tapped, rows).astype(np.float64), ends[:-1], axis=1)
 
 
 def _scores(task: Task, feed: Feed, outputs: np.ndarray) -> np.ndarray:
-    """The outputs, in a form that doesn't depend on the order of the classes or the scale of the target."""
-    reading = feed.reading
-    if not reading.classes:
-        return np.asarray(reading.answers(outputs)[:, None] - _mean_target(task))
+    """Logits by class, or standardised answers: the same however the model's outputs are to be read."""
+    if not feed.reading.classes:
+        mean, spread = _target_moments(task)
+        return np.asarray((feed.reading.answers(outputs)[:, None] - mean) / spread)
     if outputs.shape[1] == 1:
-        outputs = np.column_stack([-outputs, outputs])
-    ordered: np.ndarray = outputs[:, np.argsort(reading.classes)] - outputs.mean(axis=1, keepdims=True)
-    return ordered
+        outputs = np.column_stack([np.zeros(len(outputs)), outputs])
+    return np.asarray(outputs[:, np.argsort(feed.reading.classes)] - outputs.mean(axis=1, keepdims=True))
 
 
 @lru_cache(16)
-def _mean_target(task: Task) -> float:
-    return float(task.targets("train").mean())
+def _target_moments(task: Task) -> tuple[float, float]:
+    targets = task.targets("train")
+    return float(targets.mean()), float(targets.std()) or 1
+
+
+def _is_solved(task: Task, logits: Network, feed: Feed) -> bool:
+    """Whether a solver fitted it, which gives everyone the same weights.
+
+    Whatever its penalty, the bias then has no gradient: the mean prediction is the training rows' mean.
+    """
+    targets, classes = task.targets("train"), len(feed.reading.classes)
+    total, block = np.zeros(classes or 1), max(1, CELLS_AT_ONCE // logits.input_width)
+    for start in range(0, len(targets), block):
+        values = task.values("train", feed.form.columns, slice(start, start + block))
+        scores = _scores(task, feed, feed.outputs(logits, values).astype(np.float64))
+        total += (Activate("softmax")(scores) if classes else scores).sum(axis=0)
+    wanted = np.bincount(targets.astype(np.intp), minlength=classes) if classes else 0
+    return bool(np.abs(total - wanted).max() <= SOLVED * len(targets))
 
 
 def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
@@ -145,24 +168,29 @@ def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
             squares = np.square(node.layer.scale, dtype=np.float64) * squares
         for source in reach.keys() & node.inputs:
             reach[source] += squares if len(squares) == widths[source] else squares.mean()
-    roots: np.ndarray = np.sqrt(reach[hidden])
-    return roots
+    return np.asarray(np.sqrt(reach[hidden]))
 
 
-def _sketch_units(before: np.ndarray, after: np.ndarray, reach: np.ndarray) -> tuple[float, np.ndarray]:
-    """How many units matter, and a sum over them, from their values before and after the activation.
+def _sketch_units(units: np.ndarray, reach: np.ndarray) -> tuple[float, np.ndarray]:
+    """How many different units matter, and a sum over them, from their values of shape (PROBES, units).
 
     A sum forgets their order, a direction their scale, and a cosine their sign.
     """
-    effect = after.std(axis=0) * reach
+    effect = units.std(axis=0) * reach
     if not 0 < effect.max() < np.inf:
         return 0, np.zeros(UNIT_FEATURES)
     say = np.minimum(effect / (MINOR * effect.max()), 1)
-    features = np.cos(FREQUENCY * _direction(before).T @ _mixer(PROBES, UNIT_FEATURES))
-    return float(say.sum()), _direction(say @ features)
+    features = np.cos(FREQUENCY * _direction(_damped(units)).T @ _mixer(PROBES, UNIT_FEATURES))
+    total = say @ features
+    # Equal units add up in full, and unrelated ones as a random walk does.
+    different = (say @ np.linalg.norm(features, axis=1) / np.linalg.norm(total)) ** 2
+    return float(different), _direction(total)
+
+
+def _damped(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values - (1 - OFFSET) * values.mean(axis=0))
 
 
 def _direction(vectors: np.ndarray) -> np.ndarray:
     """Each column at length 1, unless it is all zeros."""
-    directions: np.ndarray = vectors / np.maximum(np.linalg.norm(vectors, axis=0), np.finfo(float).tiny)
-    return directions
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=0), np.finfo(float).tiny))
