@@ -26,9 +26,9 @@ def demo(
     ] = 45,
     as_json: Json = False,
 ) -> None:
-    """Search a task, train some ordinary rivals, and rank them all. Needs no network."""
+    """Search a task, train some ordinary rivals, and publish their leaderboard. Needs no network."""
     from ..engine import Hidden
-    from ..leaderboard import grade_folder, rank, standings_table
+    from ..leaderboard import rank, standings_table
     from ..nas import Recipe, train
     from ..submissions import write_model
     from ..tasks import load_task
@@ -38,22 +38,25 @@ def demo(
         raise Refusal(f"{out} is not an empty folder: choose a new one")
     fresh = (Path("netgolf-demo" if number == 1 else f"netgolf-demo-{number}") for number in count(1))
     folder = out or next(path for path in fresh if not path.exists())
-    folder.mkdir(parents=True, exist_ok=True)
+    (models := folder / "models").mkdir(parents=True)
     task = load_task(TASK)
     load_trainer()
     say(f"Training {len(RIVALS)} ordinary networks on {task.name}.", aside=True)
     for name, hidden in RIVALS.items():
         rival = train(task, Recipe(task.form(scaling="standard"), Hidden.parse(hidden)), restarts=16)
-        write_model(rival, folder / f"{name}.h5")
+        write_model(rival, models / f"{name}.h5")
     say(f"Searching for the smallest one that passes, for {seconds:g} s.", aside=True)
     result = watch_search(task, seconds=seconds)
-    write_model(result.network, winner := folder / "netgolf-search.h5")
-    standings = rank(grade_folder(task, folder)[0])
+    write_model(result.network, winner := models / "netgolf-search.h5")
+    results = rank(task, models)
+    site = results.write(folder, real_names=True)
     if as_json:
-        return say_json({"folder": str(folder), "entries": [standing.to_json() for standing in standings]})
+        return say_json(results.to_json() | {"folder": str(folder), "site": str(site)})
     say(*result.summary())
-    say("", *standings_table(task, standings).splitlines(), "")
+    say("", *standings_table(task, results.standings).splitlines(), "")
     say(
-        f"The model files are in {folder.absolute()}. Try:",
+        f"The models, their marks and their feedback are in {folder.absolute()}. Try:",
         f"  netgolf grade {TASK} {shlex.quote(str(winner))}",
+        "Open the leaderboard in a browser:",
+        f"  {site.absolute().as_uri()}",
     )

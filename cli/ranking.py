@@ -1,37 +1,84 @@
 """netgolf rank"""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from .options import Json, TaskName
+from .options import Force, Json, TaskName
 from .output import Refusal, say, say_json
+
+TIMES = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"]
 
 
 def rank(
     task_name: TaskName,
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="A folder of model files, one for each entry.")],
+    source: Annotated[
+        Path,
+        Argument(
+            metavar="FOLDER_OR_ZIP",
+            help="A file or a folder for each student, or a download from Canvas, Moodle or Blackboard.",
+        ),
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where to write the public site, the marks and the feedback.")
+    ] = None,
+    gradebook: Annotated[
+        Path | None, Option(metavar="EXPORT.csv", help="A Canvas or Moodle export. A copy is filled in.")
+    ] = None,
+    column: Annotated[
+        str | None, Option(metavar="NAME", help="The gradebook's column for the marks, if that is not clear.")
+    ] = None,
+    deadline: Annotated[
+        datetime | None,
+        Option(formats=TIMES, metavar="'YYYY-MM-DD HH:MM'", help="Later attempts on Blackboard are late."),
+    ] = None,
+    final: Annotated[bool, Option("--final", help="Bring in the private rows.")] = False,
+    names: Annotated[bool, Option("--names", help="Show real names on the site, not pseudonyms.")] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Grade every model in a folder, and rank those that pass by fewest parameters."""
+    """Grade a class's submissions, rank those that pass by fewest parameters, and give marks."""
     from ..submissions.reading import start_reader
 
     start_reader()
-    from ..leaderboard import grade_folder, rank, standings_table
-    from ..submissions import SUFFIXES
+    from ..leaderboard import UnusableInput, rank, standings_table
     from ..tasks import load_task
-    from ..tasks.errors import listed
+    from .bars import progress_bar
 
     task = load_task(task_name)
-    if not folder.is_dir():
-        raise Refusal(f"{folder} is not a folder: give the folder that holds the model files")
-    grades, passed_over = grade_folder(task, folder)
-    if passed_over:
-        say(f"Passed over, as they are not model files: {listed(map(str, passed_over))}", aside=True)
-    if not grades:
-        raise Refusal(f"{folder} holds no model file ({', '.join(SUFFIXES)})")
-    standings = rank(grades)
+    if gradebook and not out:
+        raise Refusal("--gradebook needs --out DIR, where the filled copy is written")
+    if column and not gradebook:
+        raise Refusal("--column names a column of the gradebook: add --gradebook EXPORT.csv")
+    if out and out.resolve() == source.resolve():
+        raise Refusal(f"{out} holds the submissions: give --out a folder of its own")
+    try:
+        if out:
+            from ..leaderboard.output import check_folder
+
+            check_folder(out, force)
+        with progress_bar() as update:
+            results = rank(
+                task,
+                source,
+                final=final,
+                gradebook=gradebook,
+                column=column,
+                deadline=deadline,
+                on_progress=lambda done, total: update(
+                    done / total, f"graded {done:,} of {total:,}" if done < total else "ranking and writing"
+                ),
+            )
+            site = out and results.write(out, real_names=names, replace=force)
+    except UnusableInput as error:
+        raise Refusal(str(error)) from None
     if as_json:
-        return say_json({"task": task.name, "entries": [standing.to_json() for standing in standings]})
-    say(*standings_table(task, standings).splitlines())
+        say_json(results.to_json() | {"site": site and str(site)})
+    else:
+        say(*standings_table(task, results.standings).splitlines())
+    say("", *results.notices(), aside=True)
+    if out and site:
+        say(f"Marks and feedback are in {out}. Publish only {site.parent}:", aside=True)
+        say(f"  {site.absolute().as_uri()}", aside=True)

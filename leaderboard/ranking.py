@@ -1,38 +1,146 @@
-"""Putting grades in order."""
+"""From a class's download to its results."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from itertools import count
+from pathlib import Path
 
-from ..submissions import Grade
+from ..submissions import SUFFIXES, Declaration, UnreadableModel, grade, read_model
+from ..tasks import Task
+from .archives import UnreadableFile, UnusableInput, files_of
+from .copies import Fingerprint, fingerprint
+from .entries import Entry, Student, days_late, invalid_record, missing_entry, private_score, record_of
+from .flags import with_copies_flagged
+from .gradebooks import Gradebook, match, read_gradebook
+from .intake import Attempt, attempts_in
+from .results import Results
+from .standings import standings_of
+from .unpacking import Fate, Unpacker
 
-VERDICTS = ("pass", "fail", "invalid")
+READERS = 2
+"""Files under way at once, each in a reading process. Scoring is quicker than reading, and keeps up."""
 
 
 @dataclass(frozen=True)
-class Standing:
-    rank: int | None
-    """None unless the entry passed."""
-    grade: Grade
-
-    def to_json(self) -> dict[str, Any]:
-        return {"student": self.grade.name, "rank": self.rank, **self.grade.to_json()}
+class Graded:
+    entry: Entry
+    fingerprint: Fingerprint | None = None
 
 
-def rank(grades: Iterable[Grade]) -> list[Standing]:
-    """Passing grades by fewest parameters, then best test score. After two equal firsts comes the third.
+def rank(
+    task: Task,
+    source: str | Path,
+    *,
+    final: bool = False,
+    gradebook: str | Path | None = None,
+    column: str | None = None,
+    deadline: datetime | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Results:
+    """Grade, rank and mark a folder or a zip of submissions. Raises UnusableInput.
 
-    Failing grades follow unranked, best test score first, and then the invalid ones.
+    `final` brings in the private rows. `gradebook` is a course system's export, whose `column` takes the
+    marks. `deadline` is held against the times in a Blackboard download, on that system's own clock.
     """
-    standings: list[Standing] = []
-    for place, grade in enumerate(sorted(grades, key=lambda grade: (_merit(grade), grade.name)), 1):
-        tied = bool(standings) and _merit(standings[-1].grade) == _merit(grade)
-        standings.append(
-            Standing(standings[-1].rank if tied else place if grade.verdict == "pass" else None, grade)
+    book = read_gradebook(Path(gradebook), task, column) if gradebook else None
+    task.baseline()  # reads the table once, before the threads want it
+    graded: list[Graded] = []
+    with files_of(Path(source)) as files, _pool() as pool:
+        attempts, fates = attempts_in(files)
+        if not attempts:
+            raise UnusableInput(f"{source} holds no model file ({', '.join(SUFFIXES)})")
+        if deadline and not any(attempt.time for attempt in attempts):
+            raise UnusableInput(f"{source} doesn't say when its files were handed in: leave out the deadline")
+        work = pool.map(partial(_grade_attempt, task, deadline), count(), attempts)
+        for done, (more, their_fates) in enumerate(work, 1):
+            graded += more
+            fates += their_fates
+            on_progress(done, len(attempts))
+    students = _class_list({attempt.student for attempt in attempts}, book)
+    entries = [replace(one.entry, student=students[one.entry.student]) for one in graded]
+    absent = set(students.values()) - {entry.student for entry in entries}
+    standings = standings_of(task, [*entries, *(missing_entry(task, one) for one in absent)], final=final)
+    prints = [(entry, one.fingerprint) for entry, one in zip(entries, graded, strict=True) if one.fingerprint]
+    counted = {standing.entry.file for standing in standings if standing.mark is not None}
+    fates = [
+        Fate(
+            fate.path,
+            fate.student and students[fate.student],
+            "counts" if fate.path in counted else fate.outcome,
         )
-    return standings
+        for fate in sorted(fates, key=lambda fate: fate.path)
+    ]
+    return Results(task, with_copies_flagged(standings, prints), final, fates, book)
 
 
-def _merit(grade: Grade) -> tuple[float, ...]:
-    size, score = grade.parameters or 0, 0 if grade.test is None else grade.metric.error(grade.test)
-    return (VERDICTS.index(grade.verdict), *((size, score) if grade.verdict == "pass" else (score, size)))
+def grade_file(task: Task, path: Path, blank: Entry, declared: Declaration | None = None) -> Graded:
+    """`blank`, given the grade of the model at `path`, which is read once for all that is wanted of it."""
+    try:
+        model = read_model(path)
+        result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
+    except UnreadableModel as error:
+        return Graded(replace(blank, grade=invalid_record(task, str(error))))
+    entry = replace(blank, grade=record_of(result, model), private=private_score(task, model, result))
+    return Graded(entry, fingerprint(task, model, result))
+
+
+def _grade_attempt(
+    task: Task, deadline: datetime | None, number: int, attempt: Attempt
+) -> tuple[list[Graded], list[Fate]]:
+    late = days_late(attempt.time, deadline) if attempt.time and deadline else int(attempt.late)
+    graded = []
+    with Unpacker(attempt.student) as unpacker:
+        for model in unpacker.models_among(attempt.files):
+            try:
+                with unpacker.laid_out(model) as path:
+                    blank = Entry(attempt.student, {}, model.file.path, number, late)
+                    graded.append(grade_file(task, path, blank))
+            except UnreadableFile as error:
+                unpacker.faults.append((model, str(error)))
+            except OSError:  # this machine's fault, such as a full disk, must cost no student a mark
+                raise
+            except Exception as error:
+                unpacker.faults.append(
+                    (model, f"netgolf failed on it, which is a fault to report: {error!r}")
+                )
+            else:
+                reason = graded[-1].entry.grade["verdict"] == "invalid" and graded[-1].entry.grade["reason"]
+                unpacker.note(model.file, f"invalid: {reason}" if reason else "graded, but another counts")
+        for attachment, fault in unpacker.faults:
+            record = invalid_record(task, fault)
+            graded.append(Graded(Entry(attempt.student, record, attachment.file.path, number, late)))
+            unpacker.note(attachment.file, f"invalid: {fault}")
+    return graded, list(unpacker.fates.values())
+
+
+def _class_list(students: set[Student], book: Gradebook | None) -> dict[Student, Student]:
+    """Everyone, the gradebook's absentees too, each under a name that nobody else has."""
+    named = {student: student for student in students}
+    if book:
+        rows = match(book, students)
+        for student, own in rows.items():
+            if student.system == "Canvas":  # whose file names have only a squashed form of the name
+                named[student] = replace(student, name=book.students[own[0]].name)
+        taken = {row for own in rows.values() for row in own}
+        ids = {student.id for student in students}
+        named |= {one: one for row, one in book.students.items() if row not in taken and one.id not in ids}
+    uses = Counter(student.name for student in named.values())
+    return {
+        key: replace(student, name=f"{student.name} ({student.id})") if uses[student.name] > 1 else student
+        for key, student in named.items()
+    }
+
+
+@contextmanager
+def _pool() -> Iterator[ThreadPoolExecutor]:
+    """One that drops its queue on Ctrl-C."""
+    pool = ThreadPoolExecutor(READERS)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)

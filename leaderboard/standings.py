@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..tasks import Task
+from ..tasks.errors import listed
 from .entries import Entry, Record, Student
 from .marks import breaks_a_limit, failing_mark, less_penalty, passing_mark, worst_error
 from .private import judged_in_private, private_bar
 
+SEARCHED = "made by netgolf search"
 Merit = tuple[float, ...]
 """Lower is better."""
 
@@ -23,6 +25,8 @@ class Standing:
     """None unless the entry passed."""
     mark: float | None
     """After any late penalty. None for an invalid or missing entry."""
+    merit: Merit = ()
+    """What the order goes by. Equals have the same."""
     entries: int = 1
     """How many the student had to choose from."""
     flags: tuple[str, ...] = ()
@@ -61,14 +65,13 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
         by_student[entry.student.id].append(entry)
     chosen = _counting(task, list(by_student.values()))
     bar = private_bar(task) if final and len(task.rows["private"]) else None
-    counted = sorted(
-        (_as_shown(task, entry, bar) for entry in chosen),
-        key=lambda entry: (_merit(task, entry), entry.student.name, entry.student.id),
-    )
+    counted = [_as_shown(task, entry, bar) for entry in chosen]
     place = _placing(task, counted)
-    return [
-        Standing(entry, *place(entry), len(by_student[entry.student.id]), _flags(entry)) for entry in counted
-    ]
+    standings = (
+        Standing(entry, *place(entry), _merit(task, entry), len(own), _flags(entry, own))
+        for entry, own in zip(counted, by_student.values(), strict=True)
+    )
+    return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
 
 
 def _counting(task: Task, students: list[list[Entry]]) -> list[Entry]:
@@ -124,10 +127,11 @@ def _placing(task: Task, field: list[Entry]) -> Callable[[Entry], tuple[int | No
     return place
 
 
-def _flags(entry: Entry) -> tuple[str, ...]:
+def _flags(counted: Entry, own: list[Entry]) -> tuple[str, ...]:
+    searched = sorted({str(entry.file) for entry in own if entry.grade.get("made_by") == "netgolf search"})
     found = {
-        "missing": entry.file is None,
-        "late": entry.days_late,
-        "says that netgolf search made it": entry.grade.get("made_by") == "netgolf search",
+        "missing": counted.file is None,
+        "late": counted.days_late,
+        f"{SEARCHED}: {listed(searched, 3)}": searched,
     }
     return tuple(flag for flag, holds in found.items() if holds)

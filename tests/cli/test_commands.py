@@ -165,38 +165,11 @@ def test_a_missing_empty_or_cut_off_model_gets_one_clear_line(netgolf, command, 
     assert cause in line
 
 
-def test_rank_lists_failing_and_invalid_entries_last_with_reasons(netgolf):
-    for name, options in {"ann": "", "bo": "", "cy": "--columns sepal_width"}.items():
-        netgolf(f"train iris --hidden none {options} --out class/{name}.h5")
-    Path("class/[red]\x1b[2J.h5").touch()
-    Path("class/notes.txt").touch()
-    Path("easy.toml").write_text('extends = "iris"\nthreshold = 0.8')
-    entries = netgolf("rank easy.toml class --json").json["entries"]
-    assert [(entry["rank"], entry["verdict"]) for entry in entries] == [
-        (1, "pass"),
-        (1, "pass"),
-        (None, "fail"),
-        (None, "invalid"),
-    ]
-    result = netgolf("rank easy.toml class")
-    assert "notes.txt" in result.stderr
-    assert "[red]\\x1b[2J" in result.stdout.splitlines()[-1]
-    assert "must be at least 80.00%" in result.stdout.splitlines()[-2]
-
-
 def test_a_label_that_looks_like_a_formula_stays_text(netgolf, make_task):
     path = Path(make_task(np.array([[0], [1]] * 9), [0, 1] * 9, test=2, threshold=1).source)
     path.write_text(path.read_text().replace("[0, 1]", '["=1+1", "b"]'))
     netgolf("train made.toml --hidden none --learning-rate 0.1 --out m.h5")
     assert list(csv.reader(netgolf("predict m.h5 made.csv").stdout.splitlines()))[1][0] == "'=1+1"
-
-
-def test_the_demo_ranks_a_search_and_its_rivals(netgolf):
-    result = netgolf("demo --time 2 --json").json
-    assert len(result["entries"]) == 5
-    assert {entry["student"] for entry in result["entries"]} == {
-        path.stem for path in Path(result["folder"]).iterdir()
-    }
 
 
 def test_grading_imports_nothing_that_only_training_needs(netgolf):

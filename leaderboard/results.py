@@ -1,0 +1,90 @@
+"""A class's results, and what the instructor should know about them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ..tasks import Task
+from ..tasks.errors import listed
+from .flags import COPIED
+from .gradebooks import Gradebook, match
+from .private import NO_PRIVATE_ROWS
+from .standings import SEARCHED, Standing
+from .unpacking import Fate
+
+
+@dataclass(frozen=True)
+class Results:
+    task: Task
+    standings: Sequence[Standing]
+    final: bool = False
+    files: Sequence[Fate] = ()
+    gradebook: Gradebook | None = None
+
+    @property
+    def provisional(self) -> bool:
+        return bool(self.task.definition.split.private) and not self.final
+
+    @property
+    def unmatched(self) -> list[Standing]:
+        """Those who handed something in, and whom the gradebook has no sure row for."""
+        if not self.gradebook:
+            return []
+        rows = match(self.gradebook, [one.student for one in self.standings])
+        return [one for one in self.standings if one.entry.file and one.student not in rows]
+
+    def notices(self) -> list[str]:
+        """A sentence for each thing that the instructor may have to act on."""
+
+        def flagged(start: str) -> list[Standing]:
+            return [one for one in self.standings if any(flag.startswith(start) for flag in one.flags)]
+
+        lists = {
+            "No mark, as no model was handed in": flagged("missing"),
+            "No mark, as the model is invalid": [
+                one for one in self.standings if one.entry.file and one.mark is None
+            ],
+            "Same network as another student": flagged(COPIED),
+            "A file says that netgolf search made it": flagged(SEARCHED),
+            "Not matched in the gradebook, so to be entered by hand": self.unmatched,
+        }
+        lines = [
+            f"{words} ({len(some):,}): {listed((one.student.name for one in some), 10)}"
+            for words, some in lists.items()
+            if some
+        ]
+        if passed := [fate.path for fate in self.files if fate.outcome.startswith("passed over")]:
+            kinds = Counter(PurePosixPath(path).suffix.lower() or "other" for path in passed).most_common()
+            words = passed if len(passed) <= 5 else (f"{count:,} {kind}" for kind, count in kinds)
+            lines.insert(0, f"Files passed over ({len(passed):,}): {listed(words, 10)}")
+        if self.provisional:
+            lines.append("These results are provisional. --final brings in the private rows.")
+        elif not self.task.definition.split.private:
+            lines.append(NO_PRIVATE_ROWS)
+        return lines
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "task": self.task.name,
+            "provisional": self.provisional,
+            "entries": [standing.to_json() for standing in self.standings],
+            "files": [
+                {"file": fate.path, "id": fate.student and fate.student.id, "outcome": fate.outcome}
+                for fate in self.files
+            ],
+            "unmatched": [one.student.name for one in self.unmatched],
+        }
+
+    def write(
+        self, folder: str | Path, *, real_names: bool = False, replace: bool = False, key: str | None = None
+    ) -> Path:
+        """Write the site and the instructor's files. Returns the path of the site's first page.
+
+        `key` decides the pseudonyms. By default it is the one that the folder had before, or this user's own.
+        """
+        from .output import write_results  # which loads the plotting libraries
+
+        return write_results(self, Path(folder), real_names, replace, key)

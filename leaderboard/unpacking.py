@@ -1,0 +1,169 @@
+"""Finding the models among one student's files, and laying each out with the files that belong to it."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from ..submissions import SUFFIXES
+from ..submissions.limits import MAX_FILE_BYTES
+from .archives import File, UnreadableFile, zipped_files
+from .entries import Student
+
+MAX_MODELS, MAX_ZIPS, MAX_ZIPPED_FILES, MAX_NESTING = 50, 50, 20_000, 3
+MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
+"""All five are for one attempt."""
+MODELS = (*SUFFIXES, ".hdf5")
+UNREADABLE = (
+    *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".prm", ".tflite", ".safetensors"),
+    *(".7z", ".rar", ".tgz", ".tar", ".tar.gz"),
+)
+"""Where there is nothing better they are graded all the same, so that their authors learn what to hand in."""
+ONNX_WEIGHTS = (".data", ".onnx_data", ".bin", ".pb")
+MODEL_START = re.compile(
+    rb"\x89HDF\r\n\x1a\n|\x08[\x03-\x14][\x12\x3a]|PK\x03\x04.{26}metadata\.json", re.DOTALL
+)
+"""HDF5, ONNX, and a zip as Keras writes it: for a model that was renamed."""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    """The path that the student gave it."""
+    file: File
+
+
+@dataclass(frozen=True, slots=True)
+class Fate:
+    """What became of one file."""
+
+    path: str
+    student: Student | None
+    outcome: str
+
+    @classmethod
+    def of_debris(cls, file: File, student: Student | None = None) -> Self:
+        return cls(file.path, student, "hidden or system file")
+
+
+def may_hold_a_model(file: File) -> bool:
+    return file.name.lower().endswith((".zip", *UNREADABLE)) or _is_model(file)
+
+
+def _is_model(file: File) -> bool:
+    return file.name.lower().endswith(MODELS) or bool(MODEL_START.match(file.start(64)))
+
+
+class Unpacker(ExitStack):
+    """One attempt's files, its own zips opened. It keeps count against the limits, and notes each fate."""
+
+    def __init__(self, student: Student) -> None:
+        super().__init__()
+        self.fates: dict[File, Fate] = {}
+        self.faults: list[tuple[Attachment, str]] = []
+        """Each zip that couldn't be opened, with the reason."""
+        self._student = student
+        self._files: list[Attachment] = []
+        self._bytes = self._zips = 0
+        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="netgolf-")))
+
+    def models_among(self, attachments: list[Attachment]) -> list[Attachment]:
+        models = [model for attachment in attachments for model in self._unpack(attachment, 0)]
+        models = models or [one for one in self._files if one.name.lower().endswith(UNREADABLE)]
+        for model in models[MAX_MODELS:]:
+            self.note(model.file, f"passed over: an attempt may hold at most {MAX_MODELS} models")
+        return models[:MAX_MODELS]
+
+    @contextmanager
+    def laid_out(self, model: Attachment) -> Iterator[Path]:
+        """The path of a copy of the model, with its declaration and its weights beside it."""
+        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+            path = Path(folder, _file_name(model.name))
+            self._copy(model.file, path)
+            for name, file in self._companions(model, path.name).items():
+                self._copy(file, path.with_name(name))
+                self.note(file, "read with its model")
+            yield path
+
+    def note(self, file: File, outcome: str) -> None:
+        self.fates[file] = Fate(file.path, self._student, outcome)
+
+    def _unpack(self, attachment: Attachment, depth: int) -> list[Attachment]:
+        file = attachment.file
+        self.note(file, "passed over: it is not a model")
+        if _is_model(file):
+            return [attachment]
+        if not file.name.lower().endswith(".zip"):
+            self._files.append(attachment)
+            return []
+        try:
+            members = self._members(file, depth)
+        except UnreadableFile as error:
+            self.faults.append((attachment, str(error)))
+            return []
+        self.note(file, "unpacked")
+        models = []
+        for member in members:
+            inner = replace(member, path=f"{file.path}/{member.path}")
+            if member.is_debris:
+                self.fates[inner] = Fate.of_debris(inner, self._student)
+            else:
+                models += self._unpack(Attachment(f"{attachment.name}/{member.path}", inner), depth + 1)
+        return models
+
+    def _members(self, file: File, depth: int) -> list[File]:
+        self._zips += 1
+        if depth >= MAX_NESTING or self._zips > MAX_ZIPS:
+            raise UnreadableFile(
+                f"an attempt may hold {MAX_ZIPS} zips, nested {MAX_NESTING} deep: hand in the model itself"
+            )
+        self._copy(file, path := self._folder / f"{self._zips}.zip")
+        members = self.enter_context(zipped_files(path, MAX_ZIPPED_FILES, file.name))
+        if len(self.fates) + len(members) > MAX_ZIPPED_FILES:
+            raise UnreadableFile(f"its zips hold more than the limit of {MAX_ZIPPED_FILES:,} files")
+        return members
+
+    def _companions(self, model: Attachment, called: str) -> dict[str, File]:
+        """By the names that the grader looks for. An exact name beats one that Canvas numbered."""
+        own = PurePosixPath(model.name)
+        beside = [
+            (PurePosixPath(one.name).name, one.file)
+            for one in self._files
+            if PurePosixPath(one.name).parent == own.parent and not one.file.is_link
+        ]
+        found: dict[str, File] = {}
+        for spell in str, _unnumbered:
+            declarations = spell(f"{own.name}.toml"), spell(f"{own.stem}.toml")
+            for wanted in declarations:
+                for name, file in beside:
+                    if spell(name) == wanted:
+                        found.setdefault(f"{called}.toml", file)
+            for name, file in beside:
+                if own.suffix.lower() == ".onnx" and name.lower().endswith(ONNX_WEIGHTS):
+                    found.setdefault(_file_name(spell(name)), file)
+        return found
+
+    def _copy(self, file: File, path: Path) -> None:
+        if file.size > MAX_FILE_BYTES:
+            raise UnreadableFile(f"{file.name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        if self._bytes + file.size > MAX_UNPACKED_BYTES:
+            raise UnreadableFile(
+                f"the attempt unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB"
+            )
+        self._bytes += file.size
+        file.copy_to(path)
+
+
+def _unnumbered(name: str) -> str:
+    """Canvas calls a second model.h5 model-1.h5, whatever it calls the files that came with it."""
+    return re.sub(r"-\d+(?=\.)", "", name)
+
+
+def _file_name(name: str) -> str:
+    """The last part of a student's path, made fit to be written on any system."""
+    last = re.sub(r'[\x00-\x1f<>:"\\|?*]', "_", name.rpartition("/")[2]).strip(". ")
+    short = last.encode()[-200:].decode(errors="ignore")
+    return f"_{short}" if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d|)(\.|$)", short) else short

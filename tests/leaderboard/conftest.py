@@ -1,0 +1,68 @@
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from netgolf.engine import Activate, Dense, Network
+from netgolf.submissions import write_model
+
+
+@pytest.fixture
+def sign_task(make_task):
+    """The class is whether x0 is above 0, but for the 40 private rows, where x1 takes a part."""
+
+    def make(extra=""):
+        inputs = np.random.default_rng(0).normal(size=(200, 2))
+        inputs[40:, 1] *= 0.001
+        return make_task(inputs, inputs[:, 0] > 0, test=40, threshold=0.9, extra=extra)
+
+    return make
+
+
+@pytest.fixture
+def model_bytes(tmp_path):
+    """A file that passes `sign_task` with 3 parameters, or 4 * units + 1. `weights` can spoil it."""
+
+    def make(units=0, weights=(5, 0), suffix=".h5"):
+        first = np.repeat(np.float32(weights)[:, None], units or 1, axis=1)
+        layers = [Dense(first, np.zeros(units or 1, "f4"))]
+        if units:
+            layers += [Activate("tanh"), Dense(np.ones((units, 1), "f4"), np.zeros(1, "f4"))]
+        write_model(
+            Network.stack([*layers, Activate("sigmoid")]), path := tmp_path / f".m{suffix}", replace=True
+        )
+        return path.read_bytes()
+
+    return make
+
+
+@pytest.fixture
+def zipped():
+    """The bytes of a zip of these files, which is also written to `path` if one is given."""
+
+    def make(files, path=None, compression=zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", compression) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        if path:
+            Path(path).write_bytes(buffer.getvalue())
+        return buffer.getvalue()
+
+    return make
+
+
+@pytest.fixture(params=["zip", "folder"])
+def download(request, zipped):
+    """A class's files, once as a zip and once unpacked."""
+
+    def make(files):
+        if request.param == "zip":
+            zipped(files, "class.zip")
+            return "class.zip"
+        for name, content in files.items():
+            (path := Path("class", name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return "class"
+
+    return make

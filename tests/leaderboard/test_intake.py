@@ -1,0 +1,179 @@
+import unicodedata
+import zipfile
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from netgolf.leaderboard import UnusableInput, archives, rank, ranking, unpacking
+
+
+def sizes(results):
+    return {one.student.name: one.grade["parameters"] for one in results.standings}
+
+
+def outcomes(results):
+    return {fate.path: fate.outcome for fate in results.files}
+
+
+def test_a_plain_class_has_a_file_or_a_folder_for_each_student(sign_task, model_bytes, zipped, download):
+    files = {
+        "ann.lee.h5": model_bytes(2),
+        "ann.lee.onnx": model_bytes(1, suffix=".onnx"),
+        "ann.lee.pdf": b"%PDF",
+        "bo/week 2/model.keras": model_bytes(2, suffix=".keras"),
+        "bo/scaler.pkl": b"\x80\x04",
+        "cy.zip": zipped({"work/in.zip": zipped({"m.h5": model_bytes(3)}), "__MACOSX/work/._m.h5": b"x"}),
+        "di.keras.zip": model_bytes(4, suffix=".keras"),
+        "ed/renamed.txt": model_bytes(5),
+        "flo/model.pkl": b"\x80\x04",
+        "gus/report.pdf": b"%PDF",
+        "README.txt": b"",
+    }
+    files = {f"Golf/all/{name}": content for name, content in files.items()}
+    files |= {"__MACOSX/Golf/._ann.h5": b"x", "Golf/.DS_Store": b"x"}
+    results = rank(sign_task(), download(files))
+    assert sizes(results) == {"ann.lee": 5, "bo": 9, "cy": 13, "di": 17, "ed": 21, "flo": None, "gus": None}
+    flo, gus = results.standings[-2:]
+    assert "pickle" in flo.grade["reason"]
+    assert (gus.flags, gus.mark, flo.mark) == (("missing",), None, None)
+    told = outcomes(results)
+    assert set(files) <= set(told)
+    assert told["Golf/all/cy.zip/work/in.zip/m.h5"] == "counts"
+    assert told["Golf/all/ann.lee.h5"] == "graded, but another counts"
+    assert {Path(path).name for path, outcome in told.items() if outcome.startswith("passed over")} == {
+        *("ann.lee.pdf", "scaler.pkl", "report.pdf", "README.txt")
+    }
+
+
+def test_a_lone_folder_with_one_model_is_a_student(sign_task, model_bytes, download):
+    assert sizes(rank(sign_task(), download({"ann/model.h5": model_bytes()}))) == {"ann": 3}
+
+
+def test_names_with_numbers_are_not_taken_for_those_of_canvas(sign_task, model_bytes, download):
+    files = {"ann_8_16_relu.h5": model_bytes(), "bo_8_16_relu.h5": model_bytes(1)}
+    assert sizes(rank(sign_task(), download(files))) == {"ann_8_16_relu": 3, "bo_8_16_relu": 5}
+
+
+def test_canvas(sign_task, model_bytes, zipped, download):
+    files = {
+        "leeann_11_501_model-1.h5": model_bytes(1, weights=(0, 5)),
+        "leeann_11_502_model-2.toml": b'columns = ["x1", "x0"]',
+        "leeann_LATE_12_503_net_2_3_final.h5": model_bytes(2),
+        unicodedata.normalize("NFD", "núñez_josé_13_504_work.zip"): zipped({"a/m.h5": model_bytes(3)}),
+        "webbwill_LATE_14_link.html": b"<a>",
+        "LATE_anon_Xy3Zq_505_m.h5": model_bytes(4),
+        "emailed.h5": model_bytes(5),
+    }
+    results = rank(sign_task(), download({f"submissions/{name}": data for name, data in files.items()}))
+    assert [
+        (one.student.name, one.student.id, one.rank, one.entry.days_late) for one in results.standings
+    ] == [
+        *[("leeann (11)", "11", 1, 0), ("leeann (12)", "12", 2, 1), ("núñez_josé", "13", 3, 0)],
+        *[("anonymous Xy3Zq", "Xy3Zq", 4, 1), ("emailed", "emailed", 5, 0), ("webbwill", "14", None, 0)],
+    ]
+
+
+@pytest.mark.parametrize("joint", ["_/", "/", "_"])
+def test_moodle(sign_task, model_bytes, download, joint):
+    files = {
+        f"Zoë O'Neil_71_assignsubmission_file{joint}my_model.h5": model_bytes(),
+        f"Zoë O'Neil_71_assignsubmission_onlinetext{joint}onlinetext.html": b"<p>",
+        f"李 明_72_assignsubmission_file{joint}m.h5": model_bytes(1),
+        f"Al Text_73_assignsubmission_onlinetext{joint}onlinetext.html": b"<p>",
+    }
+    assert sizes(rank(sign_task(), download(files))) == {"Zoë O'Neil": 3, "李 明": 5, "Al Text": None}
+
+
+def test_blackboard_with_several_attempts_and_a_deadline(sign_task, model_bytes, download):
+    first, second = (f"HW_2_a_lee_attempt_2030-01-0{day}-09-00-00" for day in (1, 4))
+    files = {
+        f"{first}.txt": b"Name: Ann (Annie) Lee (a_lee)\r\nAssignment: HW_2\r\n",
+        f"{first}_m.h5": model_bytes(2),
+        f"{second}.txt": f"Name: Ann (Annie) Lee (a_lee)\r\n\tOriginal filename: n é.toml\r\n"
+        f"\tFilename: {second}_n20e9.toml\r\n\tOriginal filename: n é.h5\r\n\t"
+        f"Filename: {second}_x.h5".encode(),
+        f"{second}_x.h5": model_bytes(1, weights=(0, 5)),
+        f"{second}_n20e9.toml": b'columns = ["x1", "x0"]',
+        "HW_2_b_o_attempt_2030-01-01-10-00-00_m.h5": model_bytes(3),
+    }
+    ann, bo = rank(sign_task(), download(files), deadline=datetime(2030, 1, 2, 12)).standings
+    assert (ann.student.name, ann.student.id, bo.student.id) == ("Ann (Annie) Lee", "a_lee", "b_o")
+    assert (ann.grade["parameters"], ann.entries, ann.entry.days_late, bo.entry.days_late) == (5, 2, 2, 0)
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "cp437"])
+def test_accented_names_survive_a_zip_that_does_not_say_how_it_spells_them(
+    sign_task, model_bytes, zipped, charset
+):
+    name = "José.h5".encode(charset)
+    stand_in = "Q" * len(name)
+    Path("class.zip").write_bytes(zipped({stand_in: model_bytes()}).replace(stand_in.encode(), name))
+    assert sizes(rank(sign_task(), "class.zip")) == {"José": 3}
+
+
+def test_an_onnx_file_finds_its_weights_beside_it(sign_task, model_bytes, download):
+    import onnx
+
+    model = onnx.load_from_string(model_bytes(40, suffix=".onnx"))
+    onnx.save(model, "m.onnx", save_as_external_data=True, location="m.onnx.data", size_threshold=0)
+    files = {
+        f"ann_11_50{n}_{name}": Path(name).read_bytes() for n, name in enumerate(["m.onnx", "m.onnx.data"])
+    }
+    assert sizes(rank(sign_task(), download(files))) == {"ann": 161}
+
+
+def test_a_bad_zip_costs_only_its_own_student(sign_task, model_bytes, zipped, monkeypatch, tmp_path):
+    monkeypatch.setattr(unpacking, "MAX_FILE_BYTES", 2**20)
+    monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 2**21)
+    monkeypatch.setattr(unpacking, "MAX_ZIPPED_FILES", 20)
+    good = deep = zipped({"m.h5": model_bytes()})
+    for _ in range(3):
+        deep = zipped({"in.zip": deep})
+    files = {
+        "good.zip": good,
+        "cut.zip": good[:-30],
+        "flipped.zip": good[:200] + bytes(50) + good[250:],
+        "deep.zip": deep,
+        "huge.zip": zipped({"m.h5": bytes(2**20 + 1)}),
+        "many.zip": zipped({f"{number}.txt": b"" for number in range(21)}),
+        "sum.zip": zipped({f"{number}.h5": bytes(2**20) for number in range(3)}),
+        "odd.zip": zipped({"m.h5": model_bytes()}, compression=zipfile.ZIP_BZIP2),
+        "climber.zip": zipped({"../../out.h5": model_bytes(), f"{tmp_path}/root.h5": model_bytes()}),
+    }
+    zipped(files, "class.zip")
+    task = sign_task()
+    before = set(tmp_path.rglob("*.h5"))
+    results = rank(task, "class.zip")
+    reasons = {one.student.name: one.grade["reason"] for one in results.standings}
+    assert (reasons.pop("good"), reasons.pop("climber")) == (None, None)
+    assert set(tmp_path.rglob("*.h5")) == before
+    wanted = {"cut": "cut off", "flipped": "damaged", "deep": "nested 3", "huge": "1 MiB", "many": "20 files"}
+    for name, words in (wanted | {"odd": "compression"}).items():
+        assert words in reasons[name]
+    assert "limit of 2 MiB" in outcomes(results)["sum.zip/2.h5"]
+
+
+def test_a_fault_in_grading_one_file_does_not_stop_the_rest(sign_task, model_bytes, download, monkeypatch):
+    real = ranking.fingerprint
+    monkeypatch.setattr(
+        ranking, "fingerprint", lambda *given: real(*given) if given[2].hidden_layers else 1 / 0
+    )
+    results = rank(sign_task(), download({"ann.h5": model_bytes(), "bo.h5": model_bytes(1)}))
+    assert sizes(results) == {"bo": 5, "ann": None}
+    assert "ZeroDivisionError" in results.standings[1].grade["reason"]
+
+
+def test_a_download_that_cannot_be_used_is_refused_with_the_cause(
+    sign_task, model_bytes, zipped, monkeypatch
+):
+    task = sign_task()
+    Path("cut.zip").write_bytes(zipped({"a.h5": model_bytes(), "b.h5": b""}, "two.zip")[:-30])
+    zipped({"notes.txt": b""}, "none.zip")
+    for source, cause in {"cut.zip": "cut off", "none.zip": "no model file", "gone": "not a folder"}.items():
+        with pytest.raises(UnusableInput, match=cause):
+            rank(task, source)
+    with pytest.raises(UnusableInput, match="leave out the deadline"):
+        rank(task, "two.zip", deadline=datetime(2030, 1, 1))
+    monkeypatch.setattr(archives, "MAX_FILES", 1)
+    with pytest.raises(UnusableInput, match="limit of 1 files"):
+        rank(task, "two.zip")

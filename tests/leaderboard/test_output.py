@@ -1,0 +1,112 @@
+import csv
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from netgolf.leaderboard import UnusableInput, rank
+from netgolf.leaderboard.pseudonyms import pseudonyms
+from netgolf.leaderboard.site import file_stems
+
+PRIVATE = 'split.private = ["0-39"]'
+
+
+def text_of(folder):
+    files = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+    return "\n".join(f"{path.relative_to(folder)}\n{path.read_text(encoding='utf-8')}" for path in files)
+
+
+def rows_of(path):
+    return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
+
+
+@pytest.fixture
+def source(model_bytes, zipped):
+    files = {
+        "Quillane/quillane.h5": model_bytes(weights=(5, 50)),
+        "Thrandell/m.h5": model_bytes(1),
+        "Mirabont/mirabont.h5": model_bytes(),
+        "Mirabont/mirabont.toml": b'columns = ["Mirabont"]',
+        "Plovinski/report.pdf": b"%PDF",
+    }
+    zipped(files, "class.zip")
+    return "class.zip"
+
+
+def test_the_site_names_nobody_and_feedback_names_only_its_student(sign_task, source):
+    rank(sign_task(PRIVATE), source).write("out")
+    site = text_of("out/site")
+    assert not re.search("quillane|thrandell|mirabont|plovinski", site, re.IGNORECASE)
+    known_as = {row["student"]: row["pseudonym"] for row in rows_of("out/pseudonyms.csv")}
+    assert [name for name, pseudonym in known_as.items() if pseudonym not in site] == ["Plovinski"]
+    assert json.loads(Path("out/.netgolf-results.json").read_text())["key"] not in site
+    feedback = Path("out/feedback/thrandell.txt").read_text(encoding="utf-8")
+    assert all(words in feedback for words in ("Mark: 60 of 100", "Rank: 2", known_as["Thrandell"], "PASS"))
+    assert "Quillane" not in feedback
+    assert "no input column 'Mirabont'" in Path("out/feedback/mirabont.txt").read_text(encoding="utf-8")
+    assert [row["mark"] for row in rows_of("out/marks.csv")] == ["100", "60", "", ""]
+
+
+def test_nothing_written_depends_on_the_private_rows_until_the_results_are_final(sign_task, source):
+    rank(sign_task(PRIVATE), source).write("before")
+    rank(sign_task(PRIVATE), source, final=True).write("final")
+    task = sign_task(PRIVATE)
+    lines = Path("made.csv").read_text().splitlines()
+    Path("made.csv").write_text("\n".join([lines[0], *["7,,0"] * 40, *lines[41:]]))
+    rank(task, source).write("after")
+    assert text_of("before") == text_of("after")
+    assert [(row["student"], row["verdict"]) for row in rows_of("final/marks.csv")][:2] == [
+        *[("Thrandell", "pass"), ("Quillane", "fail")]
+    ]
+    assert "private accuracy" in text_of("final/site/entries")
+    assert "Private accuracy is" in Path("final/feedback/quillane.txt").read_text(encoding="utf-8")
+
+
+def test_pseudonyms_last_from_run_to_run_and_travel_with_the_folder(sign_task, source, home):
+    results = rank(sign_task(), source)
+    results.write("first")
+    results.write("second")
+    assert rows_of("first/pseudonyms.csv") == rows_of("second/pseudonyms.csv")
+    shutil.rmtree(home)
+    results.write("first", replace=True)
+    results.write("elsewhere")
+    assert rows_of("first/pseudonyms.csv") == rows_of("second/pseudonyms.csv")
+    assert rows_of("first/pseudonyms.csv") != rows_of("elsewhere/pseudonyms.csv")
+
+
+def test_no_two_students_share_a_pseudonym_or_a_file():
+    assert len(set(pseudonyms("key", map(str, range(20_000))).values())) == 20_000
+    stems = file_stems(dict(enumerate(["Zoë", "zoe", "zoe 2", "李", "明", "../x", "NUL"])))
+    assert list(stems.values()) == ["zoe", "zoe-2", "zoe-2-2", "student", "student-2", "x", "nul-2"]
+
+
+def test_equals_are_not_listed_in_the_order_of_their_real_names(sign_task, model_bytes, zipped):
+    zipped(dict.fromkeys([f"{name}.h5" for name in "abcdefgh"], model_bytes()), "class.zip")
+    rank(sign_task(), "class.zip").write("out", key="key")
+    page = Path("out/site/index.html").read_text(encoding="utf-8")
+    assert re.findall(r'scope="row"><a [^>]+>([^<]+)', page) == sorted(pseudonyms("key", "abcdefgh").values())
+
+
+def test_writing_again_must_be_asked_for_and_leaves_no_stale_page_and_all_that_is_the_users(
+    sign_task, source
+):
+    results = rank(sign_task(), source)
+    results.write("out", real_names=True)
+    assert "Quillane" in text_of("out/site")
+    Path("out/site/CNAME").write_text("mine")
+    with pytest.raises(UnusableInput, match="--force"):
+        results.write("out")
+    results.write("out", replace=True)
+    assert "quillane" not in text_of("out/site").lower()
+    assert Path("out/site/CNAME").read_text() == "mine"
+
+
+def test_a_name_that_looks_like_markup_or_a_formula_stays_text(sign_task, model_bytes, zipped):
+    zipped({"=1+1.h5": model_bytes(), "<b>x|[y](z).h5": model_bytes(1)}, "class.zip")
+    rank(sign_task(), "class.zip").write("out", real_names=True)
+    for name in "marks", "files":
+        assert not any(cell.startswith("=") for row in rows_of(f"out/{name}.csv") for cell in row.values())
+    assert rows_of("out/marks.csv")[0]["student"] == "'=1+1"
+    assert r"\<b\>x\|\[y\](z)" in Path("out/standings.md").read_text(encoding="utf-8")
+    assert "<b>x" not in text_of("out/site")
