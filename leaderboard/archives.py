@@ -1,7 +1,9 @@
 """The files in a folder or a zip, alike. No name in an archive is ever used as a path to write to."""
 
+import io
 import os
 import stat
+import struct
 import unicodedata
 import zipfile
 import zlib
@@ -33,7 +35,7 @@ class UnreadableFile(Exception):
 @dataclass(frozen=True, eq=False)
 class File:
     path: str
-    """Within the download, with forward slashes."""
+    """Within the download, with forward slashes. A folder's ends in one."""
     size: int
     opener: Callable[[], IO[bytes]]
     is_link: bool = False
@@ -77,13 +79,13 @@ class File:
 def files_of(source: Path) -> Iterator[list[File]]:
     """Those of a class's folder or zip, in the order of their paths."""
     if source.is_dir():
-        yield sorted(_walk(source), key=lambda file: file.path)
+        yield _with_empty_folders(sorted(_walk(source), key=lambda file: file.path))
     elif not source.is_file():
         raise UnusableInput(f"{source} is not a folder or a zip: give the one that holds the submissions")
     else:
         try:
             with zipped_files(source, MAX_FILES, source.name) as files:
-                yield files
+                yield _with_empty_folders(files)
         except UnreadableFile as error:
             raise UnusableInput(f"{error}. Give a folder of submissions, or a whole zip of them") from None
 
@@ -99,7 +101,17 @@ def zipped_files(path: Path, most: int, name: str) -> Iterator[list[File]]:
             File(_member_path(member), member.file_size, partial(_open_member, archive, member))
             for member in archive.infolist()
         ]
-        yield sorted((file for file in files if file.name), key=lambda file: file.path)
+        yield sorted(files, key=lambda file: file.path)
+
+
+def _with_empty_folders(listing: list[File]) -> list[File]:
+    """The files, and a stand-in in each empty folder, so that its student isn't overlooked."""
+    filled = {parent for file in listing if not file.is_debris for parent in PurePosixPath(file.path).parents}
+    return [
+        file if file.name else File(f"{file.path}(empty folder)", 0, io.BytesIO)
+        for file in listing
+        if file.name or not (file.is_debris or PurePosixPath(file.path) in filled)
+    ]
 
 
 def _walk(folder: Path) -> Iterator[File]:
@@ -108,9 +120,11 @@ def _walk(folder: Path) -> Iterator[File]:
             folders[:], names = (
                 [name for name in group if name not in RESULTS] for group in (folders, names)
             )
-        for name in (*names, *(name for name in folders if Path(parent, name).is_symlink())):
+        others = [name for name in folders if not Path(parent, name, RESULTS_MARKER).exists()]
+        for name in (*names, *others):
             path = Path(parent, name)
             shown = os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
+            shown += "/" if path.is_dir() and not path.is_symlink() else ""
             size = path.stat().st_size if path.is_file() else 0
             yield File(
                 unicodedata.normalize("NFC", shown), size, partial(_open_file, path), path.is_symlink()
@@ -144,7 +158,15 @@ def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError):
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        struct.error,
+        EOFError,
+        OverflowError,
+        NotImplementedError,
+        ValueError,
+    ):
         raise UnreadableFile(f"{name} can't be unpacked: the zip is damaged or cut off, or is none") from None
     except OSError as error:
         raise UnreadableFile(f"{name} can't be read ({error.strerror})") from None

@@ -48,7 +48,7 @@ def _by_path(files: list[File]) -> dict[str, File]:
     for file in files:
         path = PurePosixPath(file.path)
         while str(path) in found:
-            path = path.with_stem(f"{path.stem}-1")
+            path = path.parent / f"{path.stem}-{len(found)}{path.suffix}"
         found[str(path)] = file
     return found
 

@@ -21,8 +21,7 @@ def standard_error(task: Task) -> float:
         squares = np.square(task.targets("train") - task.targets("train").mean())
         kurtosis = float(np.mean(squares**2) / np.mean(squares) ** 2) if squares.any() else 0
         return threshold * math.sqrt((max(kurtosis, 3) - 1) / (4 * len(truth)))
-    balanced = task.metric.name == "balanced_accuracy"
-    counts = np.unique(truth, return_counts=True)[1] if balanced else np.array([len(truth)])
+    counts = np.unique(truth, return_counts=True)[1] if task.metric.balanced else np.array([len(truth)])
     return math.sqrt(threshold * (1 - threshold) * np.sum(1 / counts)) / len(counts)
 
 
@@ -41,7 +40,7 @@ def judged_in_private(task: Task, grade: Record, score: float | None, bar: float
         "limit": bar,
         "value": score,
         "status": "pass" if holds else "fail",
-        "title": f"private {metric.name}".replace("_", " "),
+        "title": f"private {metric.title}",
         "wanted": f"{'at least' if metric.for_classes else 'at most'} {metric.show(bar)}",
         "found": "not finite" if score is None else metric.show(score),
     }

@@ -80,7 +80,7 @@ def _counting(task: Task, students: list[list[Entry]]) -> list[Entry]:
     def preference(entry: Entry) -> tuple[Merit, int, int, str]:
         return _merit(task, entry), entry.days_late, -entry.attempt, entry.file or ""
 
-    best = [min(own, key=preference) for own in students]
+    best = [min(_contenders(own), key=preference) for own in students]
     if not task.definition.marks.late_penalty:
         return best
     # A late entry that gains less than its penalty must not displace an earlier one.
@@ -91,11 +91,20 @@ def _counting(task: Task, students: list[list[Entry]]) -> list[Entry]:
     ]
 
 
+def _contenders(own: list[Entry]) -> list[Entry]:
+    """The smallest that pass, or else all. A live leaderboard hasn't the time to weigh every entry."""
+    passing = [entry for entry in own if entry.grade["verdict"] == "pass"]
+    fewest = min((entry.grade["parameters"] for entry in passing), default=None)
+    return [entry for entry in passing if entry.grade["parameters"] == fewest] or own
+
+
 def _as_shown(task: Task, entry: Entry, bar: float | None) -> Entry:
     grade = entry.grade
     if bar is not None and grade["verdict"] == "pass":
         grade = judged_in_private(task, grade, entry.private, bar)
-    return replace(entry, grade=grade, private=None)
+    return (
+        entry if grade is entry.grade and entry.private is None else replace(entry, grade=grade, private=None)
+    )
 
 
 def _merit(task: Task, entry: Entry) -> Merit:
@@ -129,9 +138,8 @@ def _placing(task: Task, field: list[Entry]) -> Callable[[Entry], tuple[int | No
 
 def _flags(counted: Entry, own: list[Entry]) -> tuple[str, ...]:
     searched = sorted({str(entry.file) for entry in own if entry.grade.get("made_by") == "netgolf search"})
-    found = {
-        "missing": counted.file is None,
-        "late": counted.days_late,
-        f"{SEARCHED}: {listed(searched, 3)}": searched,
-    }
-    return tuple(flag for flag, holds in found.items() if holds)
+    return (
+        *(["missing"] if counted.file is None else []),
+        *(["late"] if counted.days_late else []),
+        *([f"{SEARCHED}: {listed(searched, 3)}"] if searched else []),
+    )

@@ -18,7 +18,9 @@ MOODLE = re.compile(
     r"(?P<name>[^/]*)_(?P<id>\d+)_assignsubmission_(?:file|[a-z]+)_?/?(?P<file>.*)", re.DOTALL
 )
 BLACKBOARD = re.compile(r"(?P<who>[^/]+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>[^/]+)|\.txt)")
-MAX_RECEIPT_BYTES = 2**16
+SUBMITTERS = re.compile(r"^(submission_\d+):\s*?\n(?: .*\n)*?  :submitters:\s*?\n((?:  [- ] .*\n)+)", re.M)
+"""The start of a submission's record in Gradescope's submission_metadata.yml."""
+MAX_RECEIPT_BYTES, MAX_METADATA_BYTES = 2**16, 2**28
 
 
 @dataclass(frozen=True)
@@ -82,5 +84,19 @@ def _blackboard(files: Files) -> dict[str, Origin]:
     return origins
 
 
-SYSTEMS: tuple[Callable[[Files], dict[str, Origin]], ...] = (_moodle, _blackboard, _canvas)
+def _gradescope(files: Files) -> dict[str, Origin]:
+    if not (metadata := files.get("submission_metadata.yml")):
+        return {}
+    students = {}
+    for folder, people in SUBMITTERS.findall(metadata.start(MAX_METADATA_BYTES).decode(errors="replace")):
+        name, email = (
+            " & ".join(found[1] for found in re.findall(rf":{key}: (['\"]?)(.+?)\1\r?\n", people)) or folder
+            for key in ("name", "email")
+        )
+        students[folder] = Student(email, name.replace("''", "'"), "Gradescope")
+    parts = {path: path.partition("/") for path in files}
+    return {path: Origin(students[top], own) for path, (top, _, own) in parts.items() if top in students}
+
+
+SYSTEMS: tuple[Callable[[Files], dict[str, Origin]], ...] = (_gradescope, _moodle, _blackboard, _canvas)
 """Each gives the origins of the files that it recognises. The most distinctive names are tried first."""

@@ -28,7 +28,7 @@ def standings_table(task: Task, standings: Sequence[Standing], *, markdown: bool
     headers = [name for name in HEADERS if name != "private" or any(row[name] for row in rows)]
     text = _as_markdown if markdown else printable
     baseline = f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"
-    heading = f"{task.name}: {task.metric.name} {goal(task)}. Baseline: {baseline}."
+    heading = f"{task.name}: {task.metric.title} {goal(task)}. Baseline: {baseline}."
     # The notes are left unpadded, since one long reason would widen every line.
     aligned = headers[:-1]
     table = tabulate(

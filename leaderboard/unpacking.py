@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -83,7 +84,7 @@ class Unpacker(ExitStack):
         with tempfile.TemporaryDirectory(dir=self._folder) as folder:
             path = Path(folder, _file_name(model.name))
             self._copy(model.file, path)
-            for name, file in self._companions(model, path.name).items():
+            for name, file in self._companions(model, path).items():
                 self._copy(file, path.with_name(name))
                 self.note(file, "read with its model")
             yield path
@@ -106,7 +107,7 @@ class Unpacker(ExitStack):
             return []
         self.note(file, "unpacked")
         models = []
-        for member in members:
+        for member in (member for member in members if member.name):
             inner = replace(member, path=f"{file.path}/{member.path}")
             if member.is_debris:
                 self.fates[inner] = Fate.of_debris(inner, self._student)
@@ -126,7 +127,7 @@ class Unpacker(ExitStack):
             raise UnreadableFile(f"its zips hold more than the limit of {MAX_ZIPPED_FILES:,} files")
         return members
 
-    def _companions(self, model: Attachment, called: str) -> dict[str, File]:
+    def _companions(self, model: Attachment, copy: Path) -> dict[str, File]:
         """By the names that the grader looks for. An exact name beats one that Canvas numbered."""
         own = PurePosixPath(model.name)
         beside = [
@@ -135,14 +136,15 @@ class Unpacker(ExitStack):
             if PurePosixPath(one.name).parent == own.parent and not one.file.is_link
         ]
         found: dict[str, File] = {}
+        contents = cache(copy.read_bytes)  # an ONNX file names the files that hold its weights
         for spell in str, _unnumbered:
             declarations = spell(f"{own.name}.toml"), spell(f"{own.stem}.toml")
             for wanted in declarations:
                 for name, file in beside:
                     if spell(name) == wanted:
-                        found.setdefault(f"{called}.toml", file)
+                        found.setdefault(f"{copy.name}.toml", file)
             for name, file in beside:
-                if own.suffix.lower() == ".onnx" and name.lower().endswith(ONNX_WEIGHTS):
+                if name.lower().endswith(ONNX_WEIGHTS) and spell(name).encode() in contents():
                     found.setdefault(_file_name(spell(name)), file)
         return found
 

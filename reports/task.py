@@ -12,7 +12,7 @@ from .axes import round_step
 from .look import render
 
 MOST_ROWS, MOST_POINTS = 20_000, 400
-MOST_HISTOGRAMS, MOST_CORRELATED, MOST_SCATTERED = 24, 14, 5
+MOST_HISTOGRAMS, MOST_CORRELATED, MOST_SCATTERED = 24, 12, 5
 MOST_BARS, MOST_COLOURS = 16, 8
 
 
@@ -86,7 +86,8 @@ def _figures(column: Column, cells: np.ndarray) -> dict[str, Any]:
     numbers = []
     if len(present) and not column.categories:
         numbers = [present.mean(), present.std(), *np.quantile(present, [0, 0.25, 0.5, 0.75, 1])]
-    return {"column": column, "missing": len(cells) - len(present), "numbers": numbers}
+    shares = [f"{name} ({np.mean(cells == place):.0%})" for place, name in enumerate(column.categories[:50])]
+    return {"column": column, "missing": len(cells) - len(present), "numbers": numbers, "shares": shares}
 
 
 def _histogram(column: Column, cells: np.ndarray, groups: np.ndarray, group_count: int) -> Histogram:
@@ -99,7 +100,10 @@ def _histogram(column: Column, cells: np.ndarray, groups: np.ndarray, group_coun
     else:
         edges = _edges(cells)
         labels = [f"from {edge:.4g}" for edge in edges[:-1]]
-        labels[0], ends = f"below {edges[1]:.4g}", (f"{edges[0]:.4g}", f"{edges[-1]:.4g}")
+        last = edges[
+            -2 if np.isin(cells, edges).sum() > 0.9 * len(cells) else -1
+        ]  # where each bar is one value
+        labels[0], ends = f"below {edges[1]:.4g}", (f"{edges[0]:.4g}", f"{last:.4g}")
         bars = np.searchsorted(edges[1:-1], cells, side="right")
     counts = np.zeros((len(labels), group_count), int)
     np.add.at(counts, (bars, groups), 1)

@@ -1,4 +1,6 @@
 import io
+import os
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -6,6 +8,30 @@ import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.submissions import write_model
+
+OFFLINE = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=[*OFFLINE.split(), "--no-first-run"])
+
+
+@pytest.fixture
+def page(browser):
+    """A tab, in which no script may fail and the page's own policy may have to block nothing."""
+    faults = []
+    with browser.new_context() as context:
+        tab = context.new_page()
+        tab.on("pageerror", faults.append)
+        tab.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+        yield tab
+    assert not faults
 
 
 @pytest.fixture

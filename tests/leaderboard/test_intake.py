@@ -1,3 +1,4 @@
+import shutil
 import unicodedata
 import zipfile
 from datetime import datetime
@@ -99,6 +100,31 @@ def test_blackboard_with_several_attempts_and_a_deadline(sign_task, model_bytes,
     ann, bo = rank(sign_task(), download(files), deadline=datetime(2030, 1, 2, 12)).standings
     assert (ann.student.name, ann.student.id, bo.student.id) == ("Ann (Annie) Lee", "a_lee", "b_o")
     assert (ann.grade["parameters"], ann.entries, ann.entry.days_late, bo.entry.days_late) == (5, 2, 2, 0)
+
+
+def test_gradescope(sign_task, model_bytes, download):
+    metadata = (
+        "---\nsubmission_81:\n  :submitters:\n  - :name: Zoë O'Neil\n    :email: z@example.edu\n"
+        "  :score: 1.0\n  :results:\n    tests:\n    - :name: units\n"
+        "submission_82:\n  :id: 82\n  :submitters:\n  - :name: 'Al: Bo'\n    :email: a@example.edu\n"
+        "  - :name: Cy\n    :email: c@example.edu\n  :score: 0.0\n"
+    )
+    files = {
+        "assignment_5_export/submission_metadata.yml": metadata.encode(),
+        "assignment_5_export/submission_81/m.h5": model_bytes(),
+        "assignment_5_export/submission_82/m.h5": model_bytes(1),
+    }
+    assert [(one.student.name, one.student.id) for one in rank(sign_task(), download(files)).standings] == [
+        ("Zoë O'Neil", "z@example.edu"),
+        ("Al: Bo & Cy", "a@example.edu & c@example.edu"),
+    ]
+
+
+def test_a_student_with_an_empty_folder_is_listed(sign_task, model_bytes, zipped):
+    zipped({"ann/": b"", "ann/m.h5": model_bytes(), "bo/": b"", "cy/": b"", "cy/.DS_Store": b""}, "class.zip")
+    shutil.unpack_archive("class.zip", "class")
+    for source in "class.zip", "class":
+        assert sizes(rank(sign_task(), source)) == {"ann": 3, "bo": None, "cy": None}
 
 
 @pytest.mark.parametrize("charset", ["utf-8", "cp437"])
