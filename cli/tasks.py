@@ -3,10 +3,11 @@
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
+from .new_tasks import new
 from .options import (
     ENCODING,
     SCALING,
@@ -36,52 +37,34 @@ def list_tasks(as_json: Json = False) -> None:
     tasks = [load_task(name) for name in builtin_names()]
     if as_json:
         return say_json({"tasks": [task.summary() for task in tasks]})
-    rows = [[t.name, f"{t.metric.name} {goal(t)}", t.data_status, t.definition.title] for t in tasks]
+    rows = [[t.name, f"{t.metric.title} {goal(t)}", t.data_status, t.definition.title] for t in tasks]
     say(*table(rows, ("task", "to pass", "data", "title")))
 
 
-def show(task_name: TaskName, as_json: Json = False) -> None:
+def show(
+    task_name: TaskName,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page about the task.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
     """Show a task's rules, columns, rows and credit."""
     from ..tasks import load_task
-    from ..tasks.errors import listed
-    from ..tasks.rules import goal
+    from .task_facts import fact_rows, facts
 
     task = load_task(task_name)
-    about, limits = task.definition, task.limits
-    facts: dict[str, Any] = task.summary() | {"rows": None, "baseline": None, "missing": None}
-    if task.has_data:
-        facts["rows"] = {part: len(rows) for part, rows in task.rows.items()}
-        facts["baseline"], facts["missing"] = float(task.baseline()), task.missing
+    if html:
+        from ..reports import task_page
+        from ..tasks.files import check_free, writing
+
+        check_free([html], replace=force)
+        with writing(html, replace=force) as draft:
+            draft.write_text(task_page(task), encoding="utf-8")
+        say(f"Wrote {html}", aside=True)
     if as_json:
-        return say_json(facts)
-    classes = ", ".join(
-        name if name == str(number) else f"{number} = {name}"
-        for number, name in enumerate(task.target.categories)
-    )
-    rows = [
-        ["to pass", f"{task.metric.name} {goal(task)}, on the training rows and on the test rows"],
-        ["to win", "the fewest parameters"],
-        ["limits", f"hidden layers {limits.hidden_layers}, units a layer {limits.units:,},"],
-        ["", f"epochs {limits.epochs:,}, parameters {limits.parameters:,}"],
-        ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
-        ["target", task.target.name + (f" ({classes})" if classes else "")],
-    ]
-    if task.has_data:
-        rows.append(
-            ["rows", ", ".join(f"{count:,} {part}" for part, count in facts["rows"].items() if count)]
-        )
-        rows.append(
-            ["baseline", f"{task.metric.show(facts['baseline'])} on the test rows, {task.metric.guess}"]
-        )
-        rows += [["missing", _filled(task.missing)]] if task.missing else []
-    else:
-        rows.append(
-            ["data", "downloaded on first use. Without a network:" if about.data.url else "not here yet:"]
-        )
-        rows.append(["", task.how_to_supply])
-    rows += [["credit", about.credit]] if about.credit else []
+        return say_json(facts(task))
+    about = task.definition
     say(task.name + (f": {about.title}" if about.title else ""), *textwrap.wrap(about.description, 100))
-    say("", *table(rows))
+    say("", *table(fact_rows(task)))
 
 
 def add_data(
@@ -122,6 +105,7 @@ def export_task(
 ) -> None:
     """Write train.csv and test.csv, with a header and the target last."""
     from ..tasks import copy_task, export, load_task
+    from .task_facts import filled
 
     if for_students and with_private:
         raise Refusal("students don't get the private rows: give --for-students or --with-private, not both")
@@ -135,21 +119,15 @@ def export_task(
         str(path) for path in (*written, *export(task, folder, form, private=with_private, replace=force))
     ]
     if missing := {name: count for name, count in task.missing.items() if name in form.columns}:
-        say(f"Missing cells: {_filled(missing)}.", aside=True)
+        say(f"Missing cells: {filled(missing)}.", aside=True)
     if as_json:
         return say_json({"task": task.name, "files": paths})
     say(*(f"Wrote {path}" for path in paths))
 
 
-def _filled(missing: dict[str, int]) -> str:
-    from ..tasks.errors import listed
-
-    cells = listed(f"{count:,} in {name}" for name, count in missing.items())
-    return f"{cells}; given the training rows' median or commonest category"
-
-
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_tasks,
+    "new": new,
     "show": show,
     "add-data": add_data,
     "export": export_task,

@@ -2,19 +2,23 @@
 
 from .columns import Column
 from .definition import builtin_names
+from .drafting import Choices
 from .errors import UnreadableTable, UnusableTask
 from .export import copy_task, export
 from .forms import Encoder, Encoding, InputForm, Scaler, Scaling
 from .hints import TableHints
+from .making import NewTask, new_task, task_from_data
 from .rules import Check
 from .task import Part, Task, load_task
 
 __all__ = [
     "Check",
+    "Choices",
     "Column",
     "Encoder",
     "Encoding",
     "InputForm",
+    "NewTask",
     "Part",
     "Scaler",
     "Scaling",
@@ -26,4 +30,6 @@ __all__ = [
     "copy_task",
     "export",
     "load_task",
+    "new_task",
+    "task_from_data",
 ]

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .blocks import MISSING, Block, Record, Source
+from .blocks import USUALLY_MISSING, Block, Record, Source
 from .errors import UnreadableTable
 from .sizes import check_shape
 
 CELLS_AT_ONCE = 2**21
-_MISSING = pa.array(sorted({spelt for word in MISSING for spelt in (word, word.upper(), word.title())}))
+_MISSING = pa.array(sorted(USUALLY_MISSING))
 
 
 @dataclass(frozen=True)

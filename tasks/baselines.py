@@ -33,11 +33,15 @@ class Errors:
         return {"rmse": self.rmse, "mae": self.mae, "within": within}
 
 
-def linear_answers(task: "Task") -> np.ndarray:
-    """For the test rows, by least squares on all columns of the training rows. Categories are one-hot."""
+def widest_encoder(task: "Task") -> Encoder:
+    """Of all columns: one-hot, unless that gives too many inputs."""
     encoder = task.encoder(task.form(encoding="onehot"))
-    if len(encoder.names) > MOST_ONEHOT_INPUTS:
-        encoder = task.encoder(task.form())
+    return encoder if len(encoder.names) <= MOST_ONEHOT_INPUTS else task.encoder(task.form())
+
+
+def linear_answers(task: "Task") -> np.ndarray:
+    """For the test rows, by least squares on all columns of the training rows."""
+    encoder = widest_encoder(task)
     targets, width = task.targets("train"), len(encoder.names)
     # Sums are taken about one real row, so that an offset costs no digits and a constant column is all 0.
     origin, mean = encoder(task.values("train", task.columns, slice(1)))[0], targets.mean()

@@ -13,6 +13,8 @@ from .sizes import check_shape
 HEAD_ROWS = 50
 CELLS_AT_ONCE = 200_000
 MISSING = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+USUALLY_MISSING = {spelt for word in MISSING for spelt in (word, word.upper(), word.title())}
+"""The spellings that the quick way knows."""
 
 Record = tuple[int, list[str]]
 """A row that is not empty: its line number, and its cells."""
@@ -41,7 +43,7 @@ class TextCells:
             return None
         cells = [cell.replace(",", ".") for cell in self.cells] if mark == "," else self.cells
         try:
-            return np.array([np.nan if cell in MISSING else float(cell) for cell in cells])
+            return np.array([np.nan if cell in USUALLY_MISSING else float(cell) for cell in cells])
         except ValueError:
             return None
 

@@ -34,8 +34,18 @@ def read_table(
     """
     hints = hints or TableHints()
     with open_sheet(path, _names(columns), hints, member) as source:
-        places, start, width = _find_columns(source, columns, layouts, hints, any_header)
-        return parse(source, start, width, dict(zip(places, columns, strict=True)), hints)
+        return parse_columns(source, columns, layouts, hints, any_header)
+
+
+def parse_columns(
+    source: Source,
+    columns: Sequence[Column],
+    layouts: Sequence[Sequence[str]],
+    hints: TableHints,
+    any_header: bool = False,
+) -> np.ndarray:
+    places, start, width = _find_columns(source, columns, layouts, hints, any_header)
+    return parse(source, start, width, dict(zip(places, columns, strict=True)), hints)
 
 
 def parse(
@@ -78,7 +88,7 @@ def below_titles(source: Source, columns: Sequence[Column] = ()) -> tuple[int, i
     rows = [row for _, row in source.head]
     width = max(map(filled, rows))
     return next(
-        at for at, row in enumerate(rows) if not (filled(row) == 1 < width and _is_header(row, columns))
+        at for at, row in enumerate(rows) if not (filled(row) == 1 < width and is_header(row, columns))
     ), width
 
 
@@ -107,7 +117,7 @@ def _find_columns(
     if at is not None and (found or source.has_header or hints.header_line):
         first, has_header = at, True
     else:
-        has_header = at is not None and _is_header(head[first][1], columns)
+        has_header = at is not None and is_header(head[first][1], columns)
     unnamed = [numbered(width)] if set(names) <= set(numbered(width)) else []
     layout = next((one for one in (*layouts, *unnamed) if len(one) in (width, len(head[first][1]))), None)
     if has_header and (not any_header or (found and not layout)):
@@ -130,7 +140,7 @@ def _header(source: Source, at: int) -> str:
     return "the header" if source.has_header else f"the header on {source.unit} {source.head[at][0]}"
 
 
-def _is_header(row: list[str], columns: Sequence[Column]) -> bool:
+def is_header(row: list[str], columns: Sequence[Column] = ()) -> bool:
     """Whether a row is all names, or the 0, 1, 2 ... that pandas writes for a table without any."""
     if len(row) > 3 and row == list(map(str, range(len(row)))):
         return True

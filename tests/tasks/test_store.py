@@ -1,5 +1,6 @@
 import hashlib
 import io
+import shutil
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from netgolf.tasks import UnusableTask, load_task
+from netgolf.tasks import TableHints, UnusableTask, load_task, store
 
 TABLE = b"x,y\n1,10\n2,20\n3,30\n"
 
@@ -97,6 +98,38 @@ def test_an_edited_table_is_read_again_and_a_damaged_cache_is_rebuilt(make_task,
         path.unlink()
         path.write_bytes(b"")
     assert load_task(task.source).table[1, 0] == 4
+
+
+def test_a_large_table_is_parsed_once_and_again_after_an_edit(make_task, home, monkeypatch):
+    monkeypatch.setattr(store, "WORTH_CACHING", 0)
+    rows = np.arange(6.0)[:, None]
+    source = make_task(rows, rows**2, test=2, threshold=1, classes=0).source
+    errors = load_task(source).baseline_errors
+    with monkeypatch.context() as patch:
+        for name in "store.open_table", "store.read_table", "task.linear_answers":
+            patch.delattr(f"netgolf.tasks.{name}")
+        assert load_task(source).baseline_errors == errors
+    edited = make_task(rows, rows * 100, test=2, threshold=1, classes=0)
+    assert edited.baseline_errors["linear"].rmse == pytest.approx(0, abs=1e-9)
+    assert len(list(home.glob("parsed/*"))) == 2
+
+
+def test_a_supplied_table_keeps_the_hints_that_it_came_with(server, home):
+    Path("remote.toml").write_text(
+        Path("remote.toml").read_text() + f'values_sha256 = "{store.values_hash(np.array([[1, 1250]] * 3))}"'
+    )
+    Path("mine.csv").write_text("x;y\n" + "1;1.250\n" * 3, encoding="utf-16")
+    load_task("remote.toml").add_data("mine.csv", TableHints(charset="utf-16", decimal=","))
+    shutil.rmtree(home / "parsed")
+    assert load_task("remote.toml").table[0].tolist() == [1, 1250]
+
+
+def test_a_scaler_fitted_a_few_columns_at_a_time_is_the_same_to_the_bit(make_task, monkeypatch):
+    monkeypatch.setattr("netgolf.tasks.task.CELLS_AT_ONCE", 1)
+    rows = np.random.default_rng(0).normal(size=(500, 7))
+    task = make_task(rows, rows[:, 0], test=100, threshold=1, classes=0)
+    expected = (rows[400:] - rows[:400].mean(axis=0)) / rows[:400].std(axis=0)
+    assert np.array_equal(task.inputs(task.form(scaling="standard"), "test")[0], expected)
 
 
 def test_a_copy_that_lacks_a_column_is_told_which():

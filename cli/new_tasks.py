@@ -1,0 +1,63 @@
+"""netgolf task new"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from .options import Charset, DecimalMark, Delimiter, Force, HeaderLine, Json, Missing, SheetName, table_hints
+from .output import say, say_json, table
+
+ColumnList = list[str] | None
+
+
+def new(
+    file: Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, xlsx, Parquet or ARFF.")],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    out: Annotated[Path, Option(metavar="TASK.toml", help="Where to write the task file.")],
+    threshold: Annotated[
+        str | None, Option(metavar="X", help="Such as 85% or an RMSE. Default: proposed by cross-validation.")
+    ] = None,
+    metric: Annotated[
+        Literal["accuracy", "balanced_accuracy", "rmse"] | None,
+        Option(help="Default: accuracy for classes, rmse for amounts."),
+    ] = None,
+    categories: Annotated[ColumnList, Option(metavar="a,b", help="Columns that hold categories.")] = None,
+    ignore: Annotated[ColumnList, Option(metavar="a,b", help="Columns to leave out.")] = None,
+    keep: Annotated[
+        ColumnList, Option(metavar="a,b", help="Columns that only look like identifiers.")
+    ] = None,
+    test: Annotated[float, Option(metavar="SHARE", help="The share of test rows.")] = 0.2,
+    private: Annotated[float, Option(metavar="SHARE", help="The share of private rows.")] = 0.2,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Another gives another split.")] = 0,
+    charset: Charset = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
+    sheet: SheetName = None,
+    header_line: HeaderLine = None,
+    missing: Missing = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a task file for a table of your own."""
+    import shlex
+
+    from ..tasks import Choices, new_task
+    from .task_facts import fact_rows, facts
+
+    choices = Choices(metric, threshold, _each(categories), _each(ignore), _each(keep), test, private, seed)
+    hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
+    made = new_task(file, target, out, choices, hints, replace=force)
+    if as_json:
+        return say_json(facts(made.task) | {"file": str(out), "proposal": made.proposal, "notes": made.notes})
+    say(f"Wrote {out}", "", *table(fact_rows(made.task)), "", *filter(None, [made.proposal]), *made.notes)
+    say(f"Next: netgolf search {shlex.quote(str(out))} --out model.h5")
+
+
+def _each(lists: ColumnList) -> tuple[str, ...]:
+    """A name with a comma in it goes in double quotes, as in a CSV file."""
+    import csv
+
+    return tuple(
+        name for row in csv.reader(lists or (), skipinitialspace=True) for name in row if name.strip()
+    )

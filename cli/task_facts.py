@@ -1,0 +1,50 @@
+"""A task as text and as JSON."""
+
+from typing import Any
+
+from ..tasks import Task
+from ..tasks.errors import listed
+from ..tasks.rules import goal
+
+
+def facts(task: Task) -> dict[str, Any]:
+    if not task.has_data:
+        return task.summary() | {"rows": None, "baseline": None, "missing": None}
+    rows = {part: len(rows) for part, rows in task.rows.items()}
+    return task.summary() | {"rows": rows, "baseline": float(task.baseline()), "missing": task.missing}
+
+
+def fact_rows(task: Task) -> list[list[str]]:
+    about, limits = task.definition, task.limits
+    classes = listed(
+        name if name == str(number) else f"{number} = {name}"
+        for number, name in enumerate(task.target.categories)
+    )
+    rows = [
+        ["to pass", f"{task.metric.title} {goal(task)}, on the training rows and on the test rows"],
+        ["to win", "the fewest parameters"],
+        ["limits", f"hidden layers {limits.hidden_layers}, units a layer {limits.units:,},"],
+        ["", f"epochs {limits.epochs:,}, parameters {limits.parameters:,}"],
+        ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
+        ["target", task.target.name + (f" ({classes})" if classes else "")],
+    ]
+    if task.has_data:
+        rows.append(
+            ["rows", ", ".join(f"{len(some):,} {part}" for part, some in task.rows.items() if len(some))]
+        )
+        rows.append(
+            ["baseline", f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"]
+        )
+        rows += [["missing", filled(task.missing)]] if task.missing else []
+    else:
+        rows.append(
+            ["data", "downloaded on first use. Without a network:" if about.data.url else "not here yet:"]
+        )
+        rows.append(["", task.how_to_supply])
+    rows += [["credit", about.credit]] if about.credit else []
+    return rows
+
+
+def filled(missing: dict[str, int]) -> str:
+    cells = listed(f"{count:,} in {name}" for name, count in missing.items())
+    return f"{cells}; given the training rows' median or commonest category"

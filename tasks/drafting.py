@@ -1,0 +1,211 @@
+"""From an unknown table to a task's columns, values and split."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .blocks import Source, filled
+from .cells import missing_words
+from .columns import Column
+from .errors import UnreadableTable, UnusableTask, did_you_mean, listed
+from .headers import header_place, numbered
+from .hints import TableHints, option
+from .metrics import METRICS
+from .numerals import number
+from .row_lists import entries
+from .screening import useless
+from .splitting import row_hashes, split_rows
+from .store import values_hash
+from .survey import Tally, Unfit, has_numbered_classes, typed
+from .tables import below_titles, body, is_header, parse
+from .task_files import column_keys
+from .text import plain
+
+_UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")
+
+Opener = Callable[[], AbstractContextManager[Source]]
+"""A table is read twice: to see what its columns are, and to parse them."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the author of a task may settle. The rest is worked out from the table."""
+
+    metric: str | None = None
+    """It also says whether the target holds classes."""
+    threshold: Decimal | float | str | None = None
+    categories: tuple[str, ...] = ()
+    """Columns that hold categories, whatever they look like."""
+    ignore: tuple[str, ...] = ()
+    """Columns to leave out."""
+    keep: tuple[str, ...] = ()
+    """Columns to keep although they look like identifiers, or are constant."""
+    test: float = 0.2
+    private: float = 0.2
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    keys: dict[str, Any]
+    """Those of a task file, but for the threshold and the table's file."""
+    values: np.ndarray
+    notes: list[str]
+
+
+def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints) -> Draft:
+    if choices.metric not in (None, *METRICS):
+        raise UnusableTask(f"metric: expected one of {', '.join(METRICS)}, not {choices.metric!r}")
+    with open_source() as source:
+        names, start = _header(source, target, hints)
+        (aim,), asked, ignored, kept = (
+            _places(names, wanted) for wanted in ([target], choices.categories, choices.ignore, choices.keep)
+        )
+        tallies = _tallies(source, start, names, ignored - {aim}, hints)
+        declared: dict[int, tuple[str, ...]] = dict.fromkeys(asked, ()) | source.categories
+        target_column, notes = _target(tallies.pop(aim), choices.metric, declared.get(aim))
+        columns, left_out = _inputs(tallies, declared)
+    columns = dict(sorted((columns | {aim: target_column}).items()))
+    with open_source() as source:
+        values = parse(source, start, len(names), columns, hints)
+    taken = []
+    for (place, column), cells in zip(columns.items(), values.T, strict=True):
+        may_identify = not column.categories and len(columns) > 2
+        why = None if place in {aim, *kept} else useless(column.name, cells, may_identify=may_identify)
+        left_out += [f"{column.name} {why}, and is left out. --keep takes it."] if why else []
+        taken.append(not why)
+    if sum(taken) < 2:
+        raise UnusableTask(" ".join([f"no column is left from which to predict {names[aim]}.", *left_out]))
+    targets, are_classes = values[:, list(columns).index(aim)], bool(target_column.categories)
+    if len(gaps := np.flatnonzero(np.isnan(targets))):
+        raise UnusableTask(
+            f"row {gaps[0]} (counted from 0) has no {names[aim]}: fill it in, or remove the row"
+        )
+    values = values if all(taken) else values.T[taken].T
+    hashes = row_hashes(values, choices.seed)
+    split = split_rows(hashes, targets, are_classes=are_classes, test=choices.test, private=choices.private)
+    if repeated := len(hashes) - len(np.unique(hashes)):
+        notes.append(f"Rows that repeat another: {repeated:,}. Identical rows are on one side of the split.")
+    keys = {
+        "target": names[aim],
+        "metric": choices.metric or ("accuracy" if are_classes else "rmse"),
+        "data": hints.given() | {"rows": len(values), "values_sha256": values_hash(values)},
+        "columns": column_keys(
+            [column for column, take in zip(columns.values(), taken, strict=True) if take]
+        ),
+        "split": {part: entries(rows) for part, rows in split.items()},
+    }
+    return Draft(keys, values, left_out + notes)
+
+
+def _header(source: Source, target: str, hints: TableHints) -> tuple[list[str], int]:
+    """The columns' names, and the place in the source's head of the first row of data."""
+    at = header_place(source, {target: ()}, hints)
+    if at is None:
+        start, width = below_titles(source)
+        return numbered(width), start
+    line, row = source.head[at]
+    names = [" ".join(cell.split()) for cell in row[: filled(row)]]
+    if not (source.has_header or hints.header_line):
+        below_full_row = len(names) > 2 and any(
+            filled(r) == len(names) and all(r) for _, r in source.head[:at]
+        )
+        is_named = number(target) is None and plain(target) in map(plain, names)
+        if below_full_row or not (
+            is_named or is_header(names) or 2 * sum(number(n) is None for n in names) > len(names)
+        ):
+            raise UnreadableTable(
+                f"{source.unit} {line} doesn't look like a header that names {target!r}: give its line with "
+                f"{option('header_line', 'N')}. For a table without one, give --header-line 0, and a target "
+                f"such as column{len(names)}"
+            )
+    seen = set()
+    for key in map(plain, names):
+        if key in seen and not _UNNAMED.fullmatch(key):
+            raise UnreadableTable(f"the header has {key!r} twice: rename or remove one")
+        seen.add(key)
+    return names, at + 1
+
+
+def _places(names: list[str], wanted: Iterable[str]) -> set[int]:
+    places = {plain(name): place for place, name in enumerate(names)}
+    for name in wanted:
+        if plain(name) not in places:
+            raise UnreadableTable(
+                f"it has no column {name!r}{did_you_mean(name, names)}; it has {listed(map(repr, names))}"
+                + (
+                    f". To say what parts them, give {option('delimiter', 'CHARACTER')}"
+                    if len(names) == 1
+                    else ""
+                )
+            )
+    return {places[plain(name)] for name in wanted}
+
+
+def _tallies(
+    source: Source, start: int, names: list[str], ignored: set[int], hints: TableHints
+) -> dict[int, Tally]:
+    missing = missing_words(hints)
+    tallies = {
+        place: Tally(name, source.unit, missing) for place, name in enumerate(names) if place not in ignored
+    }
+    for block in body(source, start, len(names), first_is_label=True):
+        for place, tally in tallies.items():
+            tally.add(block.columns[place], block.lines)
+    return tallies
+
+
+def _inputs(
+    tallies: dict[int, Tally], declared: dict[int, tuple[str, ...]]
+) -> tuple[dict[int, Column], list[str]]:
+    """The columns that can be parsed, and a note on each that can't."""
+    columns, notes = {}, []
+    for place, tally in tallies.items():
+        if _UNNAMED.fullmatch(plain(tally.name)):
+            notes += (
+                [f"Column {place + 1} has no name, and is left out."] if tally.numbers or tally.words else []
+            )
+            continue
+        try:
+            columns[place] = typed(tally, declared.get(place))
+        except Unfit as unfit:
+            notes.append(
+                f"{tally.name} {unfit}. It is left out" + ("; --categories takes it." if tally.words else ".")
+            )
+        except UnreadableTable as error:
+            raise UnreadableTable(f"{error}; to leave it out, --ignore") from None
+    return columns, notes
+
+
+def _target(tally: Tally, metric: str | None, declared: tuple[str, ...] | None) -> tuple[Column, list[str]]:
+    if tally.first_gap is not None:
+        raise UnreadableTable(
+            f"{tally.unit} {tally.first_gap} has no {tally.name}: fill it in, or remove the row"
+        )
+    if len(set(map(plain, tally.words))) + len(tally.values) < 2:
+        raise UnreadableTable(f"the target {tally.name} is the same in every row: choose another")
+    wants_classes = METRICS[metric].for_classes if metric else None
+    notes: list[str] = []
+    if wants_classes is False:
+        return Column(name=tally.name), notes
+    if declared is None and not tally.words and (wants_classes or has_numbered_classes(tally)):
+        declared = ()
+        if not wants_classes and len(tally.values) > 2:
+            notes = [
+                f"The {len(tally.values)} values of {tally.name} are taken for classes. "
+                "If they are amounts, give --metric rmse."
+            ]
+    if declared:  # a class that no row has would only cost parameters
+        seen = {*map(plain, tally.words), *tally.values}
+        declared = tuple(word for word in declared if plain(word) in seen or number(word) in seen)
+    try:
+        return typed(tally, declared), notes
+    except Unfit as unfit:
+        raise UnreadableTable(
+            f"the target {tally.name} {unfit}. Choose another, or give --categories {tally.name!r}"
+        ) from None

@@ -1,0 +1,50 @@
+"""Parting a table's rows: by strata, and with identical rows on the same side."""
+
+import numpy as np
+
+from .errors import UnusableTask
+
+MOST_BANDS = 10
+"""A target of numbers is stratified by this many bands of equal size."""
+
+
+def row_hashes(table: np.ndarray, seed: int = 0) -> np.ndarray:
+    """Equal for rows that a network can't tell apart, and otherwise as good as random."""
+    hashes = np.full(len(table), seed + 1, np.uint64)
+    for column in table.T:
+        hashes += np.where(np.isnan(column), np.inf, column + 0.0).astype(np.float32).view(np.uint32)
+        for multiplier in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:  # SplitMix64's
+            hashes *= np.uint64(multiplier)
+            hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def split_rows(
+    hashes: np.ndarray, targets: np.ndarray, *, are_classes: bool, test: float, private: float
+) -> dict[str, np.ndarray]:
+    """The row numbers of the test and the private rows, which take about these shares of each stratum."""
+    if not (test > 0 and private >= 0 and test + private < 1):
+        raise UnusableTask(
+            f"the test and private shares are {test:g} and {private:g}: give shares such as 0.2, "
+            "with some test rows and some left to train on"
+        )
+    _, firsts, group_of, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    strata = targets[firsts]
+    if not are_classes:
+        bands = np.linspace(0, 1, min(MOST_BANDS, len(strata) // 10 + 1), endpoint=False)[1:]
+        strata = np.searchsorted(np.quantile(targets, bands), strata)
+    # A stratum's groups lie end to end, in the order of their hashes, and each goes where its middle falls.
+    parts = np.zeros(len(sizes), np.int8)
+    for stratum in np.unique(strata):
+        groups = np.flatnonzero(strata == stratum)
+        middles = (np.cumsum(sizes[groups]) - sizes[groups] / 2) / sizes[groups].sum()
+        parts[groups] = np.searchsorted([1 - test - private, 1 - private], middles)
+        if len(groups) > 1 and not (parts[groups] == 1).any():
+            parts[groups[-1]] = 1
+        parts[groups[0]] = 0
+    if not parts.any():
+        raise UnusableTask(
+            f"there are only {len(sizes)} different rows, which leaves none to test on: add more rows"
+        )
+    rows = {"test": np.flatnonzero(parts[group_of] == 1), "private": np.flatnonzero(parts[group_of] == 2)}
+    return {part: numbers for part, numbers in rows.items() if len(numbers)}

@@ -1,0 +1,181 @@
+"""A first pass over an unknown table: which columns hold numbers, which categories, and which neither."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .blocks import Cells
+from .cells import DATE_REMEDY, place
+from .columns import Column
+from .errors import UnreadableTable
+from .hints import option
+from .numerals import is_date, number
+from .text import plain
+
+MOST_CATEGORIES = 100
+MOST_ASKED_CATEGORIES = 1000
+MOST_NUMBERED_CLASSES = 10
+_RANGE = re.compile(r"\d+ ?[-\N{EN DASH}] ?\d+")
+_WAS_A_RANGE = re.compile(r"[2-5]\d{4}|\d\d?/\d\d?")  # a date as its serial number, or without its year
+_WITH_UNIT = re.compile(r"-?([$€£¥]?) ?-?\d[\d., ]*([^\d\s.,+-]{0,4})")
+_LEADING_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+class Unfit(Exception):
+    """A column is neither numbers nor categories. The message says what it is, after its name."""
+
+
+@dataclass
+class Tally:
+    """What one column holds. Only so many different numbers and words are remembered."""
+
+    name: str
+    unit: str
+    missing: set[str]
+    values: set[float] = field(default_factory=set)
+    numbers: int = 0
+    """How many cells are numbers."""
+    words: Counter[str] = field(default_factory=Counter)
+    lines: dict[str, int] = field(default_factory=dict)
+    """Where each word first stood, and some of the numbers among them."""
+    first_gap: int | None = None
+
+    def add(self, cells: Cells, lines: Sequence[int]) -> None:
+        if len(self.words) > MOST_ASKED_CATEGORIES:
+            return
+        if (numbers := cells.numbers(".")) is None:
+            numbers = cells.numbers(",")
+        if numbers is None or (gaps := np.isnan(numbers)).all():
+            return self._add_each(cells, lines)
+        self.numbers += len(gaps) - int(gaps.sum())
+        if gaps.any():
+            self._note_gap(lines[int(gaps.argmax())])
+        if len(self.values) <= MOST_ASKED_CATEGORIES:
+            found = np.unique(numbers[~gaps])[: MOST_ASKED_CATEGORIES + 1].tolist()
+            self.values |= set(found) - set(map(number, self.missing))
+
+    def where(self, cell: str) -> str:
+        return place(cell, self.unit, self.lines[cell], self.name)
+
+    def _note_gap(self, line: int) -> None:
+        if self.first_gap is None:
+            self.first_gap = line
+
+    def _add_each(self, cells: Cells, lines: Sequence[int]) -> None:
+        spellings, which = cells.distinct()
+        _, firsts, counts = np.unique(which, return_index=True, return_counts=True)
+        for spelling, first, count in zip(spellings, firsts.tolist(), counts.tolist(), strict=True):
+            cell = " ".join(spelling.split())
+            # Beside words such as "mild" and "severe", "none" is one of them.
+            if plain(cell) in self.missing and plain(cell) != "none":
+                self._note_gap(lines[first])
+            elif (value := number(cell)) is None:
+                self.words[cell] += count
+                self.lines.setdefault(cell, lines[first])
+                if len(self.words) > MOST_ASKED_CATEGORIES:
+                    return
+            else:
+                self.numbers += count
+                if len(self.values) <= MOST_ASKED_CATEGORIES:
+                    self.values.add(value)
+                    self.lines.setdefault(cell, lines[first])
+
+
+def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
+    """The column that a tally shows. With `declared` it holds categories, of which those come first.
+
+    Raises Unfit for one that a task can do without, and UnreadableTable for one that would be misread.
+    """
+    words = _spellings(tally.words)
+    if not tally.numbers and not words:
+        raise Unfit("is empty")
+    if list(map(plain, words)) == ["none"] and tally.numbers:
+        words = []
+    if declared is not None:
+        if max(len(tally.words), len(tally.values)) > MOST_ASKED_CATEGORIES:
+            raise UnreadableTable(
+                f"column {tally.name} has more than the limit of {MOST_ASKED_CATEGORIES:,} categories"
+            )
+        return _categories(tally, words, declared)
+    if not words:
+        return Column(name=tally.name)
+    _refuse_misreadings(tally, words)
+    different, cells = len(words) + len(tally.values), tally.words.total() + tally.numbers
+    if different > max(4, 0.8 * cells):
+        raise Unfit("looks like an identifier or free text: nearly every row has its own")
+    if different > MOST_CATEGORIES:
+        raise Unfit(f"has more than {MOST_CATEGORIES} different words")
+    return _categories(tally, words, ())
+
+
+def has_numbered_classes(tally: Tally) -> bool:
+    """Whether a target of numbers is better taken for classes: two values, or a few whole ones that recur."""
+    count = len(tally.values)
+    are_whole = all(value.is_integer() for value in tally.values)
+    return count == 2 or (are_whole and count <= min(MOST_NUMBERED_CLASSES, tally.numbers // 3))
+
+
+def _spellings(words: Counter[str]) -> list[str]:
+    """Each word once, as it is most often written."""
+    spelt: dict[str, str] = {}
+    for word in sorted(words, key=lambda word: (-words[word], word)):
+        spelt.setdefault(plain(word), word)
+    return list(spelt.values())
+
+
+def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
+    otherwise = f"If the column holds categories as they stand, give --categories {tally.name!r}"
+    has_ranges = any(map(_RANGE.fullmatch, words))
+    dates = [cell for cell in tally.lines if is_date(cell) or (has_ranges and _WAS_A_RANGE.fullmatch(cell))]
+    if dates and not tally.numbers and not has_ranges and len(dates) > 0.9 * len(tally.words):
+        raise Unfit(f"holds dates, such as {tally.where(dates[0])}. {DATE_REMEDY}")
+    is_text = len(words) > MOST_NUMBERED_CLASSES and len(words) + len(tally.values) > MOST_CATEGORIES
+    if is_text and tally.words.total() > tally.numbers / 10 and not _share_a_unit(words):
+        return
+    if dates:
+        raise UnreadableTable(
+            f"{tally.where(dates[0])} is a date among other cells. {DATE_REMEDY}. {otherwise}"
+        )
+    first = tally.where(min(words, key=tally.lines.__getitem__))
+    if tally.numbers >= tally.words.total() or len(tally.values) > len(words):
+        raise UnreadableTable(
+            f"{first} is not a number, as {tally.numbers:,} other cells there are: correct it, or if it "
+            f"marks a missing cell, give {option('missing', 'WORD')}. {otherwise}"
+        )
+    if _share_a_unit(words):
+        raise UnreadableTable(
+            f"{first} is a number with a unit: save the column as plain numbers. {otherwise}"
+        )
+
+
+def _share_a_unit(words: list[str]) -> bool:
+    units = Counter(found.groups() for word in words if (found := _WITH_UNIT.fullmatch(plain(word))))
+    del units["", ""]
+    return max(units.values(), default=0) > max(2, 0.8 * len(words))
+
+
+def _categories(tally: Tally, words: list[str], declared: Sequence[str]) -> Column:
+    """Numbers and ranges go by their size and keep it as their code. Words go by the alphabet."""
+    known = {plain(word) for word in declared} | set(map(number, declared))
+    numerals = [str(value + 0).removesuffix(".0") for value in tally.values if value not in known]
+    others = [word for word in words if plain(word) not in known]
+    sizes = {word: _size(word) for word in (*declared, *numerals, *others)}
+    categories = (*declared, *sorted(numerals + others, key=lambda word: (sizes[word], plain(word))))
+    column, codes = Column(name=tally.name, categories=categories), [sizes[word] for word in categories]
+    if len(column.numbers) < len(categories) == len(set(codes) - {np.inf}):
+        return Column(name=tally.name, categories=categories, codes=tuple(codes))
+    if not column.codes_clash:
+        return column
+    places = {position: value for value, position in column.numbers.items()}
+    codes = [places.get(position, max(column.numbers) + 1 + position) for position in range(len(categories))]
+    return Column(name=tally.name, categories=categories, codes=tuple(codes))
+
+
+def _size(word: str) -> float:
+    if (value := number(word)) is not None:
+        return value
+    found = _LEADING_NUMBER.match(word)
+    return float(found[0]) if found else np.inf

@@ -1,0 +1,55 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from netgolf.engine import Activate, Dense
+from netgolf.submissions import Model, write_model
+from sklearn.metrics import balanced_accuracy_score
+
+
+def test_a_table_becomes_a_task_whose_model_answers_in_its_words(netgolf):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"id": range(120), "Größe": random.uniform(1, 9, 120).round(2)})
+    frame["skin"] = random.choice(["rough", "smooth"], 120)
+    frame["fruit"] = np.where(frame["Größe"] + 2 * (frame["skin"] == "rough") > 8, "Melone", "Äpfel")
+    frame.to_csv("fruit.csv", sep=";", decimal=",", index=False, encoding="cp1252")
+    new = "task new fruit.csv --target fruit --out fruit.toml --metric balanced_accuracy"
+    assert "--charset" in netgolf(new, status=2).stderr
+    assert "--charset: expected" in netgolf(f"{new} --charset x", status=2).stderr
+    assert "cross-validation" in netgolf(f"{new} --charset cp1252 --json").json["proposal"]
+    assert "--force" in netgolf(f"{new} --charset cp1252", status=2).stderr
+    assert "id looks like" in netgolf(f"{new} --charset cp1252 --threshold 70% --force").stdout
+    graded = netgolf("train fruit.toml --hidden 4:tanh --epochs 600 --out m.h5 --json").json
+
+    frame.drop(columns="fruit").iloc[:, ::-1].rename(columns=str.upper).to_excel("new.xlsx")
+    answers = pd.read_csv(io.StringIO(netgolf("predict m.h5 new.xlsx").stdout))["prediction"]
+    assert answers.tolist() == netgolf("predict m.h5 fruit.csv --charset cp1252 --json").json["predictions"]
+    assert (answers == frame["fruit"]).mean() > 0.85
+
+    netgolf("task export fruit.toml handout --for-students")
+    assert netgolf("grade handout/fruit.toml m.h5 --json").json["checks"] == graded["checks"]
+    test = pd.read_csv("handout/test.csv")["fruit"]
+    given = netgolf("predict m.h5 handout/test.csv --json").json["classes"]
+    assert graded["test"] == pytest.approx(balanced_accuracy_score(test, given))
+    netgolf("task export fruit.toml mine --with-private")
+    assert "private.csv" in netgolf("task export fruit.toml mine --for-students --force", status=2).stderr
+
+
+def test_a_regressions_grade_stands_beside_the_mean_and_linear_regression(netgolf, make_task):
+    x = np.array([0, 1, 2, 3, 4, 10.0])
+    task = make_task(x[:, None], 2 * x, test=2, threshold=9, classes=0, extra="within = [4, 7.5]")
+    write_model(Model.stack([Dense(np.ones((1, 1), "f4"), None), Activate("linear")]), "m.h5")
+    Path("m.toml").write_text('scaling = "none"\ntarget_scaling = "none"')
+    errors = netgolf("grade --json", task.source, "m.h5").json["errors"]
+    assert errors["model"] == {"rmse": 58**0.5, "mae": 7, "within": {"4": 0.5, "7.5": 0.5}}
+    assert (errors["mean"]["mae"], errors["mean"]["within"]) == (11, {"4": 0, "7.5": 0.5})
+    assert errors["linear"]["rmse"] == pytest.approx(0, abs=1e-9)
+    assert "within 7.5" in netgolf("grade", task.source, "m.h5").stdout
+
+
+def test_a_task_is_shown_as_a_page_that_replaces_no_file(netgolf):
+    netgolf("task show iris --html iris.html")
+    assert "petal_width" in Path("iris.html").read_text(encoding="utf-8")
+    netgolf("task show iris --html iris.html", status=2)
