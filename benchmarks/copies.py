@@ -1,9 +1,9 @@
 """How many disguised copies are found, how many honest entries are flagged, and how long that takes.
 
-python benchmarks/copies.py [--tuning] [PART ...]
+python benchmarks/copies.py [PART ...] [--tuning] [--weka FOLDER]
 
 The parts are mixed, alike, scikit-learn, keras, search and speed. The limits in leaderboard/copies.py were
-chosen on the tasks of --tuning, with other seeds.
+chosen on the tasks of --tuning, and the reported ones played no part.
 """
 
 import argparse
@@ -27,7 +27,8 @@ from tables import WEKA, make_task
 from tabulate import tabulate
 
 PARTS = ("mixed", "alike", "scikit-learn", "keras", "search", "speed")
-TUNING, REPORTED = ("heart-disease", "wine", "diabetes"), ("breast-cancer", "iris", "wisconsin")
+TUNING = ("heart-disease", "breast-cancer", "iris", "wine", "diabetes", "wisconsin")
+REPORTED = ("ionosphere", "glass", "vote", "cpu")
 SHAPES = ("none", "1:tanh", "2", "3:tanh", "4", "8:sigmoid", "12,8", "16:tanh", "64,32")
 NARROW = ("none", "2:tanh", "32")
 NOISES = (0, 0.001, 0.01, 0.03)
@@ -258,11 +259,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--weka", type=Path, default=WEKA, help="the folder of Weka's example tables")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tasks = [
-            load_task(task) if task in builtin_names() else make_task(task, folder, WEKA)
+            load_task(task) if task in builtin_names() else make_task(task, folder, arguments.weka)
             for task in (TUNING if arguments.tuning else REPORTED)
         ]
         for part in arguments.parts:

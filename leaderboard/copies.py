@@ -19,10 +19,10 @@ Key = TypeVar("Key", bound=Hashable)
 
 ROUNDING = 1e-5
 """Positions this close differ by float32's rounding alone."""
-SIZES = (1, 2, 3, 4, 12, 24, 48, 100)
-NEAR = (0.015, 0.015, 0.015, 0.015, 0.025, 0.05, 0.08, 0.12)
+SIZES = (0, 1, 2, 3, 4, 12, 24, 48, 100)
+NEAR = (0, 0.015, 0.015, 0.015, 0.015, 0.025, 0.05, 0.08, 0.12)
 """How far apart copies may be, at those sizes. Small networks converge honestly."""
-APART = (300, 100, 15, 8, 4, 2.5, 2, 2)
+APART = (300, 300, 100, 15, 8, 4, 2.5, 2, 2)
 """How many times as far the nearest other entry must be."""
 
 
@@ -30,7 +30,7 @@ APART = (300, 100, 15, 8, 4, 2.5, 2, 2)
 class _Cluster:
     members: list[int]
     size: float
-    """Of its smallest network."""
+    """Of its largest network."""
     longest: float = 0
     """Of its links."""
     spread: float = 0
@@ -67,7 +67,7 @@ def _standing_out(prints: list[Fingerprint]) -> Iterator[list[int]]:
             list(one.members) for one in (small, large) if len(one.members) > 1 and one.stands_out(gap)
         )
         large.members += small.members
-        large.size, large.longest = min(large.size, small.size), gap
+        large.size, large.longest = max(large.size, small.size), gap
         large.spread = math.hypot(large.spread, small.spread, gap)
         for member in small.members:
             clusters[member] = large

@@ -15,7 +15,7 @@ import numpy as np
 from ..engine import Activate, Dense, Network, Node
 from ..engine.layers import Mirror, Scale, Select, is_affine
 from ..submissions import Grade
-from ..submissions.feeding import CELLS_AT_ONCE, Feed
+from ..submissions.feeding import Feed
 from ..tasks import Task
 
 FORMAT = 1
@@ -30,8 +30,8 @@ OFFSET = 0.1
 """How much a value's mean counts. It is what noise moves most, in weights that take unscaled columns."""
 OUTPUTS = 0.3
 """How much the outputs count beside hidden units."""
-FEW = 1.2
-"""With fewer different units than this, a network has only one best fit to converge on."""
+FEW, FEW_ROWS = 3.5, 20_000
+"""Fewer different units than this have few best fits to converge on. With more rows, checking is too slow."""
 SOLVED = 1e-4
 """The gradient at which scikit-learn's solvers stop."""
 _LAYOUT = struct.Struct(f"<B{1 + UNIT_FEATURES + OUTPUT_FEATURES}f")
@@ -42,7 +42,10 @@ class Fingerprint:
     """Comparable among the entries for one task."""
 
     size: float
-    """Its columns, times the different units of its first hidden layer that matter, if it has one."""
+    """Its columns, times the different units of its first hidden layer that matter, if it has one.
+
+    It is 0 for a small network that has converged, since other seeds then come very close to it.
+    """
     position: tuple[float, ...]
     """The distance between two near positions is about the networks' relative difference."""
 
@@ -58,7 +61,7 @@ class Fingerprint:
 
 
 def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
-    """None for an invalid entry, and for one that anybody could arrive at: a constant, or a solver's fit."""
+    """None for an invalid entry, and for one that is anybody's: a constant, or a solver's linear fit."""
     if (feed := grade.feed) is None:
         return None
     last = _before_output_activation(model)
@@ -73,8 +76,11 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     if hidden:
         count, inside = _sketch_units(units, _reach(model, hidden, last))
         outside *= OUTPUTS
-    if count < FEW and _is_solved(task, replace(model, nodes=model.nodes[:last]), feed):
-        return None
+    may_converge = not hidden or (count < FEW and len(task.rows["train"]) <= FEW_ROWS)
+    if may_converge and _is_solved(task, replace(model, nodes=model.nodes[:last]), feed):
+        if not hidden:
+            return None
+        count = 0
     numbers = [count * rows.shape[1], *inside / FREQUENCY, *outside]
     size, *position = np.array(numbers, np.float32).tolist()
     return Fingerprint(size, tuple(position))
@@ -142,14 +148,14 @@ def _target_moments(task: Task) -> tuple[float, float]:
 
 
 def _is_solved(task: Task, logits: Network, feed: Feed) -> bool:
-    """Whether a solver fitted it, which gives everyone the same weights.
+    """Whether it has converged, as a solver's fit has.
 
     Whatever its penalty, the bias then has no gradient: the mean prediction is the training rows' mean.
     """
     targets, classes = task.targets("train"), len(feed.reading.classes)
-    total, block = np.zeros(classes or 1), max(1, CELLS_AT_ONCE // logits.input_width)
-    for start in range(0, len(targets), block):
-        values = task.values("train", feed.form.columns, slice(start, start + block))
+    total = np.zeros(classes or 1)
+    for rows in task.stretches("train", logits.input_width):
+        values = task.values("train", feed.form.columns, rows)
         scores = _scores(task, feed, feed.outputs(logits, values).astype(np.float64))
         total += (Activate("softmax")(scores) if classes else scores).sum(axis=0)
     wanted = np.bincount(targets.astype(np.intp), minlength=classes) if classes else 0

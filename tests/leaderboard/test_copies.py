@@ -1,3 +1,4 @@
+import math
 import random
 
 import numpy as np
@@ -118,6 +119,17 @@ def test_a_solvers_fit_is_anybodys(make_task):
     assert print_of(stack([(fit.coef_[:, None], fit.intercept_[None] + 0.1)], "linear"), task)
 
 
+def test_small_networks_that_converged_are_flagged_only_for_an_exact_copy():
+    rows, prints = TASK.inputs(STANDARD, "train")[0], []
+    for seed in range(4):
+        fit = MLPClassifier([2], "tanh", solver="lbfgs", alpha=5, max_iter=2000, random_state=seed)
+        fit.fit(rows, TASK.targets("train"))
+        network = stack(zip(fit.coefs_, fit.intercepts_, strict=True), "tanh", "sigmoid")
+        prints.append(print_of(network, scaling="standard"))
+    assert min(math.dist(prints[0].position, other.position) for other in prints[1:]) < 0.01
+    assert groups(*prints, prints[0]) == [[0, 4]]
+
+
 def test_invalid_and_constant_entries_have_no_fingerprint():
     assert print_of(stack([(np.ones((99, 1)), np.zeros(1))], "sigmoid")) is None
     assert print_of(stack([(np.zeros((13, 1)), np.ones(1))], "sigmoid")) is None
@@ -161,4 +173,6 @@ def test_stored_fingerprints_keep_their_meaning():
     one = print_of(
         stack([(kernel, np.ones(3)), (np.ones((3, 1)), None)], "relu", "sigmoid"), scaling="standard"
     )
-    assert (one.size, one.position[0], one.position[-1]) == pytest.approx((41.6566, 0.0393, -0.0331), abs=1e-4)
+    assert (one.size, one.position[0], one.position[-1]) == pytest.approx(
+        (41.6566, 0.0393, -0.0331), abs=1e-4
+    )
