@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from . import demo, models, ranking, search, tasks, training
+from . import demo, gradescope, models, ranking, search, tasks, training
 from .output import Commands, reporting
 
 
@@ -48,6 +48,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     models.predict,
     models.grade,
     ranking.rank,
+    gradescope.gradescope,
 )
 for command in COMMANDS:
     app.command()(reporting(command))
