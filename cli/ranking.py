@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import Force, Json, TaskName
+from .options import Charset, Delimiter, Force, HeaderLine, Json, SheetName, TaskName, table_hints
 from .output import Refusal, say, say_json
 
 TIMES = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"]
@@ -36,6 +36,10 @@ def rank(
     ] = None,
     final: Annotated[bool, Option("--final", help="Bring in the private rows.")] = False,
     names: Annotated[bool, Option("--names", help="Show real names on the site, not pseudonyms.")] = False,
+    charset: Charset = None,
+    delimiter: Delimiter = None,
+    sheet: SheetName = None,
+    header_line: HeaderLine = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -66,6 +70,7 @@ def rank(
                 final=final,
                 gradebook=gradebook,
                 column=column,
+                hints=table_hints(charset, delimiter, sheet=sheet, header_line=header_line),
                 deadline=deadline,
                 on_progress=lambda done, total: update(
                     done / total, f"graded {done:,} of {total:,}" if done < total else "ranking and writing"

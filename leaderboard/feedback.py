@@ -23,12 +23,28 @@ def grade_text(task: Task, grade: Record) -> str:
         "",
         *tabulate(rows, ("rule", "limit", "measured", "status"), disable_numparse=True).splitlines(),
         "",
+        *_errors(task, grade),
         f"Baseline: {task.metric.show(grade['baseline'])} on the test rows, {task.metric.guess}.",
         f"Columns: {listed(grade['inputs']['columns'], 30)}.",
         f"{'Guessed on the training rows' if grade['guessed'] else 'Fed with'}: {grade['fed']}.",
         *grade["notes"],
     ]
     return "\n".join(map(printable, lines))
+
+
+def _errors(task: Task, grade: Record) -> list[str]:
+    if not (errors := grade["errors"]):
+        return []
+    titles, show = (
+        {"model": "this model", "mean": "the mean", "linear": "linear regression"},
+        task.metric.show,
+    )
+    rows = [
+        [titles[whose], show(own["rmse"]), show(own["mae"]), *map("{:.1%}".format, own["within"].values())]
+        for whose, own in errors.items()
+    ]
+    headers = ["on the test rows", "RMSE", "MAE", *(f"within {far}" for far in errors["model"]["within"])]
+    return [*tabulate(rows, headers, disable_numparse=True).splitlines(), ""]
 
 
 def feedback_text(task: Task, standing: Standing, *, shown_as: str | None, provisional: bool) -> str:

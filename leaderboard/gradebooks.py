@@ -1,13 +1,15 @@
 """Filling in the instructor's own export from Canvas or Moodle, and changing nothing else in it."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..tasks import Task, UnreadableTable
 from ..tasks.errors import did_you_mean, listed
+from ..tasks.hints import TableHints
 from ..tasks.sheets import Sheet, read_sheet
 from ..tasks.text import as_cell, plain
 from .archives import UnusableInput
@@ -35,15 +37,19 @@ class Gradebook:
     """What the column is out of, as the sheet writes it."""
     new_heading: str | None = None
     """Of the column, if the sheet doesn't have it yet."""
+    points_row: int | None = None
+    """Where such a column's maximum goes."""
 
 
-def read_gradebook(path: Path, task: Task, column: str | None = None) -> Gradebook:
+def read_gradebook(
+    path: Path, task: Task, column: str | None = None, hints: TableHints | None = None
+) -> Gradebook:
     """Raises UnusableInput unless it is clear whose each row is and where the marks go."""
     try:
-        sheet = read_sheet(path, HEADINGS)
+        sheet = read_sheet(path, HEADINGS, hints)
     except UnreadableTable as error:
         raise UnusableInput(str(error)) from None
-    heading = [cell.strip() for cell in sheet.rows[sheet.header]]
+    heading = [unicodedata.normalize("NFKC", cell).strip() for cell in sheet.rows[sheet.header]]
     rows = {
         number: [cell.strip() for cell in row] + [""] * (len(heading) - len(row))
         for number, row in enumerate(sheet.rows)
@@ -92,8 +98,8 @@ def filled(book: Gradebook, task: Task, standings: Sequence[Standing]) -> bytes:
     if book.new_heading:
         cells = {(row, book.column): "" for row in range(sheet.header, len(sheet.rows))}
         cells[sheet.header, book.column] = as_cell(book.new_heading)
-        if (above := min(book.students) - 1) > sheet.header:
-            cells[above, book.column] = show_mark(best)
+        if book.points_row is not None:
+            cells[book.points_row, book.column] = show_mark(best)
     scale = (_amount(book.maximum or "") or best) / best
     point = "," if re.search(r",\d\d?$", book.maximum or "") else "."
     rows = match(book, [standing.student for standing in standings])
@@ -107,13 +113,17 @@ def filled(book: Gradebook, task: Task, standings: Sequence[Standing]) -> bytes:
 def _canvas(
     sheet: Sheet, heading: list[str], rows: dict[int, list[str]], ids: int, task: Task, column: str | None
 ) -> Gradebook | None:
+    named = sheet.column("Student")
+    names = range(ids) if named is None else [named]  # the last and the first name may have a column each
     students = {
-        number: Student(row[ids], ", ".join(row[:ids]), "Canvas")
+        number: Student(whose, ", ".join(row[place] for place in names) or whose, "Canvas")
         for number, row in rows.items()
-        if row[ids].isdecimal()
+        if (whose := row[ids].removesuffix(".0")).isdecimal()
     }
     if not students:
         return None
+    first = min(students)
+    points = next((number for number, row in rows.items() if number < first and row[names[0]]), None)
     titles = {place: found[1] for place, cell in enumerate(heading) if (found := ASSIGNMENT.fullmatch(cell))}
     about = min(titles, default=len(heading))
     wanted = {_words(name) for name in ([column] if column else [task.name, task.definition.title]) if name}
@@ -125,7 +135,7 @@ def _canvas(
     if not places and not column and len(titles) == 1 and not any(rows[row][about] for row in students):
         places = [about]
     if not places and not titles:
-        return Gradebook(sheet, students, about, len(heading), None, column or task.name)
+        return Gradebook(sheet, students, about, len(heading), None, column or task.name, points)
     if len(places) != 1:
         choices = [heading[place] for place in places or titles]
         problem = (
@@ -134,8 +144,10 @@ def _canvas(
             else "it isn't clear which assignment takes the marks"
         )
         raise ValueError(f"{problem}: give --column with one of {listed(choices)}")
-    maxima = (row[places[0]] for number, row in rows.items() if number < min(students))
-    return Gradebook(sheet, students, about, places[0], _maximum(maxima))
+    maximum = None if points is None else rows[points][places[0]]
+    if maximum is not None and not _amount(maximum):
+        raise ValueError(f"{heading[places[0]]!r} is out of {maximum!r}: give it points, and export it again")
+    return Gradebook(sheet, students, about, places[0], maximum)
 
 
 def _moodle(sheet: Sheet, heading: list[str], rows: dict[int, list[str]], column: str | None) -> Gradebook:
@@ -172,14 +184,6 @@ def _moodle(sheet: Sheet, heading: list[str], rows: dict[int, list[str]], column
 def _has_names(heading: list[str], grade: int) -> bool:
     """With blind marking, only the status stands between the identifier and the grade."""
     return grade > 2 and plain(heading[1]) != "status"
-
-
-def _maximum(cells: Iterable[str]) -> str | None:
-    """Of the cells above Canvas's students, the one with the points possible."""
-    numbers = [cell for cell in cells if cell[:1].isdecimal()]
-    if numbers and not _amount(numbers[0]):
-        raise ValueError(f"the assignment is out of {numbers[0]!r}: give it points, and export it again")
-    return next(iter(numbers), None)
 
 
 def _amount(cell: str) -> float | None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..submissions import SUFFIXES, Declaration, UnreadableModel, grade, read_model
 from ..tasks import Task
+from ..tasks.hints import TableHints
 from .archives import UnreadableFile, UnusableInput, files_of
 from .copies import Fingerprint, fingerprint
 from .entries import Entry, Student, days_late, invalid_record, missing_entry, private_score, record_of
@@ -39,15 +40,16 @@ def rank(
     final: bool = False,
     gradebook: str | Path | None = None,
     column: str | None = None,
+    hints: TableHints | None = None,
     deadline: datetime | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Results:
     """Grade, rank and mark a folder or a zip of submissions. Raises UnusableInput.
 
-    `final` brings in the private rows. `gradebook` is a course system's export, whose `column` takes the
-    marks. `deadline` is held against the times in a Blackboard download, on that system's own clock.
+    `final` brings in the private rows. `gradebook` is a course system's export, read with `hints`, whose
+    `column` takes the marks. `deadline` is held against the times in a Blackboard download, on its own clock.
     """
-    book = read_gradebook(Path(gradebook), task, column) if gradebook else None
+    book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     task.baseline()  # reads the table once, before the threads want it
     graded: list[Graded] = []
     with files_of(Path(source)) as files, _pool() as pool:

@@ -87,6 +87,7 @@ def test_a_translated_worksheet_keeps_its_decimal_comma(sign_task):
         ("name,email\nAnn,a@example.edu\n", "neither Canvas"),
         (MOODLE.replace("50.00", "Good"), "by points"),
         (CANVAS.replace("20.00", "0.00"), "give it points"),
+        (CANVAS.replace("20.00", ""), "give it points"),
     ],
 )
 def test_a_sheet_that_cannot_take_marks_is_refused(sign_task, text, cause):

@@ -1,3 +1,4 @@
+import random
 import shutil
 import unicodedata
 import zipfile
@@ -177,6 +178,22 @@ def test_a_bad_zip_costs_only_its_own_student(sign_task, model_bytes, zipped, mo
     for name, words in (wanted | {"odd": "compression"}).items():
         assert words in reasons[name]
     assert "limit of 2 MiB" in outcomes(results)["sum.zip/2.h5"]
+
+
+def test_no_damage_to_a_students_zip_stops_the_class(sign_task, zipped):
+    whole, chance, files = (
+        zipped({"a/m.h5": b"x" * 40, "é.zip": zipped({"m.toml": b""})}),
+        random.Random(0),
+        {},
+    )
+    for number in range(300):
+        files[f"{number}.zip"] = damaged = bytearray(whole)
+        for _ in range(3):
+            damaged[chance.randrange(len(whole))] = chance.choice([0, 1, 255, chance.randrange(256)])
+    zipped(files, "class.zip")
+    standings = rank(sign_task(), "class.zip").standings
+    assert len(standings) == 300
+    assert not [one.grade["reason"] for one in standings if "netgolf failed" in one.grade["reason"]]
 
 
 def test_a_fault_in_grading_one_file_does_not_stop_the_rest(sign_task, model_bytes, download, monkeypatch):

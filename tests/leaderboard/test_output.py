@@ -4,10 +4,13 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from netgolf.engine import Dense, Network
 from netgolf.leaderboard import UnusableInput, rank
 from netgolf.leaderboard.pseudonyms import pseudonyms
 from netgolf.leaderboard.site import file_stems
+from netgolf.submissions import write_model
 
 PRIVATE = 'split.private = ["0-39"]'
 
@@ -110,3 +113,21 @@ def test_a_name_that_looks_like_markup_or_a_formula_stays_text(sign_task, model_
     assert rows_of("out/marks.csv")[0]["student"] == "'=1+1"
     assert r"\<b\>x\|\[y\](z)" in Path("out/standings.md").read_text(encoding="utf-8")
     assert "<b>x" not in text_of("out/site")
+
+
+def test_a_regression_gets_its_errors_in_feedback_and_a_wild_entry_stays_on_the_plot(make_task):
+    inputs = np.random.default_rng(0).normal(size=(60, 1))
+    task = make_task(inputs, 2 * inputs[:, 0], test=20, threshold=0.5, classes=0)
+    for name, slope in {"near": 2.1, "off": 1, "wild": 1e9}.items():
+        write_model(Network.stack([Dense(np.float32([[slope]]), np.zeros(1, "f4"))]), f"class/{name}.h5")
+        Path(f"class/{name}.toml").write_text('scaling = "none"\ntarget_scaling = "none"')
+    rank(task, "class").write("out")
+    near, off, wild = (float(row["mark"]) for row in rows_of("out/marks.csv"))
+    assert (near, wild) == (100, 0)
+    assert 0 < off < 50
+    assert "linear regression" in Path("out/feedback/near.txt").read_text(encoding="utf-8")
+    page = Path("out/site/index.html").read_text(encoding="utf-8")
+    heights = {
+        kind: float(y) for kind, y in re.findall(r'class="(first|threshold)" [^>]*?y1?="([\d.]+)', page)
+    }
+    assert heights["first"] > heights["threshold"] + 5
