@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from .errors import listed
 from .task import Task
 
 ROWS_TO_JUDGE_ON = 5000
@@ -47,6 +48,10 @@ def cautions(task: Task) -> list[str]:
     if not task.metric.for_classes:
         return notes + _of_numbers(task.target.name, targets, is_input=False)
     sizes = np.bincount(task.targets("train").astype(np.intp))
+    if rare := [repr(label) for label, size in zip(task.target.categories, sizes, strict=False) if size < 2]:
+        notes.append(
+            f"These classes have one training row each: {listed(rare)}. Check them for typing slips."
+        )
     if not task.metric.balanced and sizes.max() >= LOPSIDED * sizes.min():
         large, small = (task.target.categories[int(at)] for at in (sizes.argmax(), sizes.argmin()))
         notes.append(

@@ -21,6 +21,7 @@ MOST_NUMBERED_CLASSES = 10
 _RANGE = re.compile(r"\d+ ?[-\N{EN DASH}] ?\d+")
 _WAS_A_RANGE = re.compile(r"[2-5]\d{4}|\d\d?/\d\d?")  # a date as its serial number, or without its year
 _WITH_UNIT = re.compile(r"-?([$€£¥]?) ?-?\d[\d., ]*([^\d\s.,+-]{0,4})")
+_PUNCTUATION = re.compile(r"""^['"]+|['".,;!]+$|(?<=[^\W\d])[ _-](?=[^\W\d])""")
 _LEADING_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -149,6 +150,10 @@ def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
         raise UnreadableTable(
             f"{first} is a number with a unit: save the column as plain numbers. {otherwise}"
         )
+    bare: dict[str, str] = {}
+    for word in sorted(words, key=lambda word: -tally.words[word]):
+        if (twin := bare.setdefault(_PUNCTUATION.sub("", plain(word)), word)) != word:
+            raise UnreadableTable(f"{tally.where(word)} may be {twin!r}: write the two alike. {otherwise}")
 
 
 def _share_a_unit(words: list[str]) -> bool:

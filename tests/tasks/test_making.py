@@ -146,6 +146,7 @@ def test_lopsided_classes_are_offered_balanced_accuracy(frame):
         ("size", "Oct-14", r"'Oct-14' \(line 62, column size\) is a date"),
         ("size", datetime.date(2014, 10, 1), r"\(line 62, column size\) is a date"),
         ("size", 41913, r"\(line 62, column size\) is a date"),
+        ("ill", "yes.", r"'yes.' \(line 62, column ill\) may be 'yes'"),
         ("ill", "?", "line 62 has no ill"),
     ],
 )
