@@ -120,10 +120,12 @@ def main(scratch: Path) -> None:
             _, memory, seconds = run([sys.executable, "-c", OPEN, str(source)], scratch)
             print(f"  synthetic: {f'{step} the {name}':42} {float(seconds):6.2f} s {memory:5.0f} MiB")
     run([sys.executable, "-c", LARGE_MODEL], scratch)
-    seconds, memory, output = run([*NETGOLF, "grade", str(task), "large.h5", "--json"], scratch, (0, 1))
-    grade = json.loads(output)
-    step = f"grade {grade['parameters']:,} parameters, form guessed"
-    print(f"  synthetic: {step:42} {seconds:6.2f} s {memory:5.0f} MiB")
+    ENVIRONMENT["NETGOLF_HOME"] = str(scratch / "another home")
+    for step in "parse and grade", "grade":
+        seconds, memory, output = run([*NETGOLF, "grade", str(task), "large.h5", "--json"], scratch, (0, 1))
+        grade = json.loads(output)
+        step += f" {grade['parameters']:,} parameters"
+        print(f"  synthetic: {step:42} {seconds:6.2f} s {memory:5.0f} MiB")
     for name in "mean", "linear":
         errors = grade["errors"][name]
         within = ", ".join(f"{share:.1%} within {years}" for years, share in errors["within"].items())

@@ -3,7 +3,7 @@
 import io
 from typing import IO
 
-from .blocks import Source
+from .blocks import Source, cell_text
 from .errors import UnreadableTable
 
 
@@ -13,7 +13,7 @@ def is_arff(text: IO[str]) -> bool:
     return next(filter(_has_content, lines), "").strip().lower().startswith("@relation")
 
 
-def arff_source(text: IO[str]) -> Source:
+def arff_source(text: IO[str], mark: str | None) -> Source:
     from scipy.io import arff
 
     lines = list(text)
@@ -22,9 +22,7 @@ def arff_source(text: IO[str]) -> Source:
     except (OSError, ValueError, IndexError, NotImplementedError, StopIteration) as error:
         raise UnreadableTable(f"it is not ARFF that can be read ({error}): save it as CSV") from None
     numbers = [number for number, line in enumerate(lines, 1) if _has_content(line)]
-    rows = [
-        [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in row] for row in data.tolist()
-    ]
+    rows = [[cell_text(cell, mark) for cell in row] for row in data.tolist()]
     source = Source(zip(numbers[-len(rows) - 1 :], [list(about.names()), *rows], strict=True))
     source.unit, source.has_header = "line", True
     kinds = enumerate(about[name] for name in about.names())

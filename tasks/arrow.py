@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .blocks import USUALLY_MISSING, Block, Record, Source
+from .blocks import USUALLY_MISSING, Block, Record, Source, cell_text
 from .errors import UnreadableTable
 from .sizes import check_shape
 
@@ -41,14 +41,8 @@ class ArrowCells:
         try:
             coded = pc.dictionary_encode(array, null_encoding="encode")
         except pa.ArrowNotImplementedError:  # lists and the like
-            coded = pa.array(map(_text, array.to_pylist())).dictionary_encode()
-        return list(map(_text, coded.dictionary.to_pylist())), coded.indices.to_numpy()
-
-
-def _text(value: object) -> str:
-    if isinstance(value, bytes):
-        return value.decode()
-    return "" if value is None else str(value).removesuffix(".0" if isinstance(value, float) else "")
+            coded = pa.array(map(cell_text, array.to_pylist())).dictionary_encode()
+        return list(map(cell_text, coded.dictionary.to_pylist())), coded.indices.to_numpy()
 
 
 def _tidied(array: Any) -> Any:

@@ -95,6 +95,15 @@ class Source:
             yield Block(lines, [TextCells(cells) for cells in zip(*rows, strict=False)])
 
 
+def cell_text(value: object, mark: str | None = None) -> str:
+    """A cell that its format has typed. A number gets the decimal mark that text cells are said to have."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0").replace(".", mark or ".")
+    if isinstance(value, bytes):
+        return value.decode()
+    return "" if value is None else str(value)
+
+
 def filled(row: Sequence[str]) -> int:
     """A row's width, without the empty cells that spreadsheets leave at its end."""
     return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)

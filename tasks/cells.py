@@ -22,7 +22,7 @@ class CellReader:
     """Reads one table, a stretch of a column at a time.
 
     Whether "1,250" is a little over one depends on the table's other numbers. So `read` leaves such cells
-    open, and `finish` settles them in the arrays that it gave out, or objects.
+    open, and `finish` settles them in the arrays that it has filled, or objects.
     """
 
     def __init__(self, hints: TableHints, delimiter: str, unit: str) -> None:
@@ -33,11 +33,12 @@ class CellReader:
         self._doubtful: dict[str, str] = {}  # where each mark first stood that may part thousands
         self._open: list[tuple[np.ndarray, np.ndarray]] = []  # as read with points, and with commas
 
-    def read(self, column: Column, cells: Cells, lines: Sequence[int]) -> np.ndarray:
-        """Numbers or category positions, with NaN for a missing cell."""
+    def read(self, column: Column, cells: Cells, lines: Sequence[int], out: np.ndarray) -> None:
+        """Put numbers or category positions in `out`, with NaN for a missing cell."""
         numbers = None if column.categories else cells.numbers(self._mark)
         if numbers is not None and not (np.abs(numbers) > LARGEST).any():
-            return self._blanked(numbers)
+            out[:] = self._blanked(numbers)
+            return
         positions, (words, which) = _positions(column), cells.distinct()
         firsts = np.unique(which, return_index=True)[1].tolist()
         pairs = [
@@ -50,14 +51,15 @@ class CellReader:
         if not column.categories:
             with_points, with_commas = self._blanked(with_points), self._blanked(with_commas)
         if not np.array_equal(with_points, with_commas, equal_nan=True):
-            self._open.append((with_points, with_commas))
-        return np.asarray(with_points)
+            self._open.append((out, with_commas))
+        out[:] = with_points
 
     def finish(self) -> None:
         sure, doubtful = self._sure, self._doubtful
         if self._point and "," in sure:
             raise UnreadableTable(
-                f"{sure[',']} has a comma and {self._point} a point as decimal mark: use one mark throughout"
+                f"{sure[',']} has a comma and {self._point} a point as decimal mark: "
+                f"use one mark throughout, or {_WHICH_MARK}"
             )
         if not sure and "," in doubtful:
             raise UnreadableTable(

@@ -142,13 +142,13 @@ def _source(stream: IO[bytes], names: Names, hints: TableHints) -> Source:
     if signature == _OLD_EXCEL or (signature == _ZIP and _is_workbook(stream)):
         from .workbooks import workbook_source
 
-        return workbook_source(stream, names, hints.sheet)
+        return workbook_source(stream, names, hints)
     charset = codecs.lookup(hints.charset or "utf-8").name
     text = _Text(stream, encoding="utf-8-sig" if charset == "utf-8" else charset, newline="")
     if is_arff(text):
         check_bytes(stream.seek(0, io.SEEK_END), MAX_WHOLE_BYTES)
         text.seek(0)
-        return arff_source(text)
+        return arff_source(text, hints.decimal)
     return TextSource(text, names, hints.delimiter)
 
 

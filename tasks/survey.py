@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .blocks import Cells
+from .blocks import Cells, cell_text
 from .cells import DATE_REMEDY, place
 from .columns import Column
 from .errors import UnreadableTable
@@ -165,7 +165,7 @@ def _share_a_unit(words: list[str]) -> bool:
 def _categories(tally: Tally, words: list[str], declared: Sequence[str]) -> Column:
     """Numbers and ranges go by their size and keep it as their code. Words go by the alphabet."""
     known = {plain(word) for word in declared} | set(map(number, declared))
-    numerals = [str(value + 0).removesuffix(".0") for value in tally.values if value not in known]
+    numerals = [cell_text(value + 0) for value in tally.values if value not in known]
     others = [word for word in words if plain(word) not in known]
     sizes = {word: _size(word) for word in (*declared, *numerals, *others)}
     categories = (*declared, *sorted(numerals + others, key=lambda word: (sizes[word], plain(word))))

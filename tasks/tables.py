@@ -1,5 +1,6 @@
 """Finding the wanted columns in a table, and parsing them."""
 
+import mmap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -53,17 +54,22 @@ def parse(
 ) -> np.ndarray:
     """The values of the columns at these places. Each is contiguous, since few are wanted at a time."""
     reader = CellReader(hints, source.delimiter, source.unit)
-    stretches: dict[int, list[np.ndarray]] = {place: [] for place in columns}
-    rows = 0
+    stretches = []
     for block in body(source, start, width, first_is_label=0 not in columns):
-        rows += len(block.lines)
-        for place, column in columns.items():
-            stretches[place].append(reader.read(column, block.columns[place], block.lines))
+        stretches.append(_room(len(block.lines), len(columns)))
+        for (place, column), out in zip(columns.items(), stretches[-1].T, strict=True):
+            reader.read(column, block.columns[place], block.lines, out)
     reader.finish()
-    values = np.empty((rows, len(columns)), order="F")
-    for place, out in zip(columns, values.T, strict=True):
-        np.concatenate(stretches.pop(place), out=out)
+    values = _room(end := sum(map(len, stretches)), len(columns))
+    while stretches:  # each is let go as it is copied, so that a large table is never in memory twice
+        values[end - len(stretches[-1]) : end] = stretches[-1]
+        end -= len(stretches.pop())
     return values
+
+
+def _room(rows: int, columns: int) -> np.ndarray:
+    """An array straight from the system, which takes memory only as it is filled, and gives it all back."""
+    return np.ndarray((rows, columns), buffer=mmap.mmap(-1, 8 * rows * columns), order="F")
 
 
 def body(source: Source, start: int, width: int, *, first_is_label: bool) -> Iterator[Block]:
@@ -118,8 +124,14 @@ def _find_columns(
         first, has_header = at, True
     else:
         has_header = at is not None and is_header(head[first][1], columns)
-    unnamed = [numbered(width)] if set(names) <= set(numbered(width)) else []
-    layout = next((one for one in (*layouts, *unnamed) if len(one) in (width, len(head[first][1]))), None)
+    layout = next((one for one in layouts if len(one) in (width, len(head[first][1]))), None)
+    if not has_header and set(names) <= set(unnamed := numbered(width)):
+        if layout and any(layout.index(name) != unnamed.index(name) for name in names):
+            raise UnreadableTable(
+                f"its {width} columns may be {listed(layout, 3)} or {listed(unnamed, 3)}: "
+                "add a header that says which"
+            )
+        layout = unnamed
     if has_header and (not any_header or (found and not layout)):
         raise UnreadableTable(
             f"{_header(source, first)} has no {lacking}; it has {listed(map(repr, head[first][1]))}: "

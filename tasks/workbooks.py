@@ -1,19 +1,27 @@
 """Excel workbooks, read by calamine."""
 
+import re
+import zipfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from .blocks import Record, Source
+from .blocks import Record, Source, cell_text
 from .errors import UnreadableTable, listed
 from .headers import Names, named
-from .hints import option
+from .hints import TableHints, option
+from .sizes import MAX_WORKBOOK_CELLS
 from .text import plain
 
+_DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[fvi]')
 
-def workbook_source(stream: IO[bytes], names: Names, wanted: str | None) -> Source:
+
+def workbook_source(stream: IO[bytes], names: Names, hints: TableHints) -> Source:
     """The sheet that is asked for, or else the only one that shows most of the names."""
+    _check_extent(stream)
+    wanted = hints.sheet
     try:
         book = CalamineWorkbook.from_filelike(stream)
         sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
@@ -26,7 +34,9 @@ def workbook_source(stream: IO[bytes], names: Names, wanted: str | None) -> Sour
         loaded = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
     except CalamineError as error:
         raise UnreadableTable(f"it is not a workbook that can be read ({error}): save it as .xlsx") from None
-    sources = {sheet.name: Source(_records(sheet.iter_rows())) for sheet in loaded if sheet.start}
+    sources = {
+        sheet.name: Source(_records(sheet.iter_rows(), hints.decimal)) for sheet in loaded if sheet.start
+    }
     if not sources:
         raise UnreadableTable("it is empty")
     shown = {title: max(len(named(row, names)) for _, row in one.head) for title, one in sources.items()}
@@ -38,8 +48,30 @@ def workbook_source(stream: IO[bytes], names: Names, wanted: str | None) -> Sour
     return sources[best[0]]
 
 
-def _records(rows: Iterable[Iterable[object]]) -> Iterator[Record]:
+def _check_extent(stream: IO[bytes]) -> None:
+    """Calamine makes room for all cells up to the furthest filled one: a stray note can exhaust memory."""
+
+    def area(cells: list[tuple[bytes, bytes]]) -> int:
+        letters = max((column for column, _ in cells), key=lambda column: (len(column), column), default=b"")
+        columns = sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
+        return columns * max((int(row) for _, row in cells), default=0)
+
+    if zipfile.is_zipfile(stream):
+        with zipfile.ZipFile(stream) as archive:
+            for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+                with archive.open(name) as sheet:
+                    claimed = area(_DIMENSION.findall(sheet.read(2**12)))
+                # The claimed extent takes in cells that are only formatted.
+                if claimed > MAX_WORKBOOK_CELLS < area(_FILLED_CELL.findall(archive.read(name))):
+                    raise UnreadableTable(
+                        f"a sheet spans more than the limit of {MAX_WORKBOOK_CELLS:,} cells: clear what "
+                        "stands far from the table, or save it as CSV"
+                    )
+    stream.seek(0)
+
+
+def _records(rows: Iterable[Iterable[object]], mark: str | None) -> Iterator[Record]:
     for number, values in enumerate(rows, 1):
-        row = [value if isinstance(value, str) else str(value).removesuffix(".0") for value in values]
+        row = [cell_text(value, mark) for value in values]
         if any(map(str.strip, row)):
             yield number, row

@@ -107,6 +107,29 @@ def test_a_long_text_reads_the_same_through_arrow_as_without(seed, monkeypatch):
         read_table(saved(f"{text}\n" + delimiter.join(["heavy", "5-9", "x"])), COLUMNS)
 
 
+def test_a_decimal_comma_in_a_workbooks_text_leaves_its_true_numbers_alone():
+    book = workbook(Data=[ROWS[0], [1.125, "5-9"], ["1.250,5", "5-9"]])
+    assert read_table(book, COLUMNS, hints=TableHints(decimal=","))[:, 0].tolist() == [1.125, 1250.5]
+
+
+def test_a_far_cell_of_a_workbook_is_refused_only_if_it_is_filled():
+    book = openpyxl.load_workbook(path := workbook(Data=ROWS))
+    book["Data"]["XFD9000"].number_format = "0.00"
+    book.save(path)
+    np.testing.assert_array_equal(read_table(path, COLUMNS), EXPECTED)
+    book["Data"]["XFD9000"] = "note"
+    book.save(path)
+    with pytest.raises(UnreadableTable, match="far from the table"):
+        read_table(path, COLUMNS)
+
+
+def test_unnamed_columns_are_found_by_number_unless_two_readings_fit():
+    layouts, columns = [["column2", "column3"]], [Column(name="column2")]
+    assert read_table(saved("7,8,9"), columns, layouts).tolist() == [[8]]
+    with pytest.raises(UnreadableTable, match="add a header that says which"):
+        read_table(saved("7,8"), columns, layouts)
+
+
 def test_a_table_past_a_limit_is_refused(monkeypatch):
     with pytest.raises(UnreadableTable, match="limit of 10,000 columns"):
         read_table(saved("mass,size" + ",x" * 10_000), COLUMNS)
