@@ -30,6 +30,9 @@ def new(
     test: Annotated[float, Option(metavar="SHARE", help="The share of test rows.")] = 0.2,
     private: Annotated[float, Option(metavar="SHARE", help="The share of private rows.")] = 0.2,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Another gives another split.")] = 0,
+    part_repeats: Annotated[
+        bool, Option("--part-repeats", help="Let identical rows fall on different sides of the split.")
+    ] = False,
     charset: Charset = None,
     delimiter: Delimiter = None,
     decimal: DecimalMark = None,
@@ -45,7 +48,9 @@ def new(
     from ..tasks import Choices, new_task
     from .task_facts import fact_rows, facts
 
-    choices = Choices(metric, threshold, _each(categories), _each(ignore), _each(keep), test, private, seed)
+    choices = Choices(
+        metric, threshold, _each(categories), _each(ignore), _each(keep), test, private, seed, part_repeats
+    )
     hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
     made = new_task(file, target, out, choices, hints, replace=force)
     if as_json:

@@ -48,6 +48,8 @@ class Choices:
     test: float = 0.2
     private: float = 0.2
     seed: int = 0
+    part_repeats: bool = False
+    """Whether identical rows may fall on different sides of the split."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +89,15 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
             f"row {gaps[0]} (counted from 0) has no {names[aim]}: fill it in, or remove the row"
         )
     values = values if all(taken) else values.T[taken].T
-    hashes = row_hashes(values, choices.seed)
+    hashes = row_hashes(values, choices.seed, part_repeats=choices.part_repeats)
     split = split_rows(hashes, targets, are_classes=are_classes, test=choices.test, private=choices.private)
     if repeated := len(hashes) - len(np.unique(hashes)):
         notes.append(f"Rows that repeat another: {repeated:,}. Identical rows are on one side of the split.")
+        if repeated > len(hashes) / 2:
+            notes[-1] += (
+                " So a model is tested only on cases that it has never seen. If the repeats are separate "
+                "observations, not copies, give --part-repeats."
+            )
     keys = {
         "target": names[aim],
         "metric": choices.metric or ("accuracy" if are_classes else "rmse"),

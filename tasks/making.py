@@ -114,7 +114,7 @@ def _finished(drafted: Draft, name: str, choices: Choices) -> NewTask:
 
     task, proposal = with_threshold(1 if choices.threshold is None else choices.threshold), None
     if choices.threshold is None:
-        threshold, proposal = propose_threshold(task)
+        threshold, proposal = propose_threshold(task, part_repeats=choices.part_repeats)
         task = with_threshold(threshold)
     notes = [*cautions(task), *drafted.notes]
     if all(task.metric.meets(task.baseline(part), task.threshold) for part in ("train", "test")):

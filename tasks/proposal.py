@@ -17,9 +17,9 @@ MOST_CELLS = 2_000_000
 UNITS = 16
 
 
-def propose_threshold(task: Task) -> tuple[Decimal, str]:
+def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decimal, str]:
     """A threshold that the better model would meet on most draws of the test rows, and how it came about."""
-    metric, scores, tested = task.metric, _cross_validated(task), len(task.rows["test"])
+    metric, scores, tested = task.metric, _cross_validated(task, part_repeats), len(task.rows["test"])
     guessing, *others = map(metric.error, scores)
     best = min(others)
     chance = (
@@ -42,13 +42,14 @@ def propose_threshold(task: Task) -> tuple[Decimal, str]:
     )
 
 
-def _cross_validated(task: Task) -> list[float]:
+def _cross_validated(task: Task, part_repeats: bool) -> list[float]:
     """The scores of guessing, of a linear model and of a small network."""
     encoder = widest_encoder(task)
     count = min(MOST_ROWS, MOST_CELLS // len(encoder.names))
     rows = np.random.default_rng(0).permutation(len(task.rows["train"]))[:count]
     inputs, targets = encoder(task.values("train", task.columns, rows)), task.targets("train")[rows]
-    groups = np.unique(row_hashes(np.column_stack([inputs, targets]), seed=FOLDS), return_inverse=True)[1]
+    hashes = row_hashes(np.column_stack([inputs, targets]), FOLDS, part_repeats=part_repeats)
+    groups = np.unique(hashes, return_inverse=True)[1]
     answers = np.empty((2, len(rows)))
     for fold in np.unique(groups % FOLDS):
         held = groups % FOLDS == fold

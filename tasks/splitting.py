@@ -8,9 +8,9 @@ MOST_BANDS = 10
 """A target of numbers is stratified by this many bands of equal size."""
 
 
-def row_hashes(table: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Equal for rows that a network can't tell apart, and otherwise as good as random."""
-    hashes = np.full(len(table), seed + 1, np.uint64)
+def row_hashes(table: np.ndarray, seed: int, *, part_repeats: bool) -> np.ndarray:
+    """As good as random, but equal for rows that a network can't tell apart, unless those may be parted."""
+    hashes = (np.arange(len(table), dtype=np.uint64) << np.uint64(32)) * part_repeats + np.uint64(seed + 1)
     for column in table.T:
         hashes += np.where(np.isnan(column), np.inf, column + 0.0).astype(np.float32).view(np.uint32)
         for multiplier in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:  # SplitMix64's

@@ -111,6 +111,15 @@ def test_identical_rows_stay_together_and_a_long_split_is_packed(rows):
     assert Path("tasks/t.toml").stat().st_size < 4000
 
 
+def test_rows_that_repeat_by_nature_can_be_parted():
+    inputs = np.random.default_rng(0).integers(0, 2, (400, 2))
+    either = inputs[:, 0] ^ inputs[:, 1]
+    assert "--part-repeats" in task_from_data(inputs, either, SET).notes[-1]
+    task = task_from_data(inputs, either, Choices(part_repeats=True)).task
+    assert [len(np.unique(task.values(part, task.columns), axis=0)) for part in task.rows] == [4, 4, 4]
+    assert task.threshold > 0.9
+
+
 def test_columns_that_would_spoil_the_task_are_pointed_out(frame):
     random = np.random.default_rng(1)
     new = made_from(
