@@ -2,8 +2,9 @@
 
 python benchmarks/copies.py [PART ...] [--tuning] [--weka FOLDER]
 
-The parts are mixed, alike, scikit-learn, keras, search and speed. The limits in leaderboard/copies.py were
-chosen on the tasks of --tuning, and the reported ones played no part.
+The parts are mixed, alike, scikit-learn, keras, search and speed. The share found is among the copies whose
+training score stays within 2% of the original's, and in brackets among all. The limits in leaderboard/ were
+chosen on the tasks of --tuning, and the reported tasks played no part.
 """
 
 import argparse
@@ -192,6 +193,12 @@ def groups_among(prints: dict[int, Fingerprint | None]) -> list[list[int]]:
     return find_copies({key: one for key, one in prints.items() if one}, lambda key: key)
 
 
+def scores_alike(task: Task, original: Entry, copy: Entry) -> bool:
+    """Even 1% of noise wrecks a network that takes an unscaled column whose mean dwarfs its spread."""
+    before, after = (float(grade(task, *entry).train or 0) for entry in (original, copy))
+    return abs(after - before) <= 0.02 * before
+
+
 def measure(task: Task, entries: list[Entry], chance: Chance, folder: Path) -> Counter[object]:
     """Copies join the class a few at a time, and count as found if they share a group with their original."""
     prints = {number: fingerprinted(task, entry) for number, entry in enumerate(entries)}
@@ -204,11 +211,12 @@ def measure(task: Task, entries: list[Entry], chance: Chance, folder: Path) -> C
     counts["copies"] = max(10, int(COPIED * len(entries)))
     for noise in NOISES:
         originals = chance.choice(compared, counts["copies"], replace=False).tolist()
-        copies = {
-            ~n: fingerprinted(task, disguised(task, entries[n], noise, chance, folder)) for n in originals
-        }
-        groups = groups_among(prints | copies)
-        counts[noise] = sum(~key in group for group in groups for key in group if key < 0)
+        copies = {number: disguised(task, entries[number], noise, chance, folder) for number in originals}
+        groups = groups_among(prints | {~number: fingerprinted(task, one) for number, one in copies.items()})
+        found = {~key for group in groups for key in group if key < 0 and ~key in group}
+        working = {number for number, copy in copies.items() if scores_alike(task, entries[number], copy)}
+        counts.update({(noise, "found"): len(found), (noise, "working"): len(working)})
+        counts[noise, "both"] = len(found & working)
     return counts
 
 
@@ -233,8 +241,12 @@ def rates(part: str, tasks: list[Task], chance: Chance, folder: Path) -> str:
         for task in tasks:
             counts += measure(task, [student(task, chance) for _ in range(size)], chance, folder)
         honest = (counts[key] / counts["entries"] for key in ("skipped", "flagged", "flagged in small"))
-        found = (counts[noise] / counts["copies"] for noise in NOISES)
-        rows.append([name, counts["entries"], *(f"{share:.1%}" for share in (*honest, *found))])
+        found = (
+            f"{counts[noise, 'both'] / max(counts[noise, 'working'], 1):.1%} of {counts[noise, 'working']} "
+            f"({counts[noise, 'found'] / counts['copies']:.1%})"
+            for noise in NOISES
+        )
+        rows.append([name, counts["entries"], *(f"{share:.1%}" for share in honest), *found])
     headers = ["class", "entries", "not compared", "false flags", f"in classes of {SMALL_CLASS}"]
     return tabulate(rows, [*headers, *(f"found, noise {noise:.1%}" for noise in NOISES)], "github")
 

@@ -36,6 +36,13 @@ def own_wheel() -> tuple[str, bytes]:
     return f"{name}-py3-none-any.whl", contents.getvalue()
 
 
+def installed_folder(folder: str) -> Path:
+    """Found without importing it, which for some takes a second."""
+    spec = find_spec(f"netgolf.{folder}")
+    assert spec
+    return Path(str(spec.origin)).parent
+
+
 def member(name: str, mode: int = 0o644) -> zipfile.ZipInfo:
     """A compressed file of a zip, with Unix permissions on any system, and no date that could differ."""
     info = zipfile.ZipInfo(name)
@@ -46,9 +53,7 @@ def member(name: str, mode: int = 0o644) -> zipfile.ZipInfo:
 
 def _sources() -> Iterator[tuple[str, bytes]]:
     for folder in FOLDERS:
-        spec = find_spec(f"netgolf.{folder}")
-        assert spec
-        root = Path(str(spec.origin)).parent
+        root = installed_folder(folder)
         for path in sorted(root.rglob("*")):
             inner = path.relative_to(root)
             if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in inner.parts):

@@ -4,12 +4,11 @@ import sys
 import tempfile
 import zipfile
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 
 from ..tasks import Task, copy_task
 from ..tasks.files import writing
-from .autograder_wheel import member, own_wheel
+from .autograder_wheel import installed_folder, member, own_wheel
 
 NEEDED = ("h5py", "numpy", "onnx", "platformdirs", "pyarrow", "pydantic", "tabulate")
 """The libraries that grading imports."""
@@ -21,7 +20,7 @@ def write_autograder(task: Task, path: str | Path, *, replace: bool = False) -> 
 
     The autograder gets the versions of Python and of the libraries that are running, so it grades alike.
     """
-    templates = files("netgolf.reports") / "templates"
+    templates = installed_folder("reports") / "templates"
     pins = "".join(f"{name}=={version(name).partition('+')[0]}\n" for name in NEEDED)
     wheel_name, wheel = own_wheel()
     with writing(Path(path), replace=replace) as draft, zipfile.ZipFile(draft, "w") as archive:
