@@ -1,117 +1,127 @@
-"""Throughput of `netgolf train` beside JAX, on one core: 8-8-1 relu, batch 16, Adam, 256 restarts.
+"""Training speed beside JAX, scikit-learn and Keras, warm and at equal work, on synthetic rows.
 
-python benchmarks/training.py
+python benchmarks/training.py [restarts cores single songs untuned start]
+
+Each part runs in a process of its own. Times are medians of interleaved rounds.
 """
 
 import os
-
-os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
-if hasattr(os, "sched_setaffinity"):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from netgolf.engine import Hidden, Settings
-from netgolf.nas import Recipe, train
-from netgolf.submissions import grade
-from tables import write_task
+from trainers import Trainer, Work, with_jax, with_keras, with_netgolf, with_scikit_learn
 
-ROWS, BATCH, RESTARTS, RATE = 656, 16, 256, 0.01
-EPOCHS, COMMAND_EPOCHS, ROUNDS = 200, 5000, 7
-
-
-def jax_trainer(rows: np.ndarray, targets: np.ndarray) -> Callable[[], float]:
-    """As in netgolf, restarts share their batches. Calling the result trains, and gives the best accuracy."""
-    x, y = jnp.asarray(rows, jnp.float32), jnp.asarray(targets, jnp.float32)
-
-    def logits(weights: Any, batch: Any) -> Any:
-        return (jax.nn.relu(batch @ weights[0] + weights[1]) @ weights[2] + weights[3])[:, 0]
-
-    def loss(weights: Any, batch: Any, wanted: Any) -> Any:
-        z = logits(weights, batch)
-        return jnp.mean(jax.nn.softplus(z) - wanted * z)
-
-    def step(state: Any, batch: Any) -> Any:
-        weights, mean, square, count = state
-        gradient = jax.grad(loss)(weights, *batch)
-        mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, gradient)
-        square = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, square, gradient)
-        rate = RATE * jnp.sqrt(1 - 0.999**count) / (1 - 0.9**count)
-        weights = jax.tree.map(lambda w, m, s: w - rate * m / (jnp.sqrt(s) + 1e-7), weights, mean, square)
-        return (weights, mean, square, count + 1), None
-
-    def epoch(state: Any, order: Any) -> Any:
-        return jax.lax.scan(step, state, (x[order], y[order]))[0], None
-
-    def restart(key: Any, orders: Any) -> Any:
-        glorot, keys = jax.nn.initializers.glorot_uniform(), jax.random.split(key)
-        weights = [glorot(keys[0], (8, 8)), jnp.zeros(8), glorot(keys[1], (8, 1)), jnp.zeros(1)]
-        zeros = jax.tree.map(jnp.zeros_like, weights)
-        weights = jax.lax.scan(epoch, (weights, zeros, zeros, 1.0), orders)[0][0]
-        return jnp.mean((logits(weights, x) > 0) == y)
-
-    random = np.random.default_rng(0)
-    orders = jnp.array([random.permutation(ROWS).reshape(-1, BATCH) for _ in range(EPOCHS)])
-    run, keys = jax.jit(jax.vmap(restart, (0, None))), jax.random.split(jax.random.key(0), RESTARTS)
-    return lambda: float(run(keys, orders).max())
+PEERS = {"JAX": with_jax, "scikit-learn": with_scikit_learn, "Keras": with_keras}
+SMALL = [
+    Work("3:tanh", 200, restarts=256),
+    Work("8:relu", 200, restarts=256),
+    Work("8:relu,16:relu", 100, restarts=256),
+    Work("5:relu,8:tanh", 500, rows=100, columns=4, classes=3, batch=10, restarts=256),
+]
+SONGS = Work("8:relu", 10, rows=463_715, columns=90, classes=0, batch=256)
+UNTUNED = [
+    Work("12:relu,6:tanh", 50, rows=2000, columns=20, batch=32, restarts=64),
+    Work("32:relu", 20, rows=1400, columns=64, classes=10, batch=50, restarts=16),
+    Work("6:tanh", 50, rows=300, columns=13, batch=1, restarts=32),
+    Work("20:tanh", 100, rows=1000, columns=11, batch=4),
+    Work("100:relu,50:relu", 20, rows=10_000, columns=30, classes=5, batch=100),
+    Work("128:relu", 3, rows=20_000, columns=784, classes=10, batch=128),
+    Work("200:relu,200:relu,200:relu", 3, rows=50_000, columns=40, classes=0, batch=2048),
+    replace(SMALL[1], rows=6560, epochs=20),
+    replace(SONGS, hidden="32:relu", rows=4_637_150, epochs=2),
+]
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+def race(work: Work, trainers: dict[str, Trainer], rounds: int) -> float:
+    """Print how many times quicker the first is than each other, and return that for the second."""
+    errors = [train() for train in trainers.values()]  # which also warms them up
+    times = np.zeros((rounds, len(trainers)))
+    for number in range(rounds):
+        for place, train in enumerate(trainers.values()):
+            time.sleep(0.1)  # for the last one's threads to stop spinning
+            started = time.perf_counter()
+            train()
+            times[number, place] = time.perf_counter() - started
+    each = np.median(times, axis=0) / work.epochs / work.restarts
+    print(f"{work.rows:,} x {work.columns}, {work.hidden}, batch {work.batch}, {work.restarts} restarts")
+    for name, seconds, error in zip(trainers, each, errors, strict=True):
+        ratio = seconds / each[0]
+        print(
+            f"  {name:14}{seconds * 1e6:14,.2f} us a network and epoch {ratio:8.2f}x  error {error:.3f}",
+            flush=True,
+        )
+    return float(each[1] / each[0])
 
 
-def main(folder: Path) -> None:
-    random = np.random.default_rng(0)
-    rows = random.normal(size=(ROWS + 100, 8))
-    targets = rows[:, 0] * rows[:, 1] + rows[:, 2] + random.normal(size=len(rows)) > 0
-    task = write_task(
-        folder / "speed.toml", rows, targets, classes=2, threshold=0.85, test=range(ROWS, len(rows))
+def against(peers: list[str], work: Work, folder: Path, rounds: int = 5) -> float:
+    return race(
+        work, {"netgolf": with_netgolf(work, folder)} | {name: PEERS[name](work) for name in peers}, rounds
     )
-    recipe = Recipe(task.form(), (Hidden(8, "relu"),), Settings(EPOCHS, BATCH, learning_rate=RATE))
-    options = f"--hidden 8:relu --epochs {COMMAND_EPOCHS} --restarts {RESTARTS} --jobs 1 --force"
+
+
+def restarts(folder: Path) -> None:
+    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    ratios = [against(["JAX"], work, folder) for work in SMALL]
+    print(f"On one core, geometric mean {np.exp(np.log(ratios).mean()):.2f}x JAX")
+
+
+def cores(folder: Path) -> None:
+    for work in SMALL:
+        longer = replace(work, epochs=5 * work.epochs)
+        race(longer, {f"{jobs} core(s)": with_netgolf(longer, folder, jobs) for jobs in (2, 1)}, 5)
+
+
+def single(folder: Path) -> None:
+    against(list(PEERS), Work("16:relu", 100, rows=668, batch=10), folder, 3)
+    against(["JAX", "scikit-learn"], Work("8:relu,16:relu", 200, rows=668), folder, 3)
+    model_3 = ",".join(f"{units}:leaky_relu" for units in (8, 64, 128, 64))
+    against(list(PEERS), Work(model_3, 100, rows=668, batch=12), folder, 3)
+
+
+def songs(folder: Path) -> None:
+    against(["JAX"], SONGS, folder)
+    against(["JAX"], replace(SONGS, hidden="64:relu"), folder)
+    against(["JAX", "scikit-learn"], replace(SONGS, hidden="256:relu,256:relu", epochs=3), folder, 3)
+
+
+def untuned(folder: Path) -> None:
+    for work in UNTUNED:
+        against(["JAX"], work, folder, 3)
+
+
+def start(folder: Path) -> None:
     command = [
         sys.executable,
         "-m",
         "netgolf.cli",
         "train",
-        task.source,
-        *options.split(),
+        "iris",
+        "--hidden",
+        "8",
+        "--force",
         "--out",
-        f"{folder}/m.h5",
+        "m.h5",
     ]
+    for name in "first", "second", "third":
+        started, cache = time.perf_counter(), {"NUMBA_CACHE_DIR": str(folder)}
+        subprocess.run(command, check=True, capture_output=True, cwd=folder, env=os.environ | cache)
+        print(f"The {name} `netgolf train` takes {time.perf_counter() - started:.2f} s")
 
-    def ours() -> float:
-        return float(grade(task, train(task, recipe, restarts=RESTARTS, jobs=1)).train or 0)
 
-    theirs = jax_trainer(rows[:ROWS], targets[:ROWS])
-    print(f"Best training accuracy: JAX {theirs():.1%}, netgolf {ours():.1%}")  # which also warms both up
-    trainers = {
-        "JAX jit + scan + vmap, warm": (theirs, EPOCHS),
-        "netgolf.nas.train, warm": (ours, EPOCHS),
-        "netgolf train, whole command": (
-            lambda: subprocess.run(command, check=True, capture_output=True),
-            COMMAND_EPOCHS,
-        ),
-    }
-    rounds = [
-        [seconds(work) / epochs / RESTARTS * 1e6 for work, epochs in trainers.values()] for _ in range(ROUNDS)
-    ]
-    medians = np.median(rounds, axis=0)
-    for name, median in zip(trainers, medians, strict=True):
-        print(f"{name:30} {median:5.2f} microseconds a network and epoch, {medians[0] / median:.1f}x JAX")
-
+PARTS = {part.__name__: part for part in (restarts, cores, single, songs, untuned, start)}
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    if len(chosen := sys.argv[1:] or list(PARTS)) > 1:
+        for name in chosen:
+            subprocess.run([sys.executable, __file__, name], check=True)
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(f"== {chosen[0]}")
+            PARTS[chosen[0]](Path(scratch))

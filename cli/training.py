@@ -1,5 +1,6 @@
 """netgolf train and replay"""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Exit, Option
@@ -22,7 +23,12 @@ from .options import (
 )
 from .output import FAILED, Refusal, checking_arguments, say, say_json
 
-HIDDEN_HELP = "Units and activation of each hidden layer, such as 8:relu,16:tanh, or none."
+HIDDEN_HELP = (
+    "Units and activation of each hidden layer, such as 8:relu,16:tanh, or none. Activations: relu, "
+    "leaky_relu, elu, tanh, sigmoid, softsign, linear, prelu, srelu. A layer may end in :dropout=0.5, "
+    ":noise=0.1 or :leak=0.05."
+)
+PICTURES = (".png", ".svg", ".pdf")
 
 
 def train(
@@ -38,6 +44,37 @@ def train(
     learning_rate: float = 0.01,
     momentum: Annotated[float, Option(help="SGD's momentum, or Adam's beta 1.")] = 0.9,
     weight_decay: float = 0.0,
+    rate_decay: Annotated[float, Option(help="Divide the rate by 1 + this * the steps so far.")] = 0.0,
+    initialiser: Literal[
+        "glorot_uniform", "glorot_normal", "he_uniform", "he_normal", "uniform", "normal"
+    ] = "glorot_uniform",
+    input_noise: Annotated[float, Option(help="The deviation of Gaussian noise on the scaled inputs.")] = 0.0,
+    softmax: Annotated[bool, Option("--softmax", help="Give two classes an output each.")] = False,
+    patience: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Stop after N looks without a lower loss; keep the lowest."),
+    ] = None,
+    look_every: Annotated[
+        int | None, Option(min=1, metavar="N", help="Epochs between looks. Default: 1.")
+    ] = None,
+    validation: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="Of the training rows, for --patience to watch. Default: 0.2. 0: the test rows.",
+        ),
+    ] = None,
+    monitor: Annotated[
+        tuple[float, float] | None,
+        Option(
+            metavar="MINIMUM GAP",
+            help="Keep the best training accuracy above MINIMUM and within GAP of the test's.",
+        ),
+    ] = None,
+    history: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write each epoch's scores and losses.")
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE.png", help="Draw them, as .png, .svg or .pdf.")] = None,
     columns: Columns = None,
     encoding: Annotated[EncodingName, ENCODING] = "ordinal",
     scaling: Annotated[ScalingName, SCALING] = "standard",
@@ -48,34 +85,69 @@ def train(
 ) -> None:
     """Train one architecture, write it and grade it. Exits 0 once it is written, whatever the verdict."""
     from ..engine import Hidden, Settings
-    from ..nas import Diverged, Recipe, train
+    from ..nas import Diverged, EarlyStopping, Monitor, Recipe, train
+    from ..nas.training import check_format
     from ..submissions import grade
     from ..tasks import load_task
+    from .bars import progress_bar
     from .grades import say_grade
-    from .progress import load_trainer, progress_bar
-    from .saving import check_destination, save
+    from .progress import load_trainer
+    from .saving import check_destination, free_name, save
 
     task = load_task(task_name)
+    if not patience and (look_every or validation is not None):
+        raise Refusal("--look-every and --validation are for early stopping: add --patience N")
     with checking_arguments():
         settings = Settings(
-            epochs, batch_size, optimiser, learning_rate, momentum=momentum, weight_decay=weight_decay
+            epochs,
+            batch_size,
+            optimiser,
+            learning_rate,
+            momentum=momentum,
+            weight_decay=weight_decay,
+            initialiser=initialiser,
+            rate_decay=rate_decay,
+            input_noise=input_noise,
         )
-        recipe = Recipe(task.form(names(columns), encoding, scaling), Hidden.parse(hidden), settings, seed)
-    check_destination(out, force)
+        form = task.form(names(columns), encoding, scaling)
+        recipe = Recipe(form, Hidden.parse(hidden), settings, seed, softmax=softmax)
+        share = EarlyStopping.validation if validation is None else validation
+        stopping = EarlyStopping(patience, look_every or 1, share) if patience else None
+        watcher = Monitor(*monitor) if monitor else None
+        check_destination(out, force)
+        check_format(recipe, out)
+    for extra, suffixes in (history, (".csv",)), (plot, PICTURES):
+        if extra:
+            check_destination(extra, force, suffixes)
     task.baseline()
     load_trainer()
     with progress_bar() as update, checking_arguments():
         try:
             model = train(
-                task, recipe, restarts=restarts, jobs=jobs, on_progress=lambda done: update(done, "training")
+                task,
+                recipe,
+                restarts=restarts,
+                jobs=jobs,
+                early_stopping=stopping,
+                monitor=watcher,
+                history=bool(history or plot),
+                on_progress=lambda done: update(
+                    done, f"epoch {round(done * epochs):,} of {epochs:,}" if restarts == 1 else "training"
+                ),
             )
         except Diverged as error:
             raise Refusal(str(error), FAILED) from None
     path = save(model, out, force)
+    if model.history and history:
+        model.history.write_csv(free_name(history, force), replace=force)
+    if model.history and plot:
+        model.history.write_plot(free_name(plot, force), replace=force)
     result = grade(task, path)
     if as_json:
-        return say_json(result.to_json() | {"file": str(path), "recipe": model.card and model.card.recipe})
+        return say_json(result.to_json() | {"file": str(path)} | model.to_json())
     say_grade(result, str(path))
+    if model.notes:
+        say(*model.notes)
 
 
 def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:

@@ -1,6 +1,6 @@
 """Activations, each written once.
 
-The same lines run on NumPy arrays when a network predicts, and compiled, on sixteen networks at a time,
+The same lines run on NumPy arrays when a network predicts, and compiled, on sixteen numbers at a time,
 when it trains. Those with a slope can be trained, and so use only what `lanes.py` has a twin for.
 """
 
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 Values = Any
-"""A NumPy array, or in compiled code one number for each of sixteen networks."""
+"""A NumPy array, or in compiled code sixteen numbers."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _rectifier(z: Values, leak: Values, cap: Values, threshold: Values) -> Value
 def _srelu(z: Values, left: Values, left_slope: Values, right: Values, right_slope: Values) -> Values:
     """Slope 1 between the knees `left` and `right`, and slopes of their own outside."""
     return (
-        np.clip(z, left, right)
+        np.minimum(np.maximum(z, left), right)
         + left_slope * np.minimum(z - left, 0)
         + right_slope * np.maximum(z - right, 0)
     )
@@ -166,4 +166,44 @@ ACTIVATIONS: dict[str, Activation] = {
     **{f.__name__: Activation(f) for f in (np.abs, np.sqrt, np.log, np.reciprocal, np.sin, np.cos, np.sign)},
 }
 
-TRAINABLE = tuple(name for name, activation in ACTIVATIONS.items() if activation.slope)
+FIXED = tuple(name for name, activation in ACTIVATIONS.items() if activation.slope)
+"""Those that can be trained, and have no weights of their own."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    """An activation with weights of its own for each unit. Each function takes them in order."""
+
+    activation: str
+    start: tuple[float | None, ...]
+    """Each weight's first value, as in Keras. None is drawn from Glorot's range."""
+    settings: Callable[..., tuple[Values, ...]]
+    """The activation's settings."""
+    slopes: Callable[..., tuple[Values, ...]]
+    """Takes `z` first. Gives the slope with respect to that, and then to each weight."""
+
+
+def _srelu_slopes(
+    z: Values, left: Values, left_slope: Values, span: Values, right_slope: Values
+) -> tuple[Values, ...]:
+    right = left + abs(span)
+    slope = np.where(z < left, left_slope, np.where(z > right, right_slope, 1.0))
+    by_span = np.where(z > right, np.where(span < 0, right_slope - 1, 1 - right_slope), 0.0)
+    return slope, 1 - slope, np.minimum(z - left, 0), by_span, np.maximum(z - right, 0)
+
+
+LEARNED: dict[str, Learned] = {
+    "prelu": Learned(
+        "leaky_relu",
+        (0,),
+        lambda leak: (leak,),
+        lambda z, leak: (np.where(z > 0, 1.0, leak), np.minimum(z, 0)),
+    ),
+    "srelu": Learned(
+        "srelu",
+        (0, None, None, 1),
+        lambda left, left_slope, span, right_slope: (left, left_slope, left + abs(span), right_slope),
+        _srelu_slopes,
+    ),
+}
+TRAINABLE = (*FIXED, *LEARNED)

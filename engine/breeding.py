@@ -9,7 +9,6 @@ import numpy as np
 
 from .chance import uniform
 from .lanes import compiled, inlined, keep_loops_rolled
-from .layout import INPUTS, UNITS, WEIGHTS
 from .plan import LANES
 
 PARENTS, OFFSPRING = 3, 8
@@ -56,10 +55,11 @@ def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -
             state[0, i, child] = SHRINK * (state[0, i, parent] + reach * (2 * uniform(key, draws + i) - 1))
             state[2, i, child], state[3, i, child] = state[2, i, parent], state[3, i, parent]
         draws += size + 2
-        if len(layers) > 1 and uniform(key, draws - 1) < FRESH_UNIT_CHANCE:
-            inputs, unit = layers[0, INPUTS], int(uniform(key, draws - 2) * layers[0, UNITS])
+        if len(layers) > 2 and uniform(key, draws - 1) < FRESH_UNIT_CHANCE:
+            first, second = layers[1], layers[2]
+            inputs, unit = first.depth, int(uniform(key, draws - 2) * first.units)
             for i in range(inputs):
                 state[0, unit * inputs + i, child] = FRESH_WEIGHTS * (2 * uniform(key, draws + i) - 1)
-            for user in range(layers[1, UNITS]):
-                state[0, layers[1, WEIGHTS] + user * layers[1, INPUTS] + unit, child] = 0
+            for user in range(second.units):
+                state[0, second.weights + user * second.depth + unit, child] = 0
             draws += inputs

@@ -8,9 +8,12 @@ import numpy as np
 from numba import extending
 
 from . import activations, losses, optimisers
-from .activations import ACTIVATIONS, TRAINABLE, Activation, Values
-from .lanes import OPTIONS, Pointer, every_lane, inlined, keep_loops_rolled, one_of
+from .activations import ACTIVATIONS, FIXED, LEARNED, Activation, Learned, Values
+from .dense import Layer
+from .lanes import OPTIONS, every_lane, inlined, keep_loops_rolled, one_of
+from .layout import Pass
 from .losses import LOSSES
+from .memory import Pointer, numbers_in, shifted
 from .optimisers import OPTIMISERS, Optimiser
 
 # Lets one formula call another, such as `sigmoid`, without those modules having to import Numba.
@@ -21,26 +24,75 @@ for _module in (activations, losses, optimisers):
 
 
 def _activate(activation: Activation) -> Callable[..., None]:
-    value, settings = inlined(activation.value), tuple(activation.settings.values())
+    value, settings = inlined(activation.value), len(activation.settings)
 
     @inlined
-    def run(values: Pointer, count: int) -> None:
+    def run(to: Pointer, sums: Pointer, count: int, setting: float) -> None:
         keep_loops_rolled()
         for i in range(count):
-            values[i] = value(values[i], *settings)
+            to[i] = value(sums[i], *(setting,)[:settings])
 
     return run
 
 
 def _apply_slope(activation: Activation) -> Callable[..., None]:
     assert activation.slope is not None
-    slope, settings = inlined(activation.slope), tuple(activation.settings.values())
+    slope, settings = inlined(activation.slope), len(activation.settings)
 
     @inlined
-    def run(deltas: Pointer, values: Pointer, count: int) -> None:
+    def run(deltas: Pointer, active: Pointer, count: int, setting: float) -> None:
         keep_loops_rolled()
         for i in range(count):
-            deltas[i] = deltas[i] * slope(values[i], *settings)
+            deltas[i] = deltas[i] * slope(active[i], *(setting,)[:settings])
+
+    return run
+
+
+@inlined
+def _own(layer: Layer, weights: Pointer, which: int, unit: int, alone: bool) -> Values:
+    own, place = shifted(weights, layer.own_weights), min(which, layer.own - 1) * layer.units + unit
+    return every_lane(numbers_in(own)[place]) if alone else own[place]
+
+
+@inlined
+def _own_weights(layer: Layer, weights: Pointer, unit: int, alone: bool) -> tuple[Values, ...]:
+    """Four, which is the most that any has. Where there are fewer, the last is repeated."""
+    return (
+        _own(layer, weights, 0, unit, alone),
+        _own(layer, weights, 1, unit, alone),
+        _own(layer, weights, 2, unit, alone),
+        _own(layer, weights, 3, unit, alone),
+    )
+
+
+def _activate_learned(learned: Learned) -> Callable[..., None]:
+    value, settings = inlined(ACTIVATIONS[learned.activation].value), inlined(learned.settings)
+    count = len(learned.start)
+
+    @inlined
+    def run(layer: Layer, weights: Pointer, work: Pointer, now: Pass) -> None:
+        keep_loops_rolled()
+        for unit in range(layer.units):
+            chosen = settings(*_own_weights(layer, weights, unit, now.alone)[:count])
+            for i in range(unit * now.slots, (unit + 1) * now.slots):
+                work[layer.active + i] = value(work[layer.sums + i], *chosen)
+
+    return run
+
+
+def _apply_learned_slopes(learned: Learned) -> Callable[..., None]:
+    slopes, count = inlined(learned.slopes), len(learned.start)
+
+    @inlined
+    def run(layer: Layer, weights: Pointer, work: Pointer, now: Pass) -> None:
+        keep_loops_rolled()
+        for unit in range(layer.units):
+            own = _own_weights(layer, weights, unit, now.alone)[:count]
+            for i in range(unit * now.slots, (unit + 1) * now.slots):
+                delta, found = work[layer.deltas + i], slopes(work[layer.sums + i], *own)
+                work[layer.deltas + i] = delta * found[0]
+                for which in range(count):
+                    work[layer.own_deltas + which * layer.units * now.slots + i] = delta * found[which + 1]
 
     return run
 
@@ -69,8 +121,11 @@ def _update(optimiser: Optimiser) -> Callable[..., None]:
     return run
 
 
-activate = one_of([_activate(ACTIVATIONS[name]) for name in TRAINABLE])
-apply_slope = one_of([_apply_slope(ACTIVATIONS[name]) for name in TRAINABLE])
+activate = one_of([_activate(ACTIVATIONS[name]) for name in FIXED])
+apply_slope = one_of([_apply_slope(ACTIVATIONS[name]) for name in FIXED])
+activate_learned = one_of([_activate_learned(learned) for learned in LEARNED.values()])
+apply_learned_slopes = one_of([_apply_learned_slopes(learned) for learned in LEARNED.values()])
+row_loss = one_of([inlined(loss.value) for loss in LOSSES.values()])
 loss_gradient = one_of([inlined(loss.gradient) for loss in LOSSES.values()])
 row_error = one_of([inlined(loss.error) for loss in LOSSES.values()])
 update_weights = one_of([_update(optimiser) for optimiser in OPTIMISERS.values()])

@@ -1,11 +1,10 @@
-"""Teaches Numba a value that holds one float32 for each of sixteen networks.
+"""Teaches Numba a value that holds sixteen float32 numbers: one for each network, or for each row.
 
 Arithmetic and a few NumPy functions get a compiled twin on it, so formulas written for arrays compile
 unchanged. The vectors are LLVM's portable ones, and the compiler may neither reorder nor approximate them.
 """
 
 import itertools
-import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -19,11 +18,9 @@ from .activations import Values
 from .plan import LANES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Pointer = Any
-"""In compiled code, the address of a run of lanes or of plain float32 numbers. Index it like a list."""
 
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), LANES)
 # Helpers are only ever called from compiled code; leaving out their Python wrappers halves compile time.
 OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -79,7 +76,7 @@ def spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
         return value
     number = context.cast(builder, value, kind, types.float32)
     first = builder.insert_element(VECTOR(ir.Undefined), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INTEGERS(None))
+    return builder.shuffle_vector(first, first, INTEGERS(None))
 
 
 def llvm(name: str) -> Callable[..., Any]:
@@ -122,8 +119,17 @@ def _times_power_of_two(value: Values, exponent: Values) -> Values:
 
 
 def _emit_times_power_of_two(builder: Any, value: Any, exponent: Any) -> Any:
-    biased = builder.add(builder.fptosi(exponent, _INTEGERS), _INTEGERS([127] * LANES))
-    return builder.fmul(value, builder.bitcast(builder.shl(biased, _INTEGERS([23] * LANES)), VECTOR))
+    biased = builder.add(builder.fptosi(exponent, INTEGERS), INTEGERS([127] * LANES))
+    return builder.fmul(value, builder.bitcast(builder.shl(biased, INTEGERS([23] * LANES)), VECTOR))
+
+
+def _exponent(value: Values) -> Values:
+    return np.floor(np.log2(value))
+
+
+def _emit_exponent(builder: Any, value: Any) -> Any:
+    biased = builder.lshr(builder.bitcast(value, INTEGERS), INTEGERS([23] * LANES))
+    return builder.sitofp(builder.sub(biased, INTEGERS([127] * LANES)), VECTOR)
 
 
 _twin(operator.add, 2, ir.IRBuilder.fadd)
@@ -133,6 +139,7 @@ _twin(operator.truediv, 2, ir.IRBuilder.fdiv)
 _twin(operator.neg, 1, ir.IRBuilder.fneg)
 _twin(operator.gt, 2, lambda builder, a, b: builder.fcmp_ordered(">", a, b), flags)
 _twin(operator.lt, 2, lambda builder, a, b: builder.fcmp_ordered("<", a, b), flags)
+_twin(operator.eq, 2, lambda builder, a, b: builder.fcmp_ordered("==", a, b), flags)
 _twin(abs, 1, llvm("fabs"))
 _twin(np.sqrt, 1, llvm("sqrt"))
 _twin(np.rint, 1, llvm("rint"))
@@ -141,6 +148,7 @@ _twin(np.maximum, 2, lambda builder, a, b: builder.select(builder.fcmp_ordered("
 _twin(np.minimum, 2, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
 _twin(multiply_add, 3, llvm("fmuladd"))
 _twin(_times_power_of_two, 2, _emit_times_power_of_two)
+_twin(_exponent, 1, _emit_exponent)
 
 
 def _exp(x: Values) -> Values:
@@ -152,6 +160,16 @@ def _exp(x: Values) -> Values:
     series = multiply_add(multiply_add(multiply_add(rest, 1 / 720, 1 / 120), rest, 1 / 24), rest, 1 / 6)
     series = multiply_add(multiply_add(multiply_add(series, rest, 1 / 2), rest, 1), rest, 1)
     return _times_power_of_two(series, doublings)
+
+
+def _log(x: Values) -> Values:
+    """For numbers above 0 and below 1e38."""
+    doublings = _exponent(x * 1.4142135623730951)
+    rest = _times_power_of_two(x, -doublings)
+    ratio = (rest - 1) / (rest + 1)
+    square = ratio * ratio
+    series = multiply_add(multiply_add(multiply_add(square, 2 / 7, 2 / 5), square, 2 / 3), square, 2)
+    return multiply_add(doublings, 0.6931471805599453, ratio * series)
 
 
 def _tanh(x: Values) -> Values:
@@ -171,6 +189,7 @@ def _formula_twin(function: Any, formula: Callable[[Values], Values]) -> None:
 
 
 _formula_twin(np.exp, _exp)
+_formula_twin(np.log, _log)
 _formula_twin(np.tanh, _tanh)
 
 
@@ -179,34 +198,7 @@ def every_lane(typing: Any, number: Any) -> Any:
     return lanes(number), lambda context, builder, _, values: spread(context, builder, values[0], number)
 
 
-def _address_of(element: Any) -> Callable[..., Pointer]:
-    pointer = types.CPointer(element)
-
-    def typer(typing: Any, array: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            data = context.make_array(array)(context, builder, values[0]).data
-            return builder.bitcast(data, context.get_value_type(pointer))
-
-        return pointer(array), emit
-
-    return intrinsic(typer)
-
-
-lanes_in = _address_of(lanes)
-"""A pointer to the lanes of a float32 array of shape (..., 16) that `aligned` made."""
-numbers_in = _address_of(types.float32)
-
-
 @intrinsic
-def shifted(typing: Any, pointer: Any, count: Any) -> Any:
-    return pointer(pointer, types.intp), lambda context, builder, _, values: builder.gep(
-        values[0], values[1:]
-    )
-
-
-def aligned(*shape: int) -> np.ndarray:
-    """Zeros of shape (*shape, 16), starting on the boundary that vector loads need."""
-    size = math.prod(shape) * LANES
-    spare = np.zeros(size + LANES, np.float32)
-    start = -(spare.ctypes.data // spare.itemsize) % LANES
-    return spare[start : start + size].reshape(*shape, LANES)
+def lane_numbers(typing: Any) -> Any:
+    """0 in the first lane, up to 15 in the last."""
+    return lanes(), lambda *_: VECTOR([float(lane) for lane in range(LANES)])

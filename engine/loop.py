@@ -1,95 +1,111 @@
-"""The compiled training loop: sixteen networks of any one shape, from one cached compilation."""
+"""The compiled training loop: any shape, as a cohort or alone, from one cached compilation."""
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
+from numba import njit
 
+from .activations import Values
 from .breeding import breed
 from .chance import shuffle
-from .formulas import activate, apply_slope, loss_gradient, row_error, update_weights
-from .lanes import (
-    Pointer,
-    compiled,
-    every_lane,
-    inlined,
-    intrinsic,
-    keep_loops_rolled,
-    lanes_in,
-    numbers_in,
-    shifted,
+from .dense import find_gradients, find_sums, pass_down, sum_own_gradients, transpose
+from .disturbing import add_input_noise, disturb
+from .formulas import (
+    activate,
+    activate_learned,
+    apply_learned_slopes,
+    apply_slope,
+    loss_gradient,
+    row_error,
+    row_loss,
+    update_weights,
 )
-from .layout import ACTIVATION, DELTAS, INPUTS, PASS, UNITS, VALUES, WEIGHTS
-from .product import product
+from .gathering import gather
+from .lanes import compiled, every_lane, inlined, keep_loops_rolled
+from .layout import ALONE_PASS, COHORT_PASS, Pass
+from .memory import Pointer, is_set, lanes_in, numbers_in, shifted
+from .plan import LANES
 
 Array = np.ndarray
+UNDISTURBED = -1
+"""In place of an epoch's key: no noise and no dropout."""
 
 
-@intrinsic
-def _is_set(typing: Any, flag: Any) -> Any:
-    """Read a flag that another thread may set, in a way that the compiler can't lift out of a loop."""
+class Method(NamedTuple):
+    """The settings that the loop needs, with each choice as its place in its table."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(flag)(context, builder, values[0]).data
-        return builder.load_atomic(data, "monotonic", 1)
-
-    return types.uint8(flag), emit
+    alone: bool
+    loss: int
+    optimiser: int
+    batch_size: int
+    momentum: float
+    weight_decay: float
+    rate_decay: float
+    give_up: float
 
 
 @inlined
-def _gather(inputs: Pointer, rows: Array, order: Array, start: int, count: int) -> None:
-    keep_loops_rolled()
-    width = rows.shape[1]
-    for row in range(count):
-        source = shifted(numbers_in(rows), order[start + row] * width)
-        for column in range(width):
-            inputs[column * count + row] = source[column]
-        inputs[width * count + row] = 1
+def _pass_from(first: int, end: int, alone: bool) -> Pass:
+    rows = min(ALONE_PASS if alone else COHORT_PASS, end - first)
+    return Pass(alone, first, rows, (rows + LANES - 1) // LANES if alone else rows)
 
 
 @compiled
-def _forward(layers: Array, weights: Pointer, inputs: Pointer, work: Pointer, count: int) -> None:
-    """Fill in every layer's values for `count` rows. The output layer's stay pre-activations."""
+def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int) -> None:
+    """Fill in every layer's values from the gathered rows. The output layer's stay pre-activations."""
     keep_loops_rolled()
-    one: Any = np.intp(1)  # as literals, these two would each get a product compiled for them
-    no: Any = np.bool_(False)
-    for index in range(len(layers)):
-        depth, units = layers[index, INPUTS], layers[index, UNITS]
-        kernel, values = shifted(weights, layers[index, WEIGHTS]), shifted(work, layers[index, VALUES])
-        strides = (depth, one, one, count)
-        if index == 0:
-            product(values, kernel, inputs, strides, units, count, depth, no)
+    inputs = layers[0]
+    if inputs.noise and key != UNDISTURBED:
+        add_input_noise(inputs, work, now, key)
+    if now.alone:
+        transpose(shifted(work, inputs.values), shifted(work, inputs.by_row), now.slots, inputs.span)
+    for index in range(1, len(layers)):
+        layer = layers[index]
+        find_sums(layer, layers[index - 1], weights, work, now)
+        if index == len(layers) - 1:
+            break
+        active, values, count = (
+            shifted(work, layer.active),
+            shifted(work, layer.values),
+            layer.units * now.slots,
+        )
+        if layer.own:
+            activate_learned(layer.activation, layer, weights, work, now)
         else:
-            below = shifted(work, layers[index - 1, VALUES])
-            product(values, kernel, below, strides, units, count, depth, no)
-        if index < len(layers) - 1:
-            activate(layers[index, ACTIVATION], values, units * count)
-            for row in range(count):
-                values[units * count + row] = every_lane(1)
+            activate(layer.activation, active, shifted(work, layer.sums), count, layer.setting)
+        if layer.active != layer.values and key != UNDISTURBED:
+            disturb(layer, values, active, layer.noise, now, key)
+        elif layer.active != layer.values:
+            _copy(values, 1, active, 1, count)
+        for slot in range(now.slots):
+            values[count + slot] = every_lane(1)
 
 
 @compiled
 def _backward(
-    layers: Array, weights: Pointer, gradients: Pointer, inputs: Pointer, work: Pointer, count: int, add: bool
+    layers: Array, weights: Pointer, gradients: Pointer, work: Pointer, now: Pass, key: int, add: bool
 ) -> None:
-    """From the output layer's deltas, find each weight's gradient, summed over `count` rows."""
+    """From the output layer's deltas, find each weight's gradient, summed over the rows."""
     keep_loops_rolled()
-    one: Any = np.intp(1)
-    no: Any = np.bool_(False)
-    for index in range(len(layers) - 1, -1, -1):
-        depth, units, offset = layers[index, INPUTS], layers[index, UNITS], layers[index, WEIGHTS]
-        deltas, strides = shifted(work, layers[index, DELTAS]), (count, one, count, one)
-        if index == 0:
-            product(shifted(gradients, offset), deltas, inputs, strides, units, depth, count, add)
+    for index in range(len(layers) - 1, 0, -1):
+        layer, below = layers[index], layers[index - 1]
+        find_gradients(layer, below, gradients, work, now, add)
+        if index == 1:
+            break
+        pass_down(layer, below, weights, work, now)
+        deltas = shifted(work, below.deltas)
+        if below.dropout:
+            disturb(below, deltas, deltas, 0.0, now, key)
+        if below.own:
+            apply_learned_slopes(below.activation, below, weights, work, now)
+            sum_own_gradients(below, gradients, work, now, add)
         else:
-            below, width = shifted(work, layers[index - 1, VALUES]), layers[index - 1, UNITS]
-            product(shifted(gradients, offset), deltas, below, strides, units, depth, count, add)
-            passed_down, kernel = shifted(work, layers[index - 1, DELTAS]), shifted(weights, offset)
-            product(passed_down, kernel, deltas, (one, depth, one, count), width, count, units, no)
-            apply_slope(layers[index - 1, ACTIVATION], passed_down, below, width * count)
+            active = shifted(work, below.active)
+            apply_slope(below.activation, deltas, active, below.units * now.slots, below.setting)
 
 
 @inlined
@@ -99,19 +115,20 @@ def _copy(to: Pointer, to_stride: int, source: Pointer, source_stride: int, coun
         to[i * to_stride] = source[i * source_stride]
 
 
+@inlined
+def _weighted(error: Values, weight: Values) -> Values:
+    """A lane that no row fills has no weight, but may hold anything."""
+    return np.where(weight > 0, weight * error, 0.0)
+
+
 def train_epochs(
     layers: Array,
-    loss: int,
-    optimiser: int,
-    batch_size: int,
-    momentum: float,
-    decay: float,
-    give_up: float,
+    method: Method,
     rates: Array,
     keys: Array,
     done: int,
     rows: Array,
-    targets: Array,
+    wanted: Array,
     state: Array,
     errors: Array,
     scratch: Array,
@@ -125,72 +142,81 @@ def train_epochs(
     after each epoch go to the matching row of `checkpoints`, or over its last row.
     """
     keep_loops_rolled()
-    size, units = state.shape[1], layers[-1, UNITS]
-    weights, work = lanes_in(state), lanes_in(scratch)
+    size, inputs, last, batch_size = state.shape[1], layers[0], layers[-1], method.batch_size
+    weights, work, units = lanes_in(state), lanes_in(scratch), last.units
     parts = (weights, shifted(weights, size), shifted(weights, 2 * size), shifted(weights, 3 * size))
-    outputs, deltas = shifted(work, layers[-1, VALUES]), shifted(work, layers[-1, DELTAS])
-    inputs, order = numbers_in(scratch[-rows.shape[1] - 1 :]), np.zeros(len(rows), np.uint32)
-    step, met = done * ((len(rows) + batch_size - 1) // batch_size), lanes_in(errors)
+    order, met = np.zeros(len(rows), np.uint32), lanes_in(errors)
+    step = done * ((len(rows) + batch_size - 1) // batch_size)
     for epoch in range(len(keys)):
-        age = (done + epoch) % len(rates)
+        age, key = (done + epoch) % len(rates), keys[epoch]
         if done + epoch and not age:
-            breed(layers, state, errors, keys[epoch])
+            breed(layers, state, errors, key)
             met[0] = every_lane(0)
-        shuffle(order, keys[epoch])
+        shuffle(order, key)
         for batch in range(0, len(rows), batch_size):
-            end = min(batch + batch_size, len(rows))
-            for start in range(batch, end, PASS):
-                if _is_set(stop):
+            first, end = batch, min(batch + batch_size, len(rows))
+            while first < end:
+                if is_set(stop):
                     return epoch
-                count = min(PASS, end - start)
-                _gather(inputs, rows, order, start, count)
-                _forward(layers, weights, inputs, work, count)
-                for row in range(count):
-                    _copy(work, 1, shifted(outputs, row), count, units)
-                    target = targets[order[start + row]]
+                now = _pass_from(first, end, method.alone)
+                gather(inputs, numbers_in(rows), numbers_in(wanted), order, work, now)
+                _forward(layers, weights, work, now, key)
+                for slot in range(now.slots):
+                    _copy(work, 1, shifted(work, last.sums + slot), now.slots, units)
+                    target, weight = work[inputs.sums + slot], work[inputs.deltas + slot]
                     if age == len(rates) - 1:
-                        met[0] = met[0] + row_error(loss, work, units, target)
-                    loss_gradient(loss, work, units, target, give_up)
-                    _copy(shifted(deltas, row), count, work, 1, units)
-                _backward(layers, weights, parts[1], inputs, work, count, start > batch)
-            step += 1
-            update_weights(optimiser, parts, size, end - batch, step, rates[age], momentum, decay)
+                        met[0] = met[0] + weight * row_error(method.loss, work, units, target)
+                    loss_gradient(method.loss, work, units, target, method.give_up)
+                    for unit in range(units):
+                        work[last.deltas + unit * now.slots + slot] = work[unit] * weight
+                _backward(layers, weights, parts[1], work, now, key, first > batch)
+                first += now.rows
+            rate, step = rates[age] / (1 + method.rate_decay * step), step + 1
+            momentum, decay = method.momentum, method.weight_decay
+            update_weights(method.optimiser, parts, size, end - batch, step, rate, momentum, decay)
         _copy(shifted(lanes_in(checkpoints), min(epoch, len(checkpoints) - 1) * size), 1, weights, 1, size)
     return len(keys)
 
 
 def sum_errors(
     layers: Array,
-    loss: int,
+    method: Method,
     checkpoints: Array,
     rows: Array,
-    targets: Array,
+    wanted: Array,
     scratch: Array,
     totals: Array,
     stop: Array,
 ) -> int:
-    """Add each checkpoint's errors on the rows to its `totals`, and return how many rows were seen."""
+    """Add each checkpoint's errors on the rows to `totals[0]`, and its losses to any `totals[1]`.
+
+    Returns how many rows were seen.
+    """
     keep_loops_rolled()
-    size, units = checkpoints.shape[1], layers[-1, UNITS]
-    work, sums = lanes_in(scratch), lanes_in(totals)
-    outputs = shifted(work, layers[-1, VALUES])
-    inputs, order = numbers_in(scratch[-rows.shape[1] - 1 :]), np.arange(len(rows), dtype=np.uint32)
-    for start in range(0, len(rows), PASS):
-        if _is_set(stop):
-            return start
-        count = min(PASS, len(rows) - start)
-        _gather(inputs, rows, order, start, count)
+    size, inputs, last = checkpoints.shape[1], layers[0], layers[-1]
+    first, key = 0, int(np.int64(UNDISTURBED))  # as a literal, it would get a forward pass compiled for it
+    work, sums, order = lanes_in(scratch), lanes_in(totals), np.arange(len(rows), dtype=np.uint32)
+    while first < len(rows) and not is_set(stop):
+        now = _pass_from(first, len(rows), method.alone)
+        gather(inputs, numbers_in(rows), numbers_in(wanted), order, work, now)
         for checkpoint in range(len(checkpoints)):
-            _forward(layers, shifted(lanes_in(checkpoints), checkpoint * size), inputs, work, count)
-            errors = every_lane(0)
-            for row in range(count):
-                _copy(work, 1, shifted(outputs, row), count, units)
-                errors = errors + row_error(loss, work, units, targets[start + row])
+            weights = shifted(lanes_in(checkpoints), checkpoint * size)
+            _forward(layers, weights, work, now, key)
+            errors = losses = every_lane(0)
+            for slot in range(now.slots):
+                _copy(work, 1, shifted(work, last.sums + slot), now.slots, last.units)
+                target, weight = work[inputs.sums + slot], work[inputs.deltas + slot]
+                errors = errors + _weighted(row_error(method.loss, work, last.units, target), weight)
+                if len(totals) > 1:
+                    losses = losses + _weighted(row_loss(method.loss, work, last.units, target), weight)
             sums[checkpoint] = sums[checkpoint] + errors
-    return len(rows)
+            if len(totals) > 1:
+                sums[len(checkpoints) + checkpoint] = sums[len(checkpoints) + checkpoint] + losses
+        first += now.rows
+    return first
 
 
-def _cached(function: Callable[..., int]) -> Callable[..., int]:
+def _cached(function: Callable[..., int]) -> Any:
     """Compile on first use and keep the result on disk.
 
     Numba's cache watches only this file, though the loop is made of its neighbours too. So their contents
@@ -198,7 +224,9 @@ def _cached(function: Callable[..., int]) -> Callable[..., int]:
     """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    result: Callable[..., int] = njit(cache=True, nogil=True, error_model="numpy")(function)
+    result = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
+        result.enable_caching()
     return result
 
 

@@ -12,17 +12,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .activations import Values, sigmoid, softmax
+from .activations import Values, largest, sigmoid, softmax
 
 
 @dataclass(frozen=True)
 class Loss:
     activation: str
     """The output layer's activation."""
+    value: Callable[[Values, int, Values], Values]
+    """As Keras reports it."""
     gradient: Callable[[Values, int, Values, Values], None]
     """Replaces `z` by the loss's gradient with respect to it. The last argument is `give_up`."""
     error: Callable[[Values, int, Values], Values]
     """What a row adds to the score's shortfall: 1 for a wrong class, or the squared error."""
+
+
+def _binary_value(z: Values, units: int, target: Values) -> Values:
+    return np.maximum(z[0], 0) - z[0] * target + np.log(1 + np.exp(-abs(z[0])))
 
 
 def _binary_gradient(z: Values, units: int, target: Values, give_up: Values) -> None:
@@ -35,17 +41,25 @@ def _binary_error(z: Values, units: int, target: Values) -> Values:
 
 
 def _of_target(z: Values, units: int, target: Values) -> Values:
-    chosen = z[0] * (target == 0)
+    chosen = z[0] + 0
     for unit in range(1, units):
-        chosen = chosen + z[unit] * (target == unit)
+        chosen = np.where(target == unit, z[unit], chosen)
     return chosen
+
+
+def _categorical_value(z: Values, units: int, target: Values) -> Values:
+    top = largest(z, units)
+    total = np.exp(z[0] - top)
+    for unit in range(1, units):
+        total = total + np.exp(z[unit] - top)
+    return top - _of_target(z, units, target) + np.log(total)
 
 
 def _categorical_gradient(z: Values, units: int, target: Values, give_up: Values) -> None:
     softmax(z, units)
     weight = 1 - give_up * (1 - _of_target(z, units, target))
     for unit in range(units):
-        z[unit] = (z[unit] - 1.0 * (target == unit)) * weight
+        z[unit] = (z[unit] - np.where(target == unit, 1.0, 0.0)) * weight
 
 
 def _categorical_error(z: Values, units: int, target: Values) -> Values:
@@ -65,7 +79,9 @@ def _squared_error(z: Values, units: int, target: Values) -> Values:
 
 
 LOSSES: dict[str, Loss] = {
-    "binary_crossentropy": Loss("sigmoid", _binary_gradient, _binary_error),
-    "categorical_crossentropy": Loss("softmax", _categorical_gradient, _categorical_error),
-    "mean_squared_error": Loss("linear", _squared_gradient, _squared_error),
+    "binary_crossentropy": Loss("sigmoid", _binary_value, _binary_gradient, _binary_error),
+    "categorical_crossentropy": Loss(
+        "softmax", _categorical_value, _categorical_gradient, _categorical_error
+    ),
+    "mean_squared_error": Loss("linear", _squared_error, _squared_gradient, _squared_error),
 }

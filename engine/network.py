@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .counting import Charge, charges
 from .graph import Graph, Node
-from .layers import Dense, Layer, Scale, Select, is_affine
+from .layers import Activate, Dense, Layer, Scale, Select, is_affine
 from .structure import depth, hidden_widths
 
 VALUES_AT_ONCE = 2**20
@@ -32,7 +32,9 @@ class Network:
         graph = Graph(len(dense[0].kernel))
         for value, layer in enumerate(layers):
             graph.add(layer, value)
-        return cls(graph.input_width, tuple(graph.nodes), sum(layer.weights for layer in dense), **facts)
+        settings = (one for layer in layers if isinstance(layer, Activate) for one in layer.settings)
+        stored = sum(layer.weights for layer in dense) + sum(np.size(one) for one in settings if np.ndim(one))
+        return cls(graph.input_width, tuple(graph.nodes), stored, **facts)
 
     def after(self, layer: Scale) -> Self:
         """This network, with `layer` applied to its inputs first."""

@@ -1,9 +1,10 @@
 """The one matrix product behind the forward pass and both gradients.
 
-    out[i * columns + j] = sum over k of  a[i * a_row + k * a_depth] * b[j * b_column + k * b_depth]
+    out[i, j] = sum over k of a[i, k] * b[j, k]
 
-Strides stand in for transposes. `b` may point to plain numbers, as the input rows do, which all lanes share.
-Every sum runs over k in order, so the size of the tiles changes the speed and never the result.
+Each matrix is a pointer and its two strides, which stand in for transposes. `a` and `out` hold lanes. `b`
+holds lanes, or plain numbers that all lanes share. Every sum runs over k in order, so the size of the tiles
+changes the speed and never the result.
 """
 
 from typing import Any
@@ -11,71 +12,80 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from .lanes import VECTOR, Pointer, compiled, intrinsic, keep_loops_rolled, llvm, shifted, spread
+from .lanes import VECTOR, compiled, intrinsic, keep_loops_rolled, lanes, llvm, spread
+from .memory import Pointer
 
-Strides = tuple[int, int, int, int]
-"""a_row, a_depth, b_column, b_depth"""
+Matrix = tuple[Pointer, int, int]
+Tiles = dict[int, tuple[int, ...]]
+"""For each height, the widths that a band of rows is cut into. A tile's sums must fit in the registers."""
+
+ROOMY: Tiles = {4: (2, 1), 3: (4, 1), 2: (4, 1), 1: (8, 1)}
+ROOMY_FOR_NUMBERS: Tiles = {4: (6, 2, 1), 3: (8, 2, 1), 2: (8, 2, 1), 1: (8, 4, 1)}
+TIGHT: Tiles = {2: (2, 1), 1: (6, 2, 1)}
+"""For processors on which sixteen numbers fill two registers or more."""
+TIGHT_FOR_NUMBERS: Tiles = {1: (6, 4, 2, 1)}
 
 
 def _emit_tile(
-    context: Any, builder: Any, b_kind: Any, values: Any, left: Any, shape: tuple[int, int]
+    context: Any, builder: Any, b_kind: Any, values: Any, corner: tuple[Any, Any], shape: tuple[int, int]
 ) -> None:
-    """Emit the block of the product that starts at column `left`, with each sum held in a register."""
-    out, a, b, strides, columns, depth, add = values
-    a_row, a_depth, b_column, b_depth = cgutils.unpack_tuple(builder, strides)
-    cells = [(left.type(i), left.type(j)) for i in range(shape[0]) for j in range(shape[1])]
+    """Emit the block of the product that starts at `corner`, with each sum held in a register."""
+    out, a, b = (cgutils.unpack_tuple(builder, matrix) for matrix in values[:3])
+    (top, left), (depth, add) = corner, values[5:]
+    cells = [(top.type(i), top.type(j)) for i in range(shape[0]) for j in range(shape[1])]
 
-    def at(pointer: Any, stride: Any, steps: Any) -> Any:
-        return builder.gep(pointer, [builder.mul(stride, steps)])
+    def at(matrix: Any, *steps: Any) -> Any:
+        """The matrix that starts so many steps into this one."""
+        offset = builder.add(*map(builder.mul, matrix[1:], steps))
+        return [builder.gep(matrix[0], [offset]), *matrix[1:]]
 
-    homes = [builder.gep(at(out, columns, i), [builder.add(left, j)]) for i, j in cells]
+    homes, zero = [at(at(out, top, left), i, j)[0] for i, j in cells], top.type(0)
     sums = [cgutils.alloca_once_value(builder, VECTOR(None)) for _ in cells]
     with builder.if_then(add):
         for home, total in zip(homes, sums, strict=True):
             builder.store(builder.load(home), total)
     with cgutils.for_range(builder, depth) as k:
-        a_here, b_here = at(a, a_depth, k.index), at(at(b, b_column, left), b_depth, k.index)
-        for (i, j), total in zip(cells, sums, strict=True):
-            from_a = builder.load(at(a_here, a_row, i))
-            from_b = spread(context, builder, builder.load(at(b_here, b_column, j)), b_kind)
-            builder.store(llvm("fmuladd")(builder, from_a, from_b, builder.load(total)), total)
+        a_here, b_here = at(a, top, k.index), at(b, left, k.index)
+        from_a = [builder.load(at(a_here, top.type(i), zero)[0]) for i in range(shape[0])]
+        for j in range(shape[1]):
+            from_b = spread(context, builder, builder.load(at(b_here, top.type(j), zero)[0]), b_kind)
+            for factor, total in zip(from_a, sums[j :: shape[1]], strict=True):
+                builder.store(llvm("fmuladd")(builder, factor, from_b, builder.load(total)), total)
     for home, total in zip(homes, sums, strict=True):
         builder.store(builder.load(total), home)
 
 
-def _band(height: int, width: int) -> Any:
-    """`height` whole rows of the product, in tiles of `width` columns and then of one."""
+@intrinsic
+def _tiled(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, add: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        roomy, kind = "+avx512f" in context.codegen().magic_tuple()[2], b[0].dtype
+        tiles = [[TIGHT_FOR_NUMBERS, ROOMY_FOR_NUMBERS], [TIGHT, ROOMY]][kind == lanes][roomy]
+        (rows, columns), whole = values[3:5], values[3].type
+        top = whole(0)
+        for height, widths in tiles.items():
+            remaining = builder.sub(rows, top)
+            spare = builder.urem(remaining, whole(height))
+            if height == 4:  # 3 + 2 rows are quicker than 4 + 1, and 3 + 3 than 4 + 2
+                awkward = builder.icmp_signed(
+                    "<", builder.urem(builder.add(spare, whole(3)), whole(4)), whole(2)
+                )
+                awkward = builder.and_(awkward, builder.icmp_signed(">", remaining, whole(4)))
+                spare = builder.select(awkward, builder.add(spare, whole(4)), spare)
+            bottom = builder.sub(rows, spare)
+            with cgutils.for_range_slice(builder, top, bottom, whole(height)) as (i, _):
+                left = whole(0)
+                for width in widths:
+                    right = builder.sub(columns, builder.urem(builder.sub(columns, left), whole(width)))
+                    with cgutils.for_range_slice(builder, left, right, whole(width)) as (j, _):
+                        _emit_tile(context, builder, kind, values, (i, j), (height, width))
+                    left = right
+            top = bottom
 
-    def typer(typing: Any, out: Any, a: Any, b: Any, strides: Any, columns: Any, depth: Any, add: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            end = values[4]
-            tiled = builder.sub(end, builder.urem(end, end.type(width)))
-            for start, stop, step in (end.type(0), tiled, width), (tiled, end, 1):
-                with cgutils.for_range_slice(builder, start, stop, end.type(step)) as (left, _):
-                    _emit_tile(context, builder, b.dtype, values, left, (height, step))
-
-        return types.none(out, a, b, types.UniTuple(types.intp, 4), types.intp, types.intp, add), emit
-
-    return intrinsic(typer)
-
-
-_four_rows, _three_rows, _two_rows, _one_row = _band(4, 2), _band(3, 4), _band(2, 4), _band(1, 8)
+    return types.none(out, a, b, types.intp, types.intp, types.intp, add), emit
 
 
 @compiled
-def product(
-    out: Pointer, a: Pointer, b: Pointer, strides: Strides, rows: int, columns: int, depth: int, add: bool
-) -> None:
+def product(out: Matrix, a: Matrix, b: Matrix, rows: int, columns: int, depth: int, add: bool) -> None:
     """Write the product to `out`, or add it to what is there."""
     keep_loops_rolled()
-    while rows > 0:
-        height = 3 if rows == 5 or rows == 6 else min(rows, 4)
-        if height == 4:
-            _four_rows(out, a, b, strides, columns, depth, add)
-        elif height == 3:
-            _three_rows(out, a, b, strides, columns, depth, add)
-        elif height == 2:
-            _two_rows(out, a, b, strides, columns, depth, add)
-        else:
-            _one_row(out, a, b, strides, columns, depth, add)
-        out, a, rows = shifted(out, height * columns), shifted(a, height * strides[0]), rows - height
+    _tiled(out, a, b, rows, columns, depth, add)

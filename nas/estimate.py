@@ -13,9 +13,10 @@ from ..submissions.outputs import Reading
 from ..tasks import Part, Task
 from ..tasks.metrics import Score
 from .finds import Find
+from .fitting import fit
 from .problem import Problem, unscaled
 from .relevance import rank_columns
-from .training import fit_best
+from .training import Diverged
 
 FOLDS = 5
 ROWS_FOR_A_FREE_CHOICE = 50
@@ -38,7 +39,7 @@ def estimate_unseen(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop
         return (
             _on_private_rows(task, find) if len(task.rows["private"]) else _by_folds(task, find, pool, stop)
         )
-    except (Stopped, UnreadableModel):
+    except (Stopped, Diverged, UnreadableModel):
         return None
 
 
@@ -67,8 +68,9 @@ def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> E
             columns = rank_columns(task, np.flatnonzero(~held))[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
         problem = Problem.of(task, own, ~held)
-        *_, weights = fit_best(problem, own, range(LANES), stop, lambda epochs: None)
-        network = Network.stack(problem.folded(weights))
+        if not (kept := fit(problem, own, range(LANES), stop).kept):
+            raise Diverged
+        network = Network.stack(problem.folded(kept.weights))
         inputs = task.encoder(own.inputs)(task.values("train", own.inputs.columns, held))
         given[held] = Reading.usual(task.target).answers(network.predict(inputs))
 

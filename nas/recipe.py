@@ -21,12 +21,22 @@ class Recipe:
     """The restart kept, counted from 0, once one has been chosen."""
     epoch: int | None = None
     """The epoch kept, counted from 1. The schedules run over `settings.epochs` whichever it is."""
+    softmax: bool = False
+    """Whether two classes get an output each, as more do, and not one sigmoid."""
+    validation: float = 0.0
+    """The share of the training rows that is held out, at random, for early stopping to watch."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**64 or not 0 <= (self.restart or 0) < 2**32:
             raise ValueError(f"seed {self.seed} or restart {self.restart} is out of range")
+        if not 0 <= self.validation < 1:
+            raise ValueError(f"the validation share must be at least 0 and below 1, not {self.validation}")
         if self.epoch is not None and not 1 <= self.epoch <= self.settings.epochs:
             raise ValueError(f"epoch {self.epoch} is not among the {self.settings.epochs} trained")
+
+    @property
+    def last_epoch(self) -> int:
+        return self.epoch or self.settings.epochs
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

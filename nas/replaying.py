@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from ..engine import Activate, Dense, Network
+from ..engine.activations import ACTIVATIONS
 from ..submissions import Model, UnreadableModel
 from ..tasks import Task
 from ..tasks.schema import explain
@@ -32,7 +33,7 @@ def replay(task: Task, model: Model) -> Replay:
         raise UnreadableModel("it holds no recipe: only what netgolf train or search wrote can be replayed")
     try:
         recipe = Recipe.from_json(model.card.recipe)
-        epochs = recipe.epoch or recipe.settings.epochs
+        epochs = recipe.last_epoch
         # The file is a stranger's, and mustn't be able to ask for any amount of work.
         if max(epochs, model.card.epochs) > task.limits.epochs:
             raise ValueError(f"it asks for more than the task's {task.limits.epochs:,} epochs")
@@ -66,8 +67,9 @@ def _taken_apart(network: Network) -> tuple[list[object], np.ndarray]:
             steps.append((*description, layer.kernel.shape, layer.bias is None))
             weights += [layer.kernel.ravel(), np.zeros(0) if layer.bias is None else layer.bias]
         elif isinstance(layer, Activate) and layer.name != "linear":
-            probe = np.linspace(-4, 4, 9)[:, None] * np.arange(1, node.width + 1)
-            steps.append((*description, layer.name, layer(probe).round(6).tolist()))
+            steps.append((*description, layer.name))
+            settings = layer.settings or ACTIVATIONS[layer.name].settings.values()
+            weights += [np.broadcast_to(np.asarray(one, np.float32), node.width) for one in settings]
         elif not isinstance(layer, Activate):
             steps.append(layer)
     return steps, np.concatenate(weights)

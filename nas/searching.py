@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..engine.cohort import prepare
-from ..submissions import grade
+from ..submissions import Model, grade
 from ..tasks import Task, UnusableTask
 from .caution import is_cautious
 from .estimate import FOLDS, estimate_unseen
 from .finds import Find
-from .problem import model_of
+from .problem import card_of
 from .result import SearchResult
 from .runners import Runner, on_threads
 from .trial import Outcome
@@ -88,7 +88,7 @@ def search(
         advice = "none stayed finite: check the table's scale" if state.trials else "give it more time"
         raise NothingTrained(f"the search ended with no network: {cut_short or advice}")
 
-    network = model_of(task, best.recipe, best.layers, "netgolf search")
+    network = Model.stack(best.layers, card=card_of(task, best.recipe, "netgolf search"))
     verdict, estimate = grade(task, network), None
     left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
     with suppress(KeyboardInterrupt), workers(threads, left) as (pool, stop):

@@ -1,24 +1,45 @@
-"""Training one recipe."""
+"""Training one recipe for a task."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..engine import LANES
-from ..engine.cohort import Cohort, Stop, prepare
+from ..engine import Architecture, Network
 from ..submissions import Model
+from ..submissions.writing import model_bytes
 from ..tasks import Task
-from .problem import Problem, model_of
+from .fitting import Watch, fit_all
+from .history import History
+from .keeping import LAST, LOWEST_LOSS, MONITORED, EarlyStopping, Kept, Monitor
+from .problem import Problem, card_of, unscaled
 from .recipe import Recipe
-from .workers import workers
 
-# Multiply-adds between two reports of progress: some hundredths of a second.
-WORK_PER_REPORT = 20_000_000
+MOST_WATCHED_EPOCHS = 100_000
 
 
 class Diverged(Exception):
-    """Every restart's weights or errors stopped being finite."""
+    """Every restart's loss exploded, or its weights stopped being finite."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trained(Model):
+    """Its `notes` say which epoch was kept and why, and whether any restart diverged."""
+
+    history: History | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        recipe, history = self.card and self.card.recipe, self.history and self.history.to_json()
+        return {"recipe": recipe, "training_notes": self.notes, "history": history}
+
+
+def check_format(recipe: Recipe, path: Path) -> None:
+    """Raises ValueError if that file couldn't hold the recipe's kinds of layer, before any is trained."""
+    layers = tuple(replace(layer, units=2) for layer in recipe.hidden)
+    sample = Architecture(1, layers, 1, "mean_squared_error")
+    model_bytes(Network.stack(sample.with_weights(np.arange(sample.parameters, dtype=np.float32))), path)
 
 
 def train(
@@ -27,45 +48,67 @@ def train(
     *,
     restarts: int = 1,
     jobs: int | None = None,
+    early_stopping: EarlyStopping | None = None,
+    monitor: Monitor | None = None,
+    history: bool = False,
     on_progress: Callable[[float], None] = lambda done: None,
-) -> Model:
+) -> Trained:
     """Train restarts of a recipe for all its epochs, and keep the one that fits the training rows best.
 
-    A recipe that names its restart and epoch gives exactly that network. `on_progress` is told the share
-    done, from any thread.
+    `early_stopping` and `monitor` keep an earlier epoch instead, and bring a history too. A recipe that names
+    its restart and epoch gives exactly that network. `on_progress` is told the share done, from any thread.
     """
     if restarts < 1:
         raise ValueError(f"restarts must be at least 1, not {restarts}")
+    if monitor and not task.metric.for_classes:
+        raise ValueError(f"the monitor watches accuracy, and {task.name} has no classes: stop early instead")
+    if early_stopping:
+        recipe = replace(recipe, validation=early_stopping.validation)
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
-    problem = Problem.of(task, recipe)
-    last, done = recipe.epoch or recipe.settings.epochs, 0
+    problem, watch = Problem.of(task, recipe), None
+    if history or early_stopping or monitor:
+        if recipe.last_epoch > MOST_WATCHED_EPOCHS:
+            raise ValueError(
+                f"at most {MOST_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
+            )
+        testing = problem.examples(task.inputs(unscaled(recipe.inputs), "test")[0], task.targets("test"))
+        watch = Watch((testing, *filter(None, [problem.validation])), early_stopping, monitor)
 
-    def on_epochs(epochs: int) -> None:
-        nonlocal done
-        done += epochs
-        on_progress(done / (last * len(wanted)))
-
-    prepare()
-    with workers(jobs) as (pool, stop):
-        groups = [wanted[start : start + LANES] for start in range(0, len(wanted), LANES)]
-        results = pool.map(lambda group: fit_best(problem, recipe, group, stop, on_epochs), groups)
-        error, restart, weights = min(results, key=lambda result: result[:2])
-    if not np.isfinite(error):
+    best = fit_all(problem, recipe, wanted, jobs, on_progress, watch)
+    if not (kept := best.kept):
         raise Diverged("training diverged: lower the learning rate, or scale the inputs")
-    kept = replace(recipe, restart=restart, epoch=last)
-    return model_of(task, kept, problem.folded(weights), "netgolf train")
+    curves = None if best.curves is None else _history(task, problem, best.curves, kept.epoch)
+    notes = _why_kept(task, kept, watch, curves) if watch and curves else []
+    if best.diverged:
+        notes.append(
+            f"{best.diverged:,} of {len(wanted):,} restarts diverged: a lower learning rate may do better."
+        )
+    card = card_of(task, replace(recipe, restart=kept.restart, epoch=kept.epoch), "netgolf train")
+    return Trained.stack(problem.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
 
 
-def fit_best(
-    problem: Problem, recipe: Recipe, restarts: range, stop: Stop, on_epochs: Callable[[int], None]
-) -> tuple[float, int, np.ndarray]:
-    """The training error, number and weights of the best of `restarts`, which all belong to one cohort."""
-    architecture, last = problem.architecture, recipe.epoch or recipe.settings.epochs
-    cohort = Cohort(architecture, recipe.settings, problem.training, recipe.seed, restarts[0] // LANES, stop)
-    stride = max(1, WORK_PER_REPORT // (architecture.parameters * len(problem.training.rows)))
-    while epochs := min(stride, last - cohort.epoch):
-        cohort.advance(epochs)
-        on_epochs(epochs * len(restarts))
-    errors = cohort.errors(cohort.weights[None], problem.training)[0]
-    best = min(restarts, key=lambda restart: errors[restart % LANES])
-    return errors[best % LANES], best, cohort.weights[:, best % LANES].copy()
+def _history(task: Task, problem: Problem, curves: np.ndarray, kept: int) -> History:
+    parts, (errors, losses) = ("train", "test", "validation"), curves
+    scores = [np.array([task.metric.error(problem.error(one)) for one in curve]) for curve in errors]
+    losses = losses * problem.target_scaler.scale[0] ** 2
+    return History(task, dict(zip(parts, scores, strict=False)), dict(zip(parts, losses, strict=False)), kept)
+
+
+def _why_kept(task: Task, kept: Kept, watch: Watch, history: History) -> list[str]:
+    watched = "validation" if "validation" in history.losses else "test"
+    grounds = {
+        MONITORED: "the monitor's choice",
+        LOWEST_LOSS: f"with the lowest loss on the {watched} rows",
+        LAST: "the last",
+    }[kept.grounds]
+    losses = ", ".join(f"{part} {curve[kept.epoch - 1]:.4g}" for part, curve in history.losses.items())
+    notes = [
+        f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {grounds}. Its loss: {losses}.",
+        f"The mean gap between the training and the test score was {task.metric.show(history.mean_gap)}.",
+    ]
+    if watch.monitor and kept.grounds != MONITORED:
+        minimum, gap = map(task.metric.show, (watch.monitor.minimum, watch.monitor.gap))
+        notes.append(f"No epoch had a training score above {minimum} and within {gap} of the test score.")
+    if kept.grounds == MONITORED or (kept.grounds == LOWEST_LOSS and watched == "test"):
+        notes.append("The test rows helped to pick that epoch, so expect a worse score on new rows.")
+    return notes

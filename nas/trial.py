@@ -17,13 +17,12 @@ from ..tasks import Part, Task
 from .caution import is_cautious, private_risk
 from .certainty import worst_answers
 from .finds import Find
+from .fitting import CHECKPOINT_WEIGHTS
 from .problem import Problem, unscaled
 from .recipe import Recipe
 
 WORK_PER_LOOK = 10_000_000
 """Multiply-adds for each restart between two looks at the checkpoints so far."""
-CHECKPOINT_WEIGHTS = 12_000
-"""How many weights of each restart may wait to be looked at."""
 CANDIDATES = 8
 JUDGED: tuple[Part, ...] = ("train", "test")
 

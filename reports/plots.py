@@ -22,7 +22,7 @@ def front(axes: Axes, task: Task, points: Sequence[tuple[int, float]], winner: i
     axes.axhline(float(task.baseline()), color=GREY, linestyle=":", label="baseline")
     axes.set(xlabel="parameters", xscale="log")
     _plain_log(axes.xaxis)
-    _score_axis(axes, task)
+    score_axis(axes, task)
 
 
 def progress(axes: Axes, history: Sequence[tuple[float, int, bool]]) -> None:
@@ -42,7 +42,7 @@ def curves(axes: Axes, task: Task, points: np.ndarray, kept_epoch: int, kept: Se
     axes.axvline(kept_epoch, color=INK, linewidth=0.8, label="epoch kept")
     axes.scatter([kept_epoch] * 2, kept, s=30, color=[BLUE, GREY], edgecolors=INK, zorder=3)
     axes.set(xlabel="epoch")
-    _score_axis(axes, task)
+    score_axis(axes, task)
 
 
 def residuals(axes: Axes, target: str, given: np.ndarray, truth: np.ndarray) -> None:
@@ -75,9 +75,9 @@ def layers(
     axes.axis("off")
 
 
-def _score_axis(axes: Axes, task: Task) -> None:
+def score_axis(axes: Axes, task: Task) -> None:
     axes.axhline(float(task.threshold), color=ORANGE, linestyle="--", label="threshold")
-    axes.set(ylabel=task.metric.name)
+    axes.set(ylabel=task.metric.title)
     if task.metric.for_classes:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small", columnspacing=1)

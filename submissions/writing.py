@@ -14,11 +14,15 @@ SUFFIXES = tuple(WRITERS)
 
 def write_model(network: Network, path: str | Path, *, replace: bool = False) -> None:
     """Write a stack of Dense layers. Raises FileExistsError unless told to replace a file."""
-    path = Path(path)
+    data = model_bytes(network, Path(path))
+    with writing(Path(path), replace=replace) as draft:
+        draft.write_bytes(data)
+
+
+def model_bytes(network: Network, path: Path) -> bytes:
+    """What the file would hold. Raises ValueError if its format can't express the network."""
     if path.suffix.lower() not in WRITERS:
         raise ValueError(f"a model file's name must end in {' or '.join(SUFFIXES)}, unlike {path.name!r}")
     package, function = WRITERS[path.suffix.lower()]
     write = getattr(import_module(f".{package}", __package__), function)
-    data = write(network, network.card if isinstance(network, Model) else None)
-    with writing(path, replace=replace) as draft:
-        draft.write_bytes(data)
+    return bytes(write(network, network.card if isinstance(network, Model) else None))

@@ -138,6 +138,8 @@ def _activation_layer(layer: Activate, width: int) -> _Layer:
         ):
             cap = None if cap == math.inf else cap
             return _Layer("ReLU", {"negative_slope": leak, "max_value": cap, "threshold": threshold})
+        case "srelu", _:
+            raise ValueError("Keras 3 has no SReLU, so it couldn't load the file: write a .onnx file instead")
     which = " with these settings" if layer.settings else ""
     raise ValueError(f"Keras has no activation or layer for {layer.name}{which}")
 

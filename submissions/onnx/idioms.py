@@ -171,6 +171,19 @@ IDIOMS: list[tuple[Pattern, Replacement]] = [
     (step("clip", x * 0.2 + 0.5, 0, 1), _named("hard_sigmoid", 0.2, 0.5)),
     (step("clip", x * (1 / 6) + 0.5, 0, 1) | step("relu6", x + 3) * (1 / 6), _named("hard_sigmoid")),
     (step("clip", x * 0.5 + 0.5, 0, 1), _named("sparse_sigmoid")),
+    # SReLU, which ONNX has no operator for.
+    (
+        step("clip", x, "left", "right")
+        - Scaled(step("relu", Scaled(x, -1, "left")), "left_slope")
+        + Scaled(step("relu", Scaled(x, 1, "back")), "right_slope"),
+        _named(
+            "srelu",
+            *("left", "left_slope", "right", "right_slope"),
+            when=lambda found: (
+                close(found["right"], -found["back"]) and np.all(found["left"] <= found["right"])
+            ),
+        ),
+    ),
     # Leaks, and the exponential units.
     (_relu + Scaled(step("relu", -x), "opposite"), _leaky),
     (

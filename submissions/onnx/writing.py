@@ -30,6 +30,22 @@ WRITTEN: dict[str, tuple[str, ...]] = {
     "log_softmax": ("LogSoftmax",),
 }
 """Each activation's operator, then the attribute that takes each of its settings."""
+LEARNED = {
+    "leaky_relu": ["y PRelu x leak"],
+    "srelu": [
+        "raised Max x left",
+        "middle Min raised right",
+        "short Sub left x",
+        "below Relu short",
+        "fall Mul below left_slope",
+        "past Sub x right",
+        "above Relu past",
+        "rise Mul above right_slope",
+        "lower Sub middle fall",
+        "y Add lower rise",
+    ],
+}
+"""The steps from x to y where each unit has settings of its own: a result, its operator and its inputs."""
 
 
 def write_onnx(network: Network, card: Card | None) -> bytes:
@@ -50,7 +66,15 @@ def write_onnx(network: Network, card: Card | None) -> bytes:
             nodes.append(helper.make_node("Gemm", [source, *stored], [name], name))
         elif isinstance(layer, Activate):
             name = f"{layer.name}_{count}"
-            nodes.append(_activation(layer, source, name))
+            if steps := LEARNED.get(layer.name) if any(map(np.ndim, layer.settings)) else None:
+                names = {"x": source, "y": name}
+                for key, array in zip(ACTIVATIONS[layer.name].settings, layer.settings, strict=True):
+                    weights.append(numpy_helper.from_array(np.asarray(array, np.float32), f"{name}.{key}"))
+                for output, operator, *inputs in map(str.split, steps):
+                    result, *given = (names.get(one, f"{name}.{one}") for one in (output, *inputs))
+                    nodes.append(helper.make_node(operator, given, [result], result))
+            else:
+                nodes.append(_activation(layer, source, name))
         source = name
     nodes[-1].output[0] = "output"
     graph = helper.make_graph(

@@ -22,6 +22,12 @@ def problem(loss, hidden, rows=37):
     )
 
 
+def poison(cohort, lane):
+    weights = cohort.weights
+    weights[0, lane] = np.nan
+    cohort.weights = weights
+
+
 def textbook_loss(architecture, weights, examples, give_up):
     values, targets = examples.rows.astype(np.float64), examples.targets
     for layer in architecture.with_weights(weights):
@@ -36,7 +42,13 @@ def textbook_loss(architecture, weights, examples, give_up):
 @pytest.mark.parametrize("give_up", [0, 0.7])
 @pytest.mark.parametrize("loss", OUTPUTS)
 @pytest.mark.parametrize(
-    "hidden", ["none", *(f"5:{name}" for name in TRAINABLE), "4:tanh,1:elu,7:softsign,2:linear,3:sigmoid"]
+    "hidden",
+    [
+        "none",
+        *(f"5:{name}" for name in TRAINABLE),
+        "4:tanh,1:elu,7:softsign,2:linear,3:sigmoid",
+        "3:srelu,4:leaky_relu:leak=0.5,2:prelu,2:srelu",
+    ],
 )
 def test_gradients_match_finite_differences(hidden, loss, give_up):
     architecture, examples = problem(loss, hidden)
@@ -67,42 +79,8 @@ def test_a_step_worked_by_hand():
     # Adam's first step is the learning rate, whatever the gradient's size.
     for optimiser, expected in {"sgd": [0.1, 0.05, -1.875, 3.1], "adam": [0.4, 0.15, -1.9, 3.1]}.items():
         cohort = Cohort(architecture, Settings(1, optimiser=optimiser, learning_rate=0.1), examples, seed=0)
-        cohort.weights[...] = np.array([0.5, 0.25, -2, 3])[:, None]
+        cohort.weights = np.array([0.5, 0.25, -2, 3])[:, None]
         np.testing.assert_allclose(cohort.advance(1)[0, :, 7], expected, atol=1e-6)
-
-
-@pytest.mark.parametrize("optimiser", ["adam", "sgd"])
-@pytest.mark.parametrize("loss", OUTPUTS)
-def test_some_epochs_match_real_keras(loss, optimiser):
-    import keras
-
-    architecture, examples = problem(loss, "6:tanh,4:leaky_relu")
-    settings = Settings(8, batch_size=64, optimiser=optimiser, learning_rate=0.05, weight_decay=0.1)
-    cohort = Cohort(architecture, settings, examples, seed=0)
-
-    def arrays():
-        return [
-            w
-            for dense in architecture.with_weights(cohort.weights[:, 3])[::2]
-            for w in (dense.kernel, dense.bias)
-        ]
-
-    layers = architecture.layers
-    model = keras.Sequential(
-        [keras.Input((3,)), *(keras.layers.Dense(one.units, one.activation) for one in layers)]
-    )
-    model.set_weights(arrays())
-    theirs = {
-        "adam": keras.optimizers.Adam,
-        "sgd": lambda *a, **k: keras.optimizers.SGD(*a, momentum=0.9, **k),
-    }
-    model.compile(
-        theirs[optimiser](0.05, weight_decay=0.1), loss.replace("categorical", "sparse_categorical")
-    )
-    model.fit(examples.rows, examples.targets, batch_size=64, epochs=8, verbose=0)
-    cohort.advance(8)
-    for ours, expected in zip(arrays(), model.get_weights(), strict=True):
-        np.testing.assert_allclose(ours, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("batch_size", [1, 5, 16, 20])
@@ -142,7 +120,7 @@ def test_compiled_errors_are_those_of_the_network(loss):
 def test_a_diverged_restart_has_an_infinite_error_and_spares_its_neighbours():
     architecture, examples = problem("binary_crossentropy", "4:relu")
     healthy, poisoned = (Cohort(architecture, Settings(5), examples, seed=0) for _ in range(2))
-    poisoned.weights[0, 3] = np.nan
+    poison(poisoned, lane=3)
     expected, errors = (cohort.errors(cohort.advance(5), examples)[0] for cohort in (healthy, poisoned))
     expected[3] = np.inf
     assert np.array_equal(errors, expected)
@@ -169,6 +147,8 @@ for rows, hidden, outputs, loss in shapes:
     architecture = Architecture(6, Hidden.parse(hidden), outputs, loss)
     one = cohort.Cohort(architecture, Settings(momentum=0), examples, 0)
     one.errors(one.advance(rows), examples)
+    one = cohort.Cohort(architecture, Settings(), examples, 0, alone=3)
+    one.errors_and_losses(one.advance(rows), examples)
 cohort.prepare()
 for function in loop.compiled_train_epochs, loop.compiled_sum_errors:
     print(len(function.signatures), len(function.stats.cache_misses))
@@ -183,7 +163,7 @@ def test_breeding_keeps_the_best_and_replaces_the_worst_by_their_offspring():
     architecture, examples = problem("mean_squared_error", "none")
     settings = Settings(2, learning_rate=1e-12, generation=1, initial_scale=3)
     cohort = Cohort(architecture, settings, examples, seed=0)
-    cohort.weights[0, 5] = np.nan
+    poison(cohort, lane=5)
     before, after = cohort.advance(2, keep_all=True)
     order = np.argsort(cohort.errors(before[None], examples)[0])
     np.testing.assert_allclose(after[:, order[:8]], before[:, order[:8]], atol=1e-6)
@@ -204,3 +184,43 @@ def test_breeding_ends_with_fewer_training_errors_than_independent_restarts():
         return cohort.errors(cohort.advance(1500), examples).min()
 
     assert np.mean([best(seed, 75) for seed in range(10)]) < np.mean([best(seed, None) for seed in range(10)])
+
+
+def test_a_restart_gets_the_same_bits_alone_as_in_its_cohort():
+    random = np.random.default_rng(0)
+    for _ in range(120):
+        loss, columns, rows = random.choice(list(OUTPUTS)), *random.integers(1, [50, 150]).tolist()
+        hidden = tuple(
+            Hidden(int(units), random.choice(TRAINABLE), bias, noise=0.1 * noise, dropout=0.3 * dropout)
+            for units in random.integers(1, 40, random.integers(4))
+            for bias, noise, dropout in [(random.random(3) < [0.8, 0.3, 0.3]).tolist()]
+        )
+        architecture = Architecture(columns, hidden, OUTPUTS[loss], loss, output_bias=random.random() < 0.8)
+        examples = Examples(
+            random.normal(size=(rows, columns)), random.integers(2, size=rows), random.uniform(0.5, 1.5, rows)
+        )
+        optimiser, batch_size = random.choice(["adam", "sgd"]), int(random.integers(1, 100))
+        settings = Settings(2, batch_size, optimiser, 1e-3, input_noise=random.choice([0, 0.2]))
+        lane = int(random.integers(16))
+        together, alone = (Cohort(architecture, settings, examples, 4, alone=one) for one in (None, lane))
+        all_weights, its_weights = (cohort.advance(2, keep_all=True) for cohort in (together, alone))
+        assert np.isfinite(its_weights).all()
+        assert np.array_equal(all_weights[..., lane, None], its_weights), (architecture, settings)
+        np.testing.assert_allclose(
+            together.errors_and_losses(all_weights, examples)[..., lane, None],
+            alone.errors_and_losses(its_weights, examples),
+            rtol=1e-5,
+        )
+
+
+def test_a_row_of_weight_two_counts_as_two_rows():
+    architecture, examples = problem("categorical_crossentropy", "4:tanh", rows=30)
+    twice = np.r_[:30, :10]
+    doubled = Examples(examples.rows[twice], examples.targets[twice])
+    weighted = replace(examples, weights=np.bincount(twice) * 30 / 40)
+    cohorts = [Cohort(architecture, Settings(5, 40, "sgd", 0.5), rows, 0) for rows in (doubled, weighted)]
+    np.testing.assert_allclose(*(cohort.advance(5) for cohort in cohorts), atol=1e-5)
+    np.testing.assert_allclose(
+        *(cohorts[0].errors_and_losses(cohorts[0].weights[None], rows) for rows in (doubled, weighted)),
+        rtol=1e-5,
+    )

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense
-from netgolf.engine.activations import TRAINABLE
+from netgolf.engine.activations import FIXED
 from netgolf.engine.folding import fold_after, fold_before
 from netgolf.engine.rounding import output_bounds
 
@@ -17,7 +17,7 @@ def test_a_folded_scaler_computes_the_same():
     np.testing.assert_allclose(fold_after(layer, scale, shift)(rows), layer(rows) * scale + shift, atol=1e-5)
 
 
-@pytest.mark.parametrize("activation", TRAINABLE)
+@pytest.mark.parametrize("activation", FIXED)
 def test_float32_in_any_order_stays_within_the_bounds(activation):
     random = np.random.default_rng(0)
     rows = 1000 + random.normal(size=(2000, 6))

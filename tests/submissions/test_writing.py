@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.engine import Hidden, Settings
-from netgolf.engine.activations import TRAINABLE
+from netgolf.engine.activations import FIXED
 from netgolf.nas import Recipe, train
 from netgolf.submissions import grade, read_model, write_model
 from netgolf.tasks import load_task
@@ -22,7 +22,7 @@ def task(request, make_task):
 
 
 @pytest.mark.parametrize("name", ["model.h5", "model.keras"])
-@pytest.mark.parametrize("hidden", ["none", ",".join(f"5:{name}" for name in TRAINABLE)])
+@pytest.mark.parametrize("hidden", ["none", ",".join(f"5:{name}" for name in FIXED)])
 def test_real_keras_loads_what_we_write_and_scores_it_the_same(task, hidden, name):
     import keras
 
@@ -43,7 +43,7 @@ def test_real_keras_loads_what_we_write_and_scores_it_the_same(task, hidden, nam
 def test_real_onnxruntime_runs_what_we_write_and_predicts_the_same(task):
     import onnxruntime
 
-    write_model(ours := trained(task, ",".join(f"5:{name}" for name in TRAINABLE)), "model.onnx")
+    write_model(ours := trained(task, ",".join(f"5:{name}" for name in FIXED)), "model.onnx")
     theirs, (rows,) = onnxruntime.InferenceSession("model.onnx"), task.inputs(task.form(), "test")
     (outputs,) = theirs.run(None, {theirs.get_inputs()[0].name: rows.astype(np.float32)})
     np.testing.assert_allclose(ours.predict(rows), outputs, rtol=1e-5, atol=1e-5)

@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 from netgolf.engine import Activate, Dense, Network
-from netgolf.engine.activations import TRAINABLE
+from netgolf.engine.activations import FIXED
 from netgolf.engine.graph import Node
 from netgolf.engine.layers import Scale
 from netgolf.submissions.card import Card
@@ -17,8 +17,14 @@ def dense(inputs, units, bias=True):
 
 
 STACKS = {
-    **{name: [dense(4, 5), Activate(name), dense(5, 2)] for name in (*TRAINABLE, "softmax", *WRITTEN)},
+    **{name: [dense(4, 5), Activate(name), dense(5, 2)] for name in (*FIXED, "softmax", *WRITTEN)},
     "a chosen slope": [dense(4, 5), Activate("leaky_relu", (0.05,)), dense(5, 1), Activate("sigmoid")],
+    "prelu": [dense(4, 2), Activate("leaky_relu", (np.array([0.1, -0.2]),)), dense(2, 1)],
+    "srelu": [
+        dense(4, 2),
+        Activate("srelu", tuple(np.array([[-1, 0.1], [0.3, -2], [1, 0.6], [2, 0.5]]))),
+        dense(2, 1),
+    ],
     "no biases": [dense(4, 5, bias=False), dense(5, 3, bias=False), Activate("softmax")],
     "a bias of zero": [Dense(np.ones((4, 1)), np.zeros(1))],
 }
@@ -53,7 +59,7 @@ def test_a_file_keeps_its_card_and_a_damaged_card_is_refused(read, refusal):
         (Network(4, (Node(dense(4, 4), (0,), 4), Node(dense(4, 1), (0,), 1)), 25), "step 2"),
         (Network(4, (), 0), "no layers"),
         (Network.stack([dense(4, 2), Activate("sparsemax")]), "sparsemax"),
-        (Network.stack([dense(4, 2), Activate("leaky_relu", (np.array([0.1, 0.2]),))]), "for each unit"),
+        (Network.stack([dense(4, 2), Activate("elu", (np.array([0.1, 0.2]),))]), "for each unit"),
     ],
 )
 def test_anything_but_a_plain_stack_is_not_written(network, cause):

@@ -1,0 +1,39 @@
+"""Initial weights, with Keras's conventions."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import RandomState
+
+Shape = tuple[int, ...]
+Draw = Callable[[RandomState, float, Shape], np.ndarray]
+
+PLAIN_SPREAD = 0.05
+CUT_DEVIATION = 0.8796256610342398
+"""Of a standard normal that is cut off at -2 and 2."""
+
+
+def _uniform(random: RandomState, limit: float, shape: Shape) -> np.ndarray:
+    return random.uniform(-limit, limit, shape)
+
+
+def _normal(random: RandomState, deviation: float, shape: Shape) -> np.ndarray:
+    return random.normal(0, deviation, shape)
+
+
+def _cut_normal(random: RandomState, deviation: float, shape: Shape) -> np.ndarray:
+    values = random.standard_normal(shape)
+    while (far := np.abs(values) > 2).any():
+        values[far] = random.standard_normal(np.count_nonzero(far))
+    return values * (deviation / CUT_DEVIATION)
+
+
+INITIALISERS: dict[str, tuple[Draw, Callable[[int, int], float]]] = {
+    "glorot_uniform": (_uniform, lambda inputs, units: np.sqrt(6 / (inputs + units))),
+    "glorot_normal": (_cut_normal, lambda inputs, units: np.sqrt(2 / (inputs + units))),
+    "he_uniform": (_uniform, lambda inputs, units: np.sqrt(6 / inputs)),
+    "he_normal": (_cut_normal, lambda inputs, units: np.sqrt(2 / inputs)),
+    "uniform": (_uniform, lambda inputs, units: PLAIN_SPREAD),
+    "normal": (_normal, lambda inputs, units: PLAIN_SPREAD),
+}
+"""How a layer's weights are drawn, and how widely."""
