@@ -1,0 +1,1 @@
+"""A live course: its folder, its store and its server."""
