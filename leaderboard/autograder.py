@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ..submissions import SUFFIXES
+from ..submissions.records import grade_text
 from ..tasks import Task, load_task
 from ..tasks.files import writing
 from ..tasks.text import printable
 from .archives import files_of
 from .entries import Record, Student, missing_entry
-from .feedback import grade_text
 from .intake import Attempt
 from .marks import show_mark
 from .ranking import _grade_attempt
@@ -34,7 +34,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     entries = [one.entry for one in graded]
     [standing] = standings_of(task, entries or [missing_entry(task, STUDENT)])
     grade, passed = standing.grade, standing.rank is not None
-    lines = [_heading(standing), grade_text(task, grade)]
+    lines = [_heading(standing), grade_text(grade)]
     others = [
         printable(f"{entry.file}: {entry.grade['reason'] or _size(entry.grade)}")
         for entry in entries

@@ -1,19 +1,16 @@
 """What is ranked: a student's graded model as plain values, which can be stored and outlive the file."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from ..engine import Network
-from ..submissions import Grade, Model, UnreadableModel
+from ..submissions import Grade, UnreadableModel
 from ..submissions.grading import score
-from ..submissions.summary import summarise
+from ..submissions.records import Record as Record
+from ..submissions.records import record_of as record_of
 from ..tasks import Task
-
-Record = Mapping[str, Any]
-"""A grade as JSON: see `record_of`."""
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -36,18 +33,6 @@ class Entry:
     days_late: int = 0
     private: float | None = None
     """From `private_score`. It stands apart from the grade, so that showing a grade can't give it away."""
-
-
-def record_of(grade: Grade, model: Model | None = None) -> dict[str, Any]:
-    """`grade.to_json()`, with the words and the shape that pages and feedback show. It holds no weights."""
-    record = grade.to_json()
-    for shown, check in zip(record["checks"], grade.checks, strict=True):
-        shown.update(title=check.title, wanted=check.wanted, found=check.found)
-    return record | {
-        "fed": grade.feed and str(grade.feed),
-        "layers": summarise(model)["layers"] if model and grade.feed else [],
-        "made_by": model and model.card and model.card.made_by,
-    }
 
 
 def invalid_record(task: Task, reason: str) -> dict[str, Any]:
