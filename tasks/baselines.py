@@ -1,6 +1,6 @@
 """What a regression is held against: always giving the mean, and linear regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -33,15 +33,15 @@ class Errors:
         return {"rmse": self.rmse, "mae": self.mae, "within": within}
 
 
-def widest_encoder(task: "Task") -> Encoder:
-    """Of all columns: one-hot, unless that gives too many inputs."""
-    encoder = task.encoder(task.form(encoding="onehot"))
-    return encoder if len(encoder.names) <= MOST_ONEHOT_INPUTS else task.encoder(task.form())
+def widest_encoder(task: "Task", columns: Sequence[str]) -> Encoder:
+    """One-hot, unless that gives too many inputs."""
+    encoder = task.encoder(task.form(columns, "onehot"))
+    return encoder if len(encoder.names) <= MOST_ONEHOT_INPUTS else task.encoder(task.form(columns))
 
 
 def linear_answers(task: "Task") -> np.ndarray:
     """For the test rows, by least squares on all columns of the training rows."""
-    encoder = widest_encoder(task)
+    encoder = widest_encoder(task, task.columns)
     targets, width = task.targets("train"), len(encoder.names)
     # Sums are taken about one real row, so that an offset costs no digits and a constant column is all 0.
     origin, mean = encoder(task.values("train", task.columns, slice(1)))[0], targets.mean()

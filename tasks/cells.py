@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .blocks import MISSING, Cells
-from .columns import Column
+from .columns import BLANK, Column
 from .errors import UnreadableTable, listed
 from .hints import TableHints, option
 from .numerals import is_date, number, readings
@@ -147,6 +147,8 @@ def _positions(column: Column) -> dict[object, int]:
     for spellings in TRUTH if len(words) == 2 else ():
         if len(named := [position for position, word in enumerate(words) if word in spellings]) == 1:
             positions |= dict.fromkeys(spellings - {"0", "1"}, named[0])
+    if BLANK in words:
+        positions.update(dict.fromkeys(MISSING, words.index(BLANK)))
     if not column.codes_clash:
         positions.update({code: position for position, code in enumerate(column.ordinals)})
     positions.update(column.numbers.items())

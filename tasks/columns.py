@@ -8,6 +8,9 @@ from .numerals import number
 from .schema import Strict
 from .text import plain
 
+BLANK = "(blank)"
+"""The category of a column's missing cells, where it has one."""
+
 
 class Column(Strict):
     """Numbers, or categories. In a parsed table a category is its position in `categories`."""

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from .blocks import Source, filled
 from .cells import missing_words
-from .columns import Column
+from .columns import BLANK, Column
 from .errors import UnreadableTable, UnusableTask, did_you_mean, listed
 from .headers import header_place, numbered
 from .hints import TableHints, option
@@ -82,14 +83,21 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         left_out += [f"{column.name} {why}, and is left out. --keep takes it."] if why else []
         taken.append(not why)
     if sum(taken) < 2:
-        raise UnusableTask(" ".join([f"no column is left from which to predict {names[aim]}.", *left_out]))
+        raise UnusableTask(
+            " ".join([f"no column is left from which to predict {names[aim]}.", *left_out[:5]])
+        )
     targets, are_classes = values[:, list(columns).index(aim)], bool(target_column.categories)
     if len(gaps := np.flatnonzero(np.isnan(targets))):
         raise UnusableTask(
             f"row {gaps[0]} (counted from 0) has no {names[aim]}: fill it in, or remove the row"
         )
     values = values if all(taken) else values.T[taken].T
-    hashes = row_hashes(values, choices.seed, part_repeats=choices.part_repeats)
+    kept_columns = list(compress(columns.values(), taken))
+    # By name, so that the order of a table's columns has no say in its split.
+    by_name = sorted(range(len(kept_columns)), key=lambda place: plain(kept_columns[place].name))
+    hashes = row_hashes(
+        [values[:, place] for place in by_name], choices.seed, part_repeats=choices.part_repeats
+    )
     split = split_rows(hashes, targets, are_classes=are_classes, test=choices.test, private=choices.private)
     if repeated := len(hashes) - len(np.unique(hashes)):
         notes.append(f"Rows that repeat another: {repeated:,}. Identical rows are on one side of the split.")
@@ -102,9 +110,7 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         "target": names[aim],
         "metric": choices.metric or ("accuracy" if are_classes else "rmse"),
         "data": hints.given() | {"rows": len(values), "values_sha256": values_hash(values)},
-        "columns": column_keys(
-            [column for column, take in zip(columns.values(), taken, strict=True) if take]
-        ),
+        "columns": column_keys(kept_columns),
         "split": {part: entries(rows) for part, rows in split.items()},
     }
     return Draft(keys, values, left_out + notes)
@@ -171,7 +177,7 @@ def _inputs(
     tallies: dict[int, Tally], declared: dict[int, tuple[str, ...]]
 ) -> tuple[dict[int, Column], list[str]]:
     """The columns that can be parsed, and a note on each that can't."""
-    columns, notes = {}, []
+    columns, notes, ticked = {}, [], []
     for place, tally in tallies.items():
         if _UNNAMED.fullmatch(plain(tally.name)):
             notes += (
@@ -179,13 +185,20 @@ def _inputs(
             )
             continue
         try:
-            columns[place] = typed(tally, declared.get(place))
+            columns[place] = column = typed(tally, declared.get(place))
         except Unfit as unfit:
             notes.append(
                 f"{tally.name} {unfit}. It is left out" + ("; --categories takes it." if tally.words else ".")
             )
         except UnreadableTable as error:
             raise UnreadableTable(f"{error}; to leave it out, --ignore") from None
+        else:
+            is_one_word = len(column.categories) == 1 and not column.numbers and column.categories != (BLANK,)
+            if is_one_word and tally.first_gap is not None:
+                columns[place] = Column(name=column.name, categories=(BLANK, *column.categories))
+                ticked.append(column.name)
+    if ticked:
+        notes.append(f"These hold one word or nothing, and are read as ticked or not: {listed(ticked)}.")
     return columns, notes
 
 

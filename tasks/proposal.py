@@ -10,6 +10,7 @@ from .baselines import widest_encoder
 from .forms import Scaler
 from .splitting import row_hashes
 from .task import Task
+from .text import plain
 
 FOLDS = 5
 MOST_ROWS = 10_000
@@ -44,11 +45,12 @@ def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decima
 
 def _cross_validated(task: Task, part_repeats: bool) -> list[float]:
     """The scores of guessing, of a linear model and of a small network."""
-    encoder = widest_encoder(task)
+    columns = sorted(task.columns, key=plain)  # their order in the table must not move the threshold
+    encoder = widest_encoder(task, columns)
     count = min(MOST_ROWS, MOST_CELLS // len(encoder.names))
     rows = np.random.default_rng(0).permutation(len(task.rows["train"]))[:count]
-    inputs, targets = encoder(task.values("train", task.columns, rows)), task.targets("train")[rows]
-    hashes = row_hashes(np.column_stack([inputs, targets]), FOLDS, part_repeats=part_repeats)
+    inputs, targets = encoder(task.values("train", columns, rows)), task.targets("train")[rows]
+    hashes = row_hashes([*inputs.T, targets], FOLDS, part_repeats=part_repeats)
     groups = np.unique(hashes, return_inverse=True)[1]
     answers = np.empty((2, len(rows)))
     for fold in np.unique(groups % FOLDS):

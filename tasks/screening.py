@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from .dominance import dominant_column
 from .errors import listed
 from .task import Task
 
@@ -33,15 +34,22 @@ def useless(name: str, values: np.ndarray, *, may_identify: bool) -> str | None:
 
 
 def cautions(task: Task) -> list[str]:
-    """What the author of a task should know of its training rows."""
+    """What the author of a task should know of its public rows."""
     rows = np.random.default_rng(0).permutation(len(task.rows["train"]))[:ROWS_TO_JUDGE_ON]
     targets, notes = task.targets("train")[rows], []
+    foremost = dominant_column(task)
     for name in task.columns:
         values = task.values("train", [name], rows)[:, 0]
         if _gives_away(values, targets, task.metric.for_classes):
             notes.append(
                 f"{name} gives the target away: it predicts {task.target.name} almost perfectly by itself. "
                 "Unless it will be known for new rows, list it under ignore."
+            )
+        elif foremost and foremost.name == name:
+            notes.append(
+                f"{name} may give the target away: alone it explains {foremost.alone:.0%} of the variance of "
+                f"{task.target.name}, and the other columns together about {foremost.others:.0%}. Unless it "
+                "will be known for new rows, list it under ignore."
             )
         if not task.definition.columns[name].categories:
             notes += _of_numbers(name, values[~np.isnan(values)])

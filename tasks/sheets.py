@@ -146,8 +146,6 @@ def _source(stream: IO[bytes], names: Names, hints: TableHints) -> Source:
     charset = codecs.lookup(hints.charset or "utf-8").name
     text = _Text(stream, encoding="utf-8-sig" if charset == "utf-8" else charset, newline="")
     if is_arff(text):
-        check_bytes(stream.seek(0, io.SEEK_END), MAX_WHOLE_BYTES)
-        text.seek(0)
         return arff_source(text, hints.decimal)
     return TextSource(text, names, hints.delimiter)
 

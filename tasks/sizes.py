@@ -4,7 +4,7 @@ from .errors import UnreadableTable
 
 MAX_BYTES = 2 * 2**30
 MAX_WHOLE_BYTES = 512 * 2**20
-"""For a workbook or ARFF, which their libraries hold in memory all at once."""
+"""For a workbook, which its library holds in memory all at once."""
 MAX_WORKBOOK_CELLS = 50_000_000
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000

@@ -1,5 +1,7 @@
 """Parting a table's rows: by strata, and with identical rows on the same side."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .errors import UnusableTask
@@ -8,10 +10,12 @@ MOST_BANDS = 10
 """A target of numbers is stratified by this many bands of equal size."""
 
 
-def row_hashes(table: np.ndarray, seed: int, *, part_repeats: bool) -> np.ndarray:
+def row_hashes(columns: Sequence[np.ndarray], seed: int, *, part_repeats: bool) -> np.ndarray:
     """As good as random, but equal for rows that a network can't tell apart, unless those may be parted."""
-    hashes = (np.arange(len(table), dtype=np.uint64) << np.uint64(32)) * part_repeats + np.uint64(seed + 1)
-    for column in table.T:
+    hashes = (np.arange(len(columns[0]), dtype=np.uint64) << np.uint64(32)) * part_repeats + np.uint64(
+        seed + 1
+    )
+    for column in columns:
         hashes += np.where(np.isnan(column), np.inf, column + 0.0).astype(np.float32).view(np.uint32)
         for multiplier in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:  # SplitMix64's
             hashes *= np.uint64(multiplier)

@@ -22,6 +22,7 @@ _RANGE = re.compile(r"\d+ ?[-\N{EN DASH}] ?\d+")
 _WAS_A_RANGE = re.compile(r"[2-5]\d{4}|\d\d?/\d\d?")  # a date as its serial number, or without its year
 _WITH_UNIT = re.compile(r"-?([$€£¥]?) ?-?\d[\d., ]*([^\d\s.,+-]{0,4})")
 _PUNCTUATION = re.compile(r"""^['"]+|['".,;!]+$|(?<=[^\W\d])[ _-](?=[^\W\d])""")
+_FAILED_FORMULA = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)", re.IGNORECASE)
 _LEADING_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -93,6 +94,11 @@ def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
     words = _spellings(tally.words)
     if not tally.numbers and not words:
         raise Unfit("is empty")
+    if failed := next(filter(_FAILED_FORMULA.fullmatch, tally.words), None):
+        raise UnreadableTable(
+            f"{tally.where(failed)} is a formula's error: correct it, or if it marks a missing cell, give "
+            + option("missing", "WORD")
+        )
     if list(map(plain, words)) == ["none"] and tally.numbers:
         words = []
     if declared is not None:

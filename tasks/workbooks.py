@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from .blocks import Record, Source, cell_text
 from .errors import UnreadableTable, listed
@@ -35,7 +35,9 @@ def workbook_source(stream: IO[bytes], names: Names, hints: TableHints) -> Sourc
     except CalamineError as error:
         raise UnreadableTable(f"it is not a workbook that can be read ({error}): save it as .xlsx") from None
     sources = {
-        sheet.name: Source(_records(sheet.iter_rows(), hints.decimal)) for sheet in loaded if sheet.start
+        sheet.name: Source(_records(sheet.iter_rows(preserve_errors=True), hints.decimal))
+        for sheet in loaded
+        if sheet.start
     }
     if not sources:
         raise UnreadableTable("it is empty")
@@ -72,6 +74,6 @@ def _check_extent(stream: IO[bytes]) -> None:
 
 def _records(rows: Iterable[Iterable[object]], mark: str | None) -> Iterator[Record]:
     for number, values in enumerate(rows, 1):
-        row = [cell_text(value, mark) for value in values]
+        row = [value.value if isinstance(value, CellError) else cell_text(value, mark) for value in values]
         if any(map(str.strip, row)):
             yield number, row

@@ -3,6 +3,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from netgolf.tasks import Choices, TableHints, UnusableTask, copy_task, load_task, new_task, task_from_data
@@ -236,3 +237,40 @@ def test_the_students_copy_has_the_public_rows_and_no_others(frame):
     assert meaning(whole) == meaning(task)
     with pytest.raises(UnusableTask, match="replace the task itself"):
         copy_task(task, "tasks", replace=True)
+
+
+def test_the_order_of_the_columns_moves_neither_the_split_nor_the_threshold(frame):
+    one, other = (made_from(table, Choices()).task for table in (frame, frame.iloc[:, ::-1]))
+    assert one.columns == other.columns[::-1]
+    assert (one.definition.split, one.threshold) == (other.definition.split, other.threshold)
+
+
+@pytest.mark.parametrize("column", ["body mass", "pain"])
+def test_a_formulas_error_in_a_workbook_is_refused_unless_it_is_said_to_be_missing(frame, column):
+    gaps = frame[column].isna().sum()
+    frame.assign(**{column: frame[column].astype(object).mask(frame.index == 3, "#DIV/0!")}).to_excel(
+        "t.xlsx"
+    )
+    assert openpyxl.load_workbook("t.xlsx").active.cell(5, 2 + list(frame).index(column)).data_type == "e"
+    with pytest.raises(UnusableTask, match=rf"'#DIV/0!' \(row 5, column {column}\) is a formula's error"):
+        new_task("t.xlsx", "ill", "t.toml", SET)
+    new = new_task("t.xlsx", "ill", "t.toml", SET, TableHints(missing=("#DIV/0!",)))
+    assert new.task.missing[column] == gaps + 1
+
+
+def test_a_column_that_tells_far_more_than_all_the_others_is_pointed_out():
+    random = np.random.default_rng(0)
+    causes = pd.DataFrame(random.normal(size=(400, 4)), columns=list("abcd"))
+    died = causes.sum(axis=1) + random.normal(0, 3, 400) > 0
+    followed = causes.assign(days=random.normal(200 - 90 * died, 40))
+    assert task_from_data(causes, died, SET).notes == ()
+    (note,) = task_from_data(followed, died, SET).notes
+    assert note.startswith("days may give the target away")
+
+
+def test_a_column_of_ticks_and_empty_cells_has_two_categories(frame):
+    ticked = np.arange(200) % 3 > 0
+    task = made_from(frame.assign(smokes=np.where(ticked, "x", ""))).task
+    assert task.table[:, -1].tolist() == ticked.tolist()
+    new = pd.DataFrame({"smokes": ["X", None, "?"]})
+    assert read_rows(new, [task.definition.columns["smokes"]]).tolist() == [[1], [0], [0]]
