@@ -1,0 +1,104 @@
+"""From the X and y that scikit-learn passes round to a task, and to a network's inputs."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, validate_data
+
+from ..submissions import Card
+from ..tasks import Column, Task, UnusableTask
+from ..tasks.blocks import MISSING, cell_text
+from ..tasks.cells import category_of
+from ..tasks.errors import listed
+from ..tasks.frames import as_frame, read_rows
+from ..tasks.text import plain
+from .caution import is_cautious
+
+FEWEST_ROWS = 3
+
+
+@contextmanager
+def as_value_errors() -> Iterator[None]:
+    """scikit-learn expects bad data to raise ValueError."""
+    try:
+        yield
+    except UnusableTask as error:
+        advice = ". Of these options an estimator has `categories`; for the others, change X itself"
+        raise ValueError(str(error) + advice * (" --" in str(error))) from None
+
+
+def checked_frame(estimator: Any, rows: Any, *, fitting: bool) -> pd.DataFrame:
+    """The rows, held to scikit-learn's rules, with the column names that the estimator was fitted with."""
+    is_frame = hasattr(rows, "columns")
+    cells = rows
+    if not is_frame or not all(np.shape(rows)):
+        # NumPy would turn the numbers in a list with words into text, and None into "None".
+        cells = np.array(rows, object) if isinstance(rows, list | tuple) else rows
+        cells = check_array(cells, dtype=None, ensure_all_finite=False, estimator=estimator)
+        if cells.dtype == object and not any(isinstance(cell, str) for cell in cells.flat):
+            cells = np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
+    frame = as_frame(cells)
+    if fitting and len(frame) < FEWEST_ROWS:
+        raise ValueError(f"X has {len(frame)} sample(s), and a search needs at least {FEWEST_ROWS}")
+    validate_data(estimator, rows if is_frame else cells, reset=fitting, skip_check_array=True)
+    names = getattr(estimator, "feature_names_in_", [f"x{place}" for place in range(frame.shape[1])])
+    return frame.set_axis(list(names), axis=1)
+
+
+def with_labels(task: Task, classes: Sequence[Any]) -> Task:
+    """A task on class numbers, with its classes named. In a table, a label such as "NA" would be missing."""
+    labels = list(map(cell_text, classes))
+    if len(set(map(plain, labels))) < len(labels):  # a model file's classes must differ by more than case
+        labels = [f"{label} ({number})" for number, label in enumerate(labels)]
+    columns = task.definition.columns | {
+        task.target.name: Column(name=task.target.name, categories=tuple(labels))
+    }
+    return _changed(task, columns=columns)
+
+
+def with_room(task: Task) -> Task:
+    """A task whose proposed threshold is eased by a standard error, but stays well clear of guessing.
+
+    With private rows, a network must beat the threshold by a margin. Hardly any beats the proposal so, and
+    the search would give the safest network that it met, whatever its size.
+    """
+    if not is_cautious(task):
+        return task
+    metric, luck = task.metric, math.sqrt(1 / len(task.rows["test"]) + 1 / len(task.rows["private"]))
+    error, guessing = metric.error(task.threshold), metric.error(task.baseline("train"))
+    room = luck * (math.sqrt(error * (1 - error)) if metric.for_classes else error / math.sqrt(2))
+    eased = error + max(0, min(room, (guessing - error) / 4))
+    return _changed(task, threshold=Decimal(f"{metric.error(eased):.4g}"))
+
+
+def _changed(task: Task, **keys: Any) -> Task:
+    return Task(task.definition.model_copy(update=keys), task.source).holding(task.table)
+
+
+def network_inputs(frame: pd.DataFrame, card: Card) -> np.ndarray:
+    """A category that `fit` never saw counts as missing, or a rare one would break cross-validation."""
+    named = {plain(name): name for name in frame.columns}
+    known = {column.name: _known(frame[named[plain(column.name)]], column) for column in card.columns}
+    with as_value_errors():
+        return card.encoder(read_rows(pd.DataFrame(known, copy=False), card.columns))
+
+
+def _known(cells: "pd.Series[Any]", column: Column) -> "pd.Series[Any]":
+    words = {cell: cell_text(cell) for cell in cells.dropna().unique()} if column.categories else {}
+    unseen = [
+        c for c, word in words.items() if plain(word) not in MISSING and category_of(column, word) is None
+    ]
+    if not unseen:
+        return cells
+    warnings.warn(
+        f"{column.name} had no {listed(repr(words[cell]) for cell in unseen)} in fit, so the commonest "
+        "category stands in",
+        stacklevel=2,
+    )
+    return cells.astype(object).mask(cells.isin(unseen))
