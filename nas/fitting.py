@@ -100,11 +100,10 @@ def fit(
     stride = max(1, WORK_PER_REPORT // (architecture.parameters * len(training.rows)))
     if watch:
         stride = min(stride, max(1, CHECKPOINT_WEIGHTS // architecture.parameters))
-    curves, has_hope = [], True
-    while has_hope and (epochs := min(stride, last - cohort.epoch)):
+    curves = []
+    while keeper.running.any() and (epochs := min(stride, last - cohort.epoch)):
         checkpoints = cohort.advance(epochs, keep_all=bool(watch))
-        has_hope = bool(np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any())
-        if watch or cohort.epoch == last or not has_hope:
+        if watch or cohort.epoch == last or not np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any():
             sets = (training, *(watch.rows if watch else ()))
             curves.append(
                 np.stack([cohort.errors_and_losses(checkpoints, rows) for rows in sets], 1)[..., lanes]
@@ -112,7 +111,6 @@ def fit(
             for index, checkpoint in enumerate(checkpoints[..., lanes]):
                 epoch, (errors, losses) = cohort.epoch - len(checkpoints) + index + 1, curves[-1][:, :, index]
                 keeper.look(epoch, checkpoint, errors, losses, is_last=epoch == last)
-            has_hope &= bool(keeper.running.any())
         on_epochs(epochs * len(restarts))
     on_epochs((last - cohort.epoch) * len(restarts))
     kept, diverged = keeper.best(), int(keeper.diverged.sum())

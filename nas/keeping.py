@@ -35,7 +35,8 @@ class Monitor:
 
     def __post_init__(self) -> None:
         if not (0 <= self.minimum < 1 and 0 <= self.gap <= 1):
-            raise ValueError(f"the monitor's minimum and gap are shares such as 0.8 and 0.05, not {self}")
+            given = f"{self.minimum:g} and {self.gap:g}"
+            raise ValueError(f"the monitor's minimum and gap are shares such as 0.8 and 0.05, not {given}")
 
     def accepts(self, training_errors: Array, test_errors: Array) -> Array:
         rounding = 1e-9  # 85% is within 5 points of 80%, whatever floats say
@@ -69,15 +70,16 @@ class Keeper:
         self.diverged = np.zeros(len(restarts), bool)
         self.running = np.ones(len(restarts), bool)
         self.epochs = np.zeros(len(restarts), int)
-        """How many each has run."""
+        """How many each has run, with finite losses."""
         self._errors = np.full((3, len(restarts)), np.inf)
         self._kept_at = np.zeros((3, len(restarts)), int)
         self._weights: dict[tuple[int, int], Array] = {}
 
     def look(self, epoch: int, checkpoint: Array, errors: Array, losses: Array, is_last: bool) -> None:
         """`errors` and `losses` have a row for the training rows, the test rows and any validation rows."""
-        self.epochs[self.running] = epoch
         self.diverged[self.running] = (losses[0] >= self._ceiling)[self.running]
+        self.running &= np.isfinite(losses[0])
+        self.epochs[self.running] = epoch
         if is_last:
             self._offer(LAST, epoch, checkpoint, errors[0])
         if self._monitor:

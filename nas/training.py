@@ -63,6 +63,10 @@ def train(
     if monitor and not task.metric.for_classes:
         raise ValueError(f"the monitor watches accuracy, and {task.name} has no classes: stop early instead")
     if early_stopping:
+        if early_stopping.every > recipe.last_epoch:
+            raise ValueError(
+                f"looking every {early_stopping.every:,} epochs, early stopping would never look"
+            )
         recipe = replace(recipe, validation=early_stopping.validation)
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
     problem, watch = Problem.of(task, recipe), None
@@ -81,7 +85,8 @@ def train(
     notes = _why_kept(task, kept, watch, curves) if watch and curves else []
     if best.diverged:
         notes.append(
-            f"{best.diverged:,} of {len(wanted):,} restarts diverged: a lower learning rate may do better."
+            f"{best.diverged:,} of {len(wanted):,} restarts diverged, and no epoch after that was kept. "
+            "A lower learning rate may do better."
         )
     card = card_of(task, replace(recipe, restart=kept.restart, epoch=kept.epoch), "netgolf train")
     return Trained.stack(problem.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
@@ -102,13 +107,12 @@ def _why_kept(task: Task, kept: Kept, watch: Watch, history: History) -> list[st
         LAST: "the last",
     }[kept.grounds]
     losses = ", ".join(f"{part} {curve[kept.epoch - 1]:.4g}" for part, curve in history.losses.items())
-    notes = [
-        f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {grounds}. Its loss: {losses}.",
-        f"The mean gap between the training and the test score was {task.metric.show(history.mean_gap)}.",
-    ]
+    notes = [f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {grounds}. Its loss: {losses}."]
+    if np.isfinite(gap := history.mean_gap):
+        notes.append(f"The mean gap between the training and the test score was {task.metric.show(gap)}.")
     if watch.monitor and kept.grounds != MONITORED:
-        minimum, gap = map(task.metric.show, (watch.monitor.minimum, watch.monitor.gap))
-        notes.append(f"No epoch had a training score above {minimum} and within {gap} of the test score.")
+        minimum, within = map(task.metric.show, (watch.monitor.minimum, watch.monitor.gap))
+        notes.append(f"No epoch had a training score above {minimum} and within {within} of the test score.")
     if kept.grounds == MONITORED or (kept.grounds == LOWEST_LOSS and watched == "test"):
         notes.append("The test rows helped to pick that epoch, so expect a worse score on new rows.")
     return notes

@@ -64,6 +64,7 @@ def test_the_history_is_written_drawn_and_printed(netgolf):
         ("--hidden 8 --validation 0.1", "--patience"),
         ("--hidden 8 --patience 2 --validation 1", "below 1"),
         ("--hidden 8 --patience 2 --validation 0.999", "none to train on"),
+        ("--hidden 8 --patience 2 --look-every 500000", "would never look"),
         ("--hidden 8 --monitor 80 5", "shares such as 0.8"),
         ("--hidden 8 --plot c.gif", ".png or .svg or .pdf"),
     ],

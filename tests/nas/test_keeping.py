@@ -91,3 +91,12 @@ def test_restarts_that_diverge_are_counted_and_never_kept(make_task):
     model = train(task, recipe, restarts=32)
     assert 0 < int(model.notes[0].split(" of 32 restarts diverged")[0]) < 32
     assert grade(task, model).train < 1e-4
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_history_ends_where_its_run_diverged_and_an_epoch_before_that_is_kept(task):
+    recipe = recipe_for(task, "8:linear,8:linear", epochs=200, optimiser="sgd", learning_rate=0.15)
+    model = train(task, recipe, early_stopping=EarlyStopping(200))
+    assert model.history.kept < model.history.epochs < 20
+    assert np.isfinite([model.history.scores["train"], model.history.losses["train"]]).all()
+    assert "1 of 1 restarts diverged" in model.notes[-1]
