@@ -1,6 +1,6 @@
 """Running a model on new rows, as they stand in a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from .outputs import Reading, check_outputs
 @dataclass(frozen=True, eq=False)
 class Predictions:
     outputs: np.ndarray
-    feed: Feed | None = None
+    feed: Feed | None = field(default=None, repr=False)
     """None, as are the target and the answers, for a model of which nothing is known but its layers."""
     target: Column | None = None
     answers: np.ndarray | None = None

@@ -33,6 +33,10 @@ class Task:
     source: str
     """The name or path by which the task was asked for."""
 
+    def __repr__(self) -> str:
+        goal = f"{self.metric.title} {self.metric.show(self.threshold)}"
+        return f"<Task {self.name}: {self.target.name} from {len(self.columns):,} columns, to {goal}>"
+
     @property
     def name(self) -> str:
         return self.definition.name

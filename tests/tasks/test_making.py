@@ -274,3 +274,9 @@ def test_a_column_of_ticks_and_empty_cells_has_two_categories(frame):
     assert task.table[:, -1].tolist() == ticked.tolist()
     new = pd.DataFrame({"smokes": ["X", None, "?"]})
     assert read_rows(new, [task.definition.columns["smokes"]]).tolist() == [[1], [0], [0]]
+
+
+def test_a_task_shows_itself_in_one_line(frame):
+    assert (
+        repr(task_from_data(frame, "ill", SET).task) == "<Task data: ill from 3 columns, to accuracy 80.00%>"
+    )
