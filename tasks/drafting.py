@@ -177,19 +177,20 @@ def _inputs(
     tallies: dict[int, Tally], declared: dict[int, tuple[str, ...]]
 ) -> tuple[dict[int, Column], list[str]]:
     """The columns that can be parsed, and a note on each that can't."""
-    columns, notes, ticked = {}, [], []
+    columns, notes, ticked, empty = {}, [], [], []
     for place, tally in tallies.items():
         if _UNNAMED.fullmatch(plain(tally.name)):
             notes += (
                 [f"Column {place + 1} has no name, and is left out."] if tally.numbers or tally.words else []
             )
             continue
+        if not tally.numbers and not tally.words:
+            empty.append(tally.name)
+            continue
         try:
             columns[place] = column = typed(tally, declared.get(place))
         except Unfit as unfit:
-            notes.append(
-                f"{tally.name} {unfit}. It is left out" + ("; --categories takes it." if tally.words else ".")
-            )
+            notes.append(f"{tally.name} {unfit}. It is left out; --categories takes it.")
         except UnreadableTable as error:
             raise UnreadableTable(f"{error}; to leave it out, --ignore") from None
         else:
@@ -197,6 +198,8 @@ def _inputs(
             if is_one_word and tally.first_gap is not None:
                 columns[place] = Column(name=column.name, categories=(BLANK, *column.categories))
                 ticked.append(column.name)
+    if empty:
+        notes.append(f"These are empty, and are left out: {listed(empty)}.")
     if ticked:
         notes.append(f"These hold one word or nothing, and are read as ticked or not: {listed(ticked)}.")
     return columns, notes

@@ -92,8 +92,6 @@ def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
     Raises Unfit for one that a task can do without, and UnreadableTable for one that would be misread.
     """
     words = _spellings(tally.words)
-    if not tally.numbers and not words:
-        raise Unfit("is empty")
     if failed := next(filter(_FAILED_FORMULA.fullmatch, tally.words), None):
         raise UnreadableTable(
             f"{tally.where(failed)} is a formula's error: correct it, or if it marks a missing cell, give "

@@ -280,3 +280,8 @@ def test_a_task_shows_itself_in_one_line(frame):
     assert (
         repr(task_from_data(frame, "ill", SET).task) == "<Task data: ill from 3 columns, to accuracy 80.00%>"
     )
+
+
+def test_empty_columns_share_one_note(frame):
+    notes = made_from(frame.assign(spare="", other="?")).notes
+    assert "These are empty, and are left out: spare, other." in notes
