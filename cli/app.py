@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from . import demo, gradescope, models, ranking, search, tasks, training
+from . import course, demo, gradescope, models, ranking, search, submit, tasks, training
 from .output import Commands, reporting
 
 
@@ -35,10 +35,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-task_app = typer.Typer(no_args_is_help=True, help="List, show and export tasks, and give them their data.")
-app.add_typer(task_app, name="task")
-for name, command in tasks.COMMANDS.items():
-    task_app.command(name)(reporting(command))
+for group, about, commands in (
+    ("task", "List, show and export tasks, and give them their data.", tasks.COMMANDS),
+    ("course", "Run a live course, in which students hand in models and see their grades.", course.COMMANDS),
+):
+    app.add_typer(group_app := typer.Typer(no_args_is_help=True, help=about), name=group)
+    for name, command in commands.items():
+        group_app.command(name)(reporting(command))
 COMMANDS: tuple[Callable[..., None], ...] = (
     demo.demo,
     training.train,
@@ -49,6 +52,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     models.grade,
     ranking.rank,
     gradescope.gradescope,
+    submit.submit,
 )
 for command in COMMANDS:
     app.command()(reporting(command))

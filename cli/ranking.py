@@ -1,15 +1,28 @@
 """netgolf rank"""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from .options import Charset, Delimiter, Force, HeaderLine, Json, SheetName, TaskName, table_hints
 from .output import Refusal, say, say_json
 
+if TYPE_CHECKING:
+    from ..leaderboard import Results
+
 TIMES = ["%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"]
+GradebookFile = Annotated[
+    Path | None, Option(metavar="EXPORT.csv", help="A Canvas or Moodle export. A copy is filled in.")
+]
+GradebookColumn = Annotated[
+    str | None, Option(metavar="NAME", help="The gradebook's column for the marks, if that is not clear.")
+]
+Final = Annotated[bool, Option("--final", help="Bring in the private rows.")]
+RealNames = Annotated[bool, Option("--names", help="Show real names on the site, not pseudonyms.")]
 
 
 def rank(
@@ -24,18 +37,14 @@ def rank(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write the public site, the marks and the feedback.")
     ] = None,
-    gradebook: Annotated[
-        Path | None, Option(metavar="EXPORT.csv", help="A Canvas or Moodle export. A copy is filled in.")
-    ] = None,
-    column: Annotated[
-        str | None, Option(metavar="NAME", help="The gradebook's column for the marks, if that is not clear.")
-    ] = None,
+    gradebook: GradebookFile = None,
+    column: GradebookColumn = None,
     deadline: Annotated[
         datetime | None,
         Option(formats=TIMES, metavar="'YYYY-MM-DD HH:MM'", help="Later attempts on Blackboard are late."),
     ] = None,
-    final: Annotated[bool, Option("--final", help="Bring in the private rows.")] = False,
-    names: Annotated[bool, Option("--names", help="Show real names on the site, not pseudonyms.")] = False,
+    final: Final = False,
+    names: RealNames = False,
     charset: Charset = None,
     delimiter: Delimiter = None,
     sheet: SheetName = None,
@@ -47,18 +56,17 @@ def rank(
     from ..submissions.reading import start_reader
 
     start_reader()
-    from ..leaderboard import UnusableInput, rank, standings_table
+    from ..leaderboard import rank
     from ..tasks import load_task
     from .bars import progress_bar
 
     task = load_task(task_name)
     if gradebook and not out:
         raise Refusal("--gradebook needs --out DIR, where the filled copy is written")
-    if column and not gradebook:
-        raise Refusal("--column names a column of the gradebook: add --gradebook EXPORT.csv")
+    check_column(column, gradebook)
     if out and out.resolve() == source.resolve():
         raise Refusal(f"{out} holds the submissions: give --out a folder of its own")
-    try:
+    with checking_input():
         if out:
             from ..leaderboard.output import check_folder
 
@@ -77,13 +85,32 @@ def rank(
                 ),
             )
             site = out and results.write(out, real_names=names, replace=force)
+    say_results(results, site, as_json)
+
+
+def check_column(column: str | None, gradebook: Path | None) -> None:
+    if column and not gradebook:
+        raise Refusal("--column names a column of the gradebook: add --gradebook EXPORT.csv")
+
+
+@contextmanager
+def checking_input() -> Iterator[None]:
+    from ..leaderboard import UnusableInput
+
+    try:
+        yield
     except UnusableInput as error:
         raise Refusal(str(error)) from None
+
+
+def say_results(results: "Results", site: Path | None, as_json: bool) -> None:
+    from ..leaderboard import standings_table
+
     if as_json:
         say_json(results.to_json() | {"site": site and str(site)})
     else:
-        say(*standings_table(task, results.standings).splitlines())
+        say(*standings_table(results.task, results.standings).splitlines())
     say("", *results.notices(), aside=True)
-    if out and site:
-        say(f"Marks and feedback are in {out}. Publish only {site.parent}:", aside=True)
+    if site:
+        say(f"Marks and feedback are in {site.parents[1]}. Publish only {site.parent}:", aside=True)
         say(f"  {site.absolute().as_uri()}", aside=True)

@@ -76,11 +76,13 @@ def match(book: Gradebook, students: Collection[Student]) -> dict[Student, list[
             for spelt in {cell, cell.partition("@")[0]}:
                 by_cell[_words(spelt)].add(row)
     systems = {system for system, _ in by_id}
+    with_id = {one: by_cell.get(_words(one.id), set()) for one in students if one.system not in systems}
+    spoken_for = {row for rows in with_id.values() if len(rows) == 1 for row in rows}
     found = {}
     for student in students:
         own, named = by_id.get((student.system, student.id), []), by_cell.get(_words(student.name), set())
-        if student.system not in systems:
-            rows = by_cell.get(_words(student.id)) or named
+        if student in with_id:
+            rows = with_id[student] or (set() if named <= spoken_for else named)  # that may be a namesake's
             own = list(rows) if len(rows) == 1 else []
         elif student.system == "Moodle" and not any(
             _words(book.students[row].name) == _words(student.name) for row in named

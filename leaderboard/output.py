@@ -25,7 +25,7 @@ SITE = "site"
 class Marker(Strict):
     format: Literal[1] = 1
     key: str
-    """Of the pseudonyms."""
+    """Of the pseudonyms. It is empty in a folder that is itself published."""
     files: tuple[str, ...] = ()
     """What was written, so that the next run can take away what it doesn't write again."""
 
@@ -41,7 +41,7 @@ def check_folder(folder: Path, replace: bool) -> None:
 def write_results(results: "Results", folder: Path, real_names: bool, replace: bool, key: str | None) -> Path:
     check_folder(folder, replace)
     before = _marker(folder)
-    key = key or (before.key if before else own_key())
+    key = key or (before and before.key) or own_key()
     students = {one.student.id: one.student.name for one in results.standings}
     names = students if real_names else pseudonyms(key, students)
     write_files(folder, _files(results, names, real_names), key)

@@ -20,7 +20,7 @@ from .flags import with_copies_flagged
 from .gradebooks import Gradebook, match, read_gradebook
 from .intake import Attempt, attempts_in
 from .results import Results
-from .standings import standings_of
+from .standings import Standing, standings_of
 from .unpacking import Fate, Unpacker
 
 READERS = 2
@@ -52,7 +52,7 @@ def rank(
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     task.baseline()  # reads the table once, before the threads want it
     graded: list[Graded] = []
-    with files_of(Path(source)) as files, _pool() as pool:
+    with files_of(Path(source)) as files, reader_pool() as pool:
         attempts, fates = attempts_in(files)
         if not attempts:
             raise UnusableInput(f"{source} holds no model file ({', '.join(SUFFIXES)})")
@@ -63,11 +63,8 @@ def rank(
             graded += more
             fates += their_fates
             on_progress(done, len(attempts))
-    students = _class_list({attempt.student for attempt in attempts}, book)
-    entries = [replace(one.entry, student=students[one.entry.student]) for one in graded]
-    absent = set(students.values()) - {entry.student for entry in entries}
-    standings = standings_of(task, [*entries, *(missing_entry(task, one) for one in absent)], final=final)
-    prints = [(entry, one.fingerprint) for entry, one in zip(entries, graded, strict=True) if one.fingerprint]
+    students = class_list({attempt.student for attempt in attempts}, book)
+    standings = class_standings(task, graded, students, final)
     counted = {standing.entry.file for standing in standings if standing.mark is not None}
     fates = [
         Fate(
@@ -77,7 +74,18 @@ def rank(
         )
         for fate in sorted(fates, key=lambda fate: fate.path)
     ]
-    return Results(task, with_copies_flagged(standings, prints), final, fates, book)
+    return Results(task, standings, final, fates, book)
+
+
+def class_standings(
+    task: Task, graded: list[Graded], students: dict[Student, Student], final: bool
+) -> list[Standing]:
+    """With copies flagged, and a standing for each of `class_list`'s students who handed in nothing."""
+    entries = [replace(one.entry, student=students[one.entry.student]) for one in graded]
+    absent = set(students.values()) - {entry.student for entry in entries}
+    standings = standings_of(task, [*entries, *(missing_entry(task, one) for one in absent)], final=final)
+    prints = [(entry, one.fingerprint) for entry, one in zip(entries, graded, strict=True) if one.fingerprint]
+    return with_copies_flagged(standings, prints)
 
 
 def grade_file(task: Task, path: Path, blank: Entry, declared: Declaration | None = None) -> Graded:
@@ -85,10 +93,15 @@ def grade_file(task: Task, path: Path, blank: Entry, declared: Declaration | Non
     try:
         model = read_model(path)
         result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
+        entry = replace(blank, grade=record_of(result, model), private=private_score(task, model, result))
+        return Graded(entry, fingerprint(task, model, result))
     except UnreadableModel as error:
-        return Graded(replace(blank, grade=invalid_record(task, str(error))))
-    entry = replace(blank, grade=record_of(result, model), private=private_score(task, model, result))
-    return Graded(entry, fingerprint(task, model, result))
+        reason = str(error)
+    except OSError:  # this machine's fault, such as a full disk, must cost no student a mark
+        raise
+    except Exception as error:
+        reason = f"netgolf failed on it, which is a fault to report: {error!r}"
+    return Graded(replace(blank, grade=invalid_record(task, reason)))
 
 
 def _grade_attempt(
@@ -104,12 +117,6 @@ def _grade_attempt(
                     graded.append(grade_file(task, path, blank))
             except UnreadableFile as error:
                 unpacker.faults.append((model, str(error)))
-            except OSError:  # this machine's fault, such as a full disk, must cost no student a mark
-                raise
-            except Exception as error:
-                unpacker.faults.append(
-                    (model, f"netgolf failed on it, which is a fault to report: {error!r}")
-                )
             else:
                 reason = graded[-1].entry.grade["verdict"] == "invalid" and graded[-1].entry.grade["reason"]
                 unpacker.note(model.file, f"invalid: {reason}" if reason else "graded, but another counts")
@@ -120,7 +127,7 @@ def _grade_attempt(
     return graded, list(unpacker.fates.values())
 
 
-def _class_list(students: set[Student], book: Gradebook | None) -> dict[Student, Student]:
+def class_list(students: set[Student], book: Gradebook | None) -> dict[Student, Student]:
     """Everyone, the gradebook's absentees too, each under a name that nobody else has."""
     named = {student: student for student in students}
     if book:
@@ -139,7 +146,7 @@ def _class_list(students: set[Student], book: Gradebook | None) -> dict[Student,
 
 
 @contextmanager
-def _pool() -> Iterator[ThreadPoolExecutor]:
+def reader_pool() -> Iterator[ThreadPoolExecutor]:
     """One that drops its queue on Ctrl-C."""
     pool = ThreadPoolExecutor(READERS)
     try:

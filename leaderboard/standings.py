@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..tasks import Task
@@ -74,28 +75,23 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
 
 
+def preference(task: Task, entry: Entry) -> tuple[Merit, int, int, str]:
+    """Lowest for the best entry on the public rows. Of equals, for the least late, and then the newest."""
+    return _merit(task, entry), entry.days_late, -entry.attempt, entry.file or ""
+
+
 def _counting(task: Task, students: list[list[Entry]]) -> list[Entry]:
-    """Each student's best entry on the public rows. Of equals, the least late, and then the newest."""
-
-    def preference(entry: Entry) -> tuple[Merit, int, int, str]:
-        return _merit(task, entry), entry.days_late, -entry.attempt, entry.file or ""
-
-    best = [min(_contenders(own), key=preference) for own in students]
+    best = [min(own, key=partial(preference, task)) for own in students]
     if not task.definition.marks.late_penalty:
         return best
     # A late entry that gains less than its penalty must not displace an earlier one.
     place = _placing(task, best)
     return [
-        min(own, key=lambda entry: (-(place(entry)[1] or 0), preference(entry))) if first.days_late else first
+        min(own, key=lambda entry: (-(place(entry)[1] or 0), preference(task, entry)))
+        if first.days_late
+        else first
         for own, first in zip(students, best, strict=True)
     ]
-
-
-def _contenders(own: list[Entry]) -> list[Entry]:
-    """The smallest that pass, or else all. A live leaderboard hasn't the time to weigh every entry."""
-    passing = [entry for entry in own if entry.grade["verdict"] == "pass"]
-    fewest = min((entry.grade["parameters"] for entry in passing), default=None)
-    return [entry for entry in passing if entry.grade["parameters"] == fewest] or own
 
 
 def _as_shown(task: Task, entry: Entry, bar: float | None) -> Entry:

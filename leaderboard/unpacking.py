@@ -82,7 +82,7 @@ class Unpacker(ExitStack):
     def laid_out(self, model: Attachment) -> Iterator[Path]:
         """The path of a copy of the model, with its declaration and its weights beside it."""
         with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-            path = Path(folder, _file_name(model.name))
+            path = Path(folder, file_name(model.name))
             self._copy(model.file, path)
             for name, file in self._companions(model, path).items():
                 self._copy(file, path.with_name(name))
@@ -145,7 +145,7 @@ class Unpacker(ExitStack):
                         found.setdefault(f"{copy.name}.toml", file)
             for name, file in beside:
                 if name.lower().endswith(ONNX_WEIGHTS) and spell(name).encode() in contents():
-                    found.setdefault(_file_name(spell(name)), file)
+                    found.setdefault(file_name(spell(name)), file)
         return found
 
     def _copy(self, file: File, path: Path) -> None:
@@ -164,7 +164,7 @@ def _unnumbered(name: str) -> str:
     return re.sub(r"-\d+(?=\.)", "", name)
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     """The last part of a student's path, made fit to be written on any system."""
     last = re.sub(r'[\x00-\x1f<>:"\\|?*]', "_", name.rpartition("/")[2]).strip(". ")
     short = last.encode()[-200:].decode(errors="ignore")

@@ -6,7 +6,8 @@ import pickle
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +19,10 @@ if TYPE_CHECKING:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, *options: str) -> None:
         self.process = subprocess.Popen(
             # -P: the working folder may be full of students' files, and none of them may be imported.
-            [sys.executable, "-P", "-m", f"{__package__}.worker"],
+            [sys.executable, "-P", "-m", f"{__package__}.worker", *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -30,15 +31,18 @@ class _Reader:
         )
         self._started = False
 
-    def ask(self, path: Path) -> "Model | UnreadableModel | None":
-        """None if the process died of it."""
-        assert self.process.stdin
+    def wait_until_started(self) -> None:
         if not self._started:
             try:
                 self._receive()
             except EOFError:
                 raise OSError(f"the reading process won't start: try {' '.join(self.process.args)}") from None  # type: ignore[arg-type]
             self._started = True
+
+    def ask(self, path: Path) -> "Model | UnreadableModel | None":
+        """None if the process died of it."""
+        assert self.process.stdin
+        self.wait_until_started()
         with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
             pickle.dump((path, MAX_SECONDS), self.process.stdin)
             self.process.stdin.flush()
@@ -63,6 +67,16 @@ def start_reader() -> None:
     """Have a reading process start now, while the caller gets on with something else."""
     if not _idle:
         _idle.append(_Reader())
+
+
+@contextmanager
+def readying_readers(count: int) -> Iterator[None]:
+    """When the block ends, this many more processes can read a file of any format without delay."""
+    readers = [_Reader("--every-format") for _ in range(count)]
+    _idle.extend(readers)
+    yield
+    for reader in readers:
+        reader.wait_until_started()
 
 
 def read_model(path: str | Path) -> "Model":

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 from contextlib import suppress
+from importlib import import_module
 
 from .errors import UnreadableModel
 from .formats import parse_model
@@ -20,6 +21,8 @@ def serve() -> None:
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if "--every-format" in sys.argv:
+        import_module(f"{__package__}.onnx")  # which is slow, and otherwise left to the first such file
     reply: Model | UnreadableModel | None = None
     while True:
         pickle.dump(reply, replies)  # the first says that this process has started

@@ -1,0 +1,61 @@
+"""netgolf submit"""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from .options import ENCODING, SCALING, Columns, EncodingName, Json, ModelFile, ScalingName
+from .output import FAILED, Refusal, say, say_json
+
+
+def submit(
+    url: Annotated[str, Argument(metavar="URL", help="The course's address.")],
+    task: Annotated[
+        str, Argument(metavar="TASK", help="The task's name, or the task file that the course gave.")
+    ],
+    file: ModelFile,
+    token: Annotated[
+        str, Option("--token", metavar="TOKEN", envvar="NETGOLF_TOKEN", help="Yours, from your instructor.")
+    ],
+    columns: Columns = None,
+    encoding: Annotated[EncodingName | None, ENCODING] = None,
+    scaling: Annotated[ScalingName | None, SCALING] = None,
+    epochs: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many epochs it was trained for.")
+    ] = None,
+    allow_http: Annotated[
+        bool, Option("--allow-http", help="Send the token unencrypted to another machine.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Hand in a model to a course, and print its grade."""
+    from ..leaderboard.course.client import NotSubmitted, submit
+    from ..submissions.records import grade_text
+    from ..tasks import load_task
+
+    try:
+        reply = submit(
+            url,
+            load_task(task).name if task.endswith(".toml") else task,
+            file,
+            token,
+            allow_http=allow_http,
+            columns=columns,
+            encoding=encoding,
+            scaling=scaling,
+            epochs=epochs,
+        )
+    except NotSubmitted as error:
+        raise Refusal(str(error)) from None
+    if as_json:
+        say_json(reply)
+    else:
+        say(
+            *grade_text(reply, str(file)).splitlines(),
+            "",
+            f"{'Already handed in' if reply['repeated'] else 'Handed in'} as submission {reply['id']}. "
+            f"Quota left today: {reply['quota_left']}.",
+            *([f"Days late: {reply['days_late']}."] if reply["days_late"] else []),
+            *([f"It was disqualified: {reply['disqualified']}"] if reply["disqualified"] else []),
+        )
+    raise Exit(0 if reply["verdict"] == "pass" and not reply["disqualified"] else FAILED)

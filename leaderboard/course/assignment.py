@@ -1,0 +1,84 @@
+"""A task as a course sets it."""
+
+import hashlib
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from ...tasks import Task
+from ...tasks.store import values_hash
+from ..entries import Entry, Student, days_late, invalid_record
+from ..likeness import FORMAT as FINGERPRINT_FORMAT
+from .settings import MOST_LATE_DAYS, Terms
+from .store import Submission
+
+
+@dataclass(frozen=True)
+class Assignment:
+    task: Task
+    version: str
+    """From `task_version`."""
+    terms: Terms
+
+    @property
+    def name(self) -> str:
+        return self.task.name
+
+    def closes_for(self, student: str) -> datetime | None:
+        """Unless `late_days` says otherwise, late entries are taken while they can still earn a mark."""
+        marks, days = self.task.definition.marks, self.terms.late_days
+        if days is None:
+            days = (
+                math.ceil(min(marks.best / marks.late_penalty, MOST_LATE_DAYS)) if marks.late_penalty else 0
+            )
+        deadline = self.terms.deadline_for(student)
+        return deadline and deadline + timedelta(days=days)
+
+    def is_open_for(self, student: str, now: datetime) -> bool:
+        """A release closes it, since each entry after that would be a look at the private rows."""
+        closes = self.closes_for(student)
+        return self.terms.has_opened(now) and not self.terms.released and (not closes or now <= closes)
+
+    def entry(self, submission: Submission, student: Student) -> Entry:
+        late = lateness(self.terms, submission)
+        if submission.disqualified is not None:
+            record = invalid_record(self.task, f"it was disqualified: {submission.disqualified}")
+            return Entry(student, record, submission.file, submission.id, late)
+        return Entry(student, submission.grade, submission.file, submission.id, late, submission.private)
+
+
+def lateness(terms: Terms | None, submission: Submission) -> int:
+    """In days. It is never stored, so an extension can be given after the fact."""
+    deadline = terms and terms.deadline_for(submission.student)
+    return days_late(submission.received, deadline) if deadline else 0
+
+
+def receipt(terms: Terms | None, submission: Submission) -> dict[str, Any]:
+    """A submission as its author may see it."""
+    return {
+        "id": submission.id,
+        "received": submission.received.isoformat(),
+        "file": submission.file,
+        "days_late": lateness(terms, submission),
+        "disqualified": submission.disqualified,
+        **submission.grade,
+    }
+
+
+def task_version(task: Task) -> str:
+    """Changes with anything that could change what is stored, and is the same for a copy of the task."""
+    about, names = task.definition, (*task.columns, task.target.name)
+    rules = about.model_dump_json(include={"metric", "within", "limits"}), str(task.threshold)
+    columns = [about.columns[name].model_dump_json() for name in names]
+    rows = [
+        values_hash(task.values(part, names, some)) + part
+        for part in task.rows
+        for some in task.stretches(part, len(names))
+    ]
+    return hashlib.sha256(repr((rules, columns, rows, FINGERPRINT_FORMAT)).encode()).hexdigest()[:20]
+
+
+def amended(task: Task, **keys: Any) -> Task:
+    """With other values for keys of its file that don't bear on its rows."""
+    return replace(task, definition=task.definition.model_copy(update=keys)).holding(task.table)

@@ -1,0 +1,104 @@
+"""Handing in a model from a student's machine."""
+
+import ipaddress
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import requests
+
+from ...submissions.declaration import declaration_path
+from ...submissions.limits import MAX_FILE_BYTES
+from ..unpacking import ONNX_WEIGHTS
+
+SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 30, 300
+
+
+class NotSubmitted(Exception):
+    """The message says why, and what to do."""
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def submit(
+    url: str,
+    task: str,
+    model: str | Path,
+    token: str,
+    *,
+    allow_http: bool = False,
+    **declared: str | int | None,
+) -> dict[str, Any]:
+    """Send a model with its MODEL.toml and ONNX weights, and give the server's grade.
+
+    `declared` takes the form's fields: columns, encoding, scaling and epochs.
+    """
+    try:
+        address = urlsplit(url)
+    except ValueError:
+        address = urlsplit("")
+    if address.scheme not in ("http", "https") or not address.hostname:
+        raise NotSubmitted("give the course's address first, such as https://golf.example.edu")
+    local = is_loopback(address.hostname)
+    if address.scheme == "http" and not (local or allow_http):
+        raise NotSubmitted(
+            f"http:// would show your token to anyone between here and {address.hostname}: "
+            "use https://, or add --allow-http if you trust the network"
+        )
+    if not re.fullmatch(r"\w+", token := token.strip(), re.ASCII):
+        raise NotSubmitted("a token has only letters and digits: copy it again, without quotes")
+
+    def with_token(request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {token}"
+        return request
+
+    files, server = _files(Path(model)), f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+    with requests.Session() as session:
+        session.trust_env = not local  # a proxy would take the token off this machine
+        try:
+            reply = session.post(
+                f"{server}/api/tasks/{quote(task, safe='')}/submissions",
+                declared,
+                files=files,
+                auth=with_token,
+                allow_redirects=False,
+                timeout=(SECONDS_TO_CONNECT, SECONDS_TO_ANSWER),
+            )
+        except requests.exceptions.SSLError:
+            raise NotSubmitted(
+                f"{server} has no certificate that can be trusted: check the address"
+            ) from None
+        except requests.RequestException:
+            raise NotSubmitted(
+                f"{server} didn't answer: check the address, and try again. Sending twice uses no more quota"
+            ) from None
+    with suppress(ValueError):
+        match reply.json():
+            case {"id": _, "verdict": _} as grade if reply.status_code in (200, 201):
+                return dict(grade)
+            case {"detail": str(reason)}:
+                raise NotSubmitted(reason)
+    moved = f", and points to {reply.headers['Location']}" if reply.is_redirect else ""
+    raise NotSubmitted(f"{server} answered {reply.status_code} {reply.reason} without a grade{moved}")
+
+
+def _files(model: Path) -> list[tuple[str, tuple[str, bytes]]]:
+    if model.stat().st_size > MAX_FILE_BYTES:
+        raise NotSubmitted(f"{model} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    data = model.read_bytes()
+    beside = [("declaration", path) for path in [declaration_path(model)] if path]
+    beside += [
+        ("weights", path)
+        for path in sorted(model.parent.iterdir())
+        if path.name.lower().endswith(ONNX_WEIGHTS) and path != model and bytes(Path(path.name)) in data
+    ]
+    return [
+        ("model", (model.name, data)),
+        *((field, (path.name, path.read_bytes())) for field, path in beside),
+    ]

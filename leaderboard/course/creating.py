@@ -1,0 +1,108 @@
+"""Making a course's folder, and adding a task to it."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...reports.task import may_plot_rows
+from ...tasks import Task, copy_task
+from ...tasks.task_files import task_text
+from ..archives import UnusableInput
+from ..pseudonyms import new_key
+from .assignment import amended
+from .database import create_database
+from .folder import DATABASE, FILES, SETTINGS, TASKS, TOKENS, Course
+from .roster import Member
+from .settings import Settings, Terms, zone_named
+from .tokens import tokens_csv
+
+COMMENTS = {
+    "": ["A running server follows this file as soon as it is saved. netgolf course check reports mistakes."],
+    "upload_mib": ["The most that one upload may hold, and all of one student's together."],
+    "requests_a_minute": ["For each student."],
+}
+NO_ZONE = '# time_zone = "Europe/Paris"    # of the times below, and of the midnight that renews quotas\n'
+TERMS = """
+[tasks.{key}]    # its rules and marks are in {file}
+# opens = 2030-01-10 09:00:00
+# deadline = 2030-01-31 23:59:00
+daily_quota = {quota}
+# late_penalty = 10    # marks off for each day, or part of one
+# late_days = 3        # how long after the deadline entries are still taken
+released = false       # true closes the task, and shows the results on the private rows
+# extensions."ann@example.edu" = 2030-02-07 23:59:00
+"""
+
+
+def new_course(
+    folder: str | Path,
+    tasks: Sequence[Task],
+    members: Sequence[Member],
+    *,
+    title: str | None = None,
+    time_zone: str | None = None,
+) -> Path:
+    """Gives the path of tokens.csv. The folder gets its own copy of each task and its table."""
+    folder = Path(folder)
+    keys = {"title": title or folder.resolve().name}
+    if time_zone:
+        try:
+            keys["time_zone"] = zone_named(time_zone).key
+        except ValueError as error:
+            raise UnusableInput(str(error)) from None
+    for key in "upload_mib", "storage_mib", "requests_a_minute":
+        keys[key] = Settings.model_fields[key].default
+    with drafting(folder) as draft:
+        text = task_text(keys, COMMENTS) + ("" if time_zone else NO_ZONE)
+        text += "".join(_copied_in(task, draft) for task in tasks)
+        (draft / SETTINGS).write_text(text, encoding="utf-8")
+        create_database(draft / DATABASE, new_key())
+        with Course(draft) as course:
+            (draft / TOKENS).touch(0o600)
+            (draft / TOKENS).write_bytes(tokens_csv(course.store.enrol(members)).encode())
+    return folder / TOKENS
+
+
+def add_task(course: Course, task: Task) -> str:
+    """Gives the name by which the course knows it. It is open until course.toml says otherwise."""
+    before = course.settings.tasks
+    table = _copied_in(task, course.folder)
+    with (course.folder / SETTINGS).open("a", encoding="utf-8") as file:
+        file.write(table)
+    [name] = course.settings.tasks.keys() - before.keys()
+    return name
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """Give an empty course folder, whose contents move to `folder` only if the block ends well."""
+    names = TASKS, FILES, TOKENS, SETTINGS, DATABASE  # the database comes last, as it marks a whole course
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise UnusableInput(f"{folder / taken[-1]} exists, and is never replaced: choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as temporary:
+        draft = Path(temporary)
+        for name in TASKS, FILES:
+            (draft / name).mkdir(0o700)
+        yield draft
+        for name in names:
+            if (draft / name).exists():
+                (draft / name).rename(folder / name)
+
+
+def _copied_in(task: Task, folder: Path) -> str:
+    """Gives the task's table for course.toml."""
+    try:
+        path, _ = copy_task(amended(task, plot_rows=may_plot_rows(task)), folder / TASKS, private=True)
+    except FileExistsError:
+        raise UnusableInput(
+            f"the course already has a task {task.name}: give this one another name"
+        ) from None
+    key = (
+        path.stem
+        if path.stem.isascii() and "." not in path.stem
+        else json.dumps(path.stem, ensure_ascii=False)
+    )
+    return TERMS.format(key=key, file=f"{TASKS}/{path.name}", quota=Terms().daily_quota)

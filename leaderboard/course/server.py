@@ -1,0 +1,144 @@
+"""The course server: one process, which needs nothing but the course's folder."""
+
+import errno
+import gc
+import shutil
+import socket
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import filelock
+import python_multipart  # noqa: F401 (Starlette would miss it only at the first upload)
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from threadpoolctl import threadpool_limits
+
+from ...submissions.reading import readying_readers
+from ...tasks import UnusableTask
+from ..archives import UnusableInput
+from .api import api
+from .desk import LANES, log
+from .folder import Course
+from .gate import Gatekeeping, is_for_api
+from .handing_in import Refused
+from .live import Live
+from .pages import pages, problem_page, sign_in_page
+
+SCRATCH, LOCK = ".scratch", ".serving"
+SECONDS_TO_FINISH = 30
+"""For the uploads under way when the server is told to stop."""
+
+
+def serve(
+    folder: str | Path,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    on_ready: Callable[[str], None] = lambda address: None,
+) -> None:
+    """Run until interrupted. It takes over the process's temporary folder. Port 0 is any that is free."""
+    with Course(folder, _report_mistake) as course:
+        try:
+            lock = filelock.FileLock(course.folder / LOCK).acquire(blocking=False)
+        except filelock.Timeout:
+            raise UnusableInput(f"{folder} is being served already: stop that server first") from None
+        with lock, _listening(host, port) as listener:
+            # Uploads are spooled here, where what a killed server left is found again and cleared.
+            shutil.rmtree(scratch := course.folder.absolute() / SCRATCH, ignore_errors=True)
+            scratch.mkdir(0o700, exist_ok=True)
+            tempfile.tempdir = str(scratch)
+            with readying_readers(LANES):
+                live = Live(course)
+                for assignment in course.assignments():
+                    live.view(assignment)
+            address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+            config = uvicorn.Config(
+                _app(live, lambda: on_ready(address)),
+                log_config=None,
+                log_level="warning",
+                access_log=False,  # an address may hold anything, even a token that a student pasted there
+                server_header=False,
+                ws="none",
+                timeout_graceful_shutdown=SECONDS_TO_FINISH,
+            )
+            with threadpool_limits(1):  # the graders already keep every core busy
+                uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+        raise UnusableInput(
+            f"can't listen on {host}, port {port} ({cause}): give another --port or --host"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _app(live: Live, on_ready: Callable[[], None]) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        gc.freeze()  # or a request now and then would wait for a pass over all that is loaded
+        on_ready()
+        yield
+        live.desk.close()
+        live.course.store.close()  # here, since uvicorn ends the process with the signal that stopped it
+
+    # FastAPI's own pages about the API load their scripts from another site.
+    app = FastAPI(title="netgolf course", version="1", docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.state.live = live
+    app.include_router(api)
+    app.include_router(pages)
+    app.add_middleware(Gatekeeping, gate=live.gate, answer=_answer)
+    for kind in (
+        *(Refused, HTTPException, RequestValidationError, ClientDisconnect),
+        *(OSError, UnusableInput, UnusableTask),
+    ):
+        app.add_exception_handler(kind, _answer)
+    return app
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    refusal = _as_refusal(error)
+    message, status = str(refusal), refusal.status
+    headers = refusal.headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {})
+    if is_for_api(request):
+        return JSONResponse({"detail": message}, status, headers)
+    if status == 401:
+        problem = message if request.method == "POST" else ""
+        return HTMLResponse(sign_in_page(request.app.state.live, problem), status, headers)
+    return HTMLResponse(problem_page(message), status, headers)
+
+
+def _as_refusal(error: Exception) -> Refused:
+    match error:
+        case Refused():
+            return error
+        case HTTPException():
+            return Refused(error.status_code, error.detail)
+        case RequestValidationError():
+            return Refused(404, "Not Found")
+        case ClientDisconnect():
+            return Refused(400, "The upload was cut off.")
+    log.error("a request failed: %s", error)
+    if not isinstance(error, OSError):
+        return Refused(503, "The course's files have a mistake: tell your instructor.")
+    cause = "disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "disk is full or failing"
+    return Refused(
+        507,
+        f"The server's {cause}, so nothing was handed in and no quota was used. "
+        "Tell your instructor, and send it again.",
+    )
+
+
+def _report_mistake(mistake: Exception) -> None:
+    log.error("%s. Until that is corrected, the change is ignored.", mistake)

@@ -1,0 +1,184 @@
+"""Students and their submissions, as the database keeps them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from ...submissions import Declaration
+from ...tasks.errors import did_you_mean, listed
+from ...tasks.text import plain
+from ..archives import UnusableInput
+from ..entries import Record
+from ..ranking import Graded
+from .database import Database
+from .roster import Member
+from .tokens import new_token, session_of, stored_hash
+
+MAX_ID = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    id: int
+    task: str
+    student: str
+    received: datetime
+    """When its last byte arrived."""
+    digest: str
+    file: str
+    declared: str
+    """A Declaration as JSON: what the form said."""
+    disqualified: str | None
+    """The instructor's reason."""
+    task_version: str
+    """Of the task as it was when this was graded."""
+    private: float | None
+    fingerprint: bytes | None
+    grade: Record
+
+
+class Store(Database):
+    @property
+    def pseudonym_key(self) -> str:
+        return str(self._value("SELECT pseudonym_key FROM course"))
+
+    @property
+    def edits(self) -> int:
+        """Rises whenever a stored submission changes."""
+        return int(self._value("SELECT edits FROM course"))
+
+    @property
+    def class_size(self) -> int:
+        return int(self._value("SELECT count(*) FROM students"))
+
+    def members(self) -> list[Member]:
+        with self.reading() as database:
+            return [Member(*row) for row in database.execute("SELECT id, name, email FROM students")]
+
+    def member(self, who: str) -> Member:
+        return find_member(self.members(), who)
+
+    def holder(self, session: str) -> Member | None:
+        with self.reading() as database:
+            query = "SELECT id, name, email FROM students WHERE token_hash = ?"
+            row = database.execute(query, [stored_hash(session)]).fetchone()
+        return row and Member(*row)
+
+    def enrol(self, members: Iterable[Member]) -> dict[Member, str]:
+        """Gives the token of each who is new. It can't be had again."""
+        tokens = {}
+        with self.writing() as database:
+            known = {plain(whose) for [whose] in database.execute("SELECT id FROM students")}
+            for member in members:
+                if plain(member.id) not in known:
+                    known.add(plain(member.id))
+                    tokens[member] = token = new_token()
+                    row = member.id, member.name, member.email, stored_hash(session_of(token))
+                    database.execute("INSERT INTO students VALUES (?, ?, ?, ?)", row)
+        return tokens
+
+    def reissue(self, member: Member) -> str:
+        """A new token. The old one stops working, and so does each browser that signed in with it."""
+        token = new_token()
+        with self.writing() as database:
+            query = "UPDATE students SET token_hash = ? WHERE id = ?"
+            database.execute(query, [stored_hash(session_of(token)), member.id])
+        return token
+
+    def submissions(self, *, after: int = 0, **equal: str | int | None) -> Iterator[Submission]:
+        """Oldest first, as they stand at one instant. A keyword names a column, and None matches all."""
+        wanted = {column: value for column, value in equal.items() if value is not None}
+        # A student has far fewer submissions than a task, which SQLite can't know.
+        index = "INDEXED BY by_student" if "student" in wanted and "id" not in wanted else ""
+        conditions = "".join(f" AND {column} = ?" for column in wanted)
+        query = f"SELECT {', '.join(Submission.__match_args__)} FROM submissions {index} WHERE id > ?"
+        with self.reading() as database:
+            rows = database.execute(f"{query}{conditions} ORDER BY id", [after, *wanted.values()])
+            try:
+                for number, task, student, seconds, *rest, grade in rows:
+                    head = number, task, student, datetime.fromtimestamp(seconds, UTC)
+                    yield Submission(*head, *rest, json.loads(grade))  # type: ignore[call-arg]
+            finally:
+                rows.close()
+
+    def submission(self, number: int, student: str | None = None) -> Submission | None:
+        return next(self.submissions(id=number, student=student), None) if 0 < number <= MAX_ID else None
+
+    def quota_used(self, student: str, task: str, start: datetime, end: datetime) -> int:
+        query = (
+            "SELECT count(*) FROM submissions "
+            "WHERE student = ? AND task = ? AND received >= ? AND received < ? AND verdict != 'invalid'"
+        )
+        return int(self._value(query, student, task, start.timestamp(), end.timestamp()))
+
+    def bytes_used(self, student: str) -> int:
+        return int(self._value("SELECT total(bytes) FROM submissions WHERE student = ?", student))
+
+    def add(
+        self,
+        graded: Graded,
+        task_version: str,
+        *,
+        received: datetime,
+        digest: str,
+        size: int,
+        declared: Declaration,
+    ) -> None:
+        entry = graded.entry
+        row = _outcome(graded, task_version) | {
+            "task": entry.grade["task"],
+            "student": entry.student.id,
+            "received": received.timestamp(),
+            "digest": digest,
+            "file": entry.file,
+            "bytes": size,
+            "declared": declared.model_dump_json(exclude_defaults=True),
+        }
+        with self.writing() as database:
+            database.execute(f"INSERT INTO submissions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+
+    def replace_grades(self, grades: Iterable[tuple[int, Graded]], task_version: str) -> None:
+        """All of them, or none."""
+        self._update([_outcome(graded, task_version) | {"id": number} for number, graded in grades])
+
+    def disqualify(self, number: int, reason: str | None) -> Submission:
+        """Without a reason, the entry counts again."""
+        if not (submission := self.submission(number)):
+            raise UnusableInput(f"there is no submission {number}: netgolf course submissions lists them")
+        self._update([{"id": number, "disqualified": reason}])
+        return submission
+
+    def _update(self, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            changes = ", ".join(f"{column} = :{column}" for column in rows[0] if column != "id")
+            with self.writing() as database:
+                database.executemany(f"UPDATE submissions SET {changes} WHERE id = :id", rows)
+
+    def _value(self, query: str, *values: object) -> Any:
+        with self.reading() as database:
+            return database.execute(query, values).fetchone()[0]
+
+
+def find_member(members: list[Member], who: str) -> Member:
+    """By id or address, or by a name that only one has."""
+    wanted = plain(who)
+    found = [one for one in members if wanted and wanted in (plain(one.id), plain(one.email))]
+    found = found or [one for one in members if plain(one.name) == wanted]
+    if len(found) > 1:
+        raise UnusableInput(f"{who!r} may be any of {listed(one.id for one in found)}: give one of those")
+    if not found:
+        choices = [word for one in members for word in (one.id, one.name)]
+        raise UnusableInput(f"there is no student {who!r}{did_you_mean(who, choices)}")
+    return found[0]
+
+
+def _outcome(graded: Graded, task_version: str) -> dict[str, Any]:
+    return {
+        "task_version": task_version,
+        "verdict": graded.entry.grade["verdict"],
+        "private": graded.entry.private,
+        "fingerprint": graded.fingerprint and graded.fingerprint.to_bytes(),
+        "grade": json.dumps(graded.entry.grade, separators=(",", ":")),
+    }
