@@ -126,9 +126,13 @@ def leaderboard(course: Path, tokens: list[str], uploads: list[Form]) -> None:
                 hand_in(host, token, next(spare))
                 times.append(ask(host, token, path)[0])
             report("just after a submission", times)
+        print(path := f"/tasks/{TASK}/leaderboard")
         with Course(course) as opened:
             opened.store.disqualify(1, "a test")
         report("just after a disqualification", [ask(host, tokens[0], path)[0]])
+        with (course / "course.toml").open("a") as settings:
+            settings.write("deadline = 2999-01-01T00:00:00Z\n")
+        report("just after the deadline has moved", [ask(host, tokens[0], path)[0]])
 
 
 def main(scratch: Path) -> None:

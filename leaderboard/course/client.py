@@ -60,7 +60,8 @@ def submit(
 
     files, server = _files(Path(model)), f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
     with requests.Session() as session:
-        session.trust_env = not local  # a proxy would take the token off this machine
+        # A proxy would take a token that is in the clear off this machine.
+        session.trust_env = address.scheme == "https" or not local
         try:
             reply = session.post(
                 f"{server}/api/tasks/{quote(task, safe='')}/submissions",
@@ -70,13 +71,12 @@ def submit(
                 allow_redirects=False,
                 timeout=(SECONDS_TO_CONNECT, SECONDS_TO_ANSWER),
             )
-        except requests.exceptions.SSLError:
+        except requests.RequestException as error:
             raise NotSubmitted(
                 f"{server} has no certificate that can be trusted: check the address"
-            ) from None
-        except requests.RequestException:
-            raise NotSubmitted(
-                f"{server} didn't answer: check the address, and try again. Sending twice uses no more quota"
+                if "CERTIFICATE_VERIFY_FAILED" in str(error)
+                else f"{server} didn't answer: check the address and the course's limit on an upload's size, "
+                "and try again. Sending twice uses no more quota"
             ) from None
     with suppress(ValueError):
         match reply.json():

@@ -12,15 +12,13 @@ from ..archives import UnusableInput
 VERSION = 1
 SCHEMA = f"""
 PRAGMA user_version = {VERSION};
-CREATE TABLE course (
-    pseudonym_key TEXT NOT NULL,
-    edits INTEGER NOT NULL DEFAULT 0  -- how often a stored submission has changed
-);
+CREATE TABLE course (pseudonym_key TEXT NOT NULL);
 CREATE TABLE students (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     email TEXT NOT NULL,
-    token_hash TEXT NOT NULL UNIQUE
+    token_hash TEXT NOT NULL UNIQUE,
+    edits INTEGER NOT NULL DEFAULT 0  -- how often a stored submission of theirs has changed
 );
 CREATE TABLE submissions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -40,7 +38,9 @@ CREATE TABLE submissions (
 );
 CREATE INDEX by_student ON submissions (student, task, received, verdict, bytes);
 CREATE INDEX by_task ON submissions (task);
-CREATE TRIGGER edited AFTER UPDATE ON submissions BEGIN UPDATE course SET edits = edits + 1; END;
+CREATE TRIGGER edited AFTER UPDATE ON submissions BEGIN
+    UPDATE students SET edits = edits + 1 WHERE id = new.student;
+END;
 PRAGMA journal_mode = WAL;
 """
 
@@ -49,7 +49,7 @@ def create_database(path: Path, pseudonym_key: str) -> None:
     path.touch(0o600, exist_ok=False)
     with _as_os_errors(path), closing(sqlite3.connect(path)) as connection, connection:
         connection.executescript(SCHEMA)
-        connection.execute("INSERT INTO course (pseudonym_key) VALUES (?)", [pseudonym_key])
+        connection.execute("INSERT INTO course VALUES (?)", [pseudonym_key])
 
 
 class Database:

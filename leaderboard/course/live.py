@@ -33,7 +33,9 @@ class Live:
         return opened_assignment(self.course, name, datetime.now(UTC))
 
     def view(self, assignment: Assignment) -> View:
-        return self._boards.setdefault(assignment.name, Board(self.course)).view(assignment)
+        if assignment.name not in self._boards:
+            self._boards[assignment.name] = Board(self.course)
+        return self._boards[assignment.name].view(assignment)
 
     def own(self, number: int, member: Member) -> Submission:
         """Another student's is answered as one that doesn't exist."""

@@ -45,13 +45,18 @@ class Store(Database):
         return str(self._value("SELECT pseudonym_key FROM course"))
 
     @property
-    def edits(self) -> int:
-        """Rises whenever a stored submission changes."""
-        return int(self._value("SELECT edits FROM course"))
-
-    @property
     def class_size(self) -> int:
         return int(self._value("SELECT count(*) FROM students"))
+
+    @property
+    def newest(self) -> int:
+        """The last submission's id."""
+        return int(self._value("SELECT max(id) FROM submissions") or 0)
+
+    def edits(self) -> dict[str, int]:
+        """For each student, a number that rises whenever a stored submission of theirs changes."""
+        with self.reading() as database:
+            return dict(database.execute("SELECT id, edits FROM students"))
 
     def members(self) -> list[Member]:
         with self.reading() as database:
@@ -76,7 +81,7 @@ class Store(Database):
                     known.add(plain(member.id))
                     tokens[member] = token = new_token()
                     row = member.id, member.name, member.email, stored_hash(session_of(token))
-                    database.execute("INSERT INTO students VALUES (?, ?, ?, ?)", row)
+                    database.execute("INSERT INTO students VALUES (?, ?, ?, ?, 0)", row)
         return tokens
 
     def reissue(self, member: Member) -> str:

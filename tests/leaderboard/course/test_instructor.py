@@ -136,7 +136,13 @@ def test_the_live_board_agrees_with_ranking_every_entry_afresh(live, model_bytes
         for step in range(40):
             if step == 15:
                 live.set_terms("late_penalty = 25", deadline=0)
-            students[chance.integers(4)].send(models[chance.integers(10)], scaling="none")
+            if step == 30:
+                live.set_terms(
+                    f'late_penalty = 5\nextensions."{students[0].member.id}" = 2999-01-01', deadline=-1
+                )
+            reply = students[chance.integers(4)].send(models[chance.integers(10)], scaling="none").json()
+            if step % 7 == 6:
+                course.store.disqualify(reply["id"], "copied")
             assignment, by_id = course.assignment(live.task), {one.member.id: one.member for one in students}
             every = [
                 assignment.entry(one, by_id[one.student].student)
