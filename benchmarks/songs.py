@@ -1,6 +1,6 @@
-"""Song-year at full size, on a synthetic stand-in: parsing, opening the cache, and grading a large model.
+"""Song-year at full size, on a synthetic stand-in: parsing, grading a large model, and searching.
 
-python benchmarks/songs.py [--rows N] [--folder DIR]
+python benchmarks/songs.py [parse] [search] [--rows N] [--folder DIR] [--seconds S ...] [--jobs N]
 
 The stand-in has the real table's shape, and roughly its columns' means, spreads and ranges, which it reads
 from ../shared/data. Its years are made up, so no score on it says anything about songs. Needs Linux or macOS.
@@ -97,24 +97,14 @@ def _blocks(statistics: list[dict[str, str]], rows: int, seed: int) -> Iterator[
         yield np.column_stack([years.round(), (mean[1:] + std[1:] * scores).round(5)])
 
 
-def main(scratch: Path) -> None:
+def parse(task: Path, scratch: Path, options: argparse.Namespace) -> None:
     from grading import ENVIRONMENT, NETGOLF, run
 
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=ROWS)
-    parser.add_argument("--folder", type=Path, default=scratch, help="keep the stand-in here, or reuse it")
-    options = parser.parse_args()
-    folder = options.folder.absolute()
-    task, text, archive = (folder / f"songs.{suffix}" for suffix in ("toml", "txt", "zip"))
-    ENVIRONMENT["NETGOLF_HOME"] = str(scratch / "home")
-    if not task.exists():  # in a process of its own, since a child's peak memory starts at its parent's
-        write = f"import pathlib, songs; songs.write_songs(pathlib.Path({str(folder)!r}), {options.rows})"
-        run([sys.executable, "-c", write], Path(__file__).parent)
+    text, archive = task.with_suffix(".txt"), task.with_suffix(".zip")
     if not archive.exists():
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
             packed.write(text, text.name)
     (zipped := scratch / "zipped.toml").write_text(f"extends = '{task}'\ndata.file = '{archive}'\n")
-    print(f"A synthetic stand-in of {text.stat().st_size / 2**20:.0f} MiB, on {os.cpu_count()} cores:")
     for name, source in ("text", task), ("zip", zipped):
         for step in "parse", "open the cache of":
             _, memory, seconds = run([sys.executable, "-c", OPEN, str(source)], scratch)
@@ -130,6 +120,47 @@ def main(scratch: Path) -> None:
         errors = grade["errors"][name]
         within = ", ".join(f"{share:.1%} within {years}" for years, share in errors["within"].items())
         print(f"  synthetic: {name:6} RMSE {errors['rmse']:.2f}, MAE {errors['mae']:.2f}, {within}")
+
+
+def search(task: Path, scratch: Path, options: argparse.Namespace) -> None:
+    """The whole command, once the table is parsed and the trainer compiled."""
+    from grading import NETGOLF, run
+
+    run([*NETGOLF, "train", str(task), "--hidden", "none", "--epochs", "1", "--out", "a.h5"], scratch, (0, 1))
+    for budget in options.seconds:
+        command = [*NETGOLF, "search", str(task), "--time", str(budget), "--out", "a.h5", "--force", "--json"]
+        seconds, memory, output = run(
+            command + ["--jobs", options.jobs] * bool(options.jobs), scratch, (0, 1)
+        )
+        found = json.loads(output)
+        print(
+            f"  synthetic: {f'search for {budget:g} s':42} {seconds:6.2f} s {memory:5.0f} MiB: "
+            f"{found['verdict']}, {found['parameters']:,} parameters, test RMSE {found['test']:.3f}, "
+            f"unseen {found['unseen_estimate'] or np.nan:.3f}, {found['trials']:,} trials"
+        )
+
+
+def main(scratch: Path) -> None:
+    from grading import ENVIRONMENT, run
+
+    parts = {"parse": parse, "search": search}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    parser.add_argument("--rows", type=int, default=ROWS)
+    parser.add_argument("--folder", type=Path, default=scratch, help="keep the stand-in here, or reuse it")
+    parser.add_argument("--seconds", type=float, nargs="+", default=[10, 60], help="for each search")
+    parser.add_argument("--jobs")
+    options = parser.parse_args()
+    folder = options.folder.absolute()
+    task = folder / "songs.toml"
+    if not task.exists():  # in a process of its own, since a child's peak memory starts at its parent's
+        write = f"import pathlib, songs; songs.write_songs(pathlib.Path({str(folder)!r}), {options.rows})"
+        run([sys.executable, "-c", write], Path(__file__).parent)
+    size = task.with_suffix(".txt").stat().st_size
+    print(f"A synthetic stand-in of {size / 2**20:.0f} MiB, on {os.cpu_count()} cores:")
+    for part in options.parts:
+        ENVIRONMENT["NETGOLF_HOME"] = str(scratch / "home")
+        parts[part](task, scratch, options)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from .output import FAILED, Refusal, say, say_json, table
 
 # Kept back from --time: for starting and ending the process and writing the model, and for the report.
 SECONDS_AROUND, SECONDS_FOR_REPORT = 0.8, 2.5
+SHARE_FOR_A_TRIAL = 0.02
 
 
 def search(
@@ -57,7 +58,7 @@ def search(
     started = time.monotonic()
     start_reader()
 
-    from ..nas.searching import DEFAULT_SECONDS
+    from ..nas.searching import DEFAULT_SECONDS, seconds_to_grade
     from ..submissions import grade
     from .grades import say_grade
     from .progress import load_trainer, watch_search
@@ -69,7 +70,10 @@ def search(
     started += load_trainer()
     if trials is None:
         seconds = seconds or DEFAULT_SECONDS
-        kept_back = time.monotonic() - started + SECONDS_AROUND + (SECONDS_FOR_REPORT if report else 0)
+        grading = seconds_to_grade(task)
+        kept_back = time.monotonic() - started + SECONDS_AROUND + grading
+        if report:  # it trains the winner again, and reads the rows about as often as two grades
+            kept_back += SECONDS_FOR_REPORT + 2 * grading + SHARE_FOR_A_TRIAL * seconds
         seconds = max(seconds / 2, seconds - kept_back)
     if scheduler:
         logging.getLogger("distributed").disabled = logging.getLogger("distributed.client").disabled = True

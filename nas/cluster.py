@@ -1,5 +1,6 @@
 """Running trials on a Dask distributed cluster."""
 
+import math
 import time
 import uuid
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from distributed import Client, WorkerPlugin, get_worker
 
 from ..engine.cohort import Stop, prepare
 from ..tasks import Task, UnusableTask
+from .bench import Bench
 from .recipe import Recipe
 from .runners import Runner
 from .trial import Outcome, run_trial
@@ -28,17 +30,20 @@ class _Search(WorkerPlugin):  # type: ignore[misc]
     def __init__(self, task: Task) -> None:
         self.task, self.stop = task, Stop()
 
+    def setup(self, worker: Any) -> None:
+        self.bench = Bench(self.task)
+
     def teardown(self, worker: Any) -> None:
         self.stop.set()
 
 
-def _run(name: str, recipe: Recipe, seeds: int) -> Outcome:
+def _run(name: str, recipe: Recipe, bar: float, seeds: int) -> Outcome:
     search = get_worker().plugins[name]
     outcomes = [
-        run_trial(search.task, replace(recipe, seed=recipe.seed + n), search.stop) for n in range(seeds)
+        run_trial(search.bench, replace(recipe, seed=recipe.seed + n), search.stop, bar) for n in range(seeds)
     ]
-    best = min((one.find for one in outcomes if one.find), key=lambda find: find.merit, default=None)
-    return Outcome(best, sum(one.networks for one in outcomes), outcomes[-1].finished)
+    best = min(outcomes, key=lambda one: one.find.merit if one.find else (math.inf, one.sampled or 0))
+    return replace(best, networks=sum(one.networks for one in outcomes), finished=outcomes[-1].finished)
 
 
 @contextmanager
@@ -80,8 +85,8 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
 
         try:
             yield Runner(
-                lambda recipe: executor.submit(
-                    _run, name, recipe, -(-threads(int(time.monotonic())) // THREADS_FED)
+                lambda recipe, bar: executor.submit(
+                    _run, name, recipe, bar, -(-threads(int(time.monotonic())) // THREADS_FED)
                 ),
                 lambda: 3 * threads(int(time.monotonic())),
             )

@@ -1,24 +1,30 @@
 """How a search's winner is likely to do on rows that played no part in choosing it."""
 
 import math
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..engine import LANES, Network
+from ..engine import Layer, Network
 from ..engine.cohort import Stop, Stopped
 from ..submissions import UnreadableModel
 from ..submissions.outputs import Reading
 from ..tasks import Part, Task
 from ..tasks.metrics import Score
+from .bench import Bench
+from .caution import is_cautious
 from .finds import Find
 from .fitting import fit
-from .problem import Problem, unscaled
+from .problem import Problem, input_blocks
+from .recipe import Recipe
 from .relevance import rank_columns
 from .training import Diverged
+from .trial import restarts_of
 
 FOLDS = 5
+ENOUGH_HELD_OUT = 100_000
 ROWS_FOR_A_FREE_CHOICE = 50
 """With fewer for each factor of e in the ways to choose the columns, that choice is cross-validated too."""
 
@@ -33,53 +39,69 @@ class Estimate:
     method: str
 
 
-def estimate_unseen(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+def estimate_unseen(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
     """None if it was stopped before it was done, or if the recipe diverges on part of the rows."""
     try:
         return (
-            _on_private_rows(task, find) if len(task.rows["private"]) else _by_folds(task, find, pool, stop)
+            _on_private_rows(bench.task, find)
+            if is_cautious(bench.task)
+            else _by_folds(bench, find, pool, stop)
         )
     except (Stopped, Diverged, UnreadableModel):
         return None
 
 
 def _on_private_rows(task: Task, find: Find) -> Estimate:
-    (inputs,) = task.inputs(unscaled(find.recipe.inputs), "private")
-    given = Reading.usual(task.target).answers(Network.stack(find.layers).predict(inputs))
+    given = _answers(task, find.layers, input_blocks(task, find.recipe.inputs, "private"))
     score = task.metric.score(given, task.targets("private"))
     return _estimate(task, score, "private", "on the private rows")
 
 
-def _by_folds(task: Task, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+def _by_folds(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
     """Train the recipe on part of the training rows, choose its restart there, and score the rest."""
-    recipe, truth = find.recipe, task.targets("train")
+    task, recipe, truth = bench.task, find.recipe, bench.columns.targets
     if len(truth) < FOLDS:
         return None
-    # Columns picked from many by few rows fit those rows by luck, the held-out ones included.
-    taken = len(recipe.inputs.columns)
-    picks_anew = math.log(math.comb(len(task.columns), taken)) > len(truth) / ROWS_FOR_A_FREE_CHOICE
+    taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(bench)
     # Dealing the rows out in the order of their targets gives every fold the same mix.
     order = np.lexsort((np.random.RandomState(0).permutation(len(truth)), truth))
     folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
 
     def hold_out(fold: int) -> None:
         own, held = recipe, folds == fold
-        if picks_anew:
+        if anew:
             columns = rank_columns(task, np.flatnonzero(~held))[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
-        problem = Problem.of(task, own, ~held)
-        if not (kept := fit(problem, own, range(LANES), stop).kept):
-            raise Diverged
-        network = Network.stack(problem.folded(kept.weights))
-        inputs = task.encoder(own.inputs)(task.values("train", own.inputs.columns, held))
-        given[held] = Reading.usual(task.target).answers(network.predict(inputs))
+        with bench.room_for(own, len(truth)):
+            problem = Problem.of(task, own, np.flatnonzero(~held), bench.columns)
+            if not (kept := fit(problem, own, restarts_of(task, own), stop).kept):
+                raise Diverged
+        given[held] = _answers(
+            task, problem.folded(kept.weights), input_blocks(task, own.inputs, "train", held)
+        )
 
-    list(pool.map(hold_out, range(FOLDS)))
+    list(pool.map(hold_out, range(count)))
     method = (
-        f"by {FOLDS}-fold cross-validation of its recipe"
-        + ", with columns picked anew in each fold" * picks_anew
+        f"by {f'{count} of the folds of a ' * (count < FOLDS)}{FOLDS}-fold cross-validation of its recipe"
+        + ", with columns picked anew in each fold" * anew
     )
-    return _estimate(task, task.metric.score(given, truth), "train", method)
+    return _estimate(task, task.metric.score(given[folds < count], truth[folds < count]), "train", method)
+
+
+def fold_count(bench: Bench) -> int:
+    """How many of the folds are held out in turn."""
+    rows = len(bench.columns.targets) / bench.lopsidedness
+    return 0 if is_cautious(bench.task) else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
+
+
+def picks_anew(task: Task, recipe: Recipe) -> bool:
+    """Columns picked from many by few rows fit those rows by luck, the held-out ones included."""
+    ways = math.comb(len(task.columns), len(recipe.inputs.columns))
+    return math.log(ways) > len(task.rows["train"]) / ROWS_FOR_A_FREE_CHOICE
+
+
+def _answers(task: Task, layers: list[Layer], blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return Reading.usual(task.target).answers(np.concatenate([*map(Network.stack(layers).predict, blocks)]))
 
 
 def _estimate(task: Task, score: Score, part: Part, method: str) -> Estimate:

@@ -17,14 +17,17 @@ class Find:
     layers: list[Layer]
     parameters: int
     error: float
-    """The worse of the training and the test error, if float32 rounding goes against it on every row."""
+    """The worse of the training and the test error, if float32 rounding goes against it on every row.
+
+    For a miss on a large table, it is as the trainer rounds.
+    """
     passes: bool
     risk: float
     """The error to reckon with: `error`, or more if the task has private rows. See `caution.py`."""
     wins: bool
     """Whether it passes, and its risk meets the threshold too."""
     seconds: float
-    """How long its trial took."""
+    """How long its trial took to train it."""
 
     @property
     def merit(self) -> tuple[float, ...]:

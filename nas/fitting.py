@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import LANES
+from ..engine import LANES, Settings
 from ..engine.cohort import Cohort, Examples, Stop, prepare
 from ..engine.costs import most_alone
+from .columns import spread_rows
 from .keeping import EarlyStopping, Keeper, Kept, Monitor
 from .problem import Problem
 from .recipe import Recipe
@@ -89,11 +90,8 @@ def fit(
         problem.training,
         recipe.last_epoch,
     )
-    number, first = divmod(restarts[0], LANES)
-    is_alone = len(restarts) == 1 and not recipe.settings.is_bred
-    cohort = Cohort(
-        architecture, recipe.settings, training, recipe.seed, number, stop, first if is_alone else None
-    )
+    first, is_alone = restarts[0] % LANES, len(restarts) == 1 and not recipe.settings.is_bred
+    cohort = start_cohort(problem, recipe, restarts, stop)
     lanes = slice(0, 1) if is_alone else slice(first, first + len(restarts))
     ceiling = _ceiling(cohort, training, recipe)[lanes]
     keeper = Keeper(restarts, ceiling, watch.stopping if watch else None, watch.monitor if watch else None)
@@ -118,6 +116,34 @@ def fit(
         return Fit(kept, diverged, None)
     lane = restarts.index(kept.restart)
     return Fit(kept, diverged, np.concatenate(curves, axis=2)[:, :, : keeper.epochs[lane], lane])
+
+
+def start_cohort(
+    problem: Problem, recipe: Recipe, restarts: range, stop: Stop, qualified: np.ndarray | None = None
+) -> Cohort:
+    """The cohort of `restarts`, or the one restart alone, before its first epoch.
+
+    It runs the recipe's qualifier, unless it is given what that has `qualified`.
+    """
+    number, first = divmod(restarts[0], LANES)
+    alone = first if len(restarts) == 1 and not recipe.settings.is_bred else None
+    cohort = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed, number, stop, alone)
+    if qualifier := recipe.qualifier:
+        if qualified is None:
+            some = problem.on_rows(spread_rows(len(problem.training.rows), qualifier.rows, recipe.seed))
+            qualified = qualify(some, qualifier.settings, recipe.seed, stop, number)
+        lanes = np.arange(LANES) if alone is None else np.array([alone])
+        cohort.weights = qualified[:, lanes % qualified.shape[1]]
+    return cohort
+
+
+def qualify(problem: Problem, settings: Settings, seed: int, stop: Stop, number: int = 0) -> np.ndarray:
+    """The weights of a qualifier's restarts, of shape (parameters, restarts), the best on its rows first."""
+    alone = None if settings.is_bred else 0
+    cohort = Cohort(problem.architecture, settings, problem.training, seed, number, stop, alone)
+    last = cohort.advance(settings.epochs)
+    order = np.argsort(cohort.errors(last, problem.training)[0], kind="stable") if alone is None else [0]
+    return np.asarray(last[0][:, order])
 
 
 def _ceiling(cohort: Cohort, training: Examples, recipe: Recipe) -> np.ndarray:

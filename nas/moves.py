@@ -19,6 +19,10 @@ Points = np.ndarray
 """Shape (n, places)."""
 Random = np.random.Generator
 OPENING_UNITS = (0, 3, 12)
+LARGE_OPENING = ((0, 128), (16, 128), (3, 6), (8, 16), (8, 48), (32, 32))
+"""Units, and how many of the likeliest columns."""
+DOUBT, LARGE_DOUBT = 1.3, 0.25
+"""How far the choice of columns may stray from their ranking, which many rows make sure."""
 DEPTHS = (0.2, 0.7, 0.08, 0.02)
 """The chances of 0 to 3 hidden layers. At a given size, one wide layer nearly always fits best."""
 
@@ -26,10 +30,31 @@ DEPTHS = (0.2, 0.7, 0.08, 0.02)
 def opening_points(space: Space) -> Points:
     """Ordinary networks on all columns. If one of them passes, the search has a ceiling to work down from."""
     low, high = space.bounds
+    if space.is_large:
+        return _large_opening(space)
     points = np.tile(high, (len(OPENING_UNITS), 1))
     points[:, SETTINGS] = (0.9 * low + 0.1 * high)[SETTINGS]
     points[:, DEPTH], points[:, UNITS], points[:, ACTIVATION] = np.sign(OPENING_UNITS), OPENING_UNITS, 0
     return points
+
+
+def _large_opening(space: Space) -> Points:
+    units, columns = np.array(LARGE_OPENING).T
+    low, high = space.bounds
+    points = np.tile(high, (len(units), 1))
+    points[:, SETTINGS] = low[SETTINGS] ** 0.7 * high[SETTINGS] ** 0.3
+    points[:, DEPTH], points[:, UNITS], points[:, TAPER] = np.sign(units), units, 1
+    points[:, COLUMNS] = 0
+    _take_likeliest(points, np.minimum(columns, len(space.ranked)))
+    return points
+
+
+def _take_likeliest(points: Points, counts: np.ndarray) -> None:
+    """Give each point more columns, in their ranked order, until it has its count."""
+    columns = points[:, COLUMNS]
+    wanted = counts - columns.sum(axis=1)
+    columns[np.cumsum(columns == 0, axis=1) <= wanted[:, None]] = 1
+    points[:, FURTHER_COLUMNS] = counts - columns.sum(axis=1)
 
 
 def random_points(space: Space, count: int, random: Random) -> Points:
@@ -42,7 +67,7 @@ def random_points(space: Space, count: int, random: Random) -> Points:
     points[:, [FIRST_BIAS, OUTPUT_BIAS]] = random.random((count, 2)) < 0.75
     points[:, ACTIVATION] = random.integers(high[ACTIVATION] + 1, size=count)
     taken = np.ceil(len(space.ranked) ** np.sqrt(random.random(count)))
-    points[:, COLUMNS] = _places(_appeal(points, random)) < taken[:, None]
+    points[:, COLUMNS] = _places(_appeal(space, points, random)) < taken[:, None]
     points[:, FURTHER_COLUMNS] = taken - points[:, COLUMNS].sum(axis=1)
     return points
 
@@ -61,8 +86,8 @@ def points_near(space: Space, parents: Points, random: Random) -> Points:
     adds, drops = (random.random((2, count, 1)) < 0.5) * np.ceil(
         random.random((2, count, 1)) * had.sum(axis=1, keepdims=True) / 6
     )
-    columns[~had & (_places(np.where(had, -np.inf, _appeal(points, random))) < adds)] = 1
-    columns[had & (_places(np.where(had, -_appeal(points, random), -np.inf)) < drops)] = 0
+    columns[~had & (_places(np.where(had, -np.inf, _appeal(space, points, random))) < adds)] = 1
+    columns[had & (_places(np.where(had, -_appeal(space, points, random), -np.inf)) < drops)] = 0
     return points
 
 
@@ -75,9 +100,16 @@ def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points
     # With one output, a single unit can do no more than no layer at all.
     fewest_units = min(2 if len(space.task.target.categories) == 2 else 1, space.task.limits.units)
     targets = ceiling * np.minimum(1, random.uniform(0.3, 2.5, len(points)))  # some leap well below it
-    narrows = (random.random(len(points)) < 0.5) | space.task.limits.all_columns
+    narrows = random.random(len(points)) < 0.5
+    if space.is_large:
+        # There an error follows smoothly from the size, so short leaps pay, and so does using all the room.
+        targets = np.minimum(targets, ceiling * np.minimum(1, random.uniform(0.85, 1.15, len(points))))
+        fills = ~narrows & (random.random(len(points)) < 0.6)
+        _take_likeliest(points, np.where(fills, len(space.ranked), space.inputs(points)))
     for _ in range(2):
-        share = np.where(narrows, np.minimum(1, targets / space.sizes(points)), 1)
+        share = np.where(
+            narrows | space.task.limits.all_columns, np.minimum(1, targets / space.sizes(points)), 1
+        )
         points[:, UNITS] = np.maximum(fewest_units, np.floor(points[:, UNITS] * share + 0.15))
     if not space.task.limits.all_columns:
         widths, classes = space.widths(points)[:, 0], len(space.task.target.categories)
@@ -85,17 +117,19 @@ def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points
         kept = np.maximum(
             1, space.inputs(points) - np.maximum(0, np.ceil((space.sizes(points) - targets) / each))
         )
-        appeal = np.where(points[:, COLUMNS] > 0, _appeal(points, random), -np.inf)
+        appeal = np.where(points[:, COLUMNS] > 0, _appeal(space, points, random), -np.inf)
         points[:, COLUMNS] *= _places(appeal) < kept[:, None]
         points[:, FURTHER_COLUMNS] = kept - points[:, COLUMNS].sum(axis=1)
     fits = points[space.sizes(points) <= ceiling]
     return fits if len(fits) else space.least[None]
 
 
-def _appeal(points: Points, random: Random) -> np.ndarray:
+def _appeal(space: Space, points: Points, random: Random) -> np.ndarray:
     """Noisy scores for each point's columns. Some points follow the ranking closely, and others hardly."""
-    shape = points[:, COLUMNS].shape
-    return random.gumbel(size=shape) * random.uniform(0, 1.3, (shape[0], 1)) - np.log(np.arange(shape[1]) + 2)
+    shape, doubt = points[:, COLUMNS].shape, LARGE_DOUBT if space.is_large else DOUBT
+    return random.gumbel(size=shape) * random.uniform(0, doubt, (shape[0], 1)) - np.log(
+        np.arange(shape[1]) + 2
+    )
 
 
 def _places(appeal: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Between a task's rows and the engine's arrays: scaling on the way in, and folding it on the way out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,8 +10,10 @@ from ..engine import Architecture, Dense, Layer
 from ..engine.cohort import Examples
 from ..engine.folding import fold_after, fold_before
 from ..submissions import Card
-from ..tasks import InputForm, Scaler, Task
+from ..tasks import InputForm, Part, Scaler, Task
 from ..tasks.metrics import Metric
+from ..tasks.task import CELLS_IN_CACHE
+from .columns import Columns, fit_targets, is_large
 from .recipe import Recipe
 
 
@@ -29,33 +32,60 @@ class Problem:
     validation: Examples | None = None
 
     @classmethod
-    def of(cls, task: Task, recipe: Recipe, rows: np.ndarray | slice = slice(None)) -> Self:
-        """`rows` picks among the training rows."""
-        form, classes = recipe.inputs, len(task.target.categories)
+    def of(
+        cls,
+        task: Task,
+        recipe: Recipe,
+        rows: np.ndarray | slice = slice(None),
+        columns: Columns | None = None,
+    ) -> Self:
+        """`rows` picks among the training rows. A large table is scaled by all of them, in `columns`."""
+        form, architecture = recipe.inputs, architecture_for(task, recipe)
         if recipe.validation:
             numbers = np.arange(len(task.rows["train"]))[rows]
             held = _held_out(task.targets("train")[numbers], recipe.validation, recipe.seed)
-            rest = cls.of(task, replace(recipe, validation=0), numbers[~held])
-            inputs = task.encoder(form)(task.values("train", form.columns, numbers[held]))
-            return replace(rest, validation=rest.examples(inputs, task.targets("train")[numbers[held]]))
-        encoder, targets = task.encoder(form), task.targets("train")[rows]
-        inputs = encoder(task.values("train", form.columns, rows))
-        architecture = architecture_for(task, recipe)
-        scaler, lean = Scaler.fit(inputs, form.scaling, encoder.scalable), None
-        target_scaler = Scaler.fit(targets[:, None], "none" if classes else "standard")
+            rest = cls.of(task, replace(recipe, validation=0), numbers[~held], columns)
+            return replace(rest, validation=rest.examples(task, form, "train", numbers[held]))
+        if is_large(task):
+            columns = columns or Columns(task)
+            targets, target_scaler = columns.targets[rows], columns.target_scaler
+            inputs, scaler = columns.inputs(form, rows)
+        else:
+            encoder, targets = task.encoder(form), task.targets("train")[rows]
+            inputs = encoder(task.values("train", form.columns, rows))
+            scaler, target_scaler = (
+                Scaler.fit(inputs, form.scaling, encoder.scalable),
+                fit_targets(task, targets),
+            )
+        lean, offset = None, scaler.offset / scaler.scale
         if not architecture.layers[0].bias:
-            offset, scaler = scaler.offset / scaler.scale, Scaler(0 * scaler.offset, scaler.scale)
-            length = np.sqrt(1 + np.square(offset).sum())
+            scaler, length = Scaler(0 * scaler.offset, scaler.scale), np.sqrt(1 + np.square(offset).sum())
             lean = offset / np.sqrt(length * (length + 1))
-        training = Examples(
-            _shrunk(scaler(inputs), lean), target_scaler(targets), task.metric.row_weights(targets)
-        )
+        if not is_large(task):
+            inputs = _shrunk(scaler(inputs), lean)
+        elif lean is not None:
+            for block in np.array_split(inputs, inputs.size // CELLS_IN_CACHE + 1):
+                block[...] = _shrunk(block + offset, lean)
+        training = Examples(inputs, target_scaler(targets), task.metric.row_weights(targets))
         return cls(architecture, scaler, lean, target_scaler, task.metric, training)
 
-    def examples(self, inputs: np.ndarray, targets: np.ndarray) -> Examples:
+    def examples(
+        self, task: Task, form: InputForm, part: Part, rows: np.ndarray | slice = slice(None)
+    ) -> Examples:
         """Other rows, scaled as the training rows are."""
-        rows = _shrunk(self.scaler(inputs), self.lean)
-        return Examples(rows, self.target_scaler(targets), self.metric.row_weights(targets))
+        targets = task.targets(part)[rows]
+        inputs, filled = np.empty((len(targets), self.architecture.inputs), np.float32), 0
+        for block in input_blocks(task, form, part, rows):
+            inputs[filled : filled + len(block)] = _shrunk(self.scaler(block), self.lean)
+            filled += len(block)
+        return Examples(inputs, self.target_scaler(targets), self.metric.row_weights(targets))
+
+    def on_rows(self, rows: np.ndarray) -> Self:
+        """With only some of its training rows."""
+        targets = self.training.targets[rows]
+        return replace(
+            self, training=Examples(self.training.rows[rows], targets, self.metric.row_weights(targets))
+        )
 
     def error(self, cohorts: float) -> float:
         """One of a cohort's errors in the task's terms: a share of rows, or an RMSE in the target's units."""
@@ -105,10 +135,15 @@ def architecture_for(task: Task, recipe: Recipe) -> Architecture:
     return Architecture(inputs, recipe.hidden, outputs, loss, recipe.output_bias)
 
 
-def unscaled(form: InputForm) -> InputForm:
-    """What a folded network takes."""
-    return replace(form, scaling="none")
+def input_blocks(
+    task: Task, form: InputForm, part: Part, rows: np.ndarray | slice = slice(None)
+) -> Iterator[np.ndarray]:
+    """The unscaled inputs that a folded network takes, a few rows at a time."""
+    encoder, numbers = task.encoder(form), np.arange(len(task.rows[part]))[rows]
+    step = CELLS_IN_CACHE // len(encoder.names) + 256
+    for start in range(0, len(numbers), step):
+        yield encoder(task.values(part, form.columns, numbers[start : start + step]))
 
 
 def card_of(task: Task, recipe: Recipe, made_by: str) -> Card:
-    return Card.of(task, recipe.inputs, made_by, recipe.last_epoch, recipe.to_json())
+    return Card.of(task, recipe.inputs, made_by, recipe.epochs_trained, recipe.to_json())

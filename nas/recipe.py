@@ -10,6 +10,22 @@ from ..tasks import InputForm
 
 
 @dataclass(frozen=True)
+class Qualifier:
+    """A first round of training, on so many of the training rows, which the recipe's seed draws.
+
+    It trains sixteen restarts if its settings breed them, and else one. Restart 0 of the recipe starts from
+    the one that then fits those rows best, restart 1 from the next, and so on.
+    """
+
+    rows: int
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        if self.rows < 1:
+            raise ValueError(f"a qualifier needs at least 1 row, not {self.rows}")
+
+
+@dataclass(frozen=True)
 class Recipe:
     inputs: InputForm
     """The scaling is the one to train with. It is folded into the network afterwards."""
@@ -25,6 +41,7 @@ class Recipe:
     """Whether two classes get an output each, as more do, and not one sigmoid."""
     validation: float = 0.0
     """The share of the training rows that is held out, at random, for early stopping to watch."""
+    qualifier: Qualifier | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**64 or not 0 <= (self.restart or 0) < 2**32:
@@ -37,6 +54,11 @@ class Recipe:
     @property
     def last_epoch(self) -> int:
         return self.epoch or self.settings.epochs
+
+    @property
+    def epochs_trained(self) -> int:
+        """What a task's limit applies to. A qualifier's epochs count in full."""
+        return self.last_epoch + (self.qualifier.settings.epochs if self.qualifier else 0)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

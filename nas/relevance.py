@@ -15,14 +15,24 @@ def rank_columns(task: Task, among_rows: np.ndarray | None = None) -> list[str]:
     classes, width = len(task.target.categories), len(task.columns)
     most = max(500, min(MOST_ROWS, int(MOST_WORK / width**2 / max(1, classes))))
     rows = np.arange(len(task.rows["train"])) if among_rows is None else among_rows
-    rows = rows[:: -(-len(rows) // most)]
+    truth = task.targets("train")
+    # Where a rare class weighs as much as any, it gets as much of the sample.
+    groups = [rows[truth[rows] == one] for one in np.unique(truth[rows])] if task.metric.balanced else [rows]
+    rows = np.concatenate([group[:: -(-len(group) * len(groups) // most)] for group in groups])
     inputs = task.encoder(task.form())(task.values("train", task.columns, rows))
-    inputs, targets = Scaler.fit(inputs, "standard")(inputs), task.targets("train")[rows, None]
+    inputs, targets = Scaler.fit(inputs, "standard")(inputs), truth[rows, None]
     wanted = 1.0 * (targets == np.arange(classes == 2, classes)) if classes else targets
-    wanted = wanted - wanted.mean(axis=0)
-    among, towards = inputs.T @ inputs, inputs.T @ wanted
+    weights = task.metric.row_weights(truth[rows])
+    wanted, weighted = wanted - np.average(wanted, axis=0, weights=weights), inputs
+    if weights is not None:
+        inputs = inputs - np.average(inputs, axis=0, weights=weights)
+        weighted = inputs * weights[:, None]
+    among, towards = weighted.T @ inputs, weighted.T @ wanted
     left = wanted - inputs @ np.linalg.solve(among + np.eye(width), towards)
-    gains = np.maximum(_forward_gains(among, towards), _pair_gains(inputs, left))
+    gains = np.maximum(
+        _forward_gains(among, towards),
+        _pair_gains(inputs, left if weights is None else left * weights[:, None]),
+    )
     return [task.columns[index] for index in np.argsort(-gains, kind="stable")]
 
 

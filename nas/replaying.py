@@ -33,7 +33,7 @@ def replay(task: Task, model: Model) -> Replay:
         raise UnreadableModel("it holds no recipe: only what netgolf train or search wrote can be replayed")
     try:
         recipe = Recipe.from_json(model.card.recipe)
-        epochs = recipe.last_epoch
+        epochs = recipe.epochs_trained
         # The file is a stranger's, and mustn't be able to ask for any amount of work.
         if max(epochs, model.card.epochs) > task.limits.epochs:
             raise ValueError(f"it asks for more than the task's {task.limits.epochs:,} epochs")

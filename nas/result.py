@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.cohort import Cohort
+from ..engine.cohort import Stop
 from ..submissions import Grade, Model
 from ..tasks import Task
 from .caution import is_cautious
 from .estimate import Estimate
 from .finds import Find
-from .problem import Problem, unscaled
+from .fitting import start_cohort
+from .problem import Problem
 from .recipe import Recipe
+from .trial import restarts_of
 
 CURVE_POINTS = 400
 
@@ -95,6 +97,7 @@ class SearchResult:
             history=[(seconds, find.parameters, find.passes) for seconds, find in self.history],
             curves=self._curves(),
             kept_epoch=self.recipe.epoch or 0,
+            qualifier_rows=self.recipe.qualifier and self.recipe.qualifier.rows,
             summary=self.summary(),
         )
         page = search_page(self.task, self.network, self.grade, story)
@@ -104,8 +107,8 @@ class SearchResult:
     def _curves(self) -> np.ndarray:
         """Rows of (epoch, training score, test score), for the restart then best on the training rows."""
         task, recipe, problem = self.task, self.recipe, Problem.of(self.task, self.recipe)
-        testing = problem.examples(task.inputs(unscaled(recipe.inputs), "test")[0], task.targets("test"))
-        cohort, points = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed), []
+        testing = problem.examples(task, recipe.inputs, "test")
+        cohort, points = start_cohort(problem, recipe, restarts_of(task, recipe), Stop()), []
         while len(checkpoint := cohort.advance(-(-recipe.settings.epochs // CURVE_POINTS))):
             train, test = (cohort.errors(checkpoint, rows)[0] for rows in (problem.training, testing))
             points.append(

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..tasks import Task
+from .bench import Bench
 from .recipe import Recipe
 from .trial import Outcome, run_trial
 from .workers import workers
@@ -13,13 +13,16 @@ from .workers import workers
 
 @dataclass(frozen=True)
 class Runner:
-    submit: Callable[[Recipe], Future[Outcome]]
+    submit: Callable[[Recipe, float], Future[Outcome]]
+    """Takes a recipe, and the bar for its qualifier."""
     wanted: Callable[[], int]
     """How many trials should be under way to keep it busy."""
 
 
 @contextmanager
-def on_threads(task: Task, threads: int, seconds: float) -> Iterator[Runner]:
+def on_threads(bench: Bench, threads: int, seconds: float) -> Iterator[Runner]:
     """When the block ends, or after `seconds`, running trials stop and give what they have so far."""
     with workers(threads, seconds) as (pool, stop):
-        yield Runner(lambda recipe: pool.submit(run_trial, task, recipe, stop), lambda: threads + 2)
+        yield Runner(
+            lambda recipe, bar: pool.submit(run_trial, bench, recipe, stop, bar), lambda: threads + 2
+        )

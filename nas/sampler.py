@@ -22,6 +22,9 @@ LEAST_GAIN = 0.1
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
 COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
+LARGE_COLUMN_SCALE = 0.2
+UNIT, LEAST_UNIT = 0.04, 0.002
+"""A near miss on a large table, as shares of the threshold's lead over the baseline, and of the baseline."""
 
 
 class SizeSampler(BaseSampler):
@@ -34,8 +37,14 @@ class SizeSampler(BaseSampler):
 
     def __init__(self, space: Space, random: np.random.Generator) -> None:
         self._space, self._random = space, random
-        self._allowed = space.task.metric.error(space.task.threshold)
-        self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random)
+        task = space.task
+        allowed, unit = task.metric.error(task.threshold), None
+        if space.is_large:
+            trivial = task.metric.error(task.baseline("train"))
+            unit = max(UNIT * min(allowed, abs(trivial - allowed)), LEAST_UNIT * trivial) or 1
+        self._near = allowed + unit if unit else -np.inf
+        self._near_misses: deque[np.ndarray] = deque(maxlen=12)
+        self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)
         self._tried: deque[np.ndarray] = deque(maxlen=64)
         self._carried = space.least[None]
         self._attempts: Counter[float] = Counter()
@@ -50,6 +59,8 @@ class SizeSampler(BaseSampler):
         self._surrogate.add(self._features(points, work)[0], error)
         self._attempts.update(self._shapes(points))
         self._tried.append(points[0])
+        if error < self._near:
+            self._near_misses.append(points[0])
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         return self._space.distributions
@@ -62,10 +73,10 @@ class SizeSampler(BaseSampler):
         if self._surrogate.count < RANDOM_TRIALS:
             candidates = self._opening.pop(0)[None] if self._opening else candidates
             return space.params(fitted(space, candidates, self.ceiling, random)[0])
-        parents = np.vstack([self._carried, *self._tried])
+        parents = np.vstack([self._carried, *self._tried, *list(self._near_misses) * 6])
         near = points_near(space, parents[random.integers(len(parents), size=NEAR)], random)
         candidates = fitted(space, np.vstack([self._carried, near, candidates]), self.ceiling, random)
-        shortfall = self._surrogate.guess_shortfall(self._features(candidates, self.work), self._allowed)
+        shortfall = self._surrogate.guess_shortfall(self._features(candidates, self.work))
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
         # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
         gain = LEAST_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
@@ -94,7 +105,9 @@ class SizeSampler(BaseSampler):
         low, high = np.log(space.bounds[:, SETTINGS] + 1e-9)
         return np.column_stack(
             [
-                COLUMN_SCALE * columns * np.minimum(1, 12 / (ranks + 1)) ** 0.75,
+                (LARGE_COLUMN_SCALE if space.is_large else COLUMN_SCALE)
+                * columns
+                * np.minimum(1, 12 / (ranks + 1)) ** 0.75,
                 2 * (columns / (ranks + 3)).sum(axis=1) / (1 / (ranks + 3)).sum(),
                 SIZE_SCALE * np.log(space.sizes(points) / 20),
                 0.7 * np.log(space.inputs(points)),

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from ..engine.cohort import prepare
 from ..submissions import Model, grade
 from ..tasks import Task, UnusableTask
-from .caution import is_cautious
-from .estimate import FOLDS, estimate_unseen
+from .bench import Bench
+from .columns import is_large
+from .estimate import estimate_unseen, fold_count, picks_anew
 from .finds import Find
 from .problem import card_of
 from .result import SearchResult
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 DEFAULT_SECONDS = 60
 SECONDS_AFTER_INTERRUPT = 3
+GRADE_OVER_FETCHING = 2.5
 AHEAD = 8
 """Trials under way at once when their number is fixed. It mustn't follow `jobs`, or the result would."""
 
@@ -69,20 +71,23 @@ def search(
         # Nor is the wait for a cluster and its first worker.
         cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
         started, threads = time.monotonic(), thread_count(jobs)
-        deadline = math.inf if trials else started + budget
+        if is_large(task):  # threads without a core would only hold memory, and be slow to stop
+            threads = min(threads, thread_count(None))
+        deadline, bench = math.inf if trials else started + budget, Bench(task)
         from .study import open_study  # Optuna is slow to import, and `train` has no use for it
 
         folder = Path(study) if study else None
-        state = stack.enter_context(open_study(task, seed, DEFAULT_SECONDS if trials else budget, folder))
+        state = stack.enter_context(open_study(bench, seed, DEFAULT_SECONDS if trials else budget, folder))
+        grading = seconds_to_grade(task)
 
         def done() -> float:
             best = state.records.best
-            to_finish = min(budget / 2, _time_to_finish(task, best, threads))
+            to_finish = min(budget / 2, grading + _time_to_estimate(bench, state, threads))
             share = state.trials / trials if trials else (time.monotonic() - started) / (budget - to_finish)
             on_progress(SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
             return share
 
-        place = nullcontext(cluster) if cluster else on_threads(task, threads, deadline - time.monotonic())
+        place = nullcontext(cluster) if cluster else on_threads(bench, threads, deadline - time.monotonic())
         cut_short = _run_trials(state, place, done, trials, in_order=bool(trials and not scheduler))
     if not (best := state.records.best):
         advice = "none stayed finite: check the table's scale" if state.trials else "give it more time"
@@ -92,7 +97,7 @@ def search(
     verdict, estimate = grade(task, network), None
     left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
     with suppress(KeyboardInterrupt), workers(threads, left) as (pool, stop):
-        estimate = estimate_unseen(task, best, pool, stop)
+        estimate = estimate_unseen(bench, best, pool, stop)
     return SearchResult(
         task,
         network,
@@ -124,7 +129,7 @@ def _run_trials(
                 room = min(AHEAD if in_order else runner.wanted(), (trials or math.inf) - study.trials)
                 if len(running) < room:
                     proposal = study.propose()
-                    running[runner.submit(proposal.recipe)] = proposal
+                    running[runner.submit(proposal.recipe, proposal.bar)] = proposal
                     continue
                 for future in wait(list(running)[: 1 if in_order else None], 0.05, FIRST_COMPLETED).done:
                     study.record(running.pop(future), future.result())
@@ -149,7 +154,18 @@ def _on_cluster(task: Task, address: str) -> AbstractContextManager[Runner]:
     return on_cluster(task, address)
 
 
-def _time_to_finish(task: Task, best: Find | None, threads: int) -> float:
-    """Seconds to keep back for the winner's grade and estimate, with room for a busy machine."""
-    rounds = 0 if is_cautious(task) else math.ceil(FOLDS / threads)
-    return 0.15 + (best.seconds * (1.5 * rounds + 1) if best else 0)
+def seconds_to_grade(task: Task) -> float:
+    """About how long a small network's grade takes, most of which goes to fetching the rows."""
+    if not task.metric.for_classes:
+        _ = task.baseline_errors  # the first grade would have to work these out
+    started, some = time.monotonic(), task.stretches("train", len(task.columns))[0]
+    rows = len(task.values("train", task.columns, some))
+    return GRADE_OVER_FETCHING * (time.monotonic() - started) * len(task.table) / rows
+
+
+def _time_to_estimate(bench: Bench, study: "Study", threads: int) -> float:
+    """Seconds to keep back for the winner's estimate, with room for a busy machine."""
+    if not (best := study.records.best):
+        return 0.15
+    ranking = study.seconds_to_rank if picks_anew(bench.task, best.recipe) else 0
+    return 0.15 + best.seconds + 1.5 * math.ceil(fold_count(bench) / threads) * (best.seconds + ranking)

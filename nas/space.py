@@ -1,7 +1,7 @@
 """The recipes that Optuna chooses among."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,11 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from ..engine import Hidden, Settings
 from ..tasks import Task
+from .bench import Bench
 from .caution import is_cautious
+from .columns import is_large
 from .recipe import Recipe
+from .schedules import large_schedule, small_schedule
 
 FREELY_CHOSEN_COLUMNS = 64
 """So many of the likeliest columns are taken or left one by one. The rest join in their ranked order."""
@@ -22,8 +25,11 @@ CLASS_RATES, VALUE_RATES = (0.14, 0.8), (0.01, 0.3)
 INPUTS_AT_FULL_RATE = 12
 """Adam moves each weight by about the rate, so a unit with many more inputs needs a lower one."""
 DECAYS, CAUTIOUS_DECAYS = (3e-4, 4e-3), (1e-3, 2e-2)
+LARGE_RATES = {True: (0.02, 0.25), False: (0.008, 0.08)}
+"""On a large table, by whether it has classes."""
+LARGE_DECAYS, LARGE_GIVE_UP = (0.03, 3), (0.3, 0.95)
+"""The decays are divided by the rows."""
 MOMENTUM = 0.92
-FEWEST_STEPS = 800
 
 # A point of the space is a row of numbers, in Optuna's internal form. These are its places; the training
 # settings follow them, and then a 0 or 1 for each freely chosen column.
@@ -33,9 +39,17 @@ SETTINGS, COLUMNS = slice(7, 12), slice(12, None)
 
 @dataclass(frozen=True)
 class Space:
-    task: Task
+    bench: Bench
     ranked: list[str]
     """The task's columns, the likeliest first."""
+
+    @property
+    def task(self) -> Task:
+        return self.bench.task
+
+    @cached_property
+    def is_large(self) -> bool:
+        return is_large(self.task)
 
     @cached_property
     def distributions(self) -> dict[str, BaseDistribution]:
@@ -44,6 +58,24 @@ class Space:
         # Giving up on rows wins a few training rows, and costs about as many new ones.
         gives_up = for_classes and not is_cautious(self.task)
         column = IntDistribution(int(limits.all_columns), 1)
+        settings = {
+            "steps_an_epoch": FloatDistribution(4, 16, log=True),
+            "steps_a_generation": FloatDistribution(300, 1500, log=True),
+            "learning_rate": FloatDistribution(*(CLASS_RATES if for_classes else VALUE_RATES), log=True),
+            "weight_decay": FloatDistribution(
+                *(CAUTIOUS_DECAYS if is_cautious(self.task) else DECAYS), log=True
+            ),
+            "give_up": FloatDistribution(*(GIVE_UP if gives_up else (0, 0))),
+        }
+        if self.is_large:
+            rows = len(self.task.rows["train"])
+            settings = {
+                "batch_size": FloatDistribution(48, 256, log=True),
+                "steps_a_generation": FloatDistribution(400, 3000, log=True),
+                "learning_rate": FloatDistribution(*LARGE_RATES[for_classes], log=True),
+                "weight_decay": FloatDistribution(*(one / rows for one in LARGE_DECAYS), log=True),
+                "give_up": FloatDistribution(*(LARGE_GIVE_UP if for_classes else (0, 0))),
+            }
         return {
             "depth": IntDistribution(0, min(MOST_DEPTH, limits.hidden_layers)),
             "units": IntDistribution(1, limits.units, log=True),
@@ -52,13 +84,7 @@ class Space:
             "output_bias": IntDistribution(int(not for_classes), 1),  # a regression's carries the mean
             "further_columns": IntDistribution(further * limits.all_columns, further),
             "activation": CategoricalDistribution(ACTIVATIONS),
-            "steps_an_epoch": FloatDistribution(4, 16, log=True),
-            "steps_a_generation": FloatDistribution(300, 1500, log=True),
-            "learning_rate": FloatDistribution(*(CLASS_RATES if for_classes else VALUE_RATES), log=True),
-            "weight_decay": FloatDistribution(
-                *(CAUTIOUS_DECAYS if is_cautious(self.task) else DECAYS), log=True
-            ),
-            "give_up": FloatDistribution(*(GIVE_UP if gives_up else (0, 0))),
+            **settings,
             **{f"column:{name}": column for name in self.ranked[:FREELY_CHOSEN_COLUMNS]},
         }
 
@@ -117,7 +143,7 @@ class Space:
     def recipe(self, params: dict[str, Any], work: float, most_work: float, seed: int) -> Recipe:
         """The recipe at a point, with as many epochs as take about `work` multiply-adds for each restart.
 
-        A large network gets more, up to `most_work`, if it would have too few steps to learn anything.
+        On a small table, a large network gets up to `most_work` if it would have too few steps to learn.
         """
         points = self.point(params)[None]
         chosen = {name for name in self.ranked[:FREELY_CHOSEN_COLUMNS] if params[f"column:{name}"]}
@@ -128,32 +154,17 @@ class Space:
             for index, units in enumerate(self.widths(points)[0])
             if units
         )
-        # The activations and the loss cost about as much as twenty weights.
-        row_work = self.sizes(points)[0] + 20
-        settings = self._settings(params, work / row_work, most_work / row_work)
-        rate = settings.learning_rate * min(1, math.sqrt(INPUTS_AT_FULL_RATE / len(chosen)))
-        settings = replace(settings, learning_rate=rate)
-        return Recipe(form, hidden, settings, seed, output_bias=bool(params["output_bias"]))
-
-    def _settings(self, params: dict[str, Any], rows_seen: float, most_rows_seen: float) -> Settings:
-        rows, for_classes = len(self.task.rows["train"]), self.task.metric.for_classes
-        rows_seen = min(max(rows_seen, min(20 * rows, 16 * FEWEST_STEPS)), most_rows_seen)
-        # Large batches are quicker by the row, but a short trial needs its steps more.
-        batch_size = 16 * math.ceil(
-            min(256, rows / params["steps_an_epoch"], rows_seen / 2 / FEWEST_STEPS) / 16
-        )
-        epochs = max(1, min(self.task.limits.epochs, round(rows_seen / rows)))
-        generations = max(
-            1, min(epochs, round(epochs * math.ceil(rows / batch_size) / params["steps_a_generation"]))
-        )
-        return Settings(
-            epochs=epochs - epochs % generations,
-            batch_size=batch_size,
-            learning_rate=params["learning_rate"],
-            final_rate=0.08 if for_classes else 0.01,
+        size, for_classes, qualifier = int(self.sizes(points)[0]), self.task.metric.for_classes, None
+        settings = Settings(
+            learning_rate=params["learning_rate"] * min(1, math.sqrt(INPUTS_AT_FULL_RATE / len(chosen))),
+            final_rate=0.08 if for_classes and not self.is_large else 0.01,
             momentum=MOMENTUM,
             weight_decay=params["weight_decay"],
-            initial_scale=1.6 if for_classes else 1.0,
+            initial_scale=1.6 if for_classes and not self.is_large else 1.0,
             give_up=params["give_up"],
-            generation=epochs // generations,
         )
+        if self.is_large:
+            settings, qualifier = large_schedule(self.bench, settings, params, size, work)
+        else:
+            settings = small_schedule(self.task, settings, params, size, work, most_work)
+        return Recipe(form, hidden, settings, seed, bool(params["output_bias"]), qualifier=qualifier)

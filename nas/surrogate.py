@@ -10,6 +10,8 @@ MEMORY = 3000
 NOISE = 0.55
 """The spread of one recipe's results, in normal scores."""
 LINEAR = 0.5
+BOLDNESS, HOPELESS = 0.4, 60
+"""For distances: how much of its doubt a guess takes on, and the most that a miss counts for."""
 
 
 class Surrogate:
@@ -18,8 +20,14 @@ class Surrogate:
     It models the ranks of the errors, as normal scores, so its constants suit any task and any metric.
     """
 
-    def __init__(self, features: int, random: np.random.Generator) -> None:
-        self._random = random
+    def __init__(
+        self, features: int, random: np.random.Generator, allowed: float, unit: float | None
+    ) -> None:
+        """`allowed` is the error that passes. Given a `unit` of error, it models distances from that.
+
+        On a large table, that tells a near miss from a hopeless one when nearly all trials are misses.
+        """
+        self._random, self._allowed, self._unit = random, allowed, unit
         self._directions = random.normal(size=(features, WAVES)).astype(np.float32)
         self._phases = random.uniform(0, 2 * np.pi, WAVES).astype(np.float32)
         width = 1 + features + WAVES
@@ -34,24 +42,26 @@ class Surrogate:
         self._seen[place], self._errors[place] = row, error
         self.count += 1
 
-    def guess_shortfall(self, features: np.ndarray, allowed: float) -> np.ndarray:
-        """How far each row's error lies above `allowed`, under one draw of what the model holds possible."""
+    def guess_shortfall(self, features: np.ndarray) -> np.ndarray:
+        """How far each row's error lies above the allowed, under one draw of what the model holds possible."""
         if self.count > self._fitted_at + min(7, self.count // 20):
             self._fit()
         draw = solve_triangular(
             self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False
         )
-        guesses = self._expanded(features) @ (self._mean + NOISE * draw)
-        return np.asarray(guesses - self._normal_scores(np.array([allowed])))
+        guesses = self._expanded(features) @ (self._mean + NOISE * draw * (BOLDNESS if self._unit else 1))
+        return np.asarray(guesses - self._scores(np.array([self._allowed])))
 
     def _fit(self) -> None:
         known = min(self.count, MEMORY)
         self._sorted, self._fitted_at = np.sort(self._errors[:known]), self.count
         self._root = np.linalg.cholesky(self._precision)
-        pull = self._normal_scores(self._errors[:known]) @ self._seen[:known]
+        pull = self._scores(self._errors[:known]) @ self._seen[:known]
         self._mean = cho_solve((self._root, True), pull, check_finite=False)
 
-    def _normal_scores(self, errors: np.ndarray) -> np.ndarray:
+    def _scores(self, errors: np.ndarray) -> np.ndarray:
+        if self._unit:
+            return np.asarray(np.arcsinh(np.minimum((errors - self._allowed) / self._unit, HOPELESS)))
         below, up_to = self._sorted.searchsorted(errors), self._sorted.searchsorted(errors, "right")
         return np.asarray(ndtri((below + up_to + 1) / (2 * len(self._sorted) + 2)))
 

@@ -14,7 +14,7 @@ from ..tasks import Task
 from .fitting import Watch, fit_all
 from .history import History
 from .keeping import LAST, LOWEST_LOSS, MONITORED, EarlyStopping, Kept, Monitor
-from .problem import Problem, card_of, unscaled
+from .problem import Problem, card_of
 from .recipe import Recipe
 
 MOST_WATCHED_EPOCHS = 100_000
@@ -75,7 +75,7 @@ def train(
             raise ValueError(
                 f"at most {MOST_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
             )
-        testing = problem.examples(task.inputs(unscaled(recipe.inputs), "test")[0], task.targets("test"))
+        testing = problem.examples(task, recipe.inputs, "test")
         watch = Watch((testing, *filter(None, [problem.validation])), early_stopping, monitor)
 
     best = fit_all(problem, recipe, wanted, jobs, on_progress, watch)

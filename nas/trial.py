@@ -1,9 +1,10 @@
 """One trial of the search: train a cohort of a recipe, and find its best checkpoint.
 
 The test rows only score checkpoints that already exist. A cohort never sees them, and runs the same epochs
-whatever they say.
+whatever they say. Which restart goes on from a qualifier, training rows alone decide.
 """
 
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,28 +12,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import LANES, Dense
+from ..engine import LANES, Dense, Network
 from ..engine.cohort import Cohort, Examples, Stop, Stopped
 from ..tasks import Part, Task
+from .bench import Bench
 from .caution import is_cautious, private_risk
 from .certainty import worst_answers
+from .columns import is_large, spread_rows
 from .finds import Find
-from .fitting import CHECKPOINT_WEIGHTS
-from .problem import Problem, unscaled
-from .recipe import Recipe
+from .fitting import CHECKPOINT_WEIGHTS, EXPLOSION, qualify, start_cohort
+from .problem import Problem, input_blocks
+from .recipe import Qualifier, Recipe
 
 WORK_PER_LOOK = 10_000_000
 """Multiply-adds for each restart between two looks at the checkpoints so far."""
 CANDIDATES = 8
+SAMPLED_ROWS = 32_768
 JUDGED: tuple[Part, ...] = ("train", "test")
 
 
 @dataclass(frozen=True)
 class Outcome:
     find: Find | None
-    """None if every restart diverged, or the trial was stopped before its first look."""
+    """None if every restart diverged, the recipe was dropped, or the trial was stopped too soon."""
     networks: int
     finished: bool
+    sampled: float | None = None
+    """The error on a sample of the training rows after a qualifier."""
 
 
 class _Candidate(NamedTuple):
@@ -42,34 +48,77 @@ class _Candidate(NamedTuple):
     weights: np.ndarray
 
 
-def run_trial(task: Task, recipe: Recipe, stop: Stop) -> Outcome:
-    started, problem = time.monotonic(), Problem.of(task, recipe)
-    rows = list(zip(task.inputs(unscaled(recipe.inputs), *JUDGED), map(task.targets, JUDGED), strict=True))
-    cohort = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed, stop=stop)
+def restarts_of(task: Task, recipe: Recipe) -> range:
+    """Those that a trial trains on all rows. On a large table, sixteen pay only if they are bred."""
+    return range(1 if is_large(task) and not recipe.settings.is_bred else LANES)
+
+
+def run_trial(bench: Bench, recipe: Recipe, stop: Stop, bar: float = math.inf) -> Outcome:
+    """A recipe is dropped after its qualifier if its error on a sample of training rows is above `bar`."""
+    outcome, qualified, started = Outcome(None, 0, False), None, time.monotonic()
+    with suppress(Stopped):
+        if qualifier := recipe.qualifier:
+            qualified, outcome = _qualify(bench, recipe, qualifier, stop)
+            if outcome.sampled == math.inf or (outcome.sampled or 0) > bar:
+                return replace(outcome, finished=True)
+        with bench.room_for(recipe, sum(len(bench.task.rows[part]) for part in JUDGED)):
+            final = _on_all_rows(bench, recipe, qualified, stop, started)
+        return replace(final, networks=outcome.networks or final.networks, sampled=outcome.sampled)
+    return outcome
+
+
+def _qualify(bench: Bench, recipe: Recipe, qualifier: Qualifier, stop: Stop) -> tuple[np.ndarray, Outcome]:
+    task, rows = bench.task, len(bench.columns.targets)
+    # Every recipe meets the same sample, so that its luck is the same for all.
+    sample = spread_rows(rows, round(SAMPLED_ROWS * bench.lopsidedness), 0)
+    with bench.room_for(recipe, max(qualifier.rows, len(sample))):
+        problem = _problem(bench, recipe, spread_rows(rows, qualifier.rows, recipe.seed), stop)
+        qualified = qualify(problem, qualifier.settings, recipe.seed, stop)
+        problem = Problem.of(task, recipe, sample, bench.columns)
+        best = start_cohort(problem, recipe, range(1), stop, qualified)
+        error = problem.error(_unless_exploded(best.errors(best.weights[None], problem.training))[0, 0])
+    return qualified, Outcome(None, qualified.shape[1], False, error)
+
+
+def _problem(bench: Bench, recipe: Recipe, rows: np.ndarray | slice, stop: Stop) -> Problem:
+    _heed(stop)  # the time may have run out in the wait for memory
+    return Problem.of(bench.task, recipe, rows, bench.columns)
+
+
+def _on_all_rows(
+    bench: Bench, recipe: Recipe, qualified: np.ndarray | None, stop: Stop, started: float
+) -> Outcome:
+    task = bench.task
+    problem, restarts = _problem(bench, recipe, slice(None), stop), restarts_of(task, recipe)
+    cohort = start_cohort(problem, recipe, restarts, stop, qualified)
     # Where the result must hold on private rows, the luckiest checkpoint on the test rows is a poor choice.
-    testing = None if is_cautious(task) else problem.examples(*rows[1])
+    testing = None if is_cautious(task) else problem.examples(task, recipe.inputs, "test")
     size = problem.architecture.parameters
     stride = max(1, min(WORK_PER_LOOK // (size * len(problem.training.rows)), CHECKPOINT_WEIGHTS // size))
     nearest: list[_Candidate] = []
     finished = False
     with suppress(Stopped):
+        if qualified is not None:  # the early epochs' rates are too high for any of them to be the best
+            cohort.advance(recipe.settings.epochs * 3 // 4)
         while cohort.epoch < recipe.settings.epochs:
             nearest = _look(cohort, cohort.advance(stride, keep_all=True), problem.training, testing, nearest)
         finished = True
 
-    finds = []
+    finds, seconds = [], time.monotonic() - started
     for candidate in nearest:
         kept = replace(recipe, restart=candidate.restart, epoch=candidate.epoch)
-        finds.append(_judge(task, problem, kept, candidate.weights, rows, time.monotonic() - started))
+        layers, error = problem.folded(candidate.weights), problem.error(candidate.error)
+        if not all(np.isfinite(one.kernel).all() for one in layers if isinstance(one, Dense)):
+            break  # folding in the scaler has overflowed
+        misses = error > task.metric.error(task.threshold) + 1e-9
+        find = Find(kept, layers, size, error, False, error, False, seconds)
+        # On a large table, bounding the rounding takes longer than training, and can't help a miss.
+        finds.append(find if misses and testing and is_large(task) else _judge(task, find, stop))
         # The next is worth judging only if it was rounding that kept this one from passing.
-        if (
-            finds[-1].passes
-            or not testing
-            or problem.error(candidate.error) > task.metric.error(task.threshold) + 1e-9
-        ):
+        if finds[-1].passes or not testing or misses:
             break
     best = min((find for find in finds if np.isfinite(find.risk)), key=lambda find: find.merit, default=None)
-    return Outcome(best, LANES if cohort.epoch else 0, finished)
+    return Outcome(best, len(restarts) if cohort.epoch else 0, finished)
 
 
 def _look(
@@ -86,31 +135,42 @@ def _look(
     hopeful = np.flatnonzero(errors.min(axis=1) < bar)
     if not len(hopeful):
         return nearest
-    errors = np.maximum(errors[hopeful], cohort.errors(checkpoints[hopeful], training) if testing else 0)
+    on_training = cohort.errors(checkpoints[hopeful], training) if testing else errors[hopeful]
+    errors, lanes = np.maximum(errors[hopeful], _unless_exploded(on_training)), errors.shape[1]
     found = []
     for place in np.argsort(errors, axis=None, kind="stable")[:CANDIDATES].tolist():
-        at, lane = int(hopeful[place // LANES]), place % LANES
+        at, lane = int(hopeful[place // lanes]), place % lanes
         if (error := errors.flat[place]) <= bar and np.isfinite(error):
             found.append(_Candidate(error, first_epoch + at, lane, checkpoints[at, :, lane].copy()))
     return sorted(nearest + found, key=lambda one: one[:3])[:CANDIDATES]
 
 
-def _judge(
-    task: Task,
-    problem: Problem,
-    recipe: Recipe,
-    weights: np.ndarray,
-    rows: list[tuple[np.ndarray, np.ndarray]],
-    seconds: float,
-) -> Find:
-    layers, size, metric = problem.folded(weights), problem.architecture.parameters, task.metric
-    pairs = [(worst_answers(task, layers, inputs, truth), truth) for inputs, truth in rows]
-    scores = [metric.score(*pair) for pair in pairs]
+def _unless_exploded(training_errors: np.ndarray) -> np.ndarray:
+    """Targets are scaled so that always giving the mean has an error of 1."""
+    return np.where(training_errors < EXPLOSION, training_errors, np.inf)
+
+
+def _judge(task: Task, find: Find, stop: Stop) -> Find:
+    """The find with its verdict on all rows, if float32 rounding goes against it on each."""
+    metric, network, scores, logits = task.metric, Network.stack(find.layers[:-1]), [], []
+    for part in JUDGED:
+        truth, answers, outputs, done = task.targets(part), [], [], 0
+        for inputs in input_blocks(task, find.recipe.inputs, part):
+            if is_large(task):
+                _heed(stop)
+            answers.append(worst_answers(task, find.layers, inputs, truth[done : done + len(inputs)]))
+            outputs += [network.predict(inputs)] if is_cautious(task) else []
+            done += len(inputs)
+        scores.append(metric.score(np.concatenate(answers), truth))
+        logits += [np.concatenate(outputs)] if outputs else []
     passes = wins = all(metric.meets(score, task.threshold) for score in scores)
     error = risk = float(np.max([metric.error(score) for score in scores]))
-    if not all(np.isfinite(layer.kernel).all() for layer in layers if isinstance(layer, Dense)):
-        error = risk = np.inf  # folding in the scaler has overflowed
     if is_cautious(task) and np.isfinite(error):
-        private = private_risk(task, layers, rows)
+        private = private_risk(task, network.stored_parameters, *logits)
         risk, wins = max(error, private), passes and private <= metric.error(task.threshold)
-    return Find(recipe, layers, size, error, passes, risk, wins, seconds)
+    return replace(find, error=error, passes=passes, risk=risk, wins=wins)
+
+
+def _heed(stop: Stop) -> None:
+    if stop.flag[0]:
+        raise Stopped

@@ -21,6 +21,8 @@ class SearchStory:
     """Rows of (epoch, training score, test score)."""
     kept_epoch: int
     summary: list[str]
+    qualifier_rows: int | None = None
+    """The rows of a first round of training, which the curves follow."""
 
 
 def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) -> str:

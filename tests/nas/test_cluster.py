@@ -46,6 +46,16 @@ def test_a_search_outlives_a_killed_worker_and_its_winner_replays(cluster, make_
     assert replay(task, result.network).matches
 
 
+def test_a_cluster_runs_qualifiers_on_a_large_table(cluster, make_task, monkeypatch):
+    monkeypatch.setattr("netgolf.nas.study.LARGE_WORK", 2e6)
+    inputs = np.random.default_rng(0).normal(size=(24_000, 4))
+    task = make_task(inputs, inputs[:, 0] * inputs[:, 1] > 0, test=4000, threshold=0.9)
+    result = search(task, trials=20, scheduler=cluster.address)
+    assert (result.trials, result.grade.verdict) == (20, "pass")
+    assert any(find.recipe.qualifier for find in result.front)
+    assert replay(task, result.network).matches
+
+
 def test_a_cluster_too_large_for_its_driver_gets_longer_trials(cluster, monkeypatch):
     monkeypatch.setattr("netgolf.nas.cluster.THREADS_FED", 1)
     result = search(task := load_task("iris"), trials=20, scheduler=cluster.address)

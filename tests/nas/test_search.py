@@ -5,6 +5,7 @@ import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.cohort import Cohort, Stop
 from netgolf.nas import NothingTrained, replay, search
+from netgolf.nas.bench import Bench
 from netgolf.nas.certainty import worst_answers
 from netgolf.nas.study import open_study
 from netgolf.nas.trial import run_trial
@@ -33,12 +34,12 @@ def test_changing_the_test_rows_changes_no_recipes_trajectory(make_task, monkeyp
 
     monkeypatch.setattr(Cohort, "advance", watched)
     differed = bred = 0
-    with open_study(honest, 0, 60, None) as study:
+    with open_study(Bench(honest), 0, 60, None) as study:
         for _ in range(40):
             proposal, trajectories, outcomes = study.propose(), [], []
             for task in honest, flipped:
                 seen.clear()
-                outcomes.append(run_trial(task, proposal.recipe, Stop()))
+                outcomes.append(run_trial(Bench(task), proposal.recipe, Stop()))
                 trajectories.append(list(seen))
             assert trajectories[0]
             assert trajectories[0] == trajectories[1]
@@ -138,10 +139,10 @@ def test_the_search_finds_two_columns_that_matter_only_together(make_task):
 def test_every_trial_keeps_within_the_tasks_limits(limits):
     Path("strict.toml").write_text(f'extends = "breast-cancer"\nlimits = {{{limits}}}')
     task = load_task("strict.toml")
-    with open_study(task, 0, 60, None) as study:
+    with open_study(bench := Bench(task), 0, 60, None) as study:
         for _ in range(40):
             proposal = study.propose()
-            study.record(proposal, outcome := run_trial(task, proposal.recipe, Stop()))
+            study.record(proposal, outcome := run_trial(bench, proposal.recipe, Stop()))
             recipe, allowed = proposal.recipe, task.limits
             assert outcome.find.parameters <= allowed.parameters
             assert recipe.settings.epochs <= allowed.epochs

@@ -1,0 +1,152 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from netgolf.engine import Hidden, Network, Settings
+from netgolf.engine.cohort import Cohort, Stop
+from netgolf.nas import Recipe, replay, search, train
+from netgolf.nas.bench import Bench
+from netgolf.nas.problem import Problem
+from netgolf.nas.promotion import Promotion
+from netgolf.nas.pruning import rerank
+from netgolf.nas.recipe import Qualifier
+from netgolf.nas.trial import run_trial
+from netgolf.submissions import UnreadableModel, grade, read_model, write_model
+from netgolf.tasks import load_task
+
+
+@pytest.fixture(autouse=True)
+def short_trials(monkeypatch):
+    """So little work that 20,000 rows need a qualifier, as half a million usually do."""
+    monkeypatch.setattr("netgolf.nas.study.LARGE_WORK", 3e6)
+
+
+def curved(rows=24_000):
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(rows, 6))
+    return 50 + 3 * inputs, np.abs(inputs[:, 4]) + inputs[:, 1] + random.normal(0, 0.2, rows)
+
+
+@pytest.fixture
+def task(make_task):
+    return make_task(*curved(), test=4000, threshold=0.25, classes=0)
+
+
+def qualified(task, generation=4, bias=True):
+    hidden, qualifier = (Hidden(4, "leaky_relu", bias),), Qualifier(3000, Settings(8, generation=generation))
+    return Recipe(task.form(scaling="standard"), hidden, Settings(4, 256), seed=5, qualifier=qualifier)
+
+
+@pytest.mark.parametrize(("generation", "bias"), [(4, True), (None, True), (4, False)])
+def test_a_trial_with_a_qualifier_replays_and_its_error_is_on_all_rows(task, generation, bias):
+    find = run_trial(Bench(task), qualified(task, generation, bias), Stop()).find
+    write_model(again := train(task, find.recipe), "m.h5")
+    inputs = task.inputs(task.form(), "test")[0]
+    assert np.array_equal(again.predict(inputs), Network.stack(find.layers).predict(inputs))
+    assert replay(task, read_model("m.h5")).epochs == 12
+    assert replay(task, read_model("m.h5")).matches
+    graded = grade(task, again)
+    assert find.error == pytest.approx(max(graded.train, graded.test), rel=1e-3)
+
+
+def test_a_forged_qualifier_cannot_ask_for_any_amount_of_work(task):
+    model = train(task, qualified(task))
+    recipe = model.card.recipe | {"qualifier": {"rows": 9, "settings": {"epochs": 10**6}}}
+    with pytest.raises(UnreadableModel, match="5,000 epochs"):
+        replay(task, replace(model, card=model.card.model_copy(update={"recipe": recipe})))
+
+
+def test_a_weak_recipe_is_dropped_on_training_rows_alone(task, make_task, monkeypatch):
+    inputs, targets = curved()
+    other = make_task(
+        inputs, np.r_[targets[:-4000], -targets[-4000:]], test=4000, threshold=0.25, classes=0, name="b"
+    )
+    seen, advance = [], Cohort.advance
+    monkeypatch.setattr(Cohort, "advance", lambda *a, **k: seen.append(advance(*a, **k)) or seen[-1])
+    dropped = run_trial(Bench(task), qualified(task), Stop(), bar=0.1)
+    assert (dropped.find, dropped.finished, len(seen)) == (None, True, 1)
+    assert run_trial(Bench(other), qualified(task), Stop(), bar=1).sampled == dropped.sampled
+    flipped = [one.tobytes() for one in seen[1:]]
+    seen.clear()
+    assert run_trial(Bench(task), qualified(task), Stop(), bar=1).find.passes
+    assert [one.tobytes() for one in seen] == flipped
+
+
+def test_the_bar_allows_for_what_all_rows_have_gained_so_far():
+    promotion = Promotion()
+    assert promotion.bar(9) == np.inf
+    for sampled in 9.1, 9.2, 9.15:
+        promotion.learn(sampled, sampled - 0.25, wins=True)
+    assert (promotion.bar(9), promotion.forecast(10)) == pytest.approx((9.25, 9.75))
+    promotion.learn(9.5, None, wins=False)
+    assert promotion.bar(9) == 9.5
+
+
+def test_a_search_repeats_resumes_replays_and_reports(task):
+    one, two = search(task, trials=40, jobs=1), search(task, trials=40, jobs=2, study="study")
+    assert (one.recipe, one.unseen_estimate) == (two.recipe, two.unseen_estimate)
+    assert (one.grade.verdict, one.grade.inputs.columns) == ("pass", ("x1", "x4"))
+    assert one.unseen_estimate.score < 0.3
+    assert b'"sampled"' in Path("study/journal.log").read_bytes()
+    resumed = search(task, trials=44, study="study")
+    assert resumed.trials == 44
+    assert resumed.grade.parameters <= one.grade.parameters
+    assert replay(task, resumed.network).matches
+    replace(one, recipe=qualified(task)).write_report("page.html")
+    assert "a qualifier on 3,000 of the rows" in Path("page.html").read_text()
+
+
+@pytest.mark.parametrize("limits", ["epochs = 1", "epochs = 17, all_columns = true, units = 3"])
+def test_a_qualifier_counts_towards_the_limits(task, limits):
+    Path("strict.toml").write_text(f'extends = "made.toml"\nlimits = {{{limits}}}')
+    result = search(strict := load_task("strict.toml"), trials=12)
+    assert all(find.recipe.epochs_trained <= strict.limits.epochs for find in result.front)
+    assert [
+        check.rule for check in result.grade.checks if check.status == "fail" and "rmse" not in check.rule
+    ] == []
+
+
+def test_private_rows_give_a_large_table_its_estimate(make_task):
+    task = make_task(*curved(), test=4000, threshold=0.3, classes=0, extra='split.private = ["0-1999"]')
+    result = search(task, trials=15)
+    assert (result.grade.verdict, result.unseen_estimate.meets) == ("pass", True)
+
+
+def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(make_task):
+    inputs = np.random.default_rng(0).normal(size=(9000, 12))
+    inputs[:, 11], inputs[:, 0] = inputs[:, 10], 7
+    task = make_task(inputs, inputs[:, 8:11].prod(axis=1) > 0, test=1000, threshold=0.9)
+    ranked = rerank(Bench(task), list(task.columns), 1)
+    assert sorted(ranked) == sorted(task.columns)
+    assert set(ranked[:3]) in ({"x8", "x9", "x10"}, {"x8", "x9", "x11"})
+
+
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_large_table_is_scaled_as_a_small_one_is(task, monkeypatch, bias):
+    large = Problem.of(task, qualified(task, bias=bias))
+    monkeypatch.setattr("netgolf.nas.columns.MOST_SMALL_ROWS", 10**6)
+    small = Problem.of(task, qualified(task, bias=bias))
+    np.testing.assert_allclose(large.training.rows, small.training.rows, atol=1e-5)
+    np.testing.assert_array_equal(large.training.targets, small.training.targets)
+
+
+def test_trials_wait_for_memory_and_one_that_is_too_large_runs_alone(task):
+    bench, inside, most = Bench(task), set(), []
+
+    def hold(rows):
+        with bench.room_for(qualified(task), rows):
+            inside.add(threading.get_ident())
+            time.sleep(0.02)
+            most.append(len(inside))
+            inside.remove(threading.get_ident())
+
+    for rows, fit in (2 * 10**6, 2), (10**9, 1):
+        most.clear()
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(hold, [rows] * 8))
+        assert len(most) == 8
+        assert max(most) <= fit
