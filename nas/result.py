@@ -97,7 +97,7 @@ class SearchResult:
             history=[(seconds, find.parameters, find.passes) for seconds, find in self.history],
             curves=self._curves(),
             kept_epoch=self.recipe.epoch or 0,
-            qualifier_rows=self.recipe.qualifier and self.recipe.qualifier.rows,
+            qualifier_rows=self.recipe.qualifier.rows if self.recipe.qualifier else None,
             summary=self.summary(),
         )
         page = search_page(self.task, self.network, self.grade, story)

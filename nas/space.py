@@ -73,7 +73,7 @@ class Space:
                 "batch_size": FloatDistribution(48, 256, log=True),
                 "steps_a_generation": FloatDistribution(400, 3000, log=True),
                 "learning_rate": FloatDistribution(*LARGE_RATES[for_classes], log=True),
-                "weight_decay": FloatDistribution(*(one / rows for one in LARGE_DECAYS), log=True),
+                "weight_decay": FloatDistribution(LARGE_DECAYS[0] / rows, LARGE_DECAYS[1] / rows, log=True),
                 "give_up": FloatDistribution(*(LARGE_GIVE_UP if for_classes else (0, 0))),
             }
         return {

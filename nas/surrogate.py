@@ -43,7 +43,7 @@ class Surrogate:
         self.count += 1
 
     def guess_shortfall(self, features: np.ndarray) -> np.ndarray:
-        """How far each row's error lies above the allowed, under one draw of what the model holds possible."""
+        """How far each row's error lies above the allowed, under one draw of what the model believes."""
         if self.count > self._fitted_at + min(7, self.count // 20):
             self._fit()
         draw = solve_triangular(

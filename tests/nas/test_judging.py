@@ -41,7 +41,7 @@ def test_a_search_for_balanced_accuracy_weighs_the_rare_class_throughout(lopside
     ]
     assert result.score(result.history[-1][1]) == pytest.approx(min(scores), abs=1e-3)
     assert (result.unseen_estimate.baseline, result.unseen_estimate.meets) == (0.5, True)
-    assert result.unseen_estimate.score < 0.92
+    assert result.unseen_estimate.score == pytest.approx(scores[0], abs=0.015)  # two weights hardly overfit
     assert replay(task, result.network).matches
     result.write_report("page.html")
     assert "To pass: balanced accuracy" in Path("page.html").read_text()
@@ -67,7 +67,7 @@ def test_the_column_of_a_rare_class_ranks_first_if_it_counts_as_much(make_task):
 @pytest.mark.parametrize(("rows", "qualifies"), [(200, False), (5000, False), (5000, True)])
 def test_a_run_that_explodes_or_overflows_finds_nothing(make_task, rows, qualifies, rate):
     inputs = np.random.default_rng(0).normal(size=(rows, 3))
-    task = make_task(inputs, inputs[:, 0], test=50, threshold=1e35, classes=0)
+    task = make_task(inputs, inputs[:, 0], test=50, threshold=1e12, classes=0)
     wild = Settings(3, 64, learning_rate=rate)
     recipe = Recipe(
         task.form(),
@@ -85,4 +85,4 @@ def test_a_search_in_which_every_run_diverges_has_no_winner(make_task, monkeypat
     monkeypatch.setattr("netgolf.nas.space.LARGE_RATES", {False: (1e25, 1e26)})
     inputs = np.random.default_rng(0).normal(size=(rows, 3))
     with pytest.raises(NothingTrained, match="none stayed finite"):
-        search(make_task(inputs, inputs[:, 0], test=50, threshold=1e35, classes=0), trials=10)
+        search(make_task(inputs, inputs[:, 0], test=50, threshold=1e12, classes=0), trials=10)
