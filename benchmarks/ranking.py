@@ -52,7 +52,7 @@ def varied(model: Model, chance: np.random.Generator) -> Model:
 def write_class(folder: Path, students: int) -> None:
     task, chance = load_task(TASK), np.random.default_rng(0)
     trained = [train(task, Recipe(task.form(scaling="standard"), Hidden.parse(shape))) for shape in SHAPES]
-    rows = ["Student,ID,SIS User ID,SIS Login ID,Section,Golf (7)", "Points Possible,,,,,20.00"]
+    rows = [f"Student,ID,SIS User ID,SIS Login ID,Section,{TASK} (7)", "Points Possible,,,,,20.00"]
     model = trained[0]
     with zipfile.ZipFile(folder / "submissions.zip", "w", zipfile.ZIP_DEFLATED) as download:
         for number in range(students):

@@ -41,7 +41,7 @@ def rank(
     column: GradebookColumn = None,
     deadline: Annotated[
         datetime | None,
-        Option(formats=TIMES, metavar="'YYYY-MM-DD HH:MM'", help="Later attempts on Blackboard are late."),
+        Option(formats=TIMES, metavar="'YYYY-MM-DD HH:MM'", help="Later attempts are late. Not for Canvas."),
     ] = None,
     final: Final = False,
     names: RealNames = False,
@@ -105,6 +105,7 @@ def checking_input() -> Iterator[None]:
 
 def say_results(results: "Results", site: Path | None, as_json: bool) -> None:
     from ..leaderboard import standings_table
+    from ..leaderboard.archives import EDITED
 
     if as_json:
         say_json(results.to_json() | {"site": site and str(site)})
@@ -112,5 +113,7 @@ def say_results(results: "Results", site: Path | None, as_json: bool) -> None:
         say(*standings_table(results.task, results.standings).splitlines())
     say("", *results.notices(), aside=True)
     if site:
+        if (edited := site.parents[1] / EDITED).is_dir():
+            say(f"Files that you had changed are kept in {edited}.", aside=True)
         say(f"Marks and feedback are in {site.parents[1]}. Publish only {site.parent}:", aside=True)
         say(f"  {site.absolute().as_uri()}", aside=True)

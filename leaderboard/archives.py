@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -22,6 +23,8 @@ RESULTS = (
     *("standings.md", "standings.json"),
 )
 """What `netgolf rank` writes. Beside its marker, they are not taken for submissions."""
+EDITED = "edited"
+"""Where a run keeps those of them that the user had changed."""
 
 
 class UnusableInput(Exception):
@@ -46,9 +49,7 @@ class File:
 
     @property
     def is_debris(self) -> bool:
-        hidden = any(
-            part.startswith((".", "__MACOSX")) and part != ".." for part in PurePosixPath(self.path).parts
-        )
+        hidden = any(map(_is_hidden, PurePosixPath(self.path).parts))
         return hidden or self.name.lower() in ("thumbs.db", "desktop.ini")
 
     @contextmanager
@@ -105,20 +106,28 @@ def zipped_files(path: Path, most: int, name: str) -> Iterator[list[File]]:
 
 
 def _with_empty_folders(listing: list[File]) -> list[File]:
-    """The files, and a stand-in in each empty folder, so that its student isn't overlooked."""
+    """The files, and a stand-in in each folder that shows none, so that its student isn't overlooked."""
     filled = {parent for file in listing if not file.is_debris for parent in PurePosixPath(file.path).parents}
-    return [
-        file if file.name else File(f"{file.path}(empty folder)", 0, io.BytesIO)
+    bare = {
+        PurePosixPath(*takewhile(lambda part: not _is_hidden(part), file.path.split("/")[:-1]))
         for file in listing
-        if file.name or not (file.is_debris or PurePosixPath(file.path) in filled)
-    ]
+        if file.is_debris or not file.name
+    }
+    filled |= {PurePosixPath(file.path).parent for file in listing if file.name == RESULTS_MARKER}
+    filled |= {PurePosixPath(), *(parent for folder in bare for parent in folder.parents)}
+    stand_ins = (File(f"{folder}/(empty folder)", 0, io.BytesIO) for folder in sorted(bare - filled))
+    return [*(file for file in listing if file.name), *stand_ins]
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "__MACOSX")) and name != ".."
 
 
 def _walk(folder: Path) -> Iterator[File]:
     for parent, folders, names in os.walk(folder):
         if RESULTS_MARKER in names:
             folders[:], names = (
-                [name for name in group if name not in RESULTS] for group in (folders, names)
+                [name for name in group if name not in (*RESULTS, EDITED)] for group in (folders, names)
             )
         others = [name for name in folders if not Path(parent, name, RESULTS_MARKER).exists()]
         for name in (*names, *others):

@@ -15,9 +15,10 @@ from ..tasks.files import writing
 from ..tasks.text import printable
 from .archives import files_of
 from .entries import Record, Student, missing_entry
+from .feedback import passed_over
 from .intake import Attempt
 from .marks import show_mark
-from .ranking import _grade_attempt
+from .ranking import grade_attempt
 from .standings import Standing, standings_of
 from .unpacking import Attachment
 
@@ -30,7 +31,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     """For the best model among the files."""
     with files_of(submission) as files:
         own = [Attachment(file.path, file) for file in files if not file.is_debris]
-        graded, _ = _grade_attempt(task, None, 0, Attempt(STUDENT, False, None, own))
+        graded, fates = grade_attempt(task, 0, Attempt(STUDENT, own))
     entries = [one.entry for one in graded]
     [standing] = standings_of(task, entries or [missing_entry(task, STUDENT)])
     grade, passed = standing.grade, standing.rank is not None
@@ -42,6 +43,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     ]
     if others:
         lines.append("\n".join(["Also graded:", *others]))
+    lines += passed_over(fates)
     if standing.mark is not None:
         lines.append(_about_marks(task, passed))
     return {

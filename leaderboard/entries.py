@@ -1,7 +1,8 @@
 """What is ranked: a student's graded model as plain values, which can be stored and outlive the file."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..submissions.grading import score
 from ..submissions.records import Record as Record
 from ..submissions.records import record_of as record_of
 from ..tasks import Task
+from ..tasks.errors import listed
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -20,6 +22,10 @@ class Student:
     name: str
     system: str = ""
     """The course system that gave the id, if any did."""
+    members: tuple["Student", ...] = ()
+    """Of a group that handed in together, where the download names them."""
+    rows: tuple[int, ...] = field(default=(), compare=False)
+    """In the gradebook, once `class_list` has matched them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +39,10 @@ class Entry:
     days_late: int = 0
     private: float | None = None
     """From `private_score`. It stands apart from the grade, so that showing a grade can't give it away."""
+
+
+def names_listed(names: Iterable[str], most: int = 10) -> str:
+    return listed((f'"{name}"' if "," in name else name for name in names), most)
 
 
 def invalid_record(task: Task, reason: str) -> dict[str, Any]:

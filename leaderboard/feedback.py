@@ -1,21 +1,33 @@
 """What one student is told. It names no other student, and shows no flag."""
 
+from collections.abc import Iterable
+
 from ..submissions.records import grade_text
 from ..tasks import Task
+from ..tasks.errors import listed
 from ..tasks.text import printable
 from .marks import show_mark
 from .standings import Standing
+from .unpacking import Fate
+
+MOST_FILES = 20
 
 
-def feedback_text(task: Task, standing: Standing, *, shown_as: str | None, provisional: bool) -> str:
-    entry, marks = standing.entry, task.definition.marks
+def feedback_text(
+    task: Task, standing: Standing, files: Iterable[Fate], *, shown_as: str | None, provisional: bool
+) -> str:
+    entry, earlier, marks = standing.entry, standing.earlier, task.definition.marks
     lines = [f"Feedback for {standing.student.name} on {task.name}", ""]
     if standing.mark is None:
         lines.append("Mark: none, since there is no model that can be graded.")
     else:
         lines.append(f"Mark: {show_mark(standing.mark)} of {show_mark(marks.best)}")
-    if entry.days_late and marks.late_penalty and standing.mark is not None:
-        lines.append(f"Late penalty, already taken off: {show_mark(entry.days_late * marks.late_penalty)}")
+    if earlier:
+        lines.append(
+            f"The mark is for {earlier.file}, which earns more than your best entry after its penalty."
+        )
+    if (penalty := (earlier or entry).days_late * marks.late_penalty) and standing.mark is not None:
+        lines.append(f"Late penalty, already taken off: {show_mark(penalty)}")
     if standing.rank:
         lines.append(f"Rank: {standing.rank:,}")
     if provisional:
@@ -23,6 +35,14 @@ def feedback_text(task: Task, standing: Standing, *, shown_as: str | None, provi
     if entry.file:
         best = f", the best of your {standing.entries} entries" if standing.entries > 1 else ""
         lines.append(f"File: {entry.file}{best}")
+    lines += passed_over(files)
     if shown_as:
         lines.append(f"On the leaderboard you are: {shown_as}")
-    return "\n".join([*map(printable, lines), "", grade_text(entry.grade), "", marks.in_words(), ""])
+    grades = [grade_text(entry.grade), *([grade_text(earlier.grade, earlier.file or "")] if earlier else [])]
+    return "\n\n".join(["\n".join(map(printable, lines)), *grades, marks.in_words()]) + "\n"
+
+
+def passed_over(files: Iterable[Fate]) -> list[str]:
+    """A line on those of a student's files that played no part, if any did."""
+    paths = [fate.path for fate in files if fate.is_passed_over]
+    return [printable(f"Files passed over: {listed(paths, MOST_FILES)}")] if paths else []

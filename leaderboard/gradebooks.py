@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..tasks import Task, UnreadableTable
@@ -13,7 +12,7 @@ from ..tasks.hints import TableHints
 from ..tasks.sheets import Sheet, read_sheet
 from ..tasks.text import as_cell, plain
 from .archives import UnusableInput
-from .entries import Student
+from .entries import Student, names_listed
 from .marks import show_mark
 from .standings import Standing
 
@@ -22,6 +21,7 @@ ASSIGNMENT = re.compile(r"(.*) \(\d+\)", re.DOTALL)
 """The heading of one in Canvas."""
 PARTICIPANT = re.compile(r"\D+?(\d+)")
 """Moodle's identifier: a word in the site's language, and the id."""
+MOST_REPLACED = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +33,31 @@ class Gradebook:
     """How many of the first columns say who a student is."""
     column: int
     """For the marks."""
+    heading: str
+    """Of that column."""
     maximum: str | None
     """What the column is out of, as the sheet writes it."""
-    new_heading: str | None = None
-    """Of the column, if the sheet doesn't have it yet."""
+    is_new: bool = False
+    """Whether the sheet doesn't have the column yet."""
     points_row: int | None = None
     """Where such a column's maximum goes."""
+    unreal: frozenset[int] = frozenset()
+    """The row of Canvas's Test Student."""
+    blind: bool = False
+    """Whether it hides the names."""
+    teams: Sequence[tuple[int, str]] = ()
+    """Each cell that may name a Moodle team, with its row."""
+    handed_in: dict[int, str] = field(default_factory=dict)
+    """Moodle's time of each row's submission."""
+    statuses: dict[int, str] = field(default_factory=dict)
+    """Moodle's status of each row's submission, if it is in English."""
+
+    def cell(self, row: int) -> str:
+        """What the marks' column holds so far."""
+        return "".join(self.sheet.rows[row][self.column : self.column + 1]).strip()
+
+    def is_excused(self, row: int) -> bool:
+        return self.cell(row).upper() == "EX"
 
 
 def read_gradebook(
@@ -63,53 +82,51 @@ def read_gradebook(
         raise UnusableInput(f"{path}: {error}") from None
 
 
-def match(book: Gradebook, students: Collection[Student]) -> dict[Student, list[int]]:
-    """The row of each student who surely has one, or the rows of a Moodle team.
-
-    A student from the gradebook's own system goes by id, and any other by a name, login or address that
-    only one row has.
-    """
-    by_id, by_cell = defaultdict(list), defaultdict(set)
-    for row, student in book.students.items():
-        by_id[student.system, student.id].append(row)
-        for cell in (student.name, *book.sheet.rows[row][: book.about]):
-            for spelt in {cell, cell.partition("@")[0]}:
-                by_cell[_words(spelt)].add(row)
-    systems = {system for system, _ in by_id}
-    with_id = {one: by_cell.get(_words(one.id), set()) for one in students if one.system not in systems}
-    spoken_for = {row for rows in with_id.values() if len(rows) == 1 for row in rows}
-    found = {}
-    for student in students:
-        own, named = by_id.get((student.system, student.id), []), by_cell.get(_words(student.name), set())
-        if student in with_id:
-            rows = with_id[student] or (set() if named <= spoken_for else named)  # that may be a namesake's
-            own = list(rows) if len(rows) == 1 else []
-        elif student.system == "Moodle" and not any(
-            _words(book.students[row].name) == _words(student.name) for row in named
-        ):
-            own = sorted(named) or own  # a team's name stands in its members' rows, and its id is not theirs
-        found[student] = own
-    claims = Counter(row for rows in found.values() for row in rows)
-    return {one: rows for one, rows in found.items() if rows and all(claims[row] == 1 for row in rows)}
-
-
 def filled(book: Gradebook, task: Task, standings: Sequence[Standing]) -> bytes:
     """The export as CSV, with each mark scaled to its column's maximum. Without a mark, a cell is left."""
-    sheet, best = book.sheet, task.definition.marks.best
     cells = {}
-    if book.new_heading:
-        cells = {(row, book.column): "" for row in range(sheet.header, len(sheet.rows))}
-        cells[sheet.header, book.column] = as_cell(book.new_heading)
+    if book.is_new:
+        cells = dict.fromkeys(range(book.sheet.header, len(book.sheet.rows)), "")
+        cells[book.sheet.header] = as_cell(book.heading)
         if book.points_row is not None:
-            cells[book.points_row, book.column] = show_mark(best)
+            cells[book.points_row] = show_mark(task.definition.marks.best)
+    cells |= {row: mark for row, mark in _marks(book, task, standings).items() if not book.is_excused(row)}
+    return book.sheet.edited({(row, book.column): text for row, text in cells.items()})
+
+
+def filling_notices(book: Gradebook, task: Task, standings: Sequence[Standing]) -> list[str]:
+    """What `filled` does, in words."""
+    marks = dict(sorted(_marks(book, task, standings).items()))
+    excused = [book.students[row].name for row in marks if book.is_excused(row)]
+    replaced = [
+        f"{book.students[row].name}: {old} by {mark}"
+        for row, mark in marks.items()
+        if (old := book.cell(row)) and not book.is_excused(row) and _amount(old) != _amount(mark)
+    ]
+    maximum = book.maximum or show_mark(task.definition.marks.best)
+    return [
+        f"Marks in the gradebook ({len(marks) - len(excused):,}): in the {'new ' * book.is_new}column "
+        f"{book.heading!r}, out of {maximum}.",
+        *([f"Left as excused ({len(excused):,}): {names_listed(excused, len(excused))}"] if excused else []),
+        *(
+            [f"Cells replaced ({len(replaced):,}): {names_listed(replaced, MOST_REPLACED)}"]
+            if replaced
+            else []
+        ),
+    ]
+
+
+def _marks(book: Gradebook, task: Task, standings: Sequence[Standing]) -> dict[int, str]:
+    """By row, as the sheet writes numbers."""
+    best = task.definition.marks.best
     scale = (_amount(book.maximum or "") or best) / best
     point = "," if re.search(r",\d\d?$", book.maximum or "") else "."
-    rows = match(book, [standing.student for standing in standings])
-    for standing in standings:
-        if standing.mark is not None:
-            mark = show_mark(standing.mark * scale).replace(".", point)
-            cells |= {(row, book.column): mark for row in rows.get(standing.student, ())}
-    return sheet.edited(cells)
+    return {
+        row: show_mark(standing.mark * scale).replace(".", point)
+        for standing in standings
+        if standing.mark is not None
+        for row in standing.student.rows
+    }
 
 
 def _canvas(
@@ -134,10 +151,17 @@ def _canvas(
         for place in range(ids + 1, len(heading))
         if wanted & {_words(heading[place]), _words(titles.get(place, heading[place]))}
     ]
-    if not places and not column and len(titles) == 1 and not any(rows[row][about] for row in students):
-        places = [about]
+    # In any language, the Test Student's login is a hash.
+    unreal = frozenset(
+        row
+        for row, student in students.items()
+        if _words(student.name) == ("student", "test")
+        or any(re.fullmatch("[0-9a-f]{40}", cell) for cell in rows[row][:about])
+    )
     if not places and not titles:
-        return Gradebook(sheet, students, about, len(heading), None, column or task.name, points)
+        return Gradebook(
+            sheet, students, about, len(heading), column or task.name, None, True, points, unreal
+        )
     if len(places) != 1:
         choices = [heading[place] for place in places or titles]
         problem = (
@@ -149,7 +173,7 @@ def _canvas(
     maximum = None if points is None else rows[points][places[0]]
     if maximum is not None and not _amount(maximum):
         raise ValueError(f"{heading[places[0]]!r} is out of {maximum!r}: give it points, and export it again")
-    return Gradebook(sheet, students, about, places[0], maximum)
+    return Gradebook(sheet, students, about, places[0], heading[places[0]], maximum, unreal=unreal)
 
 
 def _moodle(sheet: Sheet, heading: list[str], rows: dict[int, list[str]], column: str | None) -> Gradebook:
@@ -176,11 +200,26 @@ def _moodle(sheet: Sheet, heading: list[str], rows: dict[int, list[str]], column
             f"{heading[place]!r} is not followed by one maximum for all: grade the assignment by points, "
             "and download its worksheet again"
         )
+    blind = not _has_names(heading, place)
     named = {
-        number: Student(participant, row[1] if _has_names(heading, place) else row[0], "Moodle")
+        number: Student(participant, row[0] if blind else row[1], "Moodle")
         for number, (participant, row) in students.items()
     }
-    return Gradebook(sheet, named, place, place, rows[min(students)][place + 1])
+    # The time follows the maximum and whether the grade can be changed.
+    time = sheet.column("Last modified (submission)") or place + 3
+    status = sheet.column("Status") if sheet.column("Maximum Grade") else None
+    return Gradebook(
+        sheet,
+        named,
+        place,
+        place,
+        heading[place],
+        rows[min(students)][place + 1],
+        blind=blind,
+        teams=[(row, cell) for row in named for cell in rows[row][2:place]],
+        handed_in={row: cell for row in named for cell in rows[row][time : time + 1] if cell.strip("-")},
+        statuses={row: rows[row][status] for row in named} if status else {},
+    )
 
 
 def _has_names(heading: list[str], grade: int) -> bool:
@@ -195,5 +234,5 @@ def _amount(cell: str) -> float | None:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    """The same for "Doe, Jane" and jane_doe."""
+    """The same for "Heart Disease" and heart-disease."""
     return tuple(sorted(re.findall(r"[^\W_]+", plain(text)))) or (text,)

@@ -1,15 +1,32 @@
 """Telling whose each file of a download is."""
 
+import re
+import tempfile
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+from ..tasks.errors import listed
 from ..tasks.text import plain
-from .archives import File
-from .entries import Student
-from .systems import SYSTEMS, Files, Origin
+from .archives import MAX_FILES, File, UnreadableFile, files_of, zipped_files
+from .entries import Student, names_listed
+from .systems import SYSTEMS, Files, Layout, Origin
 from .unpacking import Attachment, Fate, may_hold_a_model
+
+MAX_INNER_ZIPS, MAX_INNER_ZIP_BYTES = 20, 2**31
+"""Beyond either, for all together, zips are students' own and none is a download inside the download."""
+FOR_A_CLASS = re.compile(
+    r"(class|course|downloads?|entries|students|submissions?|(assignment|homework|hw|lab|section)[\W\d_]*)"
+    r"[\W\d_]*"
+)
+FOR_WORK = re.compile(
+    r"((best|checkpoints?|code|final|first|last|models?|my|net|network|new|old|out|output|second|src|third"
+    r"|try|v|version)[\W\d_]*)+"
+)
+"""Names that are no person's. They decide only whether a lone folder is a class or one student."""
 
 
 @dataclass(frozen=True)
@@ -17,29 +34,50 @@ class Attempt:
     """The files that one student handed in together."""
 
     student: Student
-    late: bool
-    time: datetime | None
     files: list[Attachment]
+    time: datetime | None = None
+    days_late: int | None = None
+    """None where it isn't known."""
 
 
-def attempts_in(files: list[File]) -> tuple[list[Attempt], list[Fate]]:
-    """Each student's attempts, oldest first, and the files that are nobody's."""
-    below = _by_path([file for file in files if not file.is_debris])
-    while not (origins := _from_a_system(below)) and (parent := _parent_folder(below)):
-        below = {path.removeprefix(parent): file for path, file in below.items() if path.startswith(parent)}
-    origins |= _plain({path: file for path, file in below.items() if path not in origins})
-    students: dict[str, Student] = {}
-    grouped: dict[tuple[Student, datetime | None, bool], list[Attachment]] = defaultdict(list)
-    for path, origin in origins.items():
-        student = students.setdefault(origin.student.id, origin.student)
-        grouped[student, origin.time, origin.late].append(Attachment(origin.name, below[path]))
-    attempts = [Attempt(student, late, time, own) for (student, time, late), own in grouped.items()]
-    owned = {below[path] for path in origins}
-    return sorted(attempts, key=lambda one: (one.student, one.time or datetime.min, one.late)), [
-        Fate.of_debris(file) if file.is_debris else Fate(file.path, None, "passed over: it is no student's")
-        for file in files
-        if file not in owned
-    ]
+@dataclass(frozen=True)
+class Intake:
+    attempts: list[Attempt]
+    """Each student's, oldest first."""
+    fates: list[Fate]
+    """Of the files that are in no attempt."""
+    assumed: tuple[str, ...]
+
+
+@contextmanager
+def intake_of(source: Path) -> Iterator[Intake]:
+    with files_of(source) as listing, ExitStack() as stack:
+        files = _by_path([file for file in listing if not file.is_debris])
+        layout, opened = _from_a_system(files), []
+        if inner := _inner_zips(files, layout, stack):
+            # They are opened for good only if they prove to hold a class.
+            trial = _layout(_with_members(files, inner), only_a_system=not _is_lone(files, inner))
+            if len(trial.students) > 1:
+                opened = [path for path in inner if any(one.startswith(f"{path}/") for one in trial.origins)]
+        fates = [Fate(files[path].path, None, "unpacked") for path in opened]
+        fates += [Fate.of_debris(file) for file in listing if file.is_debris]
+        files = _with_members(files, {path: inner[path] for path in opened})
+        if opened or not layout.origins:
+            layout = _layout(files)
+        grouped: dict[tuple[Student, datetime | None, int | None], list[Attachment]] = defaultdict(list)
+        for path, file in files.items():
+            origin = layout.origins.get(path)
+            own = grouped[origin.student, origin.time, origin.days_late] if origin else []
+            if path in layout.records:
+                whose = origin.student if origin else None
+                fates.append(Fate(file.path, whose, "read: it says who handed in what"))
+            elif origin:
+                own.append(Attachment(origin.name, file, origin.serial))
+            else:
+                fates.append(Fate(file.path, None, "passed over: it is no student's"))
+        attempts = [Attempt(student, own, time, late) for (student, time, late), own in grouped.items()]
+        attempts.sort(key=lambda one: (one.student, one.time or datetime.min, one.days_late or 0))
+        yield Intake(attempts, fates, layout.assumed)
 
 
 def _by_path(files: list[File]) -> dict[str, File]:
@@ -53,31 +91,103 @@ def _by_path(files: list[File]) -> dict[str, File]:
     return found
 
 
-def _from_a_system(files: Files) -> dict[str, Origin]:
-    """From the system whose names account for most of what could be a submission, if one's do."""
+def _inner_zips(files: Files, layout: Layout, stack: ExitStack) -> dict[str, list[File]]:
+    """The members of each zip that a course system doesn't give to a student, and so may be a download."""
+    zips = {
+        path: file
+        for path, file in files.items()
+        if path.lower().endswith(".zip")
+        and not (path in layout.origins and layout.origins[path].student.system)
+    }
+    if not 0 < len(zips) <= MAX_INNER_ZIPS or sum(file.size for file in zips.values()) > MAX_INNER_ZIP_BYTES:
+        return {}
+    folder, found = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="netgolf-"))), {}
+    for number, (path, file) in enumerate(zips.items()):
+        with suppress(UnreadableFile):  # which its student is told later
+            file.copy_to(copy := folder / f"{number}.zip")
+            members = stack.enter_context(zipped_files(copy, MAX_FILES // len(zips), file.name))
+            found[path] = [
+                replace(one, path=f"{path}/{one.path}") for one in members if one.name and not one.is_debris
+            ]
+    return found
+
+
+def _with_members(files: Files, zips: dict[str, list[File]]) -> dict[str, File]:
+    members = _by_path([member for own in zips.values() for member in own])
+    return {path: file for path, file in files.items() if path not in zips} | members
+
+
+def _is_lone(files: Files, zips: dict[str, list[File]]) -> bool:
+    return len(zips) == 1 and not any(may_hold_a_model(files[path]) for path in files if path not in zips)
+
+
+def _layout(files: Files, *, only_a_system: bool = False) -> Layout:
+    layout = _from_a_system(files)
+    return layout if layout.origins or only_a_system else _by_hand(files)
+
+
+def _from_a_system(files: Files) -> Layout:
+    """By the system whose names account for most of what could be a submission, if one's do.
+
+    Whatever else lies in a download's own folder was added by hand. What lies outside is no submission.
+    """
     for system in SYSTEMS:
-        if origins := system(files):
-            others = _plain({path: file for path, file in files.items() if path not in origins})
-            if len({one.student for one in origins.values()}) >= len(
-                {one.student for one in others.values()}
-            ):
-                return origins
-    return {}
+        if not (layout := system(files)).origins:
+            continue
+        rest = {path: file for path, file in files.items() if path not in layout.origins}
+        roots = sorted({origin.root for origin in layout.origins.values()}, key=len, reverse=True)
+        added: dict[str, Origin] = {}
+        for root in roots:
+            added |= _plain(rest, root)
+            rest = {path: file for path, file in rest.items() if not path.startswith(root)}
+        outside = [path for path, file in rest.items() if may_hold_a_model(file)]
+        shared = roots[-1]
+        while not all(path.startswith(shared) for path in outside):
+            shared = "".join(shared[:-1].rpartition("/")[:2])
+        rivals = Layout(added | _plain({path: rest[path] for path in outside}, shared)).students
+        # By name, since one student's net_8_16_relu.h5 and net_4_8_relu.h5 are two ids.
+        if len({student.name for student in layout.students}) >= len(rivals) + bool(outside):
+            left = f"Left out, as they lie outside the download's folder, {roots[-1]}: {listed(outside, 5)}"
+            assumed = (*layout.assumed, left) if outside else layout.assumed
+            return Layout(layout.origins | added, layout.records, assumed)
+    return Layout()
 
 
-def _parent_folder(files: Files) -> str | None:
-    """The folder that only wraps the class, as against that of a lone student with one model."""
-    folders = {path.partition("/")[0] for path in files if "/" in path}
-    if len(folders) != 1 or any(may_hold_a_model(file) for path, file in files.items() if "/" not in path):
+def _by_hand(files: Files) -> Layout:
+    """The class is in the first folder that holds several students, or else it is a class of one."""
+    roots = [""]
+    while folder := _lone_folder(files, roots[-1]):
+        roots.append(folder)
+    names = [student.name for student in Layout(_plain(files, roots[-1])).students]
+    words = [plain(PurePosixPath(root).name).removesuffix(".zip") for root in roots]
+    if len(roots) > 1 and (len(names) < 2 or all(FOR_WORK.fullmatch(plain(name)) for name in names)):
+        person = next((at for at in range(1, len(roots)) if not FOR_A_CLASS.fullmatch(words[at])), len(roots))
+        del roots[person:], words[person:]
+    layout = Layout(_plain(files, roots[-1]))
+    names = sorted(student.name for student in layout.students)
+    if len(names) == 1 or (0 < len(names) < 4 and roots[-1] and not FOR_A_CLASS.fullmatch(words[-1])):
+        assumed = (
+            f"The class was taken to be {names_listed(names)}. If that is wrong, give a folder that holds "
+            "only a file or a subfolder for each student."
+        )
+        return replace(layout, assumed=(assumed,))
+    return layout
+
+
+def _lone_folder(files: Files, root: str) -> str | None:
+    """The only folder in `root`, unless a model lies beside it. The zip that it came from is none."""
+    below = {path.removeprefix(root): file for path, file in files.items() if path.startswith(root)}
+    folders = {path.partition("/")[0] for path in below if "/" in path}
+    if len(folders) != 1:
         return None
-    parent = f"{folders.pop()}/"
-    inside = {path.removeprefix(parent): file for path, file in files.items() if path.startswith(parent)}
-    several = sum(map(may_hold_a_model, inside.values())) > 1
-    return parent if several or any("/" in path for path in inside) or _from_a_system(inside) else None
+    folder = folders.pop()
+    beside = (file for path, file in below.items() if "/" not in path and path != f"{folder}.zip")
+    return None if any(map(may_hold_a_model, beside)) else f"{root}{folder}/"
 
 
-def _plain(files: Files) -> dict[str, Origin]:
-    """A folder is a student, and so is a model or a zip, together with the files that share its name."""
+def _plain(files: Files, root: str) -> dict[str, Origin]:
+    """A folder in `root` is a student, and so is a model or a zip, with the files that share its name."""
+    files = {path.removeprefix(root): file for path, file in files.items() if path.startswith(root)}
     names = [path.partition("/")[0] for path in files if "/" in path]
     names += [_stem(path) for path, file in files.items() if "/" not in path and may_hold_a_model(file)]
     students = {name: Student(name, name) for name in names}
@@ -88,7 +198,7 @@ def _plain(files: Files) -> dict[str, Origin]:
         guesses = [name] if own else [_stem(path), _stem(_stem(path))]  # ann.onnx.data is ann's
         owners = (students.get(guess) or by_spelling.get(plain(guess)) for guess in guesses)
         if student := next(filter(None, owners), None):
-            origins[path] = Origin(student, own or path)
+            origins[root + path] = Origin(student, own or path, root)
     return origins
 
 

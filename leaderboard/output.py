@@ -1,15 +1,18 @@
 """The output folder: the public site in a folder of its own, and the instructor's files beside it."""
 
+import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from ..tasks.files import writing
 from ..tasks.schema import Strict
-from .archives import RESULTS, RESULTS_MARKER, UnusableInput
+from .archives import EDITED, RESULTS, RESULTS_MARKER, UnusableInput
 from .feedback import feedback_text
 from .gradebooks import filled
 from .pseudonyms import own_key, pseudonyms
@@ -26,8 +29,8 @@ class Marker(Strict):
     format: Literal[1] = 1
     key: str
     """Of the pseudonyms. It is empty in a folder that is itself published."""
-    files: tuple[str, ...] = ()
-    """What was written, so that the next run can take away what it doesn't write again."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """What was written, each with its digest, so that the next run can tell its own files from the user's."""
 
 
 def check_folder(folder: Path, replace: bool) -> None:
@@ -49,24 +52,41 @@ def write_results(results: "Results", folder: Path, real_names: bool, replace: b
 
 
 def write_files(folder: Path, files: Iterable[tuple[str, str | bytes]], key: str) -> None:
-    """Replace what an earlier call wrote, so that no page outlives its entry. Nothing else is touched."""
+    """Replace what an earlier call wrote, so that no page outlives its entry.
+
+    A file in the way that the user made or changed is moved to a folder of its own. Nothing else is touched.
+    """
     before = _marker(folder)
-    earlier, written = before.files if before else (), []
+    known, written = dict(before.files) if before else {}, set()
+    kept = next(path for number in count(1) if not (path := folder / EDITED / str(number)).exists())
+
+    def make_way(name: str, digest: str | None = None) -> None:
+        if (path := folder / name).is_file() and _digest(path.read_bytes()) not in (known.get(name), digest):
+            (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            path.rename(kept / name)
+
     try:
         for name, content in files:
             if not (path := folder / name).parent.is_dir():
                 path.parent.mkdir(parents=True)
-            written.append(name)
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        for name in set(earlier) - set(written):
+            data = content.encode() if isinstance(content, str) else content
+            make_way(name, digest := _digest(data))
+            path.write_bytes(data)
+            known[name] = digest
+            written.add(name)
+        for name in known.keys() - written:
             if (folder / name).resolve().is_relative_to(folder.resolve()):
+                make_way(name)
                 (folder / name).unlink(missing_ok=True)
-        earlier = ()
+            del known[name]
     finally:
         with writing(folder / RESULTS_MARKER, replace=True) as draft:
             draft.touch(0o600)
-            marker = Marker(key=key, files=tuple(sorted({*earlier, *written})))
-            draft.write_text(marker.model_dump_json(), encoding="utf-8")
+            draft.write_text(Marker(key=key, files=known).model_dump_json(), encoding="utf-8")
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _marker(folder: Path) -> Marker | None:
@@ -96,10 +116,13 @@ def _files(
     stems = file_stems(
         {one.id: one.name if one.id in one.name else f"{one.name} {one.id}" for one in students}
     )
+    own = defaultdict(list)
+    for fate in results.files:
+        own[fate.student and fate.student.id].append(fate)
     for standing in standings:
         student = standing.student.id
         shown_as = None if real_names or not standing.entry.file else names[student]
-        text = feedback_text(task, standing, shown_as=shown_as, provisional=results.provisional)
+        text = feedback_text(task, standing, own[student], shown_as=shown_as, provisional=results.provisional)
         yield f"feedback/{stems[student]}.txt", text
     for name, page in site_pages(task, standings, names, final=results.final):
         yield f"{SITE}/{name}", page

@@ -1,6 +1,5 @@
 """From a class's download to its results."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,12 +12,14 @@ from pathlib import Path
 from ..submissions import SUFFIXES, Declaration, UnreadableModel, grade, read_model
 from ..tasks import Task
 from ..tasks.hints import TableHints
-from .archives import UnreadableFile, UnusableInput, files_of
+from .archives import UnreadableFile, UnusableInput
+from .class_list import class_list
 from .copies import Fingerprint, fingerprint
-from .entries import Entry, Student, days_late, invalid_record, missing_entry, private_score, record_of
+from .entries import Entry, Student, invalid_record, missing_entry, names_listed, private_score, record_of
 from .flags import with_copies_flagged
-from .gradebooks import Gradebook, match, read_gradebook
-from .intake import Attempt, attempts_in
+from .gradebooks import read_gradebook
+from .intake import Attempt, intake_of
+from .lateness import with_lateness
 from .results import Results
 from .standings import Standing, standings_of
 from .unpacking import Fate, Unpacker
@@ -47,25 +48,33 @@ def rank(
     """Grade, rank and mark a folder or a zip of submissions. Raises UnusableInput.
 
     `final` brings in the private rows. `gradebook` is a course system's export, read with `hints`, whose
-    `column` takes the marks. `deadline` is held against the times in a Blackboard download, on its own clock.
+    `column` takes the marks. `deadline` is held against the times in the download or in Moodle's worksheet.
     """
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     task.baseline()  # reads the table once, before the threads want it
     graded: list[Graded] = []
-    with files_of(Path(source)) as files, reader_pool() as pool:
-        attempts, fates = attempts_in(files)
-        if not attempts:
+    with intake_of(Path(source)) as intake, reader_pool() as pool:
+        if not intake.attempts:
             raise UnusableInput(f"{source} holds no model file ({', '.join(SUFFIXES)})")
-        if deadline and not any(attempt.time for attempt in attempts):
-            raise UnusableInput(f"{source} doesn't say when its files were handed in: leave out the deadline")
-        work = pool.map(partial(_grade_attempt, task, deadline), count(), attempts)
+        students = class_list({attempt.student for attempt in intake.attempts}, book)
+        penalised = bool(task.definition.marks.late_penalty)
+        attempts = with_lateness(intake.attempts, students, book, deadline, needed=penalised)
+        fates, assumed = list(intake.fates), list(intake.assumed)
+        work = pool.map(partial(grade_attempt, task), count(), attempts)
         for done, (more, their_fates) in enumerate(work, 1):
             graded += more
             fates += their_fates
             on_progress(done, len(attempts))
-    students = class_list({attempt.student for attempt in attempts}, book)
+    if penalised and (
+        unknown := sorted({students[one.student] for one in attempts if one.days_late is None})
+    ):
+        names = names_listed(student.name for student in unknown)
+        assumed.append(
+            f"No late penalty, as nothing says when these were handed in ({len(unknown):,}): {names}"
+        )
     standings = class_standings(task, graded, students, final)
-    counted = {standing.entry.file for standing in standings if standing.mark is not None}
+    marked = [one for one in standings if one.mark is not None]
+    counted = {entry.file for one in marked for entry in (one.entry, one.earlier) if entry}
     fates = [
         Fate(
             fate.path,
@@ -74,7 +83,7 @@ def rank(
         )
         for fate in sorted(fates, key=lambda fate: fate.path)
     ]
-    return Results(task, standings, final, fates, book)
+    return Results(task, standings, final, fates, book, assumed)
 
 
 def class_standings(
@@ -104,10 +113,9 @@ def grade_file(task: Task, path: Path, blank: Entry, declared: Declaration | Non
     return Graded(replace(blank, grade=invalid_record(task, reason)))
 
 
-def _grade_attempt(
-    task: Task, deadline: datetime | None, number: int, attempt: Attempt
-) -> tuple[list[Graded], list[Fate]]:
-    late = days_late(attempt.time, deadline) if attempt.time and deadline else int(attempt.late)
+def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Graded], list[Fate]]:
+    """Every model among its files. `number` is higher for a later attempt."""
+    late = attempt.days_late or 0
     graded = []
     with Unpacker(attempt.student) as unpacker:
         for model in unpacker.models_among(attempt.files):
@@ -125,24 +133,6 @@ def _grade_attempt(
             graded.append(Graded(Entry(attempt.student, record, attachment.file.path, number, late)))
             unpacker.note(attachment.file, f"invalid: {fault}")
     return graded, list(unpacker.fates.values())
-
-
-def class_list(students: set[Student], book: Gradebook | None) -> dict[Student, Student]:
-    """Everyone, the gradebook's absentees too, each under a name that nobody else has."""
-    named = {student: student for student in students}
-    if book:
-        rows = match(book, students)
-        for student, own in rows.items():
-            if student.system == "Canvas":  # whose file names have only a squashed form of the name
-                named[student] = replace(student, name=book.students[own[0]].name)
-        taken = {row for own in rows.values() for row in own}
-        ids = {student.id for student in students}
-        named |= {one: one for row, one in book.students.items() if row not in taken and one.id not in ids}
-    uses = Counter(student.name for student in named.values())
-    return {
-        key: replace(student, name=f"{student.name} ({student.id})") if uses[student.name] > 1 else student
-        for key, student in named.items()
-    }
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..tasks import Task
 from ..tasks.errors import listed
+from .entries import names_listed
 from .flags import COPIED
-from .gradebooks import Gradebook, match
+from .gradebooks import Gradebook, filling_notices
 from .private import NO_PRIVATE_ROWS
 from .standings import SEARCHED, Standing
 from .unpacking import Fate
@@ -22,6 +23,8 @@ class Results:
     final: bool = False
     files: Sequence[Fate] = ()
     gradebook: Gradebook | None = None
+    assumed: Sequence[str] = ()
+    """What had to be taken for granted about the download, in sentences."""
 
     @property
     def provisional(self) -> bool:
@@ -29,11 +32,14 @@ class Results:
 
     @property
     def unmatched(self) -> list[Standing]:
-        """Those who handed something in, and whom the gradebook has no sure row for."""
+        """Those who handed something in, and for whom or one of whom the gradebook has no sure row."""
         if not self.gradebook:
             return []
-        rows = match(self.gradebook, [one.student for one in self.standings])
-        return [one for one in self.standings if one.entry.file and one.student not in rows]
+        return [
+            one
+            for one in self.standings
+            if one.entry.file and len(one.student.rows) < max(len(one.student.members), 1)
+        ]
 
     def notices(self) -> list[str]:
         """A sentence for each thing that the instructor may have to act on."""
@@ -51,19 +57,21 @@ class Results:
             "Not matched in the gradebook, so to be entered by hand": self.unmatched,
         }
         lines = [
-            f"{words} ({len(some):,}): {listed((one.student.name for one in some), 10)}"
+            f"{words} ({len(some):,}): {names_listed(one.student.name for one in some)}"
             for words, some in lists.items()
             if some
         ]
-        if passed := [fate.path for fate in self.files if fate.outcome.startswith("passed over")]:
+        if passed := [fate.path for fate in self.files if fate.is_passed_over]:
             kinds = Counter(PurePosixPath(path).suffix.lower() or "other" for path in passed).most_common()
             words = passed if len(passed) <= 5 else (f"{count:,} {kind}" for kind, count in kinds)
             lines.insert(0, f"Files passed over ({len(passed):,}): {listed(words, 10)}")
+        if self.gradebook:
+            lines += filling_notices(self.gradebook, self.task, self.standings)
         if self.provisional:
             lines.append("These results are provisional. --final brings in the private rows.")
         elif not self.task.definition.split.private:
             lines.append(NO_PRIVATE_ROWS)
-        return lines
+        return [*self.assumed, *lines]
 
     def to_json(self) -> dict[str, Any]:
         return {

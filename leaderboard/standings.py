@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -21,7 +21,7 @@ Merit = tuple[float, ...]
 @dataclass(frozen=True, slots=True)
 class Standing:
     entry: Entry
-    """The one that counts. In final results its grade includes the private rows."""
+    """The best, which is ranked. In final results its grade includes the private rows."""
     rank: int | None
     """None unless the entry passed."""
     mark: float | None
@@ -32,6 +32,8 @@ class Standing:
     """How many the student had to choose from."""
     flags: tuple[str, ...] = ()
     """For the instructor alone."""
+    earlier: Entry | None = None
+    """The entry that gives the mark, where it earns more than a late best one does after its penalty."""
 
     @property
     def student(self) -> Student:
@@ -64,14 +66,20 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
     by_student: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         by_student[entry.student.id].append(entry)
-    chosen = _counting(task, list(by_student.values()))
+    best = [min(own, key=partial(preference, task)) for own in by_student.values()]
     bar = private_bar(task) if final and len(task.rows["private"]) else None
-    counted = [_as_shown(task, entry, bar) for entry in chosen]
-    place = _placing(task, counted)
-    standings = (
-        Standing(entry, *place(entry), _merit(task, entry), len(own), _flags(entry, own))
-        for entry, own in zip(counted, by_student.values(), strict=True)
-    )
+    shown = [_as_shown(task, entry, bar) for entry in best]
+    public = _field(task, best)
+    field = public if bar is None else _field(task, shown)
+    standings = []
+    for own, first, entry in zip(by_student.values(), best, shown, strict=True):
+        rank, mark = _place(task, field, entry, entry)
+        earlier = None
+        if (paying := _best_paying(task, public, first, own)) is not first:
+            earlier = _as_shown(task, paying, bar)
+            _, mark = _place(task, field, entry, earlier)
+        flags = _flags(entry, earlier, own)
+        standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier))
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
 
 
@@ -80,18 +88,15 @@ def preference(task: Task, entry: Entry) -> tuple[Merit, int, int, str]:
     return _merit(task, entry), entry.days_late, -entry.attempt, entry.file or ""
 
 
-def _counting(task: Task, students: list[list[Entry]]) -> list[Entry]:
-    best = [min(own, key=partial(preference, task)) for own in students]
-    if not task.definition.marks.late_penalty:
+def _best_paying(task: Task, field: list[Merit], best: Entry, own: list[Entry]) -> Entry:
+    """The entry with the highest mark after its penalty.
+
+    Each is held against the other students' best, which no entry of this student's can change. So handing
+    in one more never lowers a mark.
+    """
+    if not (best.days_late and task.definition.marks.late_penalty):
         return best
-    # A late entry that gains less than its penalty must not displace an earlier one.
-    place = _placing(task, best)
-    return [
-        min(own, key=lambda entry: (-(place(entry)[1] or 0), preference(task, entry)))
-        if first.days_late
-        else first
-        for own, first in zip(students, best, strict=True)
-    ]
+    return min(own, key=lambda one: (-(_place(task, field, best, one)[1] or 0), preference(task, one)))
 
 
 def _as_shown(task: Task, entry: Entry, bar: float | None) -> Entry:
@@ -112,30 +117,37 @@ def _merit(task: Task, entry: Entry) -> Merit:
     return 2, entry.file is None
 
 
-def _placing(task: Task, field: list[Entry]) -> Callable[[Entry], tuple[int | None, float | None]]:
-    """A function that gives the rank and the mark that an entry has among those of `field`."""
-    marks = task.definition.marks
-    passing = sorted(_merit(task, entry) for entry in field if entry.grade["verdict"] == "pass")
-    last_rank = bisect_left(passing, passing[-1]) + 1 if passing else 0
-
-    def place(entry: Entry) -> tuple[int | None, float | None]:
-        grade, rank = entry.grade, None
-        if grade["verdict"] == "invalid":
-            return None, None
-        if grade["verdict"] == "pass":
-            rank = bisect_left(passing, _merit(task, entry)) + 1
-            mark = passing_mark(marks, rank, max(rank, last_rank), grade["parameters"], int(passing[0][1]))
-        else:
-            mark = failing_mark(task, grade)
-        return rank, less_penalty(marks, mark, entry.days_late)
-
-    return place
+def _field(task: Task, entries: list[Entry]) -> list[Merit]:
+    return sorted(_merit(task, entry) for entry in entries if entry.grade["verdict"] == "pass")
 
 
-def _flags(counted: Entry, own: list[Entry]) -> tuple[str, ...]:
+def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple[int | None, float | None]:
+    """The rank and the mark of `entry`, were it to stand in the field in place of `ranked`."""
+    marks, grade = task.definition.marks, entry.grade
+    if grade["verdict"] == "invalid":
+        return None, None
+    if grade["verdict"] == "fail":
+        return None, less_penalty(marks, failing_mark(task, grade), entry.days_late)
+    merit, gone = _merit(task, entry), _merit(task, ranked)
+
+    def rank_of(one: Merit) -> int:
+        return 1 + bisect_left(field, one) - (gone < one) + (merit < one)
+
+    # Taking one out of the field can change only these of its ends.
+    first, last = field[:2], field[-2:]
+    for end in first, last:
+        if gone in end:
+            end.remove(gone)
+    rank, fewest = rank_of(merit), int(min([merit, *first])[1])
+    mark = passing_mark(marks, rank, rank_of(max([merit, *last])), grade["parameters"], fewest)
+    return rank, less_penalty(marks, mark, entry.days_late)
+
+
+def _flags(counted: Entry, earlier: Entry | None, own: list[Entry]) -> tuple[str, ...]:
     searched = sorted({str(entry.file) for entry in own if entry.grade.get("made_by") == "netgolf search"})
     return (
         *(["missing"] if counted.file is None else []),
         *(["late"] if counted.days_late else []),
+        *([f"marked on an earlier entry: {earlier.file}"] if earlier else []),
         *([f"{SEARCHED}: {listed(searched, 3)}"] if searched else []),
     )

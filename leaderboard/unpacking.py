@@ -1,7 +1,9 @@
 """Finding the models among one student's files, and laying each out with the files that belong to it."""
 
+import os
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -9,15 +11,15 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from ..submissions import SUFFIXES
+from ..submissions.declaration import MODEL_SUFFIXES, declaration_among, is_model_name
 from ..submissions.limits import MAX_FILE_BYTES
+from ..tasks.text import plain
 from .archives import File, UnreadableFile, zipped_files
 from .entries import Student
 
 MAX_MODELS, MAX_ZIPS, MAX_ZIPPED_FILES, MAX_NESTING = 50, 50, 20_000, 3
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
 """All five are for one attempt."""
-MODELS = (*SUFFIXES, ".hdf5")
 UNREADABLE = (
     *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".prm", ".tflite", ".safetensors"),
     *(".7z", ".rar", ".tgz", ".tar", ".tar.gz"),
@@ -28,6 +30,8 @@ MODEL_START = re.compile(
     rb"\x89HDF\r\n\x1a\n|\x08[\x03-\x14][\x12\x3a]|PK\x03\x04.{26}metadata\.json", re.DOTALL
 )
 """HDF5, ONNX, and a zip as Keras writes it: for a model that was renamed."""
+NUMBER = re.compile(r"-\d+(?=\.)")
+"""Canvas calls a second model.h5 model-1.h5, whatever it calls the files that came with it."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Attachment:
     name: str
     """The path that the student gave it."""
     file: File
+    serial: int | None = None
+    """Canvas's number for the upload. A later one is higher."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +50,10 @@ class Fate:
     path: str
     student: Student | None
     outcome: str
+
+    @property
+    def is_passed_over(self) -> bool:
+        return self.outcome.startswith("passed over")
 
     @classmethod
     def of_debris(cls, file: File, student: Student | None = None) -> Self:
@@ -55,7 +65,7 @@ def may_hold_a_model(file: File) -> bool:
 
 
 def _is_model(file: File) -> bool:
-    return file.name.lower().endswith(MODELS) or bool(MODEL_START.match(file.start(64)))
+    return file.name.lower().endswith(MODEL_SUFFIXES) or bool(MODEL_START.match(file.start(64)))
 
 
 class Unpacker(ExitStack):
@@ -68,12 +78,15 @@ class Unpacker(ExitStack):
         """Each zip that couldn't be opened, with the reason."""
         self._student = student
         self._files: list[Attachment] = []
+        """All but the zips."""
         self._bytes = self._zips = 0
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="netgolf-")))
 
     def models_among(self, attachments: list[Attachment]) -> list[Attachment]:
         models = [model for attachment in attachments for model in self._unpack(attachment, 0)]
         models = models or [one for one in self._files if one.name.lower().endswith(UNREADABLE)]
+        # A pile of checkpoints must not crowd out the model itself.
+        models.sort(key=lambda model: (not is_model_name(model.name), model.name.count("/")))
         for model in models[MAX_MODELS:]:
             self.note(model.file, f"passed over: an attempt may hold at most {MAX_MODELS} models")
         return models[:MAX_MODELS]
@@ -82,7 +95,7 @@ class Unpacker(ExitStack):
     def laid_out(self, model: Attachment) -> Iterator[Path]:
         """The path of a copy of the model, with its declaration and its weights beside it."""
         with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-            path = Path(folder, file_name(model.name))
+            path = Path(folder, _ascii_name(model.name))
             self._copy(model.file, path)
             for name, file in self._companions(model, path).items():
                 self._copy(file, path.with_name(name))
@@ -94,12 +107,11 @@ class Unpacker(ExitStack):
 
     def _unpack(self, attachment: Attachment, depth: int) -> list[Attachment]:
         file = attachment.file
-        self.note(file, "passed over: it is not a model")
-        if _is_model(file):
-            return [attachment]
-        if not file.name.lower().endswith(".zip"):
+        why = "it declares none of the models" if file.name.lower().endswith(".toml") else "it is not a model"
+        self.note(file, f"passed over: {why}")
+        if (is_model := _is_model(file)) or not file.name.lower().endswith(".zip"):
             self._files.append(attachment)
-            return []
+            return [attachment] if is_model else []
         try:
             members = self._members(file, depth)
         except UnreadableFile as error:
@@ -128,24 +140,21 @@ class Unpacker(ExitStack):
         return members
 
     def _companions(self, model: Attachment, copy: Path) -> dict[str, File]:
-        """By the names that the grader looks for. An exact name beats one that Canvas numbered."""
-        own = PurePosixPath(model.name)
-        beside = [
-            (PurePosixPath(one.name).name, one.file)
-            for one in self._files
-            if PurePosixPath(one.name).parent == own.parent and not one.file.is_link
-        ]
+        """By the names that the grader looks for."""
+        folder = model.name.rpartition("/")[0]
+        near = [one for one in self._files if one.name.rpartition("/")[0] == folder and not one.file.is_link]
+        own, beside = PurePosixPath(model.name).name, {PurePosixPath(one.name).name: one.file for one in near}
+        weights = beside
+        if model.serial is not None:
+            own, beside = NUMBER.sub("", own), _as_uploaded(model, near)
+            weights = weights | beside
         found: dict[str, File] = {}
+        if declaration := declaration_among(own, beside, lambda name, count: beside[name].start(count)):
+            found[f"{copy.name}.toml"] = beside[declaration]
         contents = cache(copy.read_bytes)  # an ONNX file names the files that hold its weights
-        for spell in str, _unnumbered:
-            declarations = spell(f"{own.name}.toml"), spell(f"{own.stem}.toml")
-            for wanted in declarations:
-                for name, file in beside:
-                    if spell(name) == wanted:
-                        found.setdefault(f"{copy.name}.toml", file)
-            for name, file in beside:
-                if name.lower().endswith(ONNX_WEIGHTS) and spell(name).encode() in contents():
-                    found.setdefault(file_name(spell(name)), file)
+        for name, file in weights.items():
+            if name.lower().endswith(ONNX_WEIGHTS) and file is not model.file and name.encode() in contents():
+                found[os.fsdecode(file_name(name).encode())] = file
         return found
 
     def _copy(self, file: File, path: Path) -> None:
@@ -159,9 +168,31 @@ class Unpacker(ExitStack):
         file.copy_to(path)
 
 
-def _unnumbered(name: str) -> str:
-    """Canvas calls a second model.h5 model-1.h5, whatever it calls the files that came with it."""
-    return re.sub(r"-\d+(?=\.)", "", name)
+def _as_uploaded(model: Attachment, files: list[Attachment]) -> dict[str, File]:
+    """The student's folder as it was for this model, from uploads that Canvas numbered.
+
+    Of a file's versions, the newest model takes the newest that doesn't bear an older model's number.
+    An older model takes the one with its own number, or else the one uploaded nearest to it.
+    """
+    versions: dict[str, list[Attachment]] = defaultdict(list)
+    for one in files:
+        versions[plain(NUMBER.sub("", one.name))].append(one)
+    others = [one for one in versions[plain(NUMBER.sub("", model.name))] if one is not model]
+    own, serial = NUMBER.findall(model.name), model.serial or 0
+    taken = [number for one in others if (number := NUMBER.findall(one.name)) != own]
+    is_newest = all((one.serial or 0) <= serial for one in others)
+
+    def misfit(one: Attachment) -> tuple[bool, int]:
+        number, uploaded = NUMBER.findall(one.name), one.serial or 0
+        return (number in taken, -uploaded) if is_newest else (number != own, abs(uploaded - serial))
+
+    chosen = (min(some, key=misfit) for some in versions.values() if some)
+    return {NUMBER.sub("", one.name): one.file for one in chosen}
+
+
+def _ascii_name(name: str) -> str:
+    """Which a file system takes under any locale."""
+    return file_name(name.encode("ascii", "replace").decode())
 
 
 def file_name(name: str) -> str:

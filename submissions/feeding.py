@@ -20,7 +20,7 @@ from .outputs import SCALINGS, Reading, possible_readings
 ENCODINGS: tuple[Encoding, ...] = ("ordinal", "onehot")
 ROWS_TO_CHOOSE_ON = 20_000
 CELLS_AT_ONCE = 2**20
-HOW_TO_DECLARE = "with --columns, --encoding and --scaling, or in a .toml file of the model's name"
+HOW_TO_DECLARE = "as columns, encoding and scaling in a file MODEL.toml beside the model"
 
 
 @dataclass(frozen=True, eq=False)

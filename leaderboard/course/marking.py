@@ -10,11 +10,12 @@ from ...reports.look import render
 from ...tasks import TableHints
 from ...tasks.files import check_free
 from ..archives import RESULTS, UnusableInput
+from ..class_list import class_list
 from ..copies import Fingerprint
 from ..gradebooks import read_gradebook
 from ..output import write_files
 from ..pseudonyms import pseudonyms
-from ..ranking import Graded, class_list, class_standings
+from ..ranking import Graded, class_standings
 from ..results import Results
 from ..site import site_pages
 from .assignment import Assignment

@@ -1,7 +1,10 @@
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
 from netgolf.leaderboard import Entry, Results, Standing, Student, UnusableInput, rank
+from netgolf.leaderboard.class_list import class_list
 from netgolf.leaderboard.gradebooks import filled, read_gradebook
 
 CANVAS = (
@@ -29,8 +32,10 @@ def fill(task, text, marks, system="", column=None):
     """`marks` are by (id, name). Returns the filled text, and the ids of those who were not matched."""
     Path("export.csv").write_bytes(text.encode())
     book = read_gradebook(Path("export.csv"), task, column)
+    students = class_list({Student(*who, system) for who in marks}, book)
     standings = [
-        Standing(Entry(Student(*who, system), {}, "m.h5"), None, mark) for who, mark in marks.items()
+        Standing(Entry(students[Student(*who, system)], {}, "m.h5"), None, mark)
+        for who, mark in marks.items()
     ]
     unmatched = Results(task, standings, gradebook=book).unmatched
     return filled(book, task, standings).decode(), [one.student.id for one in unmatched]
@@ -47,16 +52,17 @@ def test_canvas_goes_by_id_and_all_else_stays_as_it_was(sign_task):
 def test_files_named_by_hand_match_a_name_or_login_that_only_one_row_has(sign_task):
     marks = {(name, name): mark for name, mark in {"ann_lee": 100, "ALEE2": 50, "josé-núñez": 60}.items()}
     assert fill(sign_task(), CANVAS.format("", "", ""), marks) == (CANVAS.format("", 10, 12), ["ann_lee"])
-    twice = {("jn", "jn"): 100, ("009", "009"): 50}
-    assert fill(sign_task(), CANVAS.format("", "", ""), twice) == (CANVAS.format("", "", ""), ["jn", "009"])
+    assert fill(sign_task(), CANVAS.format("", "", ""), {("jose_nunez",) * 2: 50})[0] == CANVAS.format(
+        "", "", 10
+    )
 
 
 def test_no_assignment_is_guessed_at(sign_task):
-    task, marks = sign_task('name = "golf"'), {("13", "x"): 50}
+    task, marks = sign_task('name = "golf"'), {("13", "núñezjosé"): 50}
     with pytest.raises(UnusableInput, match=r"--column with one of Quiz \(4\), Made \(5\)"):
         fill(task, CANVAS, marks)
     with pytest.raises(UnusableInput, match="isn't clear"):
-        fill(task, "Student,ID,Section,Quiz (4)\nAnn,13,A,7\n", marks)
+        fill(task, "Student,ID,Section,Quiz (4)\nAnn,13,A,\n", marks)
     with pytest.raises(UnusableInput, match="no column 'Mad'"):
         fill(task, CANVAS, marks, column="Mad")
     assert fill(task, CANVAS.format("", "", ""), marks, "Canvas", "made")[0] == CANVAS.format("", "", 10)
@@ -64,7 +70,7 @@ def test_no_assignment_is_guessed_at(sign_task):
 
 def test_an_export_without_assignments_gains_one(sign_task):
     text = "Student,ID,Section{}\nPoints Possible,,{}\nAnn,13,A{}\nBo,14,A{}\n"
-    assert fill(sign_task(), text.format(*[""] * 4), {("13", "x"): 50}, "Canvas")[0] == text.format(
+    assert fill(sign_task(), text.format(*[""] * 4), {("13", "ann"): 50}, "Canvas")[0] == text.format(
         ",made", ",100", ",50", ","
     )
 
@@ -104,3 +110,109 @@ def test_the_gradebook_gives_full_names_and_those_who_handed_in_nothing(sign_tas
     ]
     results.write("out")
     assert Path("out/gradebook-filled.csv").read_bytes() == CANVAS.format("", 20, 12).encode()
+
+
+def test_an_id_counts_only_with_its_name_or_in_blind_marking(sign_task):
+    task, blank = sign_task(), MOODLE.format("", "", "")
+    assert fill(task, blank, {("72", "Team Red"): 80}, "Moodle") == (blank, ["72 (Team Red)"])
+    for name in "Team A-Al Bo", "Bo Al", "Participant":
+        assert fill(task, blank, {("72", name): 80}, "Moodle") == (MOODLE.format("", 40, ""), [])
+    blind = "Identifier,Status,Grade,Maximum Grade\nParticipant 72,Submitted,{},10\n"
+    assert fill(task, blind.format(""), {("72", "Hidden"): 80}, "Moodle") == (blind.format(8), [])
+    blank = CANVAS.format("", "", "")
+    assert fill(task, blank, {("13", "bo"): 50}, "Canvas") == (blank, ["13 (bo)"])
+    assert fill(task, blank, {("11", "smithann"): 50}, "Canvas") == (CANVAS.format(10, "", ""), [])
+
+
+@pytest.fixture
+def ranked(sign_task, zipped):
+    def run(files, export, extra="", **options):
+        zipped(files, "class.zip")
+        Path("export.csv").write_bytes(export.encode())
+        return rank(sign_task(extra), "class.zip", gradebook="export.csv", **options)
+
+    return run
+
+
+def marks_in(results):
+    return {one.student.name: one.mark for one in results.standings}
+
+
+def test_a_team_with_a_participants_id_neither_takes_their_row_nor_hides_them(ranked, model_bytes):
+    export = MOODLE.replace("Team A", "Red/1")
+    results = ranked({"Red1_5_assignsubmission_file/m.h5": model_bytes()}, export.format("", "", ""))
+    assert marks_in(results) == {"Red1": 100, "Cy Do": None}
+    assert filled(results.gradebook, results.task, results.standings).decode() == export.format(50, 50, "")
+
+
+def test_each_of_a_gradescope_pair_gets_the_mark(ranked, model_bytes):
+    metadata = "submission_1:\n  :submitters:\n  - :name: Z\n    :email: z@example.edu\n  - :name: %s\n"
+    files = {"submission_1/m.h5": model_bytes(), "submission_metadata.yml": metadata % "Al Bo"}
+    results = ranked(files, MOODLE.format("", "", ""))
+    assert (marks_in(results), results.unmatched) == ({"Z & Al Bo": 100, "Cy Do": None}, [])
+    assert filled(results.gradebook, results.task, results.standings).decode() == MOODLE.format(50, 50, "")
+    assert ranked(files | {"submission_metadata.yml": metadata % "Who"}, MOODLE.format("", "", "")).unmatched
+
+
+def test_a_file_added_by_hand_joins_its_student_or_is_refused_if_two_have_the_name(ranked, model_bytes):
+    files = {"leeann_11_501_m.h5": model_bytes(1), "núñezjosé_13_502_m.h5": model_bytes(2)}
+    files |= {"Jose Nunez.h5": model_bytes()}
+    export = CANVAS.format("", "", "")
+    results = ranked(files, export)
+    assert marks_in(results) == {"Núñez, José": 100, "Lee, Ann (11)": 60, "Lee, Ann (12)": None}
+    assert marks_in(rank(results.task, "class.zip")) == {"núñezjosé": 100, "leeann": 60}
+    with pytest.raises(UnusableInput, match=r"'Ann Lee'.*\(11\).*\(12\).*11\.h5"):
+        ranked(files | {"Ann Lee.h5": model_bytes()}, export)
+    assert marks_in(ranked(files | {"11.h5": model_bytes()}, export))["Lee, Ann (11)"] == 100
+
+
+def test_an_excused_student_stays_so_and_the_instructor_is_told_what_was_filled(ranked, model_bytes):
+    export = CANVAS + '"Student, Test",14,,x,A,,,\r\n"Do, Cy",15,,cy,A,,,\r\n'
+    files = {f"leeann_{number}_50{number}_m.h5": model_bytes() for number in (11, 12)}
+    results = ranked(files | {"núñezjosé_13_9_m.h5": model_bytes()}, export.format("EX", "3.00", "20.00"))
+    assert filled(results.gradebook, results.task, results.standings).decode() == export.format("EX", 20, 20)
+    assert {
+        'No mark, as no model was handed in (1): "Do, Cy"',
+        "Marks in the gradebook (2): in the column 'Made (5)', out of 20.00.",
+        'Left as excused (1): "Lee, Ann"',
+        'Cells replaced (1): "Lee, Ann: 3.00 by 20"',
+    } <= set(results.notices())
+
+
+LATE_PENALTY = "marks.late_penalty = 10"
+ZOES = "Zoë Ek_71_assignsubmission_file/m.h5"
+
+
+@pytest.mark.parametrize(
+    ("status", "mark"),
+    [("", 100), (" - 2 days 3 hours late", 70), (" - 1 day late - Graded", 90), (" - 5 mins 1 sec late", 90)],
+)
+def test_an_english_worksheet_says_who_was_late(ranked, model_bytes, status, mark):
+    export = MOODLE.replace("Submitted", f"Submitted{status}", 1).format("", "", "")
+    assert marks_in(ranked({ZOES: model_bytes()}, export, LATE_PENALTY))["Zoë Ek"] == mark
+
+
+@pytest.mark.parametrize(
+    ("time", "mark"),
+    [
+        ("Friday, 1 March 2030, 12:30 AM", 100),
+        ("Friday, March 1, 2030, 1:00 PM", 90),
+        ("Sonntag, 3. März 2030, 09:00", 80),
+        ("martes, 5 de marzo de 2030, 12:01", 50),
+        ("2030年 03月 2日(土曜日) 09:00", 90),
+        ("perjantai, 1. maaliskuuta 2030, 09:00", None),
+        ("01/03/2030 09:00", None),
+    ],
+)
+def test_a_deadline_is_held_against_the_worksheets_time_or_that_is_refused(ranked, model_bytes, time, mark):
+    export = (
+        f"ID;Name;Status;Bewertung;Bestwertung;Änderbar;Abgabe\nTeilnehmer71;Zoë Ek;Da;;10,00;Ja;{time}\n"
+    )
+    run = partial(ranked, {ZOES: model_bytes()}, export, LATE_PENALTY)
+    if mark:
+        assert marks_in(run(deadline=datetime(2030, 3, 1, 12))) == {"Zoë Ek": mark}
+    else:
+        with pytest.raises(UnusableInput, match=r"time of submission .* can't be read"):
+            run(deadline=datetime(2030, 3, 1, 12))
+    with pytest.raises(UnusableInput, match=r"late penalty.*--deadline"):
+        run()

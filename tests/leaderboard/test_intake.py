@@ -1,12 +1,17 @@
+import os
 import random
+import re
 import shutil
+import subprocess
+import sys
 import unicodedata
 import zipfile
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from netgolf.leaderboard import UnusableInput, archives, rank, ranking, unpacking
+from netgolf.leaderboard import UnusableInput, archives, gradescope_export, rank, ranking, unpacking
+from netgolf.submissions import grade
 
 
 def sizes(results):
@@ -98,7 +103,9 @@ def test_blackboard_with_several_attempts_and_a_deadline(sign_task, model_bytes,
         f"{second}_n20e9.toml": b'columns = ["x1", "x0"]',
         "HW_2_b_o_attempt_2030-01-01-10-00-00_m.h5": model_bytes(3),
     }
-    ann, bo = rank(sign_task(), download(files), deadline=datetime(2030, 1, 2, 12)).standings
+    results = rank(sign_task(), download(files), deadline=datetime(2030, 1, 2, 12))
+    assert not any(fate.is_passed_over for fate in results.files)
+    ann, bo = results.standings
     assert (ann.student.name, ann.student.id, bo.student.id) == ("Ann (Annie) Lee", "a_lee", "b_o")
     assert (ann.grade["parameters"], ann.entries, ann.entry.days_late, bo.entry.days_late) == (5, 2, 2, 0)
 
@@ -220,3 +227,149 @@ def test_a_download_that_cannot_be_used_is_refused_with_the_cause(
     monkeypatch.setattr(archives, "MAX_FILES", 1)
     with pytest.raises(UnusableInput, match="limit of 1 files"):
         rank(task, "two.zip")
+
+
+SWAPPED, STRAIGHT = b'columns = ["x1", "x0"]', b'columns = ["x0", "x1"]'
+
+
+def test_a_model_on_canvas_takes_the_declaration_that_was_meant_for_it(sign_task, model_bytes, download):
+    swapped = model_bytes(weights=(0, 5))
+    files = {"ann_1_10_model.h5": swapped, "ann_1_11_model.toml": STRAIGHT, "ann_1_12_model-1.toml": SWAPPED}
+    files |= {"bo_2_20_m.h5": swapped, "bo_2_21_m.toml": SWAPPED}
+    files |= {"bo_2_22_m-1.h5": model_bytes(1), "bo_2_23_m-1.toml": STRAIGHT}
+    files |= {"cy_3_30_n-8.h5": model_bytes(1), "cy_3_31_n-4.h5": swapped}
+    files |= {"cy_3_32_n-4.toml": SWAPPED, "cy_3_33_n-8.toml": STRAIGHT}
+    results = rank(sign_task(), download(files))
+    assert [(one.rank, one.grade["parameters"]) for one in results.standings] == [(1, 3)] * 3
+    assert [fate.path for fate in results.files if fate.is_passed_over] == ["ann_1_11_model.toml"]
+
+
+@pytest.mark.parametrize(
+    ("beside", "declared"),
+    [
+        ({"MODEL.toml": SWAPPED, "other.h5": b""}, True),
+        ({"NET.Toml": SWAPPED, "Model.toml": STRAIGHT}, True),
+        ({"inputs.toml": SWAPPED, "pyproject.toml": b"[project]", "task.toml": b"split=1\ncolumns=1"}, True),
+        ({"inputs.toml": SWAPPED, "last.weights.h5": b""}, True),
+        ({"inputs.toml": SWAPPED, "more.toml": SWAPPED}, False),
+        ({"inputs.toml": SWAPPED, "other.h5": b""}, False),
+        ({"model.toml": SWAPPED, "model.h5": b""}, False),
+    ],
+)
+def test_the_same_declaration_is_found_at_home_and_at_hand_in(
+    sign_task, model_bytes, zipped, beside, declared
+):
+    task = sign_task()
+    files = beside | {"net.h5": model_bytes(weights=(0, 5))}
+    zipped({f"ann/{name}": data for name, data in files.items()} | {"bo/": b""}, "c.zip")
+    shutil.unpack_archive("c.zip")
+    verdicts = grade(task, "ann/net.h5").verdict, rank(task, "c.zip").standings[0].grade["verdict"]
+    assert verdicts == ("pass" if declared else "fail",) * 2
+
+
+def test_a_download_is_recognised_wherever_it_lies(sign_task, model_bytes, zipped):
+    task, ann, bo = sign_task(), model_bytes(), model_bytes(1)
+    for names in (
+        ("ann_1_10_m.h5", "bo_2_20_m.h5"),
+        ("ann_1_assignsubmission_file/m.h5", "bo_2_assignsubmission_file/m.h5"),
+        ("HW_ann_attempt_2030-01-01-09-00-00_m.h5", "HW_bo_attempt_2030-01-01-09-00-00_m.h5"),
+    ):
+        files = dict(zip(names, (ann, bo), strict=True))
+        unpacked = {f"all/{name}": data for name, data in files.items()}
+        for layout in (
+            {"all.zip": zipped(files)},
+            unpacked | {"all.zip": zipped(files)},
+            {f"one/{name}": data for name, data in files.items()} | {f"two/x/{names[1]}": bo},
+            unpacked | {"solution.h5": ann},
+        ):
+            zipped(layout, "class.zip")
+            assert sizes(results := rank(task, "class.zip")) == {"ann": 3, "bo": 5}
+        assert results.notices()[0].endswith("outside the download's folder, all/: solution.h5")
+
+
+@pytest.mark.parametrize(
+    ("paths", "students"),
+    [
+        ("class/ann.h5", "ann"),
+        ("ann/src/m.h5", "ann"),
+        ("ann/first.h5 ann/second.h5", "ann"),
+        ("Downloads/hw3/ann/best.h5", "ann"),
+        ("golf/ann.h5 golf/bo.h5", "ann bo"),
+    ],
+)
+def test_a_tiny_class_is_named_as_well_as_can_be_and_the_instructor_told(
+    sign_task, model_bytes, download, paths, students
+):
+    results = rank(sign_task(), download(dict.fromkeys(paths.split(), model_bytes())))
+    assert list(sizes(results)) == students.split()
+    assert results.notices()[0].startswith(f"The class was taken to be {students.replace(' ', ', ')}.")
+
+
+def test_a_plain_class_may_be_zipped_twice_or_lie_beside_its_zip(sign_task, model_bytes, zipped, download):
+    files = {"ann.h5": model_bytes(), "bo.h5": model_bytes(1)}
+    assert sizes(rank(sign_task(), download({"all.zip": zipped(files)}))) == {"ann": 3, "bo": 5}
+    both = {"all.zip": zipped(files), **{f"all/{name}": data for name, data in files.items()}}
+    assert sizes(rank(sign_task(), download(both))) == {"ann": 3, "bo": 5}
+
+
+def test_a_students_own_numbered_files_are_no_canvas_download(sign_task, model_bytes, download):
+    files = {f"ann/net_{units}_{2 * units}_relu.h5": model_bytes(units) for units in (1, 2, 3)}
+    files |= {"bo/m.h5": model_bytes(), "cy/.DS_Store": b""}
+    assert sizes(rank(sign_task(), download(files))) == {"bo": 3, "ann": 5, "cy": None}
+
+
+def test_one_canvas_id_under_two_names_is_one_student(sign_task, model_bytes, download):
+    files = {"doe_1_10_m.h5": model_bytes(2), "roe_1_30_m.h5": model_bytes(), "bo_2_20_m.h5": model_bytes(1)}
+    results = rank(sign_task(), download(files))
+    assert sizes(results) == {"roe": 3, "bo": 5}
+    assert "id 1: roe, doe" in results.notices()[0]
+
+
+def test_a_penalty_never_silently_does_nothing(sign_task, model_bytes, zipped):
+    task = sign_task("marks.late_penalty = 10")
+    for name, remedy in {
+        "HW_ann_attempt_2030-01-01-09-00-00_m.h5": "--deadline",
+        "Ann_1_assignsubmission_file/m.h5": "--gradebook",
+    }.items():
+        zipped({name: model_bytes()}, "class.zip")
+        with pytest.raises(UnusableInput, match=f"late penalty.*{remedy}"):
+            rank(task, "class.zip")
+    zipped({"ann_LATE_1_10_m.h5": model_bytes(), "bo.h5": model_bytes()}, "class.zip")
+    assert re.fullmatch(r"No late penalty.*\(1\): bo", rank(task, "class.zip").notices()[0])
+
+
+def test_gradescopes_metadata_is_read_as_yaml_within_limits(sign_task, model_bytes, zipped, monkeypatch):
+    def ranked(metadata, **options):
+        zipped({"submission_metadata.yml": metadata, "submission_1/m.h5": model_bytes()}, "class.zip")
+        return rank(sign_task(), "class.zip", **options)
+
+    metadata = (
+        "submission_1:\n  :history:\n  - :created_at: &1 2030-01-02 02:00:00.000000000 -08:00\n"
+        '    :submitters:\n    - :name: Old\n  :submitters:\n  - :name: "Zo\\xEB\n      Ek"\n'
+        "  :created_at: *1\n  :score: !!python/object:no.Such {}\n"
+    )
+    deadline = datetime(2030, 1, 1, 9, tzinfo=UTC).astimezone().replace(tzinfo=None)
+    results = ranked(metadata, deadline=deadline)
+    assert [(one.student.name, one.entry.days_late) for one in results.standings] == [("Zoë Ek", 2)]
+    assert outcomes(results)["submission_metadata.yml"].startswith("read")
+    monkeypatch.setattr(gradescope_export, "MAX_METADATA_BYTES", 2**20)
+    for text, cause in {"a: [": "line", "[" * 200: "nested", " " * 2**21: "1 MiB"}.items():
+        with pytest.raises(UnusableInput, match=f"submission_metadata.yml can't be read.*{cause}"):
+            ranked(text)
+
+
+def test_checkpoints_do_not_crowd_out_the_model(sign_task, model_bytes, download, monkeypatch):
+    monkeypatch.setattr(unpacking, "MAX_MODELS", 2)
+    files = {f"ann/{name}": b"" for name in ("a.weights.h5", "b.weights.h5", "logs/a.h5", "logs/b.h5")}
+    files |= {"ann/model.h5": model_bytes(), "bo/m.h5": model_bytes(1)}
+    assert sizes(rank(sign_task(), download(files))) == {"ann": 3, "bo": 5}
+
+
+def test_an_accented_model_is_graded_in_an_ascii_locale(sign_task, model_bytes, zipped):
+    zipped({"ann/modèle.h5": model_bytes(weights=(0, 5)), "ann/modèle.toml": SWAPPED}, "class.zip")
+    code = (
+        "from netgolf.leaderboard import rank; from netgolf.tasks import load_task; "
+        f"print(rank(load_task({str(sign_task().source)!r}), 'class.zip').standings[0].mark)"
+    )
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=ascii_only).split() == [b"100.0"]

@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import shutil
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +132,32 @@ def test_a_regression_gets_its_errors_in_feedback_and_a_wild_entry_stays_on_the_
         kind: float(y) for kind, y in re.findall(r'class="(first|threshold)" [^>]*?y1?="([\d.]+)', page)
     }
     assert heights["first"] > heights["threshold"] + 5
+
+
+def test_no_file_that_the_user_made_or_changed_is_lost(sign_task, source):
+    results = rank(sign_task(), source)
+    results.write("out", real_names=True)
+    results.write("out", real_names=True, replace=True)
+    assert not Path("out/edited").exists()
+    mine = ["marks.csv", "pseudonyms.csv", "site/entries/quillane.html"]  # replaced, new, and taken away
+    for name in mine:
+        Path("out", name).write_text(f"my {name}")
+    results.write("out", replace=True)
+    Path("out/marks.csv").write_text("mine again")
+    results.write("out", replace=True)
+    assert [Path("out/edited/1", name).read_text() for name in mine] == [f"my {name}" for name in mine]
+    assert Path("out/edited/2/marks.csv").read_text() == "mine again"
+    assert "quillane" not in text_of("out/site").lower()
+    assert rows_of("out/marks.csv")[0]["mark"] == "100"
+
+
+def test_feedback_lists_the_files_passed_over_and_explains_a_mark_from_an_earlier_entry(
+    sign_task, model_bytes, zipped
+):
+    early, late = (f"HW_ann_attempt_2030-01-0{day}-09-00-00_" for day in (1, 4))
+    zipped({f"{early}a.h5": model_bytes(1), f"{late}b.h5": model_bytes(), f"{late}c.txt": b""}, "class.zip")
+    rank(sign_task("marks.late_penalty = 10"), "class.zip", deadline=datetime(2030, 1, 2)).write("out")
+    feedback = Path("out/feedback/ann.txt").read_text(encoding="utf-8")
+    assert f"Mark: 100 of 100\nThe mark is for {early}a.h5" in feedback
+    assert f"Files passed over: {late}c.txt" in feedback
+    assert "already taken off" not in feedback

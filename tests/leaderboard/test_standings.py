@@ -131,3 +131,25 @@ def test_the_standard_error_is_the_spread_of_simulated_scores(make_task, metric)
 
     scores = [float(task.metric.score(predictions(), truth)) for _ in range(2000)]
     assert standard_error(task) == pytest.approx(np.std(scores), rel=0.15)
+
+
+def test_a_late_entry_that_does_not_pay_takes_the_rank_and_leaves_the_mark(sign_task):
+    task, late = sign_task("marks.late_penalty = 10"), entry("ann", "pass", 7, 0.9, days_late=2)
+    entries = [entry(name, "pass", size, 0.9) for name, size in {"bo": 5, "ann": 25, "cy": 31}.items()]
+    assert outcome(task, [*entries, late]) == [("bo", 1, 100), ("ann", 2, 80), ("cy", 3, 60)]
+    ann = standings_of(task, [*entries, late])[1]
+    assert (ann.entry, ann.earlier) == (late, entries[1])
+
+
+@pytest.mark.parametrize("by", ["rank", "ratio"])
+def test_adding_an_entry_never_lowers_that_students_mark(sign_task, by):
+    task, chance = sign_task(f'marks.late_penalty = 7\nmarks.by = "{by}"'), random.Random(0)
+    for _ in range(150):
+        entries, marks = [], {}
+        for _ in range(14):
+            name, verdict = chance.choice("abcde"), chance.choice(["pass"] * 4 + ["fail", "invalid"])
+            score = chance.choice([0.9, 0.95] if verdict == "pass" else [0.6, 0.89])
+            late = chance.choice([0, 0, 1, 2, 9])
+            entries.append(entry(name, verdict, chance.randint(1, 6), score, days_late=late))
+            before, marks = marks.get(name), {who: mark for who, _, mark in outcome(task, entries)}
+            assert before is None or marks[name] >= before

@@ -70,7 +70,7 @@ def test_the_test_rows_have_no_say_in_a_guess(make_task):
 def test_a_failure_on_a_guessed_form_says_so_first(task):
     reason = grade(task, above(110)).reason
     assert reason.startswith("its input form had to be guessed (encoding ordinal, scaling none")
-    assert reason.index("--scaling") < reason.index(".toml") < reason.index("train accuracy is")
+    assert reason.index("guessed") < reason.index("MODEL.toml") < reason.index("train accuracy is")
     assert grade(task, above(110), Declaration(scaling="none")).reason.startswith("train accuracy is")
 
 
@@ -102,7 +102,8 @@ def test_with_no_fitting_width_those_that_fit_are_listed(colours):
     reason = grade(colours, linear([1, 1, 1], 0)).reason
     assert "takes 3 inputs" in reason
     assert "2 (ordinal) or 4 (onehot)" in reason
-    assert "--columns" in reason
+    assert "MODEL.toml" in reason
+    assert "--" not in reason  # there are no options at hand-in
 
 
 @pytest.mark.parametrize(

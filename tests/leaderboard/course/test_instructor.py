@@ -95,7 +95,7 @@ def test_marks_take_the_late_penalty_until_an_extension_lifts_it(live, ann, bob,
         "Student,ID,SIS Login ID,Golf (7)\nPoints Possible,,,20\n"
         f'"Ardent, Ann",11,{ann.member.id},\n"Byrne, Robert",12,{bob.member.id},\n'
     )
-    netgolf("course marks --gradebook export.csv --out marks", live.folder, live.task)
+    netgolf("course marks --gradebook export.csv --column Golf --out marks", live.folder, live.task)
     filled = Path("marks/gradebook-filled.csv").read_text().splitlines()
     assert [line.rpartition(",")[2] for line in filled[2:]] == ["20", "9"]
     assert f"{ann.member.id},{ann.board()[0]['name']}" in Path("marks/pseudonyms.csv").read_text()
