@@ -64,18 +64,22 @@ def _rows(
     """Each student's rows, and for those whose name several rows have, these rows."""
     by_id = {(one.system, one.id): row for row, one in book.students.items()}
     systems = {system for system, _ in by_id}
+    outsiders = [one for one in students if one.system not in systems]
     cells = [(cell, row) for row in book.students for cell in book.sheet.rows[row][: book.about]]
     names = [(one.name, row) for row, one in book.students.items()]
-    index = _Index([*cells, *names] if any(one.system not in systems for one in students) else ())
+    index = _Index([*cells, *names] if outsiders else ())
     teams: dict[str, list[int]] = defaultdict(list)
     for row, cell in book.teams:
         teams[_squashed(cell)].append(row)
+    by_login = {one: index.find(one.id) for student in outsiders for one in student.members or [student]}
+    # A row that has one person's login or address is no namesake's.
+    owned = {row for one, rows in by_login.items() if one.id != one.name for row in rows}
     found, doubtful = {}, {}
     for student in students:
         if student.system in systems:
             found[student] = _by_id(book, student, by_id.get((student.system, student.id)), teams)
             continue
-        fitting = [index.find(one.id) or index.find(one.name) for one in student.members or [student]]
+        fitting = [by_login[one] or index.find(one.name) - owned for one in student.members or [student]]
         found[student] = [min(rows) for rows in fitting if len(rows) == 1]
         if len(fitting[0]) > 1:
             doubtful[student] = fitting[0]

@@ -216,3 +216,11 @@ def test_a_deadline_is_held_against_the_worksheets_time_or_that_is_refused(ranke
             run(deadline=datetime(2030, 3, 1, 12))
     with pytest.raises(UnusableInput, match=r"late penalty.*--deadline"):
         run()
+
+
+def test_a_row_with_one_students_address_is_no_namesakes(sign_task):
+    marks = {("a@example.edu", "Al Bo"): 80, ("other@example.edu", "Al Bo"): 60}
+    assert fill(sign_task(), MOODLE.format("", "", ""), marks) == (
+        MOODLE.format("", 40, ""),
+        ["other@example.edu"],
+    )
