@@ -121,7 +121,7 @@ def read_settings(path: Path) -> Settings:
     try:
         keys = read_toml(path)
         if (version := keys.get("format", FORMAT)) != FORMAT:
-            raise ValueError(f"format: this netgolf reads format {FORMAT}, not {version}: upgrade netgolf")
+            raise ValueError(f"format: write format = {FORMAT}, not {version!r}, or upgrade netgolf")
         return Settings.model_validate(keys, context={})
     except ValidationError as error:
         cause = explain(error, Settings.model_fields, {"tasks": list(Terms.model_fields)})
