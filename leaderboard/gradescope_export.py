@@ -1,6 +1,5 @@
 """Who handed in each submission of a Gradescope export, and when."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,7 +23,7 @@ def read_metadata(file: File) -> dict[str, Submitted]:
     """By the submissions' folders."""
     import yaml  # which the autograder doesn't have
 
-    people: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    people: dict[str, dict[str, dict[str, str]]] = {}
     times: dict[str, datetime] = {}
     try:
         if file.size > MAX_METADATA_BYTES:
@@ -33,11 +32,11 @@ def read_metadata(file: File) -> dict[str, Submitted]:
             for place, text in _scalars(stream):
                 match place:
                     case [folder, ":submitters", number, key]:
-                        people[folder][number][key] = text
+                        people.setdefault(folder, {}).setdefault(number, {})[key] = text
                     case [folder, ":created_at"] if time := _time(text):
                         times[folder] = time
                     case [folder, *_]:
-                        people[folder]
+                        people.setdefault(folder, {})  # it may list nobody
     except (yaml.YAMLError, UnreadableFile) as error:
         cause = " ".join(str(error).split())
         raise UnusableInput(f"{file.path} can't be read ({cause}): export the submissions again") from None
