@@ -1,10 +1,8 @@
 """From the X and y that scikit-learn passes round to a task, and to a network's inputs."""
 
-import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,7 +16,6 @@ from ..tasks.cells import category_of
 from ..tasks.errors import listed
 from ..tasks.frames import as_frame, read_rows
 from ..tasks.text import plain
-from .caution import is_cautious
 
 FEWEST_ROWS = 3
 
@@ -59,26 +56,7 @@ def with_labels(task: Task, classes: Sequence[Any]) -> Task:
     columns = task.definition.columns | {
         task.target.name: Column(name=task.target.name, categories=tuple(labels))
     }
-    return _changed(task, columns=columns)
-
-
-def with_room(task: Task) -> Task:
-    """A task whose proposed threshold is eased by a standard error, but stays well clear of guessing.
-
-    With private rows, a network must beat the threshold by a margin. Hardly any beats the proposal so, and
-    the search would give the safest network that it met, whatever its size.
-    """
-    if not is_cautious(task):
-        return task
-    metric, luck = task.metric, math.sqrt(1 / len(task.rows["test"]) + 1 / len(task.rows["private"]))
-    error, guessing = metric.error(task.threshold), metric.error(task.baseline("train"))
-    room = luck * (math.sqrt(error * (1 - error)) if metric.for_classes else error / math.sqrt(2))
-    eased = error + max(0, min(room, (guessing - error) / 4))
-    return _changed(task, threshold=Decimal(f"{metric.error(eased):.4g}"))
-
-
-def _changed(task: Task, **keys: Any) -> Task:
-    return Task(task.definition.model_copy(update=keys), task.source).holding(task.table)
+    return Task(task.definition.model_copy(update={"columns": columns}), task.source).holding(task.table)
 
 
 def network_inputs(frame: pd.DataFrame, card: Card) -> np.ndarray:

@@ -18,7 +18,7 @@ from ..submissions.outputs import Reading
 from ..tasks import Choices, task_from_data
 from ..tasks.errors import listed
 from ..tasks.text import plain
-from .estimator_rows import as_value_errors, checked_frame, network_inputs, with_labels, with_room
+from .estimator_rows import as_value_errors, checked_frame, network_inputs, with_labels
 from .searching import search
 from .workers import thread_count
 
@@ -89,7 +89,6 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         with as_value_errors():
             made = task_from_data(frame, targets, choices)
             task = with_labels(made.task, self.classes_) if made.task.metric.for_classes else made.task
-            task = with_room(task) if self.threshold is None else task
             result = search(task, seconds=self.seconds, trials=trials, seed=seed, jobs=jobs)
         if result.cut_short:  # or Ctrl-C would end only one fit of a grid search, and spoil its score
             raise KeyboardInterrupt

@@ -23,13 +23,17 @@ def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decima
     metric, scores, tested = task.metric, _cross_validated(task, part_repeats), len(task.rows["test"])
     guessing, *others = map(metric.error, scores)
     best = min(others)
-    chance = (
-        math.sqrt(max(best, 0.01) * (1 - best) / tested)
-        if metric.for_classes
-        else best / math.sqrt(2 * tested)
-    )
+
+    def eased(error: float, *sizes: int) -> float:
+        """By a standard error for sets of these sizes, but staying well clear of guessing."""
+        spread = math.sqrt(max(error, 0.01) * (1 - error)) if metric.for_classes else error / math.sqrt(2)
+        return error + min(spread * math.sqrt(sum(1 / size for size in sizes)), (guessing - error) / 4)
+
     tells = best < 0.99 * guessing
-    error = max(best + min(chance, (guessing - best) / 4), 0.02 * guessing) if tells else 0.95 * guessing
+    error = max(eased(best, tested), 0.02 * guessing) if tells else 0.95 * guessing
+    # A search must then beat the threshold by a margin, and without room for that it can't go for size.
+    if private := len(task.rows["private"]):
+        error = eased(error, tested, private)
     if metric.for_classes:
         step = Decimal("0.01" if guessing - error > 0.1 else "0.001" if guessing > 0.05 else "0.0001")
         threshold = max(Decimal(1 - error + 1e-12).quantize(step, ROUND_FLOOR), step)
