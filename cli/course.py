@@ -219,9 +219,9 @@ def disqualify(
 def regrade(folder: Folder, task: SetTask, as_json: Json = False) -> None:
     """Grade a task's submissions again, after a change to its file."""
     from ..leaderboard.course.upkeep import regrade
-    from .bars import progress_bar
+    from ..reports.progress import progress_bar
 
-    with _opened(folder) as course, progress_bar() as update:
+    with _opened(folder) as course, progress_bar(True) as update:
         count, changed = regrade(
             course, task, lambda done, total: update(done / total, f"graded {done:,} of {total:,}")
         )

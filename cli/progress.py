@@ -4,9 +4,8 @@ import time
 from typing import Any
 
 from ..engine.cohort import prepare
-from ..nas import NothingTrained, SearchProgress, SearchResult, search
+from ..nas import NothingTrained, SearchResult, search
 from ..tasks import Task
-from .bars import progress_bar
 from .output import FAILED, Refusal, say
 
 
@@ -23,17 +22,7 @@ def load_trainer() -> float:
 
 
 def watch_search(task: Task, **options: Any) -> SearchResult:
-    with progress_bar() as update:
-
-        def show(progress: SearchProgress) -> None:
-            status = f"{progress.trials:,} trials, {progress.networks_trained:,} networks"
-            if best := progress.best:
-                score = task.metric.show(task.metric.error(best.error))
-                status += "; " + ("smallest pass" if best.passes else f"nearest miss {score},")
-                status += f" {best.parameters:,} parameters"
-            update(progress.done, status)
-
-        try:
-            return search(task, on_progress=show, **options)
-        except NothingTrained as error:
-            raise Refusal(str(error), FAILED) from None
+    try:
+        return search(task, verbose=True, **options)
+    except NothingTrained as error:
+        raise Refusal(str(error), FAILED) from None

@@ -57,8 +57,8 @@ def rank(
 
     start_reader()
     from ..leaderboard import rank
+    from ..reports.progress import progress_bar
     from ..tasks import load_task
-    from .bars import progress_bar
 
     task = load_task(task_name)
     if gradebook and not out:
@@ -71,19 +71,18 @@ def rank(
             from ..leaderboard.output import check_folder
 
             check_folder(out, force)
-        with progress_bar() as update:
-            results = rank(
-                task,
-                source,
-                final=final,
-                gradebook=gradebook,
-                column=column,
-                hints=table_hints(charset, delimiter, sheet=sheet, header_line=header_line),
-                deadline=deadline,
-                on_progress=lambda done, total: update(
-                    done / total, f"graded {done:,} of {total:,}" if done < total else "ranking and writing"
-                ),
-            )
+        results = rank(
+            task,
+            source,
+            final=final,
+            gradebook=gradebook,
+            column=column,
+            hints=table_hints(charset, delimiter, sheet=sheet, header_line=header_line),
+            deadline=deadline,
+            verbose=True,
+        )
+        with progress_bar(True) as show:
+            show(1, "writing")
             site = out and results.write(out, real_names=names, replace=force)
     say_results(results, site, as_json)
 

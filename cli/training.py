@@ -89,7 +89,6 @@ def train(
     from ..nas.training import check_format
     from ..submissions import grade
     from ..tasks import load_task
-    from .bars import progress_bar
     from .grades import say_grade
     from .progress import load_trainer
     from .saving import check_destination, free_name, save
@@ -121,7 +120,7 @@ def train(
             check_destination(extra, force, suffixes)
     task.baseline()
     load_trainer()
-    with progress_bar() as update, checking_arguments():
+    with checking_arguments():
         try:
             model = train(
                 task,
@@ -131,9 +130,7 @@ def train(
                 early_stopping=stopping,
                 monitor=watcher,
                 history=bool(history or plot),
-                on_progress=lambda done: update(
-                    done, f"epoch {round(done * epochs):,} of {epochs:,}" if restarts == 1 else "training"
-                ),
+                verbose=True,
             )
         except Diverged as error:
             raise Refusal(str(error), FAILED) from None

@@ -25,6 +25,10 @@ class Network:
     stored_parameters: int
     """Every weight that its file keeps, once: Keras's `count_params()`."""
 
+    def __repr__(self) -> str:
+        widths = "-".join(map(str, (self.input_width, *self.hidden_layers, self.output_width)))
+        return f"<{type(self).__name__} {widths}, {self.parameters:,} parameters>"
+
     @classmethod
     def stack(cls, layers: Sequence[Layer], **facts: Any) -> Self:
         """The network in which each layer feeds the next. `facts` are for a subclass's own fields."""

@@ -1,6 +1,6 @@
 """From a class's download to its results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from ..reports.progress import progress_bar
 from ..submissions import SUFFIXES, Declaration, UnreadableModel, grade, read_model
 from ..tasks import Task
 from ..tasks.hints import TableHints
@@ -43,17 +44,18 @@ def rank(
     column: str | None = None,
     hints: TableHints | None = None,
     deadline: datetime | None = None,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    verbose: bool | None = None,
 ) -> Results:
     """Grade, rank and mark a folder or a zip of submissions. Raises UnusableInput.
 
     `final` brings in the private rows. `gradebook` is a course system's export, read with `hints`, whose
     `column` takes the marks. `deadline` is held against the times in the download or in Moodle's worksheet.
+    `verbose` shows a bar, which by default only a notebook does.
     """
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     task.baseline()  # reads the table once, before the threads want it
     graded: list[Graded] = []
-    with intake_of(Path(source)) as intake, reader_pool() as pool:
+    with intake_of(Path(source)) as intake, reader_pool() as pool, progress_bar(verbose) as show:
         if not intake.attempts:
             raise UnusableInput(f"{source} holds no model file ({', '.join(SUFFIXES)})")
         students = class_list({attempt.student for attempt in intake.attempts}, book)
@@ -64,7 +66,7 @@ def rank(
         for done, (more, their_fates) in enumerate(work, 1):
             graded += more
             fates += their_fates
-            on_progress(done, len(attempts))
+            show(done / len(attempts), f"graded {done:,} of {len(attempts):,}")
     if penalised and (
         unknown := sorted({students[one.student] for one in attempts if one.days_late is None})
     ):

@@ -26,6 +26,10 @@ class Results:
     assumed: Sequence[str] = ()
     """What had to be taken for granted about the download, in sentences."""
 
+    def __repr__(self) -> str:
+        ranked = sum(one.rank is not None for one in self.standings)
+        return f"<Results of {self.task.name}: {ranked:,} of {len(self.standings):,} ranked>"
+
     @property
     def provisional(self) -> bool:
         return bool(self.task.definition.split.private) and not self.final

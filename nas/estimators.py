@@ -37,6 +37,7 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         private: float = 0.2,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
+        verbose: bool | None = None,
     ) -> None:
         self.threshold = threshold
         self.trials = trials
@@ -46,6 +47,7 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         self.private = private
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def write_model(self, path: str | Path, *, replace: bool = False) -> None:
         """Write an .h5, .keras or .onnx file, which `netgolf predict` takes."""
@@ -89,7 +91,9 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         with as_value_errors():
             made = task_from_data(frame, targets, choices)
             task = with_labels(made.task, self.classes_) if made.task.metric.for_classes else made.task
-            result = search(task, seconds=self.seconds, trials=trials, seed=seed, jobs=jobs)
+            result = search(
+                task, seconds=self.seconds, trials=trials, seed=seed, jobs=jobs, verbose=self.verbose
+            )
         if result.cut_short:  # or Ctrl-C would end only one fit of a grid search, and spoil its score
             raise KeyboardInterrupt
         self.result_, self.network_ = result, result.network
@@ -133,6 +137,7 @@ class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
     categories: columns that hold categories although they look like numbers.
     test, private: the shares of rows that only judge networks, and that only score the winner.
     n_jobs: threads; all cores by default.
+    verbose: whether to show a bar, which by default only a notebook does.
 
     Fitting sets `network_`, `columns_`, `front_`, `threshold_`, `unseen_score_`, `notes_` and `result_`.
     """
@@ -149,6 +154,7 @@ class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
         private: float = 0.2,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
+        verbose: bool | None = None,
     ) -> None:
         super().__init__(
             threshold,
@@ -159,6 +165,7 @@ class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
             private=private,
             random_state=random_state,
             n_jobs=n_jobs,
+            verbose=verbose,
         )
         self.balanced = balanced
 

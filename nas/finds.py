@@ -29,6 +29,9 @@ class Find:
     seconds: float
     """How long its trial took to train it."""
 
+    def __repr__(self) -> str:
+        return f"<Find: {self.parameters:,} parameters, error {self.error:.4g}{', passes' * self.passes}>"
+
     @property
     def merit(self) -> tuple[float, ...]:
         """Lower is better: the smallest that wins, else the safest that passes, else the nearest miss."""

@@ -38,6 +38,9 @@ class SearchResult:
     history: list[tuple[float, Find]]
     """Each best so far, with the seconds after which it came."""
 
+    def __repr__(self) -> str:
+        return "\n  ".join([f"<SearchResult: {self.network!r}", repr(self.grade), *self.summary()]) + ">"
+
     def score(self, find: Find) -> float:
         """The worse of a find's training and test scores: the strictest threshold that it passes."""
         return self.task.metric.error(find.error)

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..engine.cohort import prepare
+from ..reports.progress import progress_bar
 from ..submissions import Model, grade
 from ..tasks import Task, UnusableTask
 from .bench import Bench
@@ -44,6 +46,14 @@ class SearchProgress:
     networks_trained: int
     best: Find | None
 
+    def status(self, task: Task) -> str:
+        work = f"{self.trials:,} trials, {self.networks_trained:,} networks"
+        if not (best := self.best):
+            return work
+        score = task.metric.show(task.metric.error(best.error))
+        kind = "smallest pass" if best.passes else f"nearest miss {score},"
+        return f"{work}; {kind} {best.parameters:,} parameters"
+
 
 def search(
     task: Task,
@@ -54,11 +64,13 @@ def search(
     jobs: int | None = None,
     study: str | Path | None = None,
     scheduler: str | None = None,
+    verbose: bool | None = None,
     on_progress: Callable[[SearchProgress], None] = lambda progress: None,
 ) -> SearchResult:
     """Search for `seconds`, 60 by default, or up to a number of trials. Ctrl-C ends it with the best so far.
 
     `study` is a folder that keeps every trial, to carry on from. `scheduler` is a Dask scheduler's address.
+    `verbose` shows a bar, which by default only a notebook does.
     """
     if seconds is not None and trials is not None:
         raise ValueError("give a time or a number of trials, not both")
@@ -66,15 +78,18 @@ def search(
     if not 0 < budget < math.inf:
         raise ValueError(f"the time or number of trials must be above 0, not {budget}")
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
-    prepare()
     with ExitStack() as stack:
+        show = stack.enter_context(progress_bar(verbose))
+        prepare()
         # Nor is the wait for a cluster and its first worker.
         cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
         started, threads = time.monotonic(), thread_count(jobs)
         if is_large(task):  # threads without a core would only hold memory, and be slow to stop
             threads = min(threads, thread_count(None))
         deadline, bench = math.inf if trials else started + budget, Bench(task)
-        from .study import open_study  # Optuna is slow to import, and `train` has no use for it
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # of Optuna's own bar, which is unused
+            from .study import open_study  # Optuna is slow to import, and `train` has no use for it
 
         folder = Path(study) if study else None
         state = stack.enter_context(open_study(bench, seed, DEFAULT_SECONDS if trials else budget, folder))
@@ -84,7 +99,8 @@ def search(
             best = state.records.best
             to_finish = min(budget / 2, grading + _time_to_estimate(bench, state, threads))
             share = state.trials / trials if trials else (time.monotonic() - started) / (budget - to_finish)
-            on_progress(SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
+            on_progress(progress := SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
+            show(progress.done, progress.status(task))
             return share
 
         place = nullcontext(cluster) if cluster else on_threads(bench, threads, deadline - time.monotonic())

@@ -1,6 +1,5 @@
 """Training one recipe for a task."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..engine import Architecture, Network
+from ..reports.progress import progress_bar
 from ..submissions import Model
 from ..submissions.writing import model_bytes
 from ..tasks import Task
@@ -24,7 +24,7 @@ class Diverged(Exception):
     """Every restart's loss exploded, or its weights stopped being finite."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trained(Model):
     """Its `notes` say which epoch was kept and why, and whether any restart diverged."""
 
@@ -51,12 +51,13 @@ def train(
     early_stopping: EarlyStopping | None = None,
     monitor: Monitor | None = None,
     history: bool = False,
-    on_progress: Callable[[float], None] = lambda done: None,
+    verbose: bool | None = None,
 ) -> Trained:
     """Train restarts of a recipe for all its epochs, and keep the one that fits the training rows best.
 
     `early_stopping` and `monitor` keep an earlier epoch instead, and bring a history too. A recipe that names
-    its restart and epoch gives exactly that network. `on_progress` is told the share done, from any thread.
+    its restart and epoch gives exactly that network.
+    `verbose` shows a bar, which by default only a notebook does.
     """
     if restarts < 1:
         raise ValueError(f"restarts must be at least 1, not {restarts}")
@@ -78,7 +79,13 @@ def train(
         testing = problem.examples(task, recipe.inputs, "test")
         watch = Watch((testing, *filter(None, [problem.validation])), early_stopping, monitor)
 
-    best = fit_all(problem, recipe, wanted, jobs, on_progress, watch)
+    with progress_bar(verbose) as show:
+
+        def report(done: float) -> None:
+            epochs = recipe.last_epoch
+            show(done, f"epoch {round(done * epochs):,} of {epochs:,}" if len(wanted) == 1 else "training")
+
+        best = fit_all(problem, recipe, wanted, jobs, report, watch)
     if not (kept := best.kept):
         raise Diverged("training diverged: lower the learning rate, or scale the inputs")
     curves = None if best.curves is None else _history(task, problem, best.curves, kept.epoch)

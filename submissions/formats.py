@@ -1,5 +1,6 @@
 """Telling a file's format from its first bytes, and parsing it in this process."""
 
+import os
 import re
 import stat
 from pathlib import Path
@@ -46,7 +47,7 @@ def parse_model(path: Path) -> Model:
     if data.startswith(b"\x08") or path.suffix.lower() == ".onnx":
         from .onnx import read_onnx
 
-        return read_onnx(data, lambda name: _side_file(path.with_name(name)))
+        return read_onnx(data, lambda name: _side_file(path.with_name(os.fsdecode(name.encode()))))
     raise UnreadableModel(f"it is not a Keras or ONNX file, or it is cut off: {SAVE_AGAIN}")
 
 

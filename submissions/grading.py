@@ -41,6 +41,15 @@ class Grade:
     errors: dict[str, Errors] | None = None
     """For a regression, on the test rows: of the `model`, of the `mean` and of `linear` regression."""
 
+    def __repr__(self) -> str:
+        if self.train is None or self.test is None:
+            return f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.reason}>"
+        train, test, baseline = map(self.metric.show, (self.train, self.test, self.baseline))
+        return (
+            f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.parameters:,} parameters, "
+            f"{self.metric.title} {train} train, {test} test, {baseline} baseline>"
+        )
+
     @property
     def inputs(self) -> InputForm | None:
         return self.feed.form if self.feed else None

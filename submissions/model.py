@@ -4,7 +4,7 @@ from ..engine import Network
 from .card import Card
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model(Network):
     """A network, with what its file says about it."""
 
