@@ -21,8 +21,8 @@ Random = np.random.Generator
 OPENING_UNITS = (0, 3, 12)
 LARGE_OPENING = ((0, 128), (16, 128), (3, 6), (8, 16), (8, 48), (32, 32))
 """Units, and how many of the likeliest columns."""
-DOUBT, LARGE_DOUBT = 1.3, 0.25
-"""How far the choice of columns may stray from their ranking, which many rows make sure."""
+DOUBT = 1.3
+"""How far the choice of columns may stray from their ranking."""
 DEPTHS = (0.2, 0.7, 0.08, 0.02)
 """The chances of 0 to 3 hidden layers. At a given size, one wide layer nearly always fits best."""
 
@@ -42,11 +42,11 @@ def _large_opening(space: Space) -> Points:
     units, columns = np.array(LARGE_OPENING).T
     low, high = space.bounds
     points = np.tile(high, (len(units), 1))
-    points[:, SETTINGS] = low[SETTINGS] ** 0.7 * high[SETTINGS] ** 0.3
+    points[:, SETTINGS] = low[SETTINGS] ** 0.6 * high[SETTINGS] ** 0.4
     points[:, DEPTH], points[:, UNITS], points[:, TAPER] = np.sign(units), units, 1
     points[:, COLUMNS] = 0
-    _take_likeliest(points, np.minimum(columns, len(space.ranked)))
-    return points
+    _take_likeliest(points, np.minimum(columns, space.useful))
+    return np.asarray(np.maximum(points, low))
 
 
 def _take_likeliest(points: Points, counts: np.ndarray) -> None:
@@ -105,7 +105,7 @@ def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points
         # There an error follows smoothly from the size, so short leaps pay, and so does using all the room.
         targets = np.minimum(targets, ceiling * np.minimum(1, random.uniform(0.85, 1.15, len(points))))
         fills = ~narrows & (random.random(len(points)) < 0.6)
-        _take_likeliest(points, np.where(fills, len(space.ranked), space.inputs(points)))
+        _take_likeliest(points, np.maximum(fills * space.useful, space.inputs(points)))
     for _ in range(2):
         share = np.where(
             narrows | space.task.limits.all_columns, np.minimum(1, targets / space.sizes(points)), 1
@@ -126,10 +126,11 @@ def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points
 
 def _appeal(space: Space, points: Points, random: Random) -> np.ndarray:
     """Noisy scores for each point's columns. Some points follow the ranking closely, and others hardly."""
-    shape, doubt = points[:, COLUMNS].shape, LARGE_DOUBT if space.is_large else DOUBT
-    return random.gumbel(size=shape) * random.uniform(0, doubt, (shape[0], 1)) - np.log(
-        np.arange(shape[1]) + 2
-    )
+    shape = points[:, COLUMNS].shape
+    noise, doubts = random.gumbel(size=shape), random.uniform(0, DOUBT, (shape[0], 1))
+    if space.is_large:  # many rows make the ranking sure, so few points stray far
+        doubts *= (doubts / DOUBT) ** 2
+    return np.asarray(noise * doubts - np.log(np.arange(shape[1]) + 2))
 
 
 def _places(appeal: np.ndarray) -> np.ndarray:

@@ -16,18 +16,22 @@ CELLS = 24_000_000
 FEWEST_ROWS_SEEN, MOST_ROWS_SEEN = 400_000, 1_500_000
 KEPT_EACH_ROUND = 0.6
 ROWS_FOR_CURVATURE = 8192
+NEGLIGIBLE = 0.003
+"""The share of all that is pruned away which the useless columns may have between them."""
 
 
-def rerank(bench: Bench, ranked: list[str], effort: float) -> list[str]:
-    """The likeliest of the `ranked` columns in a new order, and then the rest. `effort` is from 0 to 1.
+def rerank(bench: Bench, ranked: list[str], effort: float) -> tuple[list[str], int]:
+    """The `ranked` columns with the likeliest in a new order, and how many of them are of any use.
 
-    Unlike a linear fit, this sees a column that matters in a curve, or only with several others.
+    Unlike a linear fit, this sees a column that matters in a curve, or only with several others. `effort` is
+    from 0 to 1.
     """
     task, rows = bench.task, len(bench.columns.targets)
     names = ranked[: min(MOST_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
     picked = spread_rows(rows, round(effort * CELLS / max(len(names), 64)), 0)
     rows_seen = min(max(6 * len(picked), FEWEST_ROWS_SEEN), MOST_ROWS_SEEN)
     weights, dropped = None, ranked[len(names) :]
+    costs: list[float] = []
     while len(names) > 1:
         # Later rounds start from trained weights, and need only recover.
         epochs = max(3, round(rows_seen / len(picked) / (1 if weights is None else 3)))
@@ -44,15 +48,18 @@ def rerank(bench: Bench, ranked: list[str], effort: float) -> list[str]:
         first, second = plan.by_layer(cohort.advance(epochs)[0, :, 0].astype(np.float64))
         if not (np.isfinite(first).all() and np.isfinite(second).all()):
             break
-        order, first = _prune(first, second, training, int(KEPT_EACH_ROUND * len(names)))
+        lost, first = _prune(first, second, training, int(KEPT_EACH_ROUND * len(names)))
+        order, costs = list(lost), [*costs, *lost.values()]
         dropped = [names[place] for place in reversed(order)] + dropped
         names = [name for place, name in enumerate(names) if place not in order]
         weights = np.concatenate([np.delete(first, order, axis=1).ravel(), second.ravel()])
-    return names + dropped
+    return names + dropped, len(names) + int((np.cumsum(costs) > NEGLIGIBLE * sum(costs)).sum())
 
 
-def _prune(first: np.ndarray, second: np.ndarray, rows: Examples, kept: int) -> tuple[list[int], np.ndarray]:
-    """The columns to drop, the least missed first, and the first layer's weights that make up for them.
+def _prune(
+    first: np.ndarray, second: np.ndarray, rows: Examples, kept: int
+) -> tuple[dict[int, float], np.ndarray]:
+    """The columns to drop in turn, with their costs, and first-layer weights that make up for them.
 
     A dropped column is replaced by its linear fit on those that remain, so of two copies one stays.
     """
@@ -60,15 +67,16 @@ def _prune(first: np.ndarray, second: np.ndarray, rows: Examples, kept: int) -> 
     inputs = np.column_stack([inputs, np.ones(len(inputs))])
     slopes = np.where(inputs @ first.T > 0, 1, LEAK)
     # How much a change in the units' sums moves the outputs.
-    curvature = (slopes.T @ slopes) * (second[:, :-1].T @ second[:, :-1])
+    curvature = (slopes.T @ slopes / len(slopes)) * (second[:, :-1].T @ second[:, :-1])
     inverse = np.linalg.inv(inputs.T @ inputs / len(inputs) + 1e-3 * np.eye(inputs.shape[1]))
-    left, order = list(range(inputs.shape[1] - 1)), []
+    left, lost = list(range(inputs.shape[1] - 1)), {}
     while len(left) > kept:
         costs = (first[:, left] * (curvature @ first[:, left])).sum(axis=0) / np.diag(inverse)[left]
-        order.append(place := left.pop(int(costs.argmin())))
+        place = left.pop(int(costs.argmin()))
+        lost[place] = float(costs.min())
         stand_in = inverse[place] / inverse[place, place]
         first, inverse = (
             first - np.outer(first[:, place], stand_in),
             inverse - np.outer(inverse[place], stand_in),
         )
-    return order, first
+    return lost, first

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .bench import Bench
+from .columns import is_large
 from .recipe import Recipe
 from .trial import Outcome, run_trial
 from .workers import workers
@@ -22,7 +23,8 @@ class Runner:
 @contextmanager
 def on_threads(bench: Bench, threads: int, seconds: float) -> Iterator[Runner]:
     """When the block ends, or after `seconds`, running trials stop and give what they have so far."""
+    waiting = 1 if is_large(bench.task) else 2  # a long wait lets the ceiling fall below a recipe
     with workers(threads, seconds) as (pool, stop):
         yield Runner(
-            lambda recipe, bar: pool.submit(run_trial, bench, recipe, stop, bar), lambda: threads + 2
+            lambda recipe, bar: pool.submit(run_trial, bench, recipe, stop, bar), lambda: threads + waiting
         )

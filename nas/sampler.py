@@ -22,7 +22,7 @@ LEAST_GAIN = 0.1
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
 COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
-LARGE_COLUMN_SCALE = 0.2
+LARGE_COLUMN_SCALE = 0.3
 UNIT, LEAST_UNIT = 0.04, 0.002
 """A near miss on a large table, as shares of the threshold's lead over the baseline, and of the baseline."""
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 DEFAULT_SECONDS = 60
 SECONDS_AFTER_INTERRUPT = 3
-GRADE_OVER_FETCHING = 2.5
+GRADE_OVER_FETCHING = 2
 AHEAD = 8
 """Trials under way at once when their number is fixed. It mustn't follow `jobs`, or the result would."""
 
@@ -97,7 +97,7 @@ def search(
 
         def done() -> float:
             best = state.records.best
-            to_finish = min(budget / 2, grading + _time_to_estimate(bench, state, threads))
+            to_finish = min(budget / 2, _time_to_finish(bench, state, threads, grading))
             share = state.trials / trials if trials else (time.monotonic() - started) / (budget - to_finish)
             on_progress(progress := SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
             show(progress.done, progress.status(task))
@@ -179,9 +179,15 @@ def seconds_to_grade(task: Task) -> float:
     return GRADE_OVER_FETCHING * (time.monotonic() - started) * len(task.table) / rows
 
 
-def _time_to_estimate(bench: Bench, study: "Study", threads: int) -> float:
-    """Seconds to keep back for the winner's estimate, with room for a busy machine."""
+def _time_to_finish(bench: Bench, study: "Study", threads: int, grading: float) -> float:
+    """Seconds to keep back for the winner's grade and estimate, with room for a busy machine."""
     if not (best := study.records.best):
-        return 0.15
+        return 0.15 + grading
     ranking = study.seconds_to_rank if picks_anew(bench.task, best.recipe) else 0
-    return 0.15 + best.seconds + 1.5 * math.ceil(fold_count(bench) / threads) * (best.seconds + ranking)
+    # The estimate deals out and predicts the rows, which takes about as long as the grade.
+    return (
+        0.15
+        + 2 * grading
+        + best.seconds
+        + 1.5 * math.ceil(fold_count(bench) / threads) * (best.seconds + ranking)
+    )

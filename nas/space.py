@@ -25,9 +25,9 @@ CLASS_RATES, VALUE_RATES = (0.14, 0.8), (0.01, 0.3)
 INPUTS_AT_FULL_RATE = 12
 """Adam moves each weight by about the rate, so a unit with many more inputs needs a lower one."""
 DECAYS, CAUTIOUS_DECAYS = (3e-4, 4e-3), (1e-3, 2e-2)
-LARGE_RATES = {True: (0.02, 0.25), False: (0.008, 0.08)}
+LARGE_RATES = {True: (0.01, 0.4), False: (0.005, 0.1)}
 """On a large table, by whether it has classes."""
-LARGE_DECAYS, LARGE_GIVE_UP = (0.03, 3), (0.3, 0.95)
+LARGE_DECAYS, LARGE_GIVE_UP = (0.03, 3), (0.3, 0.98)
 """The decays are divided by the rows."""
 MOMENTUM = 0.92
 
@@ -42,6 +42,8 @@ class Space:
     bench: Bench
     ranked: list[str]
     """The task's columns, the likeliest first."""
+    useful: int
+    """How many of them seem to matter at all."""
 
     @property
     def task(self) -> Task:

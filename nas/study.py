@@ -36,8 +36,9 @@ WARM_UP = 20
 WORK_FOR_EACH_SECOND = 2e7
 """No trial takes more than this for each second that the search has, unless one epoch does."""
 GROWTH, LARGE_GROWTH = 1.02, 1.04
-LARGE_WORK, LARGE_TRIALS_TO_DOUBLE, LARGE_WORK_FOR_EACH_SECOND = 8e7, 15, 3e7
-"""The same for a large table, where a trial's work is for all its rows."""
+WORK_FOR_A_WEIGHT, LEAST_LARGE_WORK, LARGE_WORK = 1200, 5e6, 1.2e8
+"""On a large table, a trial's first work for each weight and root of the rows, and its bounds in all."""
+LARGE_WORK_FOR_EACH_SECOND = 3e7
 SECONDS_FOR_FULL_RANKING = 30
 SCOUT_EVERY = 16
 """One trial in so many fills in the front, at any size up to a few times the best."""
@@ -67,13 +68,16 @@ class Study:
         started = time.monotonic()
         ranked = rank_columns(task)
         self.seconds_to_rank = time.monotonic() - started
+        useful = len(ranked)
         if is_large(task):
             # The trials' parameters speak of this order, which another time or machine might not give again.
             kept = journal and journal.user_attrs.get("ranked")
-            ranked = kept or rerank(bench, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING)))
+            ranked, useful = kept or rerank(
+                bench, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING))
+            )
             if journal and not kept:
-                journal.set_user_attr("ranked", ranked)
-        self._space = Space(bench, ranked)
+                journal.set_user_attr("ranked", [ranked, useful])
+        self._space = Space(bench, ranked, useful)
         if self._space.smallest > task.limits.parameters:
             raise UnusableTask(f"{task.name}: no network has as few as {task.limits.parameters} parameters")
         self._first_ceiling = float(self._space.sizes(opening_points(self._space)).max())
@@ -118,7 +122,9 @@ class Study:
         stalled, share = self.trials - self._improved_at, SHORTEST ** self._random.random()
         if self._space.is_large:
             most = LARGE_WORK_FOR_EACH_SECOND * self._seconds
-            return min(LARGE_WORK * (1 + stalled / LARGE_TRIALS_TO_DOUBLE), most) * share, most
+            wanted = WORK_FOR_A_WEIGHT * self._ceiling * math.sqrt(len(self._task.rows["train"]))
+            first = min(max(wanted, LEAST_LARGE_WORK), LARGE_WORK)
+            return min(first * (1 + stalled / TRIALS_TO_DOUBLE), most) * share, most
         rows, most = max(len(self._task.rows["train"]), 250), WORK_FOR_EACH_SECOND * self._seconds
         work = min(FIRST_WORK * (1 + stalled / TRIALS_TO_DOUBLE) * min(rows, 700), MOST_WORK * rows) * share
         return min(work * min(1, self._asked / WARM_UP), most), most

@@ -10,8 +10,8 @@ MEMORY = 3000
 NOISE = 0.55
 """The spread of one recipe's results, in normal scores."""
 LINEAR = 0.5
-BOLDNESS, HOPELESS = 0.4, 60
-"""For distances: how much of its doubt a guess takes on, and the most that a miss counts for."""
+LEAST_BOLDNESS, HOPELESS = 0.25, 60
+"""For distances: the least of its doubt that a guess takes on, and the most that a miss counts for."""
 
 
 class Surrogate:
@@ -49,7 +49,8 @@ class Surrogate:
         draw = solve_triangular(
             self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False
         )
-        guesses = self._expanded(features) @ (self._mean + NOISE * draw * (BOLDNESS if self._unit else 1))
+        boldness = self._random.uniform(LEAST_BOLDNESS, 1) if self._unit else 1
+        guesses = self._expanded(features) @ (self._mean + NOISE * draw * boldness)
         return np.asarray(guesses - self._scores(np.array([self._allowed])))
 
     def _fit(self) -> None:
