@@ -7,13 +7,16 @@ from contextlib import contextmanager
 from ..engine import LANES
 from ..tasks import Task
 from .caution import lopsidedness
-from .columns import Columns
+from .columns import Columns, is_large
 from .problem import architecture_for
 from .recipe import Recipe
+from .workers import thread_count
 
-ROOM_FOR_COLUMNS, ROOM_FOR_TRIALS = 384 * 2**20, 640 * 2**20
+ROOM_FOR_COLUMNS, ROOM_FOR_TRIALS = 384 * 2**20, 448 * 2**20
 NUMBERS_BESIDE_A_ROW = 28
 """Its target, weight and place in the shuffle, and its share of the columns that are being copied."""
+THREADS_FOR_A_PLACE = 4
+"""For each trial on all rows and columns that there is room for. Most trials need far less."""
 COPIES_OF_WEIGHTS = 16
 """The optimiser's state, and checkpoints."""
 
@@ -23,6 +26,14 @@ class Bench:
         self.task, self.columns = task, Columns(task, ROOM_FOR_COLUMNS)
         self.lopsidedness = lopsidedness(task, "train")
         self._free, self._freed = ROOM_FOR_TRIALS, threading.Condition()
+
+    def threads(self, jobs: int | None) -> int:
+        """On a large table, no more than can be busy: each keeps some of the memory that it has used."""
+        if not is_large(self.task):
+            return thread_count(jobs)
+        largest = 4 * len(self.columns.targets) * (len(self.task.columns) + NUMBERS_BESIDE_A_ROW)
+        fed = max(2, THREADS_FOR_A_PLACE * ROOM_FOR_TRIALS // largest)
+        return min(thread_count(jobs), thread_count(None), fed)
 
     @contextmanager
     def room_for(self, recipe: Recipe, rows: int) -> Iterator[None]:

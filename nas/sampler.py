@@ -22,9 +22,11 @@ LEAST_GAIN = 0.1
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
 COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
-LARGE_COLUMN_SCALE = 0.3
+LARGE_COLUMN_SCALE, LEAST_LUCK = 0.3, 0.05
 UNIT, LEAST_UNIT = 0.04, 0.002
 """A near miss on a large table, as shares of the threshold's lead over the baseline, and of the baseline."""
+ROWS_FOR_A_UNIT = 60_000
+"""More rows tell finer differences apart."""
 
 
 class SizeSampler(BaseSampler):
@@ -42,6 +44,7 @@ class SizeSampler(BaseSampler):
         if space.is_large:
             trivial = task.metric.error(task.baseline("train"))
             unit = max(UNIT * min(allowed, abs(trivial - allowed)), LEAST_UNIT * trivial) or 1
+            unit *= min(1, (ROWS_FOR_A_UNIT / len(task.rows["train"])) ** 0.5)
         self._near = allowed + unit if unit else -np.inf
         self._near_misses: deque[np.ndarray] = deque(maxlen=12)
         self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)
@@ -80,7 +83,9 @@ class SizeSampler(BaseSampler):
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
         # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
         gain = LEAST_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
-        cost = -log_ndtr(-shortfall / NOISE) - np.log(gain) + REPEAT_WEIGHT * repeats
+        # Many rows may leave luck little say, so some trials count on none, and take a short, sure step.
+        luck = NOISE * (LEAST_LUCK ** random.random() if space.is_large else 1)
+        cost = -log_ndtr(-shortfall / luck) - np.log(gain) + REPEAT_WEIGHT * repeats
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])
 

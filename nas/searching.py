@@ -15,14 +15,13 @@ from ..reports.progress import progress_bar
 from ..submissions import Model, grade
 from ..tasks import Task, UnusableTask
 from .bench import Bench
-from .columns import is_large
 from .estimate import estimate_unseen, fold_count, picks_anew
 from .finds import Find
 from .problem import card_of
 from .result import SearchResult
 from .runners import Runner, on_threads
 from .trial import Outcome
-from .workers import thread_count, workers
+from .workers import workers
 
 if TYPE_CHECKING:
     from .study import Proposal, Study
@@ -83,10 +82,8 @@ def search(
         prepare()
         # Nor is the wait for a cluster and its first worker.
         cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
-        started, threads = time.monotonic(), thread_count(jobs)
-        if is_large(task):  # threads without a core would only hold memory, and be slow to stop
-            threads = min(threads, thread_count(None))
-        deadline, bench = math.inf if trials else started + budget, Bench(task)
+        started, bench = time.monotonic(), Bench(task)
+        deadline, threads = math.inf if trials else started + budget, bench.threads(jobs)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "IProgress not found")  # of Optuna's own bar, which is unused
             from .study import open_study  # Optuna is slow to import, and `train` has no use for it
