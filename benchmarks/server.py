@@ -99,7 +99,8 @@ def rush(course: Path, tokens: list[str], uploads: list[Form], at_once: int) -> 
 
 def multiply(course: Path, stored: int) -> None:
     """Deal copies of the rush's rows to other students. The leaderboard reads no file."""
-    copied = "task, received, file, bytes, declared, task_version, verdict, private, fingerprint, grade"
+    copied = "task, received, file, bytes, declared, "
+    copied += "task_version, verdict, merit, private, fingerprint, grade"
     with Course(course) as opened, opened.store.writing() as database:
         students, chance = [member.id for member in opened.store.members()], np.random.default_rng(0)
         database.executemany(
@@ -130,9 +131,21 @@ def leaderboard(course: Path, tokens: list[str], uploads: list[Form]) -> None:
         with Course(course) as opened:
             opened.store.disqualify(1, "a test")
         report("just after a disqualification", [ask(host, tokens[0], path)[0]])
-        with (course / "course.toml").open("a") as settings:
-            settings.write("deadline = 2999-01-01T00:00:00Z\n")
-        report("just after the deadline has moved", [ask(host, tokens[0], path)[0]])
+        before = (settings := course / "course.toml").read_text()
+        for case, years in ("has moved", range(2991, 2996)), ("has made all late", range(2001, 2006)):
+            times = []
+            for year in years:
+                settings.write_text(f"{before}deadline = {year}-01-01T00:00:00Z\n")
+                times.append(ask(host, tokens[1], path)[0])
+            report(f"just after the deadline {case}", times)
+        settings.write_text(before)
+        times = []
+        for _ in range(5):
+            # The copies have no files to grade, so every row is written again, as a regrade does.
+            with Course(course) as opened, opened.store.writing() as database:
+                database.execute("UPDATE submissions SET merit = merit, grade = grade || ' '")
+            times.append(ask(host, tokens[2], path)[0])
+        report("just after a regrade", times)
 
 
 def main(scratch: Path) -> None:

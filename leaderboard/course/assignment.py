@@ -41,17 +41,17 @@ class Assignment:
         return self.terms.has_opened(now) and not self.terms.released and (not closes or now <= closes)
 
     def entry(self, submission: Submission, student: Student) -> Entry:
-        late = lateness(self.terms, submission)
+        late = lateness(self.terms, submission.student, submission.received)
         if submission.disqualified is not None:
             record = invalid_record(self.task, f"it was disqualified: {submission.disqualified}")
             return Entry(student, record, submission.file, submission.id, late)
         return Entry(student, submission.grade, submission.file, submission.id, late, submission.private)
 
 
-def lateness(terms: Terms | None, submission: Submission) -> int:
+def lateness(terms: Terms | None, student: str, received: datetime) -> int:
     """In days. It is never stored, so an extension can be given after the fact."""
-    deadline = terms and terms.deadline_for(submission.student)
-    return days_late(submission.received, deadline) if deadline else 0
+    deadline = terms and terms.deadline_for(student)
+    return days_late(received, deadline) if deadline else 0
 
 
 def receipt(terms: Terms | None, submission: Submission) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def receipt(terms: Terms | None, submission: Submission) -> dict[str, Any]:
         "id": submission.id,
         "received": submission.received.isoformat(),
         "file": submission.file,
-        "days_late": lateness(terms, submission),
+        "days_late": lateness(terms, submission.student, submission.received),
         "disqualified": submission.disqualified,
         **submission.grade,
     }

@@ -18,7 +18,7 @@ CREATE TABLE students (
     name TEXT NOT NULL,
     email TEXT NOT NULL,
     token_hash TEXT NOT NULL UNIQUE,
-    edits INTEGER NOT NULL DEFAULT 0  -- how often a stored submission of theirs has changed
+    edits INTEGER NOT NULL DEFAULT 0  -- how often a submission of theirs was added or changed
 );
 CREATE TABLE submissions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -32,12 +32,18 @@ CREATE TABLE submissions (
     disqualified TEXT,
     task_version TEXT NOT NULL,
     verdict TEXT NOT NULL,
+    merit BLOB NOT NULL,  -- lower for a better grade
+    place BLOB AS (CASE WHEN disqualified IS NULL AND verdict != 'invalid' THEN merit ELSE x'ff' END) STORED,
     private REAL,
     fingerprint BLOB,
     grade TEXT NOT NULL
 );
 CREATE INDEX by_student ON submissions (student, task, received, verdict, bytes);
 CREATE INDEX by_task ON submissions (task);
+CREATE INDEX by_place ON submissions (task, student, place, id DESC, received, task_version);
+CREATE TRIGGER added AFTER INSERT ON submissions BEGIN
+    UPDATE students SET edits = edits + 1 WHERE id = new.student;
+END;
 CREATE TRIGGER edited AFTER UPDATE ON submissions BEGIN
     UPDATE students SET edits = edits + 1 WHERE id = new.student;
 END;

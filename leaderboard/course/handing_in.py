@@ -69,7 +69,7 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
             graded = graded_again(course, assignment.task, earlier)
             if graded.entry.grade["verdict"] != "invalid":
                 _check_quota(course, assignment, member, earlier.received)
-                store.replace_grades([(earlier.id, graded)], assignment.version)
+                store.replace_grades([(earlier.id, graded)], assignment.task, assignment.version)
         return next(store.submissions(digest=digest)), False
     _check_allowed(course, assignment, member, upload.received, size)
     folder = course.files_of(digest)
@@ -82,6 +82,7 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
     try:
         store.add(
             graded,
+            assignment.task,
             assignment.version,
             received=upload.received,
             digest=digest,

@@ -36,8 +36,8 @@ def course_results(
     assignment = course.assignment(name)
     task, final = assignment.task, final or assignment.terms.released
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
+    _check_current(course, assignment)
     submissions = list(course.store.submissions(task=name))
-    _check_current(course, assignment, sum(one.task_version != assignment.version for one in submissions))
     students = {member.id: member.student for member in course.store.members()}
     graded, flags = [], defaultdict(list)
     for one in submissions:
@@ -71,14 +71,14 @@ def _pages(course: Course, opened: list[Assignment], real_names: bool) -> Iterat
     if several:
         yield "index.html", render("course-index.html", title=course.settings.title, assignments=opened)
     for assignment in opened:
+        _check_current(course, assignment)
         view = Board(course).view(assignment)
-        _check_current(course, assignment, view.outdated)
         for path, page in site_pages(assignment.task, view.standings, names, final=assignment.terms.released):
             yield f"{assignment.name}/{path}" if several else path, page
 
 
-def _check_current(course: Course, assignment: Assignment, outdated: int) -> None:
-    if outdated:
+def _check_current(course: Course, assignment: Assignment) -> None:
+    if outdated := course.store.outdated(assignment.name, assignment.version):
         raise UnusableInput(
             f"{assignment.name} has changed since {outdated:,} of its submissions were graded: "
             f"run netgolf course regrade {course.folder} {assignment.name}"

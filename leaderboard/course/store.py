@@ -1,17 +1,21 @@
 """Students and their submissions, as the database keeps them."""
 
 import json
+import struct
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from ...submissions import Declaration
+from ...tasks import Task
 from ...tasks.errors import did_you_mean, listed
 from ...tasks.text import plain
 from ..archives import UnusableInput
 from ..entries import Record
 from ..ranking import Graded
+from ..standings import preference
 from .database import Database
 from .roster import Member
 from .tokens import new_token, session_of, stored_hash
@@ -32,8 +36,6 @@ class Submission:
     """A Declaration as JSON: what the form said."""
     disqualified: str | None
     """The instructor's reason."""
-    task_version: str
-    """Of the task as it was when this was graded."""
     private: float | None
     fingerprint: bytes | None
     grade: Record
@@ -48,13 +50,8 @@ class Store(Database):
     def class_size(self) -> int:
         return int(self._value("SELECT count(*) FROM students"))
 
-    @property
-    def newest(self) -> int:
-        """The last submission's id."""
-        return int(self._value("SELECT max(id) FROM submissions") or 0)
-
     def edits(self) -> dict[str, int]:
-        """For each student, a number that rises whenever a stored submission of theirs changes."""
+        """For each student, a number that rises whenever a submission of theirs is added or changed."""
         with self.reading() as database:
             return dict(database.execute("SELECT id, edits FROM students"))
 
@@ -92,24 +89,33 @@ class Store(Database):
             database.execute(query, [stored_hash(session_of(token)), member.id])
         return token
 
-    def submissions(self, *, after: int = 0, **equal: str | int | None) -> Iterator[Submission]:
+    def submissions(self, **equal: str | int | None) -> Iterator[Submission]:
         """Oldest first, as they stand at one instant. A keyword names a column, and None matches all."""
         wanted = {column: value for column, value in equal.items() if value is not None}
         # A student has far fewer submissions than a task, which SQLite can't know.
         index = "INDEXED BY by_student" if "student" in wanted and "id" not in wanted else ""
         conditions = "".join(f" AND {column} = ?" for column in wanted)
-        query = f"SELECT {', '.join(Submission.__match_args__)} FROM submissions {index} WHERE id > ?"
-        with self.reading() as database:
-            rows = database.execute(f"{query}{conditions} ORDER BY id", [after, *wanted.values()])
-            try:
-                for number, task, student, seconds, *rest, grade in rows:
-                    head = number, task, student, datetime.fromtimestamp(seconds, UTC)
-                    yield Submission(*head, *rest, json.loads(grade))  # type: ignore[call-arg]
-            finally:
-                rows.close()
+        columns = ", ".join(Submission.__match_args__)
+        query = f"SELECT {columns} FROM submissions {index} WHERE true{conditions} ORDER BY id"
+        with self.reading() as database, closing(database.execute(query, [*wanted.values()])) as rows:
+            for number, task, student, seconds, *rest, grade in rows:
+                head = number, task, student, datetime.fromtimestamp(seconds, UTC)
+                yield Submission(*head, *rest, json.loads(grade))  # type: ignore[call-arg]
 
     def submission(self, number: int, student: str | None = None) -> Submission | None:
         return next(self.submissions(id=number, student=student), None) if 0 < number <= MAX_ID else None
+
+    def best_first(self, student: str, task: str) -> Iterator[tuple[int, datetime]]:
+        """The id and the time of each of a student's submissions, from an index. Of equals, the newest."""
+        query = "SELECT id, received FROM submissions WHERE task = ? AND student = ? ORDER BY place, id DESC"
+        with self.reading() as database, closing(database.execute(query, [task, student])) as rows:
+            for number, seconds in rows:
+                yield number, datetime.fromtimestamp(seconds, UTC)
+
+    def outdated(self, task: str, task_version: str) -> int:
+        """How many submissions were graded for another version."""
+        query = "SELECT count(*) FROM submissions INDEXED BY by_place WHERE task = ? AND task_version != ?"
+        return int(self._value(query, task, task_version))
 
     def quota_used(self, student: str, task: str, start: datetime, end: datetime) -> int:
         query = (
@@ -124,6 +130,7 @@ class Store(Database):
     def add(
         self,
         graded: Graded,
+        task: Task,
         task_version: str,
         *,
         received: datetime,
@@ -132,8 +139,8 @@ class Store(Database):
         declared: Declaration,
     ) -> None:
         entry = graded.entry
-        row = _outcome(graded, task_version) | {
-            "task": entry.grade["task"],
+        row = _outcome(graded, task, task_version) | {
+            "task": task.name,
             "student": entry.student.id,
             "received": received.timestamp(),
             "digest": digest,
@@ -144,9 +151,9 @@ class Store(Database):
         with self.writing() as database:
             database.execute(f"INSERT INTO submissions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
 
-    def replace_grades(self, grades: Iterable[tuple[int, Graded]], task_version: str) -> None:
+    def replace_grades(self, grades: Iterable[tuple[int, Graded]], task: Task, task_version: str) -> None:
         """All of them, or none."""
-        self._update([_outcome(graded, task_version) | {"id": number} for number, graded in grades])
+        self._update([_outcome(graded, task, task_version) | {"id": number} for number, graded in grades])
 
     def disqualify(self, number: int, reason: str | None) -> Submission:
         """Without a reason, the entry counts again."""
@@ -179,8 +186,10 @@ def find_member(members: list[Member], who: str) -> Member:
     return found[0]
 
 
-def _outcome(graded: Graded, task_version: str) -> dict[str, Any]:
+def _outcome(graded: Graded, task: Task, task_version: str) -> dict[str, Any]:
+    merit, *_ = preference(task, graded.entry)
     return {
+        "merit": struct.pack(f">{len(merit)}d", *merit),  # none is negative, so the bytes sort as they do
         "task_version": task_version,
         "verdict": graded.entry.grade["verdict"],
         "private": graded.entry.private,

@@ -28,7 +28,7 @@ def regrade(
             grades.append((submission.id, graded))
             changed += graded.entry.grade["verdict"] != submission.grade["verdict"]
             on_progress(len(grades), len(submissions))
-    course.store.replace_grades(grades, assignment.version)
+    course.store.replace_grades(grades, assignment.task, assignment.version)
     return len(grades), changed
 
 
