@@ -100,7 +100,11 @@ class Course:
             try:
                 if not (task_file := self.folder / TASKS / f"{name}.toml").is_file():
                     raise UnusableInput(f"there is no {task_file}: use netgolf course add-task")
-                extensions = {find_member(members, who).id: end for who, end in terms.extensions.items()}
+                extensions = {}
+                for who, end in terms.extensions.items():
+                    if (student := find_member(members, who).id) in extensions:
+                        raise UnusableInput(f"{student} has two extensions: remove one of them")
+                    extensions[student] = end
             except UnusableInput as error:
                 raise UnusableInput(f"{path}: tasks.{name}: {error}") from None
             tasks[name] = terms.model_copy(update={"extensions": extensions})

@@ -18,9 +18,11 @@ from ..pseudonyms import pseudonyms
 from ..ranking import Graded, class_standings
 from ..results import Results
 from ..site import site_pages
+from ..standings import Standing
 from .assignment import Assignment
 from .board import Board
 from .folder import DATABASE, Course
+from .store import Submission
 
 
 def course_results(
@@ -39,15 +41,31 @@ def course_results(
     _check_current(course, assignment)
     submissions = list(course.store.submissions(task=name))
     students = {member.id: member.student for member in course.store.members()}
-    graded, flags = [], defaultdict(list)
+    graded, barred = [], defaultdict(list)
     for one in submissions:
         fingerprint = Fingerprint.from_bytes(one.fingerprint) if one.fingerprint else None
         graded.append(Graded(assignment.entry(one, students[one.student]), fingerprint))
         if one.disqualified is not None:
-            flags[one.student].append(f"submission {one.id} disqualified: {one.disqualified}")
+            barred[one.student].append(one)
     standings = class_standings(task, graded, class_list(set(students.values()), book), final)
-    flagged = [replace(one, flags=(*one.flags, *flags[one.student.id])) for one in standings]
+    by_id = {one.id: one for one in submissions}
+    flagged = [
+        replace(one, flags=(*one.flags, *_disqualifications(one, barred[one.student.id], by_id)))
+        for one in standings
+    ]
     return Results(task, flagged, final, gradebook=book)
+
+
+def _disqualifications(
+    standing: Standing, barred: list[Submission], by_id: dict[int, Submission]
+) -> Iterator[str]:
+    """A file that is sent with another declaration is a new submission, so a barred network can come back."""
+    counted = [by_id[one.attempt] for one in (standing.entry, standing.earlier) if one and one.file]
+    for one in barred:
+        yield f"submission {one.id} disqualified: {one.disqualified}"
+        for other in counted:
+            if other.disqualified is None and one.fingerprint and other.fingerprint == one.fingerprint:
+                yield f"submission {other.id} counts, and is the same network as {one.id}"
 
 
 def publish(course: Course, folder: str | Path, *, real_names: bool = False, replace: bool = False) -> Path:

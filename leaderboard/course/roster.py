@@ -1,23 +1,26 @@
 """Who is in a course, from a course system's export or a table of names and addresses."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...tasks import TableHints, UnreadableTable
 from ...tasks.errors import listed
-from ...tasks.sheets import read_sheet
+from ...tasks.sheets import Sheet, read_sheet
 from ...tasks.text import plain
 from ..archives import UnusableInput
 from ..entries import Student
+from ..gradebooks import ASSIGNMENT
 
 HEADINGS = {
     "name": ("name", "full name", "student", "student name"),
-    "first": ("first name", "firstname", "first_name", "given name"),
-    "last": ("last name", "lastname", "last_name", "surname", "family name"),
+    "first": ("first name", "firstname", "first_name", "given name", "Vorname"),
+    "last": ("last name", "lastname", "last_name", "surname", "family name", "Nachname"),
     "email": ("email", "email address", "e-mail", "e-mail address", "email_address", "mail"),
     "login": ("SIS Login ID", "login id", "username", "user name", "login"),
     "number": ("ID", "student id", "SID", "ID number", "OrgDefinedId", "identifier"),
 }
+NAMES, IDS = {"name", "first", "last"}, {"email", "login", "number"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +41,28 @@ def read_roster(path: str | Path, hints: TableHints | None = None) -> list[Membe
         sheet = read_sheet(Path(path), [name for names in HEADINGS.values() for name in names], hints)
     except UnreadableTable as error:
         raise UnusableInput(str(error)) from None
-    places = {key: place for key, names in HEADINGS.items() if (place := sheet.column(*names)) is not None}
-    if not (places.keys() & {"name", "first", "last"} and places.keys() & {"email", "login", "number"}):
+    header = sheet.rows[max(sheet.header, 0)]
+    rows = {
+        line: [" ".join(cell.split()) for cell in row] + [""] * (len(header) - len(row))
+        for line, row in zip(sheet.lines[sheet.header + 1 :], sheet.rows[sheet.header + 1 :], strict=True)
+        if row != header
+    }
+    places = _places(sheet, list(rows.values()))
+    if not (places.keys() & NAMES and places.keys() & IDS):
         raise UnusableInput(
             f"{path} needs a column headed name and one headed email, username or ID, "
-            f"but its headings are {listed(sheet.rows[max(sheet.header, 0)])}: rename them"
+            f"but its headings are {listed(header)}: rename them, or add a row of headings"
         )
-    header, members = sheet.rows[sheet.header], dict[str, Member]()
-    for line, row in zip(sheet.lines[sheet.header + 1 :], sheet.rows[sheet.header + 1 :], strict=True):
-        cells = dict.fromkeys(HEADINGS, "") | {
-            key: " ".join(row[place].split()) for key, place in places.items() if place < len(row)
-        }
-        whose = cells["email"] or cells["login"] or cells["number"].removesuffix(".0")
-        name = cells["name"] or f"{cells['first']} {cells['last']}".strip()
-        if row == header or not (whose or (name and plain(name) != "points possible")):
-            continue  # Canvas has rows about the assignments under its header
+    members = dict[str, Member]()
+    for line, row in rows.items():
+        cells = dict.fromkeys(HEADINGS, "") | {key: row[place] for key, place in places.items()}
+        whose, name = cells["email"] or cells["login"] or cells["number"].removesuffix(".0"), _name(cells)
+        # Under its header, Canvas has rows about the assignments, in the instructor's language.
+        about_assignments = plain(name) == "points possible" or (
+            not members and "number" in places and any(map(ASSIGNMENT.fullmatch, header))
+        )
+        if (not whose and (about_assignments or not name)) or _is_test_student(name, row):
+            continue
         if not whose or (cells["email"] and "@" not in whose):
             raise UnusableInput(
                 f"{path}, line {line}: {name!r} has no address or id{whose and f', only {whose!r}'}: fill it "
@@ -66,3 +76,45 @@ def read_roster(path: str | Path, hints: TableHints | None = None) -> list[Membe
     if not members:
         raise UnusableInput(f"{path} lists no student under its header")
     return list(members.values())
+
+
+def _places(sheet: Sheet, rows: list[list[str]]) -> dict[str, int]:
+    """The columns, by their headings, or in another language by what they hold."""
+    places = {key: place for key, names in HEADINGS.items() if (place := sheet.column(*names)) is not None}
+    if sheet.header < 0 or any("@" in cell for cell in sheet.rows[sheet.header]):
+        return places  # that row may be a student, who would be lost
+    columns = list(zip(*rows, strict=False))
+    if not places.keys() & {"email", "login"}:
+        # A tutor's address would stand in many rows.
+        addresses = [
+            place
+            for place, cells in enumerate(columns)
+            if 2 * len({cell for cell in cells if "@" in cell}) > len(cells)
+        ]
+        if len(addresses) == 1:
+            [places["email"]] = addresses
+    if not places.keys() & NAMES and (ids := [places[key] for key in ("email", "number") if key in places]):
+        # Every system begins with the name, whole or in two parts. Moodle may put "Participant 7" before it.
+        worded = [
+            place
+            for place, cells in enumerate(columns[: max(ids)])
+            if 2 * sum(bool(re.fullmatch(r"[^\d@]+", cell)) for cell in cells) > len(cells)
+        ]
+        if worded:
+            places["first"] = worded[0]
+            if worded[:2] == [0, 1]:
+                places["last"] = 1
+    return places
+
+
+def _name(cells: dict[str, str]) -> str:
+    """Beside a first name, a column headed Name may hold only the last."""
+    first, name = cells["first"], cells["name"]
+    if name and (cells["last"] or (plain(first) in plain(name) and " " in name)):
+        return name
+    return f"{first} {cells['last'] or name}".strip()
+
+
+def _is_test_student(name: str, row: list[str]) -> bool:
+    """Canvas lists one. In any language its login is a hash, but an export may leave logins out."""
+    return plain(name) == "student, test" or any(re.fullmatch("[0-9a-f]{40}", cell) for cell in row)

@@ -25,6 +25,7 @@ from ..archives import UnusableInput
 
 FORMAT = 1
 MOST_LATE_DAYS = 3650
+TOML_HINT = '. A time needs its seconds, and a student quotes: extensions."ann@x.edu" = 2030-01-31 23:59:00'
 
 
 def _moment(value: Any, info: ValidationInfo) -> datetime:
@@ -127,4 +128,4 @@ def read_settings(path: Path) -> Settings:
         cause = explain(error, Settings.model_fields, {"tasks": list(Terms.model_fields)})
         raise UnusableInput(f"{path}: {cause}") from None
     except ValueError as error:
-        raise UnusableInput(f"{path}: {error}") from None
+        raise UnusableInput(f"{path}: {error}{TOML_HINT * ('valid TOML' in str(error))}") from None

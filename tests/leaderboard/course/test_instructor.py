@@ -55,6 +55,16 @@ def test_a_disqualified_entry_gives_way_to_the_next_best(live, ann, bob, netgolf
     assert [row["parameters"] for row in bob.board()] == [3, 9]
 
 
+def test_a_disqualified_network_that_comes_back_is_flagged(live, ann, netgolf, model_bytes):
+    first = ann.send(model_bytes()).json()["id"]
+    netgolf(f"course disqualify {live.folder} {first} --reason copied")
+    ann.send(model_bytes(2))
+    assert standings(netgolf, live)[0]["flags"] == [f"submission {first} disqualified: copied"]
+    again = ann.send(model_bytes(), epochs=9).json()["id"]
+    flag = f"submission {again} counts, and is the same network as {first}"
+    assert flag in standings(netgolf, live)[0]["flags"]
+
+
 def test_a_changed_task_gives_no_marks_until_it_is_regraded(live, ann, bob, netgolf, model_bytes):
     ann.send(model_bytes(), epochs=300), bob.send(model_bytes(2))
     live.task_file.write_text(live.task_file.read_text() + "\n[marks]\nlast_pass = 70\n")

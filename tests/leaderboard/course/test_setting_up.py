@@ -32,6 +32,31 @@ ROSTERS = {
         "Zoë Li",
     ),
     "Blackboard": ("Last Name\tFirst Name\tUsername\tStudent ID\nLi\tZoë\tzli\t41", "zli", "Zoë Li"),
+    "Canvas, with its Test Student": (
+        'Student,ID,Section\n"Li, Zoë",41,A\n"Student, Test",99,A',
+        "41",
+        "Li, Zoë",
+    ),
+    "Canvas in French": (
+        "Étudiant,ID,ID d'utilisateur SIS,Identifiant SIS,Section,Golf (7)\n    Points possibles,,,,,20\n"
+        f'"Li, Zoë",41,s9,zli,A,\n"test, Étudiant",99,,{"0a" * 20},A,',
+        "41",
+        "Li, Zoë",
+    ),
+    "Moodle worksheet in German": (
+        "ID,Vollständiger Name,E-Mail-Adresse,Status\nTeilnehmer/in7,Zoë Li,z@x.edu,Keine Abgabe",
+        "z@x.edu",
+        "Zoë Li",
+    ),
+    "Moodle list in Spanish": (
+        "Nombre,Apellido(s),Número de ID,Institución,Dirección de correo\nZoë,Li,,UPM,z@x.edu",
+        "z@x.edu",
+        "Zoë Li",
+    ),
+    "Moodle list in Japanese": ("姓,名,メールアドレス\n山田,花子,z@x.edu", "z@x.edu", "山田 花子"),
+    "a last name headed Name": ("Name;Vorname;E-Mail\nLi;Zoë;z@x.edu", "z@x.edu", "Zoë Li"),
+    "a first name beside a whole one": ("Name,First name,Email\nZoë Li,Zoë,z@x.edu", "z@x.edu", "Zoë Li"),
+    "a tutor's address": ("name,username,tutor\nZoë Li,zli,t@x.edu", "zli", "Zoë Li"),
 }
 
 
@@ -49,7 +74,10 @@ def test_a_roster_is_read_as_its_system_exports_it(text, whose, name):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("who,where\nAnn,a@x.edu", "its headings are who, where"),
+        ("who,where\nAnn,Oslo", "its headings are who, where"),
+        ("Ann,a@x.edu\nBob,b@x.edu", "add a row of headings"),
+        ("Nom,Courriel,Tuteur\nAnn,a@x.edu,t@x.edu", "its headings are Nom"),
+        ("name,ID\nAnn,\nBob,2", "line 2: 'Ann' has no address"),
         ("name,email\nAnn,a@x.edu\nBob,", "line 3: 'Bob' has no address"),
         ("name,email\nAnn,a@x.edu\nByrne, Bob,b@x.edu", "line 3: .* needs quotes"),
         ("name,email\nAnn,a@x.edu\nBob,A@x.edu", "line 3: 'Ann' and 'Bob' both have"),
@@ -85,6 +113,7 @@ def test_times_are_read_on_the_courses_clock():
         ('[tasks.a]\ndeadline = "01/02/2030"', "expected a time such as"),
         ("[tasks.a]\ndedline = 1", "did you mean 'deadline'"),
         ('time_zone = "UTC"\n[tasks.a]\nopens = 2030-02-01\ndeadline = 2030-01-01', "not after it opens"),
+        ("[tasks.a]\ndeadline = 2030-01-31 23:59", "line 2.*needs its seconds"),
         ("format = 2\n[tasks.a]", "upgrade netgolf"),
     ],
 )
@@ -127,6 +156,14 @@ def test_the_examples_in_a_new_course_file_work_once_uncommented(netgolf):
     assert "31 Jan 2030, 23:59:00 CET" in everyone
     assert "10 Feb 2030" in extended
     assert added.startswith("breast-cancer")
+
+
+def test_two_extensions_for_one_student_are_refused(netgolf):
+    Path("roster.csv").write_text("name,email\nAnn,ann@example.edu\n")
+    netgolf("course new golf --task iris --roster roster.csv --time-zone UTC")
+    with Path("golf/course.toml").open("a") as file:
+        file.write('deadline = 2030-01-01\nextensions = {"ann@example.edu" = 2030-03-01, Ann = 2030-02-01}')
+    assert "ann@example.edu has two extensions" in netgolf("course check golf", status=2).stderr
 
 
 def test_without_the_extra_serve_says_how_to_install_it(netgolf, monkeypatch):
