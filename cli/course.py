@@ -140,9 +140,10 @@ def add_student(
         raise Refusal("give either --name and --email, or --roster")
     with _opened(folder) as course:
         hints = table_hints(charset, delimiter, sheet=sheet, header_line=header_line)
-        members = (
-            read_roster(roster, hints) if roster else [Member(email, name, email if "@" in email else "")]
-        )
+        if roster:
+            members = read_roster(roster, hints, course.store.members())
+        else:
+            members = [Member(email, name, email if "@" in email else "")]
         tokens = course.store.enrol(members)
     if not (tokens or roster):
         raise Refusal(f"{email} is in the course already: netgolf course reissue gives a new token")

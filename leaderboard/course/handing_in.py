@@ -132,14 +132,23 @@ def _check_quota(course: Course, assignment: Assignment, member: Member, now: da
 
 
 def _digest(task: str, member: Member, upload: Upload) -> tuple[str, int]:
-    """What tells one submission from another, which the files' names don't, and the room that it takes."""
+    """What tells one submission from another, and the room that it takes.
+
+    Names count only where they can change the grade, or a misnamed file could never be put right.
+    """
+    weights = [name for name in upload.files if name not in (upload.model, f"{upload.model}.toml")]
     hashes, size = [], ROOM_FOR_A_ROW
     for stream in upload.files.values():
         hashes.append(hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest())
         size += stream.seek(0, os.SEEK_END)
         stream.seek(0)
-    whole = task, member.id, hashes, upload.declared.model_dump_json(exclude_defaults=True)
+    declared = upload.declared.model_dump_json(exclude_defaults=True)
+    whole = task, member.id, hashes, weights, _is_zip(upload.model), declared
     return hashlib.sha256(repr(whole).encode()).hexdigest()[:32], size
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
 
 
 def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
@@ -161,7 +170,7 @@ def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
 
 def _grade(task: Task, path: Path, student: Student, declared: Declaration) -> Graded:
     blank = Entry(student, {}, path.name)
-    if path.suffix.lower() != ".zip":
+    if not _is_zip(path.name):
         return grade_file(task, path, blank, declared)
     try:
         with files_of(path.parent) as files, Unpacker(student) as unpacker:

@@ -1,6 +1,7 @@
 """Who is in a course, from a course system's export or a table of names and addresses."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,8 +36,10 @@ class Member:
         return Student(self.id, self.name)
 
 
-def read_roster(path: str | Path, hints: TableHints | None = None) -> list[Member]:
-    """Raises UnusableInput unless every student in it can be told from the others."""
+def read_roster(
+    path: str | Path, hints: TableHints | None = None, enrolled: Sequence[Member] = ()
+) -> list[Member]:
+    """Raises UnusableInput unless every student in it can be told from the others and the `enrolled`."""
     try:
         sheet = read_sheet(Path(path), [name for names in HEADINGS.values() for name in names], hints)
     except UnreadableTable as error:
@@ -75,7 +78,27 @@ def read_roster(path: str | Path, hints: TableHints | None = None) -> list[Membe
             )
     if not members:
         raise UnusableInput(f"{path} lists no student under its header")
+    _check_same_ids(path, members.values(), enrolled)
     return list(members.values())
+
+
+def _check_same_ids(path: str | Path, members: Iterable[Member], enrolled: Sequence[Member]) -> None:
+    """A class that came in by address would come in a second time by login."""
+
+    def kind(member: Member) -> str:
+        return "address" if "@" in member.id else "number" if member.id.isdecimal() else "login"
+
+    def words(member: Member) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", plain(member.name)))
+
+    ids, by_name = {plain(one.id) for one in enrolled}, {words(one): one for one in enrolled}
+    for member in members:
+        other = by_name.get(words(member))
+        if other and plain(member.id) not in ids and kind(other) != kind(member):
+            raise UnusableInput(
+                f"{path} has {member.name!r} as {member.id}, but the course has that name as {other.id}: "
+                f"give a roster that goes by {kind(other)}, or add a namesake with --name and --email"
+            )
 
 
 def _places(sheet: Sheet, rows: list[list[str]]) -> dict[str, int]:
@@ -94,17 +117,17 @@ def _places(sheet: Sheet, rows: list[list[str]]) -> dict[str, int]:
         if len(addresses) == 1:
             [places["email"]] = addresses
     if not places.keys() & NAMES and (ids := [places[key] for key in ("email", "number") if key in places]):
-        # Every system begins with the name, whole or in two parts. Moodle may put "Participant 7" before it.
-        worded = [
-            place
-            for place, cells in enumerate(columns[: max(ids)])
-            if 2 * sum(bool(re.fullmatch(r"[^\d@]+", cell)) for cell in cells) > len(cells)
-        ]
+        # Every system begins with the name in one or two parts, or with "Participant 7" and the whole name.
+        worded = [place for place, cells in enumerate(columns[: max(ids)]) if _mostly(r"[^\d@]+", cells)]
         if worded:
-            places["first"] = worded[0]
-            if worded[:2] == [0, 1]:
-                places["last"] = 1
+            places["first"] = first = worded[0]
+            if first + 1 in worded and not (first and _mostly(".+ .+", columns[first])):
+                places["last"] = first + 1
     return places
+
+
+def _mostly(pattern: str, cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(re.fullmatch(pattern, cell)) for cell in cells) > len(cells)
 
 
 def _name(cells: dict[str, str]) -> str:

@@ -113,7 +113,8 @@ async def _answer(request: Request, error: Exception) -> Response:
     headers = refusal.headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {})
     if is_for_api(request):
         return JSONResponse({"detail": message}, status, headers)
-    if status == 401:
+    # Someone else at a stranger's address may be the flood, and a right token gets through it.
+    if status == 401 or (status == 429 and not request.state.member):
         problem = message if request.method == "POST" else ""
         return HTMLResponse(sign_in_page(request.app.state.live, problem), status, headers)
     return HTMLResponse(problem_page(message), status, headers)

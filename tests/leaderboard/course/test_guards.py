@@ -158,6 +158,9 @@ def test_a_flood_gets_429_and_spares_everyone_else(live, ann, bob, model_bytes):
         assert int(next(one for one in replies if one.status_code == 429).headers["Retry-After"]) > 0
     assert 429 in [ann.send(b"junk").status_code for _ in range(3)]
     assert bob.get("/api/submissions", headers=source).status_code == 200
+    pages = [live.stranger.get("/", headers=source) for _ in range(12)]
+    assert pages[-1].status_code == 429
+    assert all('action="/sign-in"' in page.text for page in pages)
     form = {"data": {"token": bob.token}, "headers": source, "allow_redirects": False}
     assert live.stranger.request("POST", "/sign-in", **form).status_code == 303
     assert bob.send(model_bytes()).status_code == 201

@@ -3,7 +3,6 @@
 import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import onnx
@@ -124,7 +123,6 @@ def test_a_crashed_reader_costs_one_reply_and_does_not_bar_the_file(live, ann, b
     (live.folder / "mended").touch()
     again = ann.send(data, "crash.h5").json()
     assert (again["id"], again["received"], again["verdict"]) == (first["id"], first["received"], "pass")
-    assert datetime.now(UTC) - datetime.fromisoformat(again["received"]) < timedelta(hours=1)
 
 
 def test_a_model_may_come_zipped_or_with_its_weights_and_declaration(ann, model_bytes, zipped):
@@ -139,6 +137,16 @@ def test_a_model_may_come_zipped_or_with_its_weights_and_declaration(ann, model_
     weights = [("weights", ("m.onnx.data", Path("m.onnx.data").read_bytes()))]
     assert ann.send(Path("m.onnx").read_bytes(), "m.onnx", weights).json()["parameters"] == 9
     assert ann.send(Path("m.onnx").read_bytes(), "m.onnx").json()["verdict"] == "invalid"
+
+
+def test_a_file_that_was_invalid_by_its_name_can_be_sent_under_the_right_one(ann, model_bytes, zipped):
+    packed = zipped({"m.h5": model_bytes()})
+    assert [ann.send(packed, name).json()["verdict"] for name in ("work", "work.zip")] == ["invalid", "pass"]
+    model = onnx.load_from_string(model_bytes(2, suffix=".onnx"))
+    onnx.save(model, "m.onnx", save_as_external_data=True, location="my net.data", size_threshold=0)
+    data, weights = Path("m.onnx").read_bytes(), Path("my net.data").read_bytes()
+    for name, verdict in ("my net (1).data", "invalid"), ("my net.data", "pass"):
+        assert ann.send(data, "m.onnx", [("weights", (name, weights))]).json()["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,12 @@ ROSTERS = {
         "Zoë Li",
     ),
     "Moodle list in Japanese": ("姓,名,メールアドレス\n山田,花子,z@x.edu", "z@x.edu", "山田 花子"),
+    "a number before the names": ("Matricule,Nom,Prénom,Courriel\n7,Li,Zoë,z@x.edu", "z@x.edu", "Li Zoë"),
+    "a login after the name": (
+        "Id.,Nom complet,Utilisateur,Courriel\nP7,Zoë Li,zli,z@x.edu",
+        "z@x.edu",
+        "Zoë Li",
+    ),
     "a last name headed Name": ("Name;Vorname;E-Mail\nLi;Zoë;z@x.edu", "z@x.edu", "Zoë Li"),
     "a first name beside a whole one": ("Name,First name,Email\nZoë Li,Zoë,z@x.edu", "z@x.edu", "Zoë Li"),
     "a tutor's address": ("name,username,tutor\nZoë Li,zli,t@x.edu", "zli", "Zoë Li"),
@@ -156,6 +162,17 @@ def test_the_examples_in_a_new_course_file_work_once_uncommented(netgolf):
     assert "31 Jan 2030, 23:59:00 CET" in everyone
     assert "10 Feb 2030" in extended
     assert added.startswith("breast-cancer")
+
+
+def test_a_roster_that_goes_by_another_id_does_not_enrol_the_class_twice(netgolf):
+    Path("roster.csv").write_text("name,email\nAnn Ardent,ann@example.edu\n")
+    netgolf("course new golf --task iris --roster roster.csv")
+    Path("roster.csv").write_text('Student,ID,SIS Login ID\n"Byrne, Bob",1,bob\n"Ardent, Ann",2,ann\n')
+    assert "goes by address" in netgolf("course add-student golf --roster roster.csv", status=2).stderr
+    Path("roster.csv").write_text("name,email\nAnn Ardent,ann2@example.edu\n")
+    netgolf("course add-student golf --roster roster.csv")
+    with Course("golf") as course:
+        assert {one.id for one in course.store.members()} == {"ann@example.edu", "ann2@example.edu"}
 
 
 def test_two_extensions_for_one_student_are_refused(netgolf):
