@@ -1,5 +1,7 @@
 """The list of commands."""
 
+import io
+import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -59,4 +61,7 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    # Windows would write files and pipes in a local code page, which lacks most of the world's letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     app(prog_name="netgolf")

@@ -1,6 +1,5 @@
 """netgolf demo"""
 
-import shlex
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -32,6 +31,7 @@ def demo(
     from ..nas import Recipe, train
     from ..submissions import write_model
     from ..tasks import load_task
+    from ..tasks.text import as_argument
     from .progress import load_trainer, watch_search
 
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -56,7 +56,7 @@ def demo(
     say("", *standings_table(task, results.standings).splitlines(), "")
     say(
         f"The models, their marks and their feedback are in {folder.absolute()}. Try:",
-        f"  netgolf grade {TASK} {shlex.quote(str(winner))}",
+        f"  netgolf grade {TASK} {as_argument(winner)}",
         "Open the leaderboard in a browser:",
         f"  {site.absolute().as_uri()}",
     )

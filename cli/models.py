@@ -1,6 +1,5 @@
 """netgolf inspect, predict and grade"""
 
-import csv
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -99,7 +98,6 @@ def predict(
     with using(file):
         from ..submissions import Declaration, predict_table, read_model
         from ..tasks import load_task
-        from ..tasks.text import as_cell, printable
 
         hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
         result = predict_table(
@@ -111,19 +109,7 @@ def predict(
         say(f"Missing cells, given the training rows' usual value: {result.filled:,}", aside=True)
     if as_json:
         return say_json(result.to_json())
-    columns = {}
-    if result.target and result.answers is not None:
-        given = result.answers.tolist()
-        if labels := [as_cell(printable(label)) for label in result.target.categories]:
-            columns = {"prediction": [labels[number] for number in given], "class": given}
-        else:
-            columns = {"prediction": [f"{value:.8g}" for value in given]}
-    if len(columns) != 1:
-        for number, outputs in enumerate(result.outputs.T.tolist()):
-            columns[f"output_{number}"] = [f"{value:.7g}" for value in outputs]
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [list(columns), *zip(*columns.values(), strict=True)]
-    )
+    result.write_csv(sys.stdout)
 
 
 def grade(

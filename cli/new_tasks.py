@@ -5,7 +5,18 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from .options import Charset, DecimalMark, Delimiter, Force, HeaderLine, Json, Missing, SheetName, table_hints
+from .options import (
+    Charset,
+    DecimalMark,
+    Delimiter,
+    Force,
+    HeaderLine,
+    Json,
+    Missing,
+    SheetName,
+    all_names,
+    table_hints,
+)
 from .output import say, say_json, table
 
 ColumnList = list[str] | None
@@ -43,26 +54,15 @@ def new(
     as_json: Json = False,
 ) -> None:
     """Write a task file for a table of your own."""
-    import shlex
-
     from ..tasks import Choices, new_task
+    from ..tasks.text import as_argument
     from .task_facts import fact_rows, facts
 
-    choices = Choices(
-        metric, threshold, _each(categories), _each(ignore), _each(keep), test, private, seed, part_repeats
-    )
+    asked, ignored, kept = (all_names(lists or ()) for lists in (categories, ignore, keep))
+    choices = Choices(metric, threshold, asked, ignored, kept, test, private, seed, part_repeats)
     hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
     made = new_task(file, target, out, choices, hints, replace=force)
     if as_json:
         return say_json(facts(made.task) | {"file": str(out), "proposal": made.proposal, "notes": made.notes})
     say(f"Wrote {out}", "", *table(fact_rows(made.task)), "", *filter(None, [made.proposal]), *made.notes)
-    say(f"Next: netgolf search {shlex.quote(str(out))} --out model.h5")
-
-
-def _each(lists: ColumnList) -> tuple[str, ...]:
-    """A name with a comma in it goes in double quotes, as in a CSV file."""
-    import csv
-
-    return tuple(
-        name for row in csv.reader(lists or (), skipinitialspace=True) for name in row if name.strip()
-    )
+    say(f"Next: netgolf search {as_argument(out)} --out model.h5")

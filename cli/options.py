@@ -1,5 +1,7 @@
 """Arguments that several commands take."""
 
+import csv
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -63,4 +65,10 @@ def table_hints(
 
 
 def names(listed: str | None) -> tuple[str, ...] | None:
-    return None if listed is None else tuple(name.strip() for name in listed.split(",") if name.strip())
+    return None if listed is None else all_names([listed])
+
+
+def all_names(lists: Iterable[str]) -> tuple[str, ...]:
+    """A name with a comma in it goes in double quotes, as in a CSV file."""
+    rows = csv.reader((" ".join(one.split()) for one in lists), skipinitialspace=True)
+    return tuple(name.strip() for row in rows for name in row if name.strip())

@@ -1,10 +1,10 @@
 """Writing the model that a command has trained, without losing it or anything else."""
 
-import tempfile
 from itertools import count
 from pathlib import Path
 
 from ..submissions import SUFFIXES, Model, write_model
+from ..tasks.files import draft_in
 from .output import Refusal, say
 
 
@@ -14,10 +14,11 @@ def check_destination(out: Path, force: bool, suffixes: tuple[str, ...] = SUFFIX
         raise Refusal(f"the name {out} must end in {' or '.join(suffixes)}")
     if out.is_dir() or (out.exists() and not force):
         raise Refusal(f"{out} exists: choose another name{'' if out.is_dir() else ', or add --force'}")
+    # Not a TemporaryFile: on Windows that tries name after name in a folder that it may not write to.
+    trial = draft_in(next(folder for folder in out.absolute().parents if folder.exists()))
     try:
-        tempfile.TemporaryFile(
-            dir=next(folder for folder in out.absolute().parents if folder.exists())
-        ).close()
+        trial.touch()
+        trial.unlink()
     except OSError as error:
         raise Refusal(f"can't write {out}: {error.strerror}") from None
 

@@ -112,8 +112,6 @@ def export_task(
     task = load_task(task_name)
     with checking_arguments():
         form = task.form(names(columns), encoding, scaling)
-    if for_students and (left := folder / "private.csv").exists():
-        raise Refusal(f"{left} would reach the students too: choose another folder")
     written = copy_task(task, folder, replace=force) if for_students else []
     paths = [
         str(path) for path in (*written, *export(task, folder, form, private=with_private, replace=force))

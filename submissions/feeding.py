@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import get_args
 
 import numpy as np
 
@@ -11,15 +12,15 @@ from ..engine.layers import Scale
 from ..tasks import Encoder, Encoding, InputForm, Scaler, Task
 from ..tasks.cells import category_of
 from ..tasks.errors import listed
+from ..tasks.sizes import stretches
 from ..tasks.text import plain
 from .declaration import Declaration, PerInput
 from .errors import UnreadableModel
 from .model import Model
 from .outputs import SCALINGS, Reading, possible_readings
 
-ENCODINGS: tuple[Encoding, ...] = ("ordinal", "onehot")
+ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
-CELLS_AT_ONCE = 2**20
 HOW_TO_DECLARE = "as columns, encoding and scaling in a file MODEL.toml beside the model"
 
 
@@ -37,9 +38,8 @@ class Feed:
 
     def outputs(self, network: Network, values: np.ndarray) -> np.ndarray:
         """For values of shape (rows, form.columns)."""
-        block = max(1, CELLS_AT_ONCE // network.input_width)
-        blocks = (values[start : start + block] for start in range(0, len(values), block))
-        whole, inputs = self.as_counted(network), map(self.encoder, blocks)
+        whole = self.as_counted(network)
+        inputs = (self.encoder(values[rows]) for rows in stretches(len(values), network.input_width))
         with np.errstate(all="ignore"):
             return np.concatenate([whole.predict(x if self.own_scaler else self.scaler(x)) for x in inputs])
 

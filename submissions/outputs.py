@@ -1,6 +1,7 @@
 """From a network's outputs to its answers."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .model import Model
 
 PROBABILITIES = ("sigmoid", "hard_sigmoid", "sparse_sigmoid", "softmax", "sparsemax")
 """The output activations that give them."""
-SCALINGS: tuple[Scaling, ...] = ("none", "standard", "minmax")
+SCALINGS: tuple[Scaling, ...] = get_args(Scaling)
 
 
 @dataclass(frozen=True)

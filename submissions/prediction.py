@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
+from ..tasks.sizes import stretches
 from ..tasks.tables import read_table
+from ..tasks.text import csv_line, printable
 from .card import Card
 from .declaration import Declaration
 from .errors import UnreadableModel
@@ -37,6 +39,22 @@ class Predictions:
             "classes": given if labels else None,
             "outputs": self.outputs.tolist(),
         }
+
+    def write_csv(self, stream: IO[str]) -> None:
+        """A regression's answers; or else any labels and class numbers, and then the outputs."""
+        columns = [(f"output_{number}", "%.7g", cells) for number, cells in enumerate(self.outputs.T)]
+        if self.target and self.answers is not None:
+            if self.target.categories:
+                labels = np.array([csv_line([printable(word)]) for word in self.target.categories], object)
+                columns[:0] = ("prediction", "%s", labels[self.answers]), ("class", "%d", self.answers)
+            else:
+                columns = [("prediction", "%.8g", self.answers)]
+        names, formats, arrays = zip(*columns, strict=True)
+        line = ",".join(formats) + "\n"  # several times as quick as the csv module
+        stream.write(",".join(names) + "\n")
+        for rows in stretches(len(self.outputs), len(columns)):
+            cells = zip(*(array[rows].tolist() for array in arrays), strict=True)
+            stream.write("".join(map(line.__mod__, cells)))
 
 
 def predict_table(

@@ -27,7 +27,9 @@ class _Reader:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "HDF5_PLUGIN_PRELOAD": "::"},
-            start_new_session=True,  # Ctrl-C ends a search, whose model must still be read
+            # Ctrl-C ends a search, whose model must still be read. Windows has a flag of its own for that.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._started = False
 
@@ -43,7 +45,7 @@ class _Reader:
         """None if the process died of it."""
         assert self.process.stdin
         self.wait_until_started()
-        with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        with suppress(EOFError, OSError, pickle.UnpicklingError):  # on Windows a broken pipe is any OSError
             pickle.dump((path, MAX_SECONDS), self.process.stdin)
             self.process.stdin.flush()
             reply: Model | UnreadableModel = self._receive()

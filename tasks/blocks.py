@@ -8,9 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from .errors import UnreadableTable
-from .sizes import check_shape
+from .sizes import HEAD_ROWS, check_shape
 
-HEAD_ROWS = 50
 CELLS_AT_ONCE = 200_000
 MISSING = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 USUALLY_MISSING = {spelt for word in MISSING for spelt in (word, word.upper(), word.title())}
@@ -73,7 +72,8 @@ class Source:
         self._rest = records
         if not self.head:
             raise UnreadableTable("it is empty")
-        check_shape(0, max(filled(row) for _, row in self.head))
+        self.width = max(filled(row) for _, row in self.head)
+        check_shape(0, self.width)
 
     def records(self) -> Iterator[Record]:
         return chain(self.head, self._rest)
@@ -88,8 +88,8 @@ class Source:
             for line, row in block:
                 if len(row) < width or (len(row) > width and filled(row) > width):
                     raise UnreadableTable(
-                        f"{self.unit} {line} has {filled(row)} cells where {width} are expected: "
-                        "complete or remove it"
+                        f"{self.unit} {line} has {filled(row)} cell{'s' * (filled(row) > 1)} where {width} "
+                        "are expected: complete or remove it"
                     )
             lines, rows = zip(*block, strict=True)
             yield Block(lines, [TextCells(cells) for cells in zip(*rows, strict=False)])

@@ -7,10 +7,10 @@ from functools import partial
 from itertools import chain, islice
 from typing import IO
 
-from .blocks import HEAD_ROWS, Block, Record, Source
+from .blocks import Block, Record, Source
 from .errors import UnreadableTable
 from .headers import Names, best_header, named
-from .sizes import MAX_LINE
+from .sizes import HEAD_ROWS, MAX_LINE
 
 DELIMITERS = ",\t;|"
 CHARACTERS_AT_ONCE = 2**24

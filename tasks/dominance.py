@@ -57,7 +57,7 @@ def _public_sample(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """The input columns' values and the targets, in some of the training and test rows."""
     tables, targets = [], []
     for part in PUBLIC:
-        rows = np.random.default_rng(0).permutation(len(task.rows[part]))[:ROWS_OF_EACH_PART]
+        rows = task.sample(part, ROWS_OF_EACH_PART)
         tables.append(task.values(part, task.columns, rows))
         targets.append(task.targets(part)[rows])
     return np.concatenate(tables), np.concatenate(targets)

@@ -76,44 +76,58 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
     columns = dict(sorted((columns | {aim: target_column}).items()))
     with open_source() as source:
         values = parse(source, start, len(names), columns, hints)
-    taken = []
-    for (place, column), cells in zip(columns.items(), values.T, strict=True):
-        may_identify = not column.categories and len(columns) > 2
-        why = None if place in {aim, *kept} else useless(column.name, cells, may_identify=may_identify)
-        left_out += [f"{column.name} {why}, and is left out. --keep takes it."] if why else []
-        taken.append(not why)
+    taken, reasons = _screened(columns, values, {aim, *kept})
     if sum(taken) < 2:
-        raise UnusableTask(
-            " ".join([f"no column is left from which to predict {names[aim]}.", *left_out[:5]])
-        )
-    targets, are_classes = values[:, list(columns).index(aim)], bool(target_column.categories)
-    if len(gaps := np.flatnonzero(np.isnan(targets))):
-        raise UnusableTask(
-            f"row {gaps[0]} (counted from 0) has no {names[aim]}: fill it in, or remove the row"
-        )
+        why = [*left_out, *reasons][:5]
+        raise UnusableTask(" ".join([f"no column is left from which to predict {names[aim]}.", *why]))
     values = values if all(taken) else values.T[taken].T
     kept_columns = list(compress(columns.values(), taken))
-    # By name, so that the order of a table's columns has no say in its split.
-    by_name = sorted(range(len(kept_columns)), key=lambda place: plain(kept_columns[place].name))
-    hashes = row_hashes(
-        [values[:, place] for place in by_name], choices.seed, part_repeats=choices.part_repeats
-    )
-    split = split_rows(hashes, targets, are_classes=are_classes, test=choices.test, private=choices.private)
-    if repeated := len(hashes) - len(np.unique(hashes)):
-        notes.append(f"Rows that repeat another: {repeated:,}. Identical rows are on one side of the split.")
-        if repeated > len(hashes) / 2:
-            notes[-1] += (
-                " So a model is tested only on cases that it has never seen. If the repeats are separate "
-                "observations, not copies, give --part-repeats."
-            )
+    split, of_repeats = _split(kept_columns, values, target_column, choices)
     keys = {
         "target": names[aim],
-        "metric": choices.metric or ("accuracy" if are_classes else "rmse"),
+        "metric": choices.metric or ("accuracy" if target_column.categories else "rmse"),
         "data": hints.given() | {"rows": len(values), "values_sha256": values_hash(values)},
         "columns": column_keys(kept_columns),
         "split": {part: entries(rows) for part, rows in split.items()},
     }
-    return Draft(keys, values, left_out + notes)
+    return Draft(keys, values, [*left_out, *reasons, *notes, *of_repeats])
+
+
+def _screened(columns: dict[int, Column], values: np.ndarray, kept: set[int]) -> tuple[list[bool], list[str]]:
+    """Whether each column is taken, and a note on each that isn't."""
+    taken, notes = [], []
+    for (place, column), cells in zip(columns.items(), values.T, strict=True):
+        may_identify = not column.categories and len(columns) > 2
+        why = None if place in kept else useless(column.name, cells, may_identify=may_identify)
+        notes += [f"{column.name} {why}, and is left out. --keep takes it."] if why else []
+        taken.append(not why)
+    return taken, notes
+
+
+def _split(
+    columns: list[Column], values: np.ndarray, target: Column, choices: Choices
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The test and the private rows, and a note if some rows are identical."""
+    targets, are_classes = values[:, columns.index(target)], bool(target.categories)
+    if len(gaps := np.flatnonzero(np.isnan(targets))):
+        raise UnusableTask(
+            f"row {gaps[0]} (counted from 0) has no {target.name}: fill it in, or remove the row"
+        )
+    # By name, so that the order of a table's columns has no say in its split.
+    by_name = sorted(range(len(columns)), key=lambda place: plain(columns[place].name))
+    hashes = row_hashes(
+        [values[:, place] for place in by_name], choices.seed, part_repeats=choices.part_repeats
+    )
+    split = split_rows(hashes, targets, are_classes=are_classes, test=choices.test, private=choices.private)
+    if not (repeated := np.count_nonzero(np.diff(np.sort(hashes)) == 0)):
+        return split, []
+    note = f"Rows that repeat another: {repeated:,}. Identical rows are on one side of the split."
+    if repeated > len(hashes) / 2:
+        note += (
+            " So a model is tested only on cases that it has never seen. If the repeats are separate "
+            "observations, not copies, give --part-repeats."
+        )
+    return split, [note]
 
 
 def _header(source: Source, target: str, hints: TableHints) -> tuple[list[str], int]:

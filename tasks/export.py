@@ -1,7 +1,5 @@
 """Writing a task's rows to train on elsewhere, and a copy of the task to hand out."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,10 +10,11 @@ from .errors import UnusableTask
 from .files import check_free, writing
 from .forms import InputForm
 from .row_lists import entries
+from .sizes import stretches
 from .store import values_hash
 from .task import Part, Task
 from .task_files import column_keys, task_text
-from .text import as_cell
+from .text import as_cell, csv_line
 
 _NOT_COPIED = {"format", "ignore", "columns", "data", "split"}
 
@@ -54,6 +53,8 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
     """
     stem = re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
     paths = [Path(folder, f"{stem}.toml"), Path(folder, f"{stem}-table.csv")]
+    if not private and (left := Path(folder, "private.csv")).exists():
+        raise UnusableTask(f"{left} would reach the students too: choose another folder")
     check_free(paths, replace=replace)
     about, parts = task.definition, _parts(private)
     if {path.resolve() for path in paths} & {
@@ -79,13 +80,12 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
         },
     }
     words = [np.array([*map(as_cell, column.categories), None]) for column in columns]
-    step = 2**20 // len(columns) + 1
     blocks = (
         [
             cells if len(labels) == 1 else labels[np.nan_to_num(cells, nan=-1).astype(np.intp)]
-            for cells, labels in zip(values[start : start + step].T, words, strict=True)
+            for cells, labels in zip(values[rows].T, words, strict=True)
         ]
-        for start in range(0, len(values), step)
+        for rows in stretches(*values.shape)
     )
     _write_csv(paths[1], [column.name for column in columns], blocks, replace)
     with writing(paths[0], replace=replace) as draft:
@@ -102,9 +102,8 @@ def _write_csv(path: Path, header: list[str], blocks: Iterable[Sequence[np.ndarr
     import pyarrow as pa
     from pyarrow.csv import WriteOptions, write_csv
 
-    csv.writer(first_line := io.StringIO(), lineterminator="\n").writerow(map(as_cell, header))
     with writing(path, replace=replace) as draft, draft.open("wb") as file:
-        file.write(first_line.getvalue().encode())
+        file.write(f"{csv_line(header)}\n".encode())
         for columns in blocks:
             arrays = [pa.array(column, from_pandas=True) for column in columns]
             write_csv(pa.table(arrays, header), file, WriteOptions(include_header=False))

@@ -15,13 +15,17 @@ def check_free(paths: Iterable[Path], *, replace: bool = False) -> None:
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
 
 
+def draft_in(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.part"
+
+
 @contextmanager
 def writing(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Give a draft's path. The draft becomes `path` if the block ends well, and vanishes otherwise."""
     if path.parent.is_file():
         raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(path.parent))
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    draft = draft_in(path.parent)
     try:
         yield draft
         if not replace:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from .blocks import HEAD_ROWS, Source, filled
+from .blocks import Source, filled
 from .errors import UnreadableTable
 from .hints import TableHints, option
+from .sizes import HEAD_ROWS
 from .text import as_cell, plain
 
 Names = Mapping[str, Sequence[str]]

@@ -12,9 +12,9 @@ from .drafting import Choices, Draft, draft
 from .errors import UnusableTask
 from .files import check_free, writing
 from .hints import TableHints
+from .opening import open_source
 from .proposal import propose_threshold
 from .screening import cautions
-from .sheets import open_sheet
 from .task import Task, load_task
 from .task_files import task_text
 from .text import plain
@@ -54,7 +54,7 @@ def new_task(
         raise UnusableTask(
             f"{table} is not a file, and a task reads its table again and again: save it as one"
         )
-    drafted = draft(lambda: open_sheet(table, {target: ()}, hints), target, choices, hints)
+    drafted = draft(lambda: open_source(table, {target: ()}, hints), target, choices, hints)
     made = _finished(drafted, out.stem, choices)
     about, file = made.task.definition, table.resolve()
     with suppress(ValueError):  # on another drive

@@ -51,8 +51,7 @@ def _cross_validated(task: Task, part_repeats: bool) -> list[float]:
     """The scores of guessing, of a linear model and of a small network."""
     columns = sorted(task.columns, key=plain)  # their order in the table must not move the threshold
     encoder = widest_encoder(task, columns)
-    count = min(MOST_ROWS, MOST_CELLS // len(encoder.names))
-    rows = np.random.default_rng(0).permutation(len(task.rows["train"]))[:count]
+    rows = task.sample("train", min(MOST_ROWS, MOST_CELLS // len(encoder.names)))
     inputs, targets = encoder(task.values("train", columns, rows)), task.targets("train")[rows]
     hashes = row_hashes([*inputs.T, targets], FOLDS, part_repeats=part_repeats)
     groups = np.unique(hashes, return_inverse=True)[1]

@@ -35,7 +35,7 @@ def useless(name: str, values: np.ndarray, *, may_identify: bool) -> str | None:
 
 def cautions(task: Task) -> list[str]:
     """What the author of a task should know of its public rows."""
-    rows = np.random.default_rng(0).permutation(len(task.rows["train"]))[:ROWS_TO_JUDGE_ON]
+    rows = task.sample("train", ROWS_TO_JUDGE_ON)
     targets, notes = task.targets("train")[rows], []
     foremost = dominant_column(task)
     for name in task.columns:

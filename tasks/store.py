@@ -7,7 +7,6 @@ their tasks know them by. `parsed/` keeps their values, and can be deleted at an
 import hashlib
 import json
 import os
-import shlex
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,8 +21,9 @@ from .definition import Data, Definition
 from .errors import UnreadableTable, UnusableTask
 from .files import writing
 from .hints import TableHints
-from .sheets import open_table
+from .opening import open_table
 from .tables import read_table
+from .text import as_argument
 
 PARSED_FORMAT = 3
 HINTS_FORMAT = 1
@@ -45,7 +45,7 @@ def how_to_supply(definition: Definition, source: str) -> str:
     if not _kept_at(data):
         return f"{definition.name} needs its table at {data.file}: put it there, or correct data.file"
     wanted = f"{data.wanted}, from {data.url}" if data.url else data.wanted
-    return f"{definition.name} needs {wanted}. Give it with: netgolf task add-data {shlex.quote(source)} FILE"
+    return f"{definition.name} needs {wanted}. Give it with: netgolf task add-data {as_argument(source)} FILE"
 
 
 def load_values(definition: Definition, source: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from .columns import Column
 from .errors import UnreadableTable, listed
 from .headers import Names, header_place, named, numbered
 from .hints import TableHints, option
-from .sheets import open_sheet
+from .opening import open_source
 from .sizes import check_shape
 from .text import plain
 
@@ -34,7 +34,7 @@ def read_table(
     its columns. With `any_header`, so may one whose header is unknown: the caller then checks the values.
     """
     hints = hints or TableHints()
-    with open_sheet(path, _names(columns), hints, member) as source:
+    with open_source(path, _names(columns), hints, member) as source:
         return parse_columns(source, columns, layouts, hints, any_header)
 
 
@@ -91,11 +91,8 @@ def body(source: Source, start: int, width: int, *, first_is_label: bool) -> Ite
 
 def below_titles(source: Source, columns: Sequence[Column] = ()) -> tuple[int, int]:
     """For a table whose header is not known: the place of its first row that is no title, and its width."""
-    rows = [row for _, row in source.head]
-    width = max(map(filled, rows))
-    return next(
-        at for at, row in enumerate(rows) if not (filled(row) == 1 < width and is_header(row, columns))
-    ), width
+    are_titles = (filled(row) == 1 < source.width and is_header(row, columns) for _, row in source.head)
+    return next(at for at, is_title in enumerate(are_titles) if not is_title), source.width
 
 
 def _names(columns: Sequence[Column]) -> Names:
@@ -132,7 +129,8 @@ def _find_columns(
                 "add a header that says which"
             )
         layout = unnamed
-    if has_header and (not any_header or (found and not layout)):
+    is_in_order = layout is not None and all(layout.index(name) in found[name] for name in found)
+    if has_header and (not any_header or (found and not is_in_order)):
         raise UnreadableTable(
             f"{_header(source, first)} has no {lacking}; it has {listed(map(repr, head[first][1]))}: "
             + (f"give {option('delimiter', 'CHARACTER')}, or " if width == 1 < len(names) else "")

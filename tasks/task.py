@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from . import store
+from . import sizes, store
 from .baselines import Errors, linear_answers
 from .columns import Column
 from .definition import Definition, Limits, read_definition
@@ -21,7 +21,6 @@ from .metrics import METRICS, Metric, Score
 from .text import plain
 
 Part = Literal["train", "test", "private"]
-CELLS_AT_ONCE = 2**20
 CELLS_IN_CACHE = 2**16
 
 
@@ -162,18 +161,20 @@ class Task:
     ) -> np.ndarray:
         """Parsed values, of shape (rows, columns). `rows` picks among those of the part."""
         places = np.array([self._places[name] for name in columns], np.intp)
-        picked, step = self.rows[part][rows], CELLS_IN_CACHE // max(len(places), 1) + 1
+        picked = self.rows[part][rows]
         values = np.empty((len(picked), len(places)))
-        for start in range(
-            0, len(picked), step
-        ):  # the table lies column by column, and the result row by row
-            values[start : start + step] = self.table.T[places[:, None], picked[start : start + step]].T
+        # The table lies column by column, and the result row by row.
+        for some in sizes.stretches(*values.shape, CELLS_IN_CACHE):
+            values[some] = self.table.T[places[:, None], picked[some]].T
         return values
 
     def stretches(self, part: Part, width: int) -> list[slice]:
         """A part's rows in pieces, each of which takes little memory at `width` numbers a row."""
-        step = max(1, CELLS_AT_ONCE // width)
-        return [slice(start, start + step) for start in range(0, len(self.rows[part]), step)]
+        return sizes.stretches(len(self.rows[part]), width)
+
+    def sample(self, part: Part, most: int) -> np.ndarray:
+        """Some of a part's rows, as `values` takes them, in an order that is random but always the same."""
+        return np.random.default_rng(0).permutation(len(self.rows[part]))[:most]
 
     def targets(self, part: Part) -> np.ndarray:
         """Class numbers, or the values to predict."""
@@ -254,7 +255,7 @@ class Task:
             if scaling == "none":
                 return Scaler.fit(np.empty((0, len(encoder.names))), scaling)
             # A few columns at a time, to spare memory. Never one: NumPy sums a lone column in another order.
-            count, least = len(encoder.columns), max(2, 4 * CELLS_AT_ONCE // len(self.rows["train"]))
+            count, least = len(encoder.columns), max(2, 4 * sizes.CELLS_AT_ONCE // len(self.rows["train"]))
             scalers = []
             for start, stop in pairwise(np.linspace(0, count, max(1, count // least) + 1).astype(int)):
                 some = encoder.part(slice(start, stop))

@@ -1,6 +1,13 @@
 """Other people's text: comparing it, and keeping it as text."""
 
+import csv
+import io
+import os
+import shlex
+import subprocess
 import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
 
 
 def plain(text: str) -> str:
@@ -21,3 +28,14 @@ def as_cell(text: str) -> str:
     if text[:1] not in tuple("=+-@\t\r") or text[1:].replace(".", "", 1).isdigit():
         return text
     return f"'{text}"
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    """Without its line end."""
+    csv.writer(line := io.StringIO()).writerow(map(as_cell, cells))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def as_argument(text: str | Path) -> str:
+    """For a command that the user is told to type."""
+    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(str(text))

@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -53,3 +56,26 @@ def test_a_task_is_shown_as_a_page_that_replaces_no_file(netgolf):
     netgolf("task show iris --html iris.html")
     assert "petal_width" in Path("iris.html").read_text(encoding="utf-8")
     netgolf("task show iris --html iris.html", status=2)
+
+
+def cities(netgolf):
+    rows = "".join(
+        f'{n},{n * 7 % 31 / 2},{n * 3 % 11 / 2},"{"東京, 日本" if n % 2 else "Łódź"}"\n' for n in range(40)
+    )
+    Path("t.csv").write_text(f'id,"mass, kg",size,city\n{rows}', encoding="utf-8")
+    netgolf("task new t.csv --target city --threshold 60% --out t.toml")
+
+
+def test_any_label_and_column_name_survives_a_local_code_page(netgolf):
+    cities(netgolf)
+    netgolf("train t.toml --hidden none --out m.h5 --columns", 'size, "mass, kg"')
+    command = [sys.executable, "-m", "netgolf.cli", "predict", "m.h5", "t.csv"]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    answers = pd.read_csv(io.BytesIO(output))["prediction"].tolist()
+    assert answers == netgolf("predict m.h5 t.csv --json").json["predictions"]
+
+
+def test_a_copy_that_lacks_a_column_is_told_which_although_its_width_fits(netgolf):
+    cities(netgolf)
+    pd.read_csv("t.csv").drop(columns="size").to_csv("copy.csv", index=False)
+    assert "has no size" in netgolf("task add-data t.toml copy.csv", status=2).stderr

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 from netgolf.tasks import TableHints, UnreadableTable
-from netgolf.tasks.sheets import open_sheet, read_sheet
+from netgolf.tasks.opening import open_source
+from netgolf.tasks.sheets import read_sheet
 from scipy.io import arff
 
 HEAD = "% A comment\n@RELATION 'a b'\n\n@attribute 'body mass' REAL\n@attribute\tsize {small,'very, big'}\n"
@@ -19,7 +20,7 @@ def test_numbers_and_categories_read_as_scipy_reads_them():
     header, *rows = read_sheet(path).rows
     assert header == about.names()
     assert [(float(mass), size.encode()) for mass, size in rows] == data.tolist()
-    with open_sheet(path, {}, TableHints()) as source:
+    with open_source(path, {}, TableHints()) as source:
         assert source.categories == {1: about["size"][1]}
 
 

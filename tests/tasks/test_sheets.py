@@ -138,3 +138,10 @@ def test_a_table_past_a_limit_is_refused(monkeypatch):
     monkeypatch.setattr(sizes, "MAX_ROWS", 99)
     with pytest.raises(UnreadableTable, match="limit of 99 rows"):
         read_table(saved("mass,size" + "\n1,5-9" * 100), COLUMNS)
+
+
+def test_a_long_text_is_refused_before_its_cells_are_parsed(monkeypatch):
+    monkeypatch.setattr(sizes, "MAX_CELLS", 200)
+    assert len(read_table(saved("title\nmass,size" + "\n1,5-9" * 100), COLUMNS)) == 100
+    with pytest.raises(UnreadableTable, match="limit of 200 cells"):
+        read_table(saved("mass,size\nheavy,5-9" + "\n1,5-9" * 200), COLUMNS)
