@@ -97,6 +97,10 @@ class Cohort:
         self._rates = settings.learning_rate * falling
 
     @property
+    def is_alone(self) -> bool:
+        return self._method.alone
+
+    @property
     def weights(self) -> Array:
         """A copy of the present checkpoint."""
         weights: Array = self._unpacked(self._state[:1])[0].copy()
@@ -155,7 +159,7 @@ class Cohort:
         )
         if seen < len(rows):
             raise Stopped
-        sums = totals.sum(axis=2, keepdims=True, dtype=np.float64) if self._method.alone else totals
+        sums = totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_alone else totals
         finite = np.isfinite(checkpoints)
         sound = np.isfinite(sums).all(axis=0) & (finite.all() or finite.all(axis=1))
         return np.where(sound, sums.astype(np.float64) / len(rows), np.inf)
@@ -163,7 +167,7 @@ class Cohort:
     def _packed(self, checkpoints: Array) -> Array:
         """As the loop keeps them."""
         held = aligned(len(checkpoints), self._layout.size)
-        if self._method.alone:
+        if self.is_alone:
             held.reshape(len(held), -1)[:, self._layout.places] = checkpoints[..., 0]
         else:
             held[...] = checkpoints
@@ -171,7 +175,7 @@ class Cohort:
 
     def _unpacked(self, held: Array) -> Array:
         numbers = held.reshape(len(held), self._layout.size * LANES, 1)
-        return numbers[:, self._layout.places] if self._method.alone else held
+        return numbers[:, self._layout.places] if self.is_alone else held
 
     def _fitting(self, examples: Examples) -> Examples:
         """The compiled loop checks no bounds, so the width is checked here."""

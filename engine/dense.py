@@ -14,7 +14,7 @@ from .plan import LANES
 from .product import product
 
 Layer = Any
-"""A record of `layout.LAYER`."""
+"""A record of `layout.LAYER`. The input has no `depth`, and a cohort's lanes share its plain numbers."""
 
 
 @compiled

@@ -68,11 +68,8 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
         find_sums(layer, layers[index - 1], weights, work, now)
         if index == len(layers) - 1:
             break
-        active, values, count = (
-            shifted(work, layer.active),
-            shifted(work, layer.values),
-            layer.units * now.slots,
-        )
+        active, values = shifted(work, layer.active), shifted(work, layer.values)
+        count = layer.units * now.slots
         if layer.own:
             activate_learned(layer.activation, layer, weights, work, now)
         else:

@@ -55,23 +55,26 @@ def _emit_tile(
         builder.store(builder.load(total), home)
 
 
+def _emit_spare_rows(builder: Any, rows: Any, height: int) -> Any:
+    """Those that are left to lower tiles. 3 + 2 rows are quicker than 4 + 1, and 3 + 3 than 4 + 2."""
+    whole = rows.type
+    spare = builder.urem(rows, whole(height))
+    if height != 4:
+        return spare
+    is_one_or_two = builder.icmp_unsigned("<", builder.sub(spare, whole(1)), whole(2))
+    gives_way = builder.and_(is_one_or_two, builder.icmp_signed(">", rows, whole(4)))
+    return builder.select(gives_way, builder.add(spare, whole(4)), spare)
+
+
 @intrinsic
 def _tiled(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, add: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        roomy, kind = "+avx512f" in context.codegen().magic_tuple()[2], b[0].dtype
-        tiles = [[TIGHT_FOR_NUMBERS, ROOMY_FOR_NUMBERS], [TIGHT, ROOMY]][kind == lanes][roomy]
-        (rows, columns), whole = values[3:5], values[3].type
+        _, _, features = context.codegen().magic_tuple()
+        kinds = (ROOMY, ROOMY_FOR_NUMBERS) if "+avx512f" in features else (TIGHT, TIGHT_FOR_NUMBERS)
+        (rows, columns), whole, kind = values[3:5], values[3].type, b[0].dtype
         top = whole(0)
-        for height, widths in tiles.items():
-            remaining = builder.sub(rows, top)
-            spare = builder.urem(remaining, whole(height))
-            if height == 4:  # 3 + 2 rows are quicker than 4 + 1, and 3 + 3 than 4 + 2
-                awkward = builder.icmp_signed(
-                    "<", builder.urem(builder.add(spare, whole(3)), whole(4)), whole(2)
-                )
-                awkward = builder.and_(awkward, builder.icmp_signed(">", remaining, whole(4)))
-                spare = builder.select(awkward, builder.add(spare, whole(4)), spare)
-            bottom = builder.sub(rows, spare)
+        for height, widths in kinds[kind != lanes].items():
+            bottom = builder.sub(rows, _emit_spare_rows(builder, builder.sub(rows, top), height))
             with cgutils.for_range_slice(builder, top, bottom, whole(height)) as (i, _):
                 left = whole(0)
                 for width in widths:

@@ -13,6 +13,8 @@ OPTIMISM = 1.5
 TRAINING_SHARE = 1 / 3
 BLUR = 5.0
 """Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
+GAIN_FOR_A_DOUBLING = 0.3
+"""In standard errors of the test score."""
 
 
 def is_cautious(task: Task) -> bool:
@@ -38,14 +40,24 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
         hidden = math.sqrt(parameters * lopsided * (train.sum() + lopsided)) / 2
         spread = math.sqrt(allowed * (1 - allowed) * lopsided)
     else:
-        hidden, spread = (
-            2 * parameters * train.mean(),
-            np.concatenate([train, test]).std(),
-        )  # as in Mallows's Cp
+        hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
+        spread = np.concatenate([train, test]).std()
     corrected = (train.sum() + OPTIMISM * hidden) / len(train)
     expected = test.mean() + TRAINING_SHARE * max(0, corrected - test.mean())
     risk = expected + STANDARD_ERRORS * spread * math.sqrt(1 / len(test) + 1 / len(task.rows["private"]))
     return float(risk if metric.for_classes else math.sqrt(risk))
+
+
+def toll_for_size(task: Task, parameters: int) -> float:
+    """What is added to the risk where no network is safe.
+
+    The least risk among many is mostly luck, which a large network has as often as a small one.
+    """
+    allowed = task.metric.error(task.threshold)
+    variance = (
+        allowed * (1 - allowed) * lopsidedness(task, "train") if task.metric.for_classes else allowed**2 / 2
+    )
+    return GAIN_FOR_A_DOUBLING * math.sqrt(variance / len(task.rows["test"])) * math.log2(parameters)
 
 
 def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:

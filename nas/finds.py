@@ -28,16 +28,20 @@ class Find:
     """Whether it passes, and its risk meets the threshold too."""
     seconds: float
     """How long its trial took to train it."""
+    toll: float = 0.0
+    """For its size, among those that pass without winning. See `caution.py`."""
 
     def __repr__(self) -> str:
         return f"<Find: {self.parameters:,} parameters, error {self.error:.4g}{', passes' * self.passes}>"
 
     @property
     def merit(self) -> tuple[float, ...]:
-        """Lower is better: the smallest that wins, else the safest that passes, else the nearest miss."""
+        """Lower is better: the smallest win, else the safest pass for its size, else the nearest miss."""
         if self.wins:
             return (0, self.parameters, self.risk)
-        return (1, self.risk, self.parameters) if self.passes else (2, self.error, self.parameters)
+        return (
+            (1, self.risk + self.toll, self.parameters) if self.passes else (2, self.error, self.parameters)
+        )
 
     def to_json(self) -> dict[str, Any]:
         layers = [

@@ -85,14 +85,9 @@ def fit(
     watch: Watch | None = None,
 ) -> Fit:
     """Train restarts of one cohort. `on_epochs` is told of each stretch of epochs, times the restarts."""
-    architecture, training, last = (
-        problem.architecture,
-        problem.training,
-        recipe.last_epoch,
-    )
-    first, is_alone = restarts[0] % LANES, len(restarts) == 1 and not recipe.settings.is_bred
-    cohort = start_cohort(problem, recipe, restarts, stop)
-    lanes = slice(0, 1) if is_alone else slice(first, first + len(restarts))
+    architecture, training, last = problem.architecture, problem.training, recipe.last_epoch
+    cohort, first = start_cohort(problem, recipe, restarts, stop), restarts[0] % LANES
+    lanes = slice(0, 1) if cohort.is_alone else slice(first, first + len(restarts))
     ceiling = _ceiling(cohort, training, recipe)[lanes]
     keeper = Keeper(restarts, ceiling, watch.stopping if watch else None, watch.monitor if watch else None)
     stride = max(1, WORK_PER_REPORT // (architecture.parameters * len(training.rows)))

@@ -124,13 +124,8 @@ def architecture_for(task: Task, recipe: Recipe) -> Architecture:
     if recipe.softmax and not classes:
         raise ValueError(f"a softmax is for classes, and the target of {task.name} is a number")
     outputs = classes if classes > 2 or recipe.softmax else 1
-    loss = (
-        "categorical_crossentropy"
-        if outputs > 1
-        else "binary_crossentropy"
-        if classes
-        else "mean_squared_error"
-    )
+    entropy = "categorical_crossentropy" if outputs > 1 else "binary_crossentropy"
+    loss = entropy if classes else "mean_squared_error"
     inputs = len(task.encoder(recipe.inputs).scalable)
     return Architecture(inputs, recipe.hidden, outputs, loss, recipe.output_bias)
 

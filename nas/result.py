@@ -72,7 +72,7 @@ class SearchResult:
         if smallest and is_cautious(self.task) and not best.wins:
             lines.append(
                 f"{smallest:,} parameters pass on the public rows, but no network did by enough to be safe "
-                "on the private ones, so this is the safest."
+                "on the private ones, so this is the safest for its size."
             )
         elif smallest and smallest < self.network.parameters:
             lines.append(

@@ -16,7 +16,7 @@ from ..engine import LANES, Dense, Network
 from ..engine.cohort import Cohort, Examples, Stop, Stopped
 from ..tasks import Part, Task
 from .bench import Bench
-from .caution import is_cautious, private_risk
+from .caution import is_cautious, private_risk, toll_for_size
 from .certainty import worst_answers
 from .columns import is_large, spread_rows
 from .finds import Find
@@ -168,6 +168,7 @@ def _judge(task: Task, find: Find, stop: Stop) -> Find:
     if is_cautious(task) and np.isfinite(error):
         private = private_risk(task, network.stored_parameters, *logits)
         risk, wins = max(error, private), passes and private <= metric.error(task.threshold)
+        find = replace(find, toll=toll_for_size(task, find.parameters))
     return replace(find, error=error, passes=passes, risk=risk, wins=wins)
 
 

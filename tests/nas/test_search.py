@@ -225,3 +225,13 @@ def test_inputs_too_small_for_float32_end_the_search_with_a_reason(make_task):
 )
 def test_a_threshold_on_the_front_is_one_that_the_network_meets(metric, score, shown):
     assert METRICS[metric].show_as_threshold(score) == shown
+
+
+def test_where_no_network_is_safe_a_larger_one_must_earn_its_size(make_task):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(400, 12))
+    labels = rows[:, 0] + random.normal(size=400) > 0
+    task = make_task(rows, labels, test=80, threshold=0.68, extra='split.private = ["240-319"]')
+    results = [search(task, trials=60, seed=seed) for seed in range(3)]
+    assert not any(result.history[-1][1].wins for result in results)
+    assert all(result.grade.verdict == "pass" and result.network.parameters <= 8 for result in results)
