@@ -1,15 +1,19 @@
 """What is asked: task files, their tables and splits, input forms, metrics and rules."""
 
+from typing import TYPE_CHECKING, Any
+
 from .columns import Column
 from .definition import builtin_names
-from .drafting import Choices
 from .errors import UnreadableTable, UnusableTask
 from .export import copy_task, export
 from .forms import Encoder, Encoding, InputForm, Scaler, Scaling
 from .hints import TableHints
-from .making import NewTask, new_task, task_from_data
 from .rules import Check
 from .task import Part, Task, load_task
+
+if TYPE_CHECKING:
+    from .drafting import Choices
+    from .making import NewTask, new_task, task_from_data
 
 __all__ = [
     "Check",
@@ -33,3 +37,13 @@ __all__ = [
     "new_task",
     "task_from_data",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """What makes a task is imported on first use, so that grading doesn't wait for it."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import making
+
+        return getattr(making, name)
