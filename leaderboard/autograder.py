@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ..submissions import SUFFIXES
-from ..submissions.records import grade_text
+from ..submissions.records import Record, grade_text
 from ..tasks import Task, load_task
 from ..tasks.files import writing
 from ..tasks.text import printable
 from .archives import files_of
-from .entries import Record, Student, missing_entry
+from .entries import Student, missing_entry
 from .feedback import passed_over
 from .intake import Attempt
 from .marks import show_mark

@@ -71,7 +71,15 @@ def _rows(
     teams: dict[str, list[int]] = defaultdict(list)
     for row, cell in book.teams:
         teams[_squashed(cell)].append(row)
-    by_login = {one: index.find(one.id) for student in outsiders for one in student.members or [student]}
+
+    def with_id(one: Student) -> set[int]:
+        """A bare number may be another student's in another numbering, so part of the name must agree too."""
+        is_sure = not one.id.isdecimal() or one.id == one.name
+        return {
+            row for row in index.find(one.id) if is_sure or _shares_a_word(book.students[row].name, one.name)
+        }
+
+    by_login = {one: with_id(one) for student in outsiders for one in student.members or [student]}
     # A row that has one person's login or address is no namesake's.
     owned = {row for one, rows in by_login.items() if one.id != one.name for row in rows}
     found, doubtful = {}, {}
@@ -96,7 +104,7 @@ def _by_id(book: Gradebook, student: Student, row: int | None, teams: dict[str, 
     if _spellings(listed_as) & _spellings(student.name):
         return [row]
     if student.system == "Canvas":  # its ids are for life, and outlast a change of one name
-        agree = any(word in name for word in _words(listed_as))
+        agree = _shares_a_word(listed_as, student.name)
     else:  # the name may follow a team's. In blind marking it is the word before the identifier's number
         hidden = book.sheet.rows[row][0].strip().removesuffix(student.id)
         agree = any(name.endswith(ending) for ending in _spellings(listed_as) | _spellings(hidden))
@@ -148,6 +156,10 @@ def _told_apart(named: dict[Student, Student], book: Gradebook | None) -> dict[S
         )
 
     return {key: distinct(one) for key, one in named.items()}
+
+
+def _shares_a_word(listed_as: str, name: str) -> bool:
+    return any(word in _squashed(name) for word in _words(listed_as))
 
 
 def _words(text: str) -> list[str]:

@@ -9,8 +9,7 @@ from typing import Any
 from ..engine import Network
 from ..submissions import Grade, UnreadableModel
 from ..submissions.grading import score
-from ..submissions.records import Record as Record
-from ..submissions.records import record_of as record_of
+from ..submissions.records import Record, record_of
 from ..tasks import Task
 from ..tasks.errors import listed
 

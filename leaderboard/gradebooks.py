@@ -129,6 +129,11 @@ def _marks(book: Gradebook, task: Task, standings: Sequence[Standing]) -> dict[i
     }
 
 
+def is_test_student(name: str, cells: Sequence[str]) -> bool:
+    """Canvas lists one. In any language its login is a hash, but an export may leave logins out."""
+    return _words(name) == ("student", "test") or any(re.fullmatch("[0-9a-f]{40}", cell) for cell in cells)
+
+
 def _canvas(
     sheet: Sheet, heading: list[str], rows: dict[int, list[str]], ids: int, task: Task, column: str | None
 ) -> Gradebook | None:
@@ -151,13 +156,7 @@ def _canvas(
         for place in range(ids + 1, len(heading))
         if wanted & {_words(heading[place]), _words(titles.get(place, heading[place]))}
     ]
-    # In any language, the Test Student's login is a hash.
-    unreal = frozenset(
-        row
-        for row, student in students.items()
-        if _words(student.name) == ("student", "test")
-        or any(re.fullmatch("[0-9a-f]{40}", cell) for cell in rows[row][:about])
-    )
+    unreal = frozenset(row for row, one in students.items() if is_test_student(one.name, rows[row][:about]))
     if not places and not titles:
         return Gradebook(
             sheet, students, about, len(heading), column or task.name, None, True, points, unreal

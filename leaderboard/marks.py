@@ -1,8 +1,8 @@
 """From a place or a score to a mark."""
 
+from ..submissions.records import Record
 from ..tasks import Task
 from ..tasks.marking import Marks
-from .entries import Record
 
 
 def passing_mark(marks: Marks, rank: int, last_rank: int, parameters: int, fewest: int) -> float:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..submissions.records import Record
 from ..tasks import Task
-from .entries import Record
 
 NO_PRIVATE_ROWS = "This task has no private rows, so training on the test rows can't be detected."
 

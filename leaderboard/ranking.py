@@ -11,12 +11,13 @@ from pathlib import Path
 
 from ..reports.progress import progress_bar
 from ..submissions import SUFFIXES, Declaration, UnreadableModel, grade, read_model
+from ..submissions.records import record_of
 from ..tasks import Task
 from ..tasks.hints import TableHints
 from .archives import UnreadableFile, UnusableInput
 from .class_list import class_list
 from .copies import Fingerprint, fingerprint
-from .entries import Entry, Student, invalid_record, missing_entry, names_listed, private_score, record_of
+from .entries import Entry, Student, invalid_record, missing_entry, names_listed, private_score
 from .flags import with_copies_flagged
 from .gradebooks import read_gradebook
 from .intake import Attempt, intake_of

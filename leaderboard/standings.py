@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from ..submissions.records import Record
 from ..tasks import Task
 from ..tasks.errors import listed
-from .entries import Entry, Record, Student
+from .entries import Entry, Student
 from .marks import breaks_a_limit, failing_mark, less_penalty, passing_mark, worst_error
 from .private import judged_in_private, private_bar
 

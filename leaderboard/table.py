@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 
 from tabulate import tabulate
 
+from ..submissions.records import Record
 from ..tasks import Task
 from ..tasks.rules import goal
 from ..tasks.text import as_cell, printable
-from .entries import Record
 from .marks import show_mark
 from .standings import Standing
 

@@ -11,7 +11,7 @@ from ...tasks.sheets import Sheet, read_sheet
 from ...tasks.text import plain
 from ..archives import UnusableInput
 from ..entries import Student
-from ..gradebooks import ASSIGNMENT
+from ..gradebooks import ASSIGNMENT, is_test_student
 
 HEADINGS = {
     "name": ("name", "full name", "student", "student name"),
@@ -64,7 +64,7 @@ def read_roster(
         about_assignments = plain(name) == "points possible" or (
             not members and "number" in places and any(map(ASSIGNMENT.fullmatch, header))
         )
-        if (not whose and (about_assignments or not name)) or _is_test_student(name, row):
+        if (not whose and (about_assignments or not name)) or is_test_student(name, row):
             continue
         if not whose or (cells["email"] and "@" not in whose):
             raise UnusableInput(
@@ -136,8 +136,3 @@ def _name(cells: dict[str, str]) -> str:
     if name and (cells["last"] or (plain(first) in plain(name) and " " in name)):
         return name
     return f"{first} {cells['last'] or name}".strip()
-
-
-def _is_test_student(name: str, row: list[str]) -> bool:
-    """Canvas lists one. In any language its login is a hash, but an export may leave logins out."""
-    return plain(name) == "student, test" or any(re.fullmatch("[0-9a-f]{40}", cell) for cell in row)

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...submissions import Declaration
+from ...submissions.records import Record
 from ...tasks import Task
 from ...tasks.errors import did_you_mean, listed
 from ...tasks.text import plain
 from ..archives import UnusableInput
-from ..entries import Record
 from ..ranking import Graded
 from ..standings import preference
 from .database import Database

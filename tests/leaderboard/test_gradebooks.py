@@ -224,3 +224,11 @@ def test_a_row_with_one_students_address_is_no_namesakes(sign_task):
         MOODLE.format("", 40, ""),
         ["other@example.edu"],
     )
+
+
+def test_a_roster_s_number_is_not_taken_for_another_student_s_canvas_id(sign_task):
+    marks = {("13", "Bea Moss"): 100, ("12", "Ann Lee"): 50}
+    assert fill(sign_task(), CANVAS.format("", "", ""), marks) == (
+        CANVAS.format("", 10, ""),
+        ["13 (Bea Moss)"],
+    )
