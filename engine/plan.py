@@ -127,7 +127,7 @@ class Architecture:
             start = end
         return blocks
 
-    def initial_weights(self, settings: "Settings", random: np.random.RandomState) -> np.ndarray:
+    def initial_weights(self, settings: "Settings", random: "np.random.RandomState") -> np.ndarray:
         """Of sixteen restarts: shape (parameters, 16). Biases start at 0."""
         weights = np.zeros((self.parameters, LANES), np.float32)
         draw, spread = INITIALISERS[settings.initialiser]
