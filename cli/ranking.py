@@ -1,5 +1,6 @@
 """netgolf rank"""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -55,6 +56,8 @@ def rank(
     """Grade a class's submissions, rank those that pass by fewest parameters, and give marks."""
     from ..submissions.reading import start_reader
 
+    # The files under way already fill the cores, and BLAS's idle threads would spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     start_reader()
     from ..leaderboard import rank
     from ..reports.progress import progress_bar

@@ -80,7 +80,6 @@ class Unpacker(ExitStack):
         self._files: list[Attachment] = []
         """All but the zips."""
         self._bytes = self._zips = 0
-        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="netgolf-")))
 
     def models_among(self, attachments: list[Attachment]) -> list[Attachment]:
         models = [model for attachment in attachments for model in self._unpack(attachment, 0)]
@@ -94,7 +93,7 @@ class Unpacker(ExitStack):
     @contextmanager
     def laid_out(self, model: Attachment) -> Iterator[Path]:
         """The path of a copy of the model, with its declaration and its weights beside it."""
-        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
+        with tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
             path = Path(folder, _ascii_name(model.name))
             self._copy(model.file, path)
             for name, file in self._companions(model, path).items():
@@ -133,7 +132,8 @@ class Unpacker(ExitStack):
             raise UnreadableFile(
                 f"an attempt may hold {MAX_ZIPS} zips, nested {MAX_NESTING} deep: hand in the model itself"
             )
-        self._copy(file, path := self._folder / f"{self._zips}.zip")
+        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="netgolf-"))
+        self._copy(file, path := Path(folder, "attempt.zip"))
         members = self.enter_context(zipped_files(path, MAX_ZIPPED_FILES, file.name))
         if len(self.fates) + len(members) > MAX_ZIPPED_FILES:
             raise UnreadableFile(f"its zips hold more than the limit of {MAX_ZIPPED_FILES:,} files")
