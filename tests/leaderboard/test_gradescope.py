@@ -111,10 +111,10 @@ def test_without_a_model_that_can_be_read_the_student_is_told_why(submission, na
 def test_the_best_of_several_files_counts_and_names_stay_text(submission):
     guesser(submission / "a.h5")
     with zipfile.ZipFile(submission / "work.zip", "w") as archive:
-        archive.write(RECORD, "work/<b>x\x1b.h5")
-        archive.writestr("__MACOSX/work/._x.h5", "debris")
+        archive.write(RECORD, "mine/<b>x\x1b.h5")
+        archive.writestr("__MACOSX/mine/._x.h5", "debris")
     results = results_for(TASK, submission)
-    assert results["output"].startswith("File: work.zip/work/<b>x\\x1b.h5, the best of your 2 files")
+    assert results["output"].startswith("File: work.zip/mine/<b>x\\x1b.h5, the best of your 2 files")
     assert "Also graded:\na.h5: " in results["output"]
     assert {results[f"{key}_format"] for key in ("output", "test_output", "test_name")} == {"text"}
 

@@ -29,7 +29,7 @@ def test_a_plain_class_has_a_file_or_a_folder_for_each_student(sign_task, model_
         "ann.lee.pdf": b"%PDF",
         "bo/week 2/model.keras": model_bytes(2, suffix=".keras"),
         "bo/scaler.pkl": b"\x80\x04",
-        "cy.zip": zipped({"work/in.zip": zipped({"m.h5": model_bytes(3)}), "__MACOSX/work/._m.h5": b"x"}),
+        "cy.zip": zipped({"mine/in.zip": zipped({"m.h5": model_bytes(3)}), "__MACOSX/mine/._m.h5": b"x"}),
         "di.keras.zip": model_bytes(4, suffix=".keras"),
         "ed/renamed.txt": model_bytes(5),
         "flo/model.pkl": b"\x80\x04",
@@ -45,7 +45,7 @@ def test_a_plain_class_has_a_file_or_a_folder_for_each_student(sign_task, model_
     assert (gus.flags, gus.mark, flo.mark) == (("missing",), None, None)
     told = outcomes(results)
     assert set(files) <= set(told)
-    assert told["Golf/all/cy.zip/work/in.zip/m.h5"] == "counts"
+    assert told["Golf/all/cy.zip/mine/in.zip/m.h5"] == "counts"
     assert told["Golf/all/ann.lee.h5"] == "graded, but another counts"
     assert {Path(path).name for path, outcome in told.items() if outcome.startswith("passed over")} == {
         *("ann.lee.pdf", "scaler.pkl", "report.pdf", "README.txt")

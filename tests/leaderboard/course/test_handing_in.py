@@ -126,7 +126,7 @@ def test_a_crashed_reader_costs_one_reply_and_does_not_bar_the_file(live, ann, b
 
 
 def test_a_model_may_come_zipped_or_with_its_weights_and_declaration(ann, model_bytes, zipped):
-    wrapped = {"work/m.h5": model_bytes(), "work/m.toml": "epochs = 9000", "__MACOSX/work/._m.h5": "junk"}
+    wrapped = {"mine/m.h5": model_bytes(), "mine/m.toml": "epochs = 9000", "__MACOSX/mine/._m.h5": "junk"}
     assert "epochs is 9,000" in ann.send(zipped(wrapped), "work.zip").json()["reason"]
     assert "2 models" in ann.send(zipped({"a.h5": "", "b.h5": ""}), "two.zip").json()["reason"]
     assert ann.send(b"PK cut off", "cut.zip").json()["verdict"] == "invalid"
