@@ -8,6 +8,7 @@ import numpy as np
 from numba.core import event
 
 from . import loop
+from .initialisers import seeded
 from .layout import layout
 from .losses import LOSSES
 from .memory import aligned
@@ -86,8 +87,7 @@ class Cohort:
         self._layout = layout(architecture, settings.input_noise, alone is not None)
         self._scratch = aligned(self._layout.scratch)
         self._state, self._errors_met = aligned(4, self._layout.size), aligned()
-        # RandomState, because NumPy promises never to change its streams: a recipe must replay for good.
-        random = np.random.RandomState([seed % 2**32, seed >> 32, number])
+        random = seeded(seed, number)
         first = architecture.initial_weights(settings, random)
         self.weights = first if alone is None else first[:, alone, None]
         self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)

@@ -18,6 +18,11 @@ CUT_DEVIATION = 0.8796256610342398
 """Of a standard normal that is cut off at -2 and 2."""
 
 
+def seeded(seed: int, *more: int) -> RandomState:
+    """RandomState, because NumPy promises never to change its streams: a recipe must replay for good."""
+    return np.random.RandomState([seed % 2**32, seed >> 32, *more])
+
+
 def _uniform(random: RandomState, limit: float, shape: Shape) -> np.ndarray:
     return random.uniform(-limit, limit, shape)
 

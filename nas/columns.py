@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..engine.initialisers import seeded
 from ..tasks import InputForm, Scaler, Task
 
 MOST_SMALL_ROWS = 3000
@@ -25,7 +26,7 @@ def spread_rows(rows: int, count: int, seed: int) -> np.ndarray:
     if count >= rows:
         return np.arange(rows)
     edges = np.arange(count + 1, dtype=np.int64) * rows // count
-    lots = np.random.RandomState([seed % 2**32, seed >> 32]).randint(2**62, size=count, dtype=np.int64)
+    lots = seeded(seed).randint(2**62, size=count, dtype=np.int64)
     return np.asarray(edges[:-1] + lots % np.diff(edges))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..engine import Architecture, Dense, Layer
 from ..engine.cohort import Examples
 from ..engine.folding import fold_after, fold_before
+from ..engine.initialisers import seeded
 from ..submissions import Card
 from ..tasks import InputForm, Part, Scaler, Task
 from ..tasks.metrics import Metric
@@ -113,7 +114,7 @@ def _held_out(targets: np.ndarray, share: float, seed: int) -> np.ndarray:
     count = max(1, round(share * len(targets)))
     if count >= len(targets):
         raise ValueError(f"holding out {share:g} of {len(targets):,} training rows leaves none to train on")
-    lots = np.random.RandomState([seed % 2**32, seed >> 32]).permutation(len(targets))
+    lots = seeded(seed).permutation(len(targets))
     held = np.zeros(len(targets), bool)
     held[np.lexsort((lots, targets))[(2 * np.arange(count) + 1) * len(targets) // (2 * count)]] = True
     return held
