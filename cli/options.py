@@ -1,6 +1,5 @@
 """Arguments that several commands take."""
 
-import csv
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -69,6 +68,6 @@ def names(listed: str | None) -> tuple[str, ...] | None:
 
 
 def all_names(lists: Iterable[str]) -> tuple[str, ...]:
-    """A name with a comma in it goes in double quotes, as in a CSV file."""
-    rows = csv.reader((" ".join(one.split()) for one in lists), skipinitialspace=True)
-    return tuple(name.strip() for row in rows for name in row if name.strip())
+    from ..tasks.text import names_in
+
+    return tuple(name for one in lists for name in names_in(one))

@@ -36,6 +36,12 @@ def csv_line(cells: Iterable[str]) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
+def names_in(listed: str) -> list[str]:
+    """As in "a, b". A name with a comma in it goes in double quotes, as in a CSV file."""
+    rows = csv.reader([" ".join(listed.split())], skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
+
+
 def as_argument(text: str | Path) -> str:
     """For a command that the user is told to type."""
     return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(str(text))

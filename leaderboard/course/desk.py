@@ -1,6 +1,7 @@
 """Taking uploads, and sharing the graders among them so that no student holds up another."""
 
 import asyncio
+import csv
 import logging
 import os
 from collections import Counter, defaultdict
@@ -13,7 +14,7 @@ from starlette.requests import Request
 
 from ...submissions import Declaration
 from ...tasks.schema import explain
-from ...tasks.text import printable
+from ...tasks.text import names_in, printable
 from ..unpacking import file_name
 from .folder import Course
 from .handing_in import Refused, Upload, hand_in
@@ -110,7 +111,10 @@ def _upload(request: Request, form: FormData) -> Upload:
 def _declared(texts: dict[str, str]) -> Declaration:
     keys: dict[str, object] = dict(texts)
     if "columns" in texts:
-        keys["columns"] = [name.strip() for name in texts["columns"].split(",") if name.strip()]
+        try:
+            keys["columns"] = names_in(texts["columns"])
+        except csv.Error as error:
+            raise Refused(422, f"The form has a mistake in columns: {error}.") from None
     if (epochs := texts.get("epochs", "")).isdecimal() and len(epochs) < 100:
         keys["epochs"] = int(epochs)
     try:

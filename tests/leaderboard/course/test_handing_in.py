@@ -181,3 +181,10 @@ def test_openapi_describes_the_form_the_token_and_the_grade(live):
     )
     assert post["responses"]["201"]["content"]["application/json"]["schema"]["$ref"].endswith("/Reply")
     assert {"id", "verdict"} <= set(described["components"]["schemas"]["Reply"]["required"])
+
+
+def test_the_form_reads_a_list_of_columns_as_the_command_line_does(live, model_bytes):
+    ann = live.enrol("Ann Quote")
+    assert ann.send(model_bytes(), columns='"x0", x1').json()["inputs"]["columns"] == ["x0", "x1"]
+    assert "'x0,x1'" in ann.send(model_bytes(), columns='"x0,x1"').json()["reason"]
+    assert ann.send(model_bytes(), columns="x" * 200_000).status_code == 422
