@@ -16,9 +16,9 @@ from ..tasks.text import printable
 from .archives import files_of
 from .entries import Student, missing_entry
 from .feedback import passed_over
+from .grading import grade_attempt
 from .intake import Attempt
 from .marks import show_mark
-from .ranking import grade_attempt
 from .standings import Standing, standings_of
 from .unpacking import Attachment
 

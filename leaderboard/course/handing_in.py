@@ -15,7 +15,7 @@ from ...submissions import Declaration, UnreadableModel
 from ...tasks import Task
 from ..archives import UnreadableFile, files_of
 from ..entries import Entry, Student, invalid_record
-from ..ranking import Graded, grade_file
+from ..grading import Graded, grade_file
 from ..unpacking import Attachment, Unpacker
 from .assignment import Assignment
 from .folder import Course

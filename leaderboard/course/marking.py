@@ -13,9 +13,10 @@ from ..archives import RESULTS, UnusableInput
 from ..class_list import class_list
 from ..copies import Fingerprint
 from ..gradebooks import read_gradebook
+from ..grading import Graded
 from ..output import write_files
 from ..pseudonyms import pseudonyms
-from ..ranking import Graded, class_standings
+from ..ranking import class_standings
 from ..results import Results
 from ..site import site_pages
 from ..standings import Standing

@@ -14,7 +14,7 @@ from ...tasks import Task
 from ...tasks.errors import did_you_mean, listed
 from ...tasks.text import plain
 from ..archives import UnusableInput
-from ..ranking import Graded
+from ..grading import Graded
 from ..standings import preference
 from .database import Database
 from .roster import Member

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...tasks import copy_task
 from ..archives import UnusableInput
-from ..ranking import reader_pool
+from ..grading import reader_pool
 from .creating import drafting
 from .folder import DATABASE, FILES, SETTINGS, TASKS, Course
 from .handing_in import graded_again
