@@ -41,8 +41,8 @@ def judged_in_private(task: Task, grade: Record, score: float | None, bar: float
         "value": score,
         "status": "pass" if holds else "fail",
         "title": f"private {metric.title}",
-        "wanted": f"{'at least' if metric.for_classes else 'at most'} {metric.show(bar)}",
-        "found": "not finite" if score is None else metric.show(score),
+        "wanted": f"{'at least' if metric.for_classes else 'at most'} {metric.show(bar, beside=score)}",
+        "found": "not finite" if score is None else metric.show(score, beside=bar),
     }
     return {
         **grade,

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..tasks.numbers import show_number, show_percent
 from ..tasks.rules import goal
 
 BLUE, ORANGE, GREY = "#2f7fc1", "#d9730d", "#888f98"
@@ -61,12 +62,7 @@ def _pages() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    pages.filters.update(commas="{:,}".format, figure=_figure)
+    pages.filters.update(commas="{:,}".format, figure=show_number, percent=show_percent)
     digest = hashlib.sha256(pages.get_template("sorting.js").render().encode()).digest()
     pages.globals.update(goal=goal, script_hash=f"sha256-{base64.b64encode(digest).decode()}")
     return pages
-
-
-def _figure(value: float) -> str:
-    """Four significant digits, without an exponent for everyday sizes."""
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"

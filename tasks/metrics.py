@@ -8,6 +8,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from .numbers import ALL_DIGITS, DIGITS, show_number, show_percent
+
 Score = Fraction | float
 """A share of rows is an exact fraction, so that 85 right of 100 meets 0.85."""
 
@@ -21,6 +23,8 @@ class Metric:
     """(predictions, truth) -> the score."""
     balanced: bool = False
     """Whether each class weighs the same, however many rows it has."""
+    threshold: Fraction | None = None
+    """Of the task that it scores, so that no score is shown as if it lay on the other side."""
 
     def row_weights(self, truth: np.ndarray) -> np.ndarray | None:
         """What each row weighs in the score, with mean 1. None if all weigh the same."""
@@ -47,14 +51,33 @@ class Metric:
         """How the baseline is reached."""
         return f"by always giving the {'commonest class' if self.for_classes else 'mean'}"
 
-    def show(self, score: Score) -> str:
-        return f"{float(score):.2%}" if self.for_classes else f"{float(score):.5g}"
+    def show(self, score: Score, beside: Score | None = None) -> str:
+        """With as many more digits as tell it from `beside`, which by default is the threshold.
+
+        So a miss of 85% reads 84.996% and never 85.00%. The threshold itself is shown in full.
+        """
+        other = self.threshold if beside is None else beside
+        for more in range(ALL_DIGITS):
+            shown = self._rounded(score, more)
+            if other is None or shown != self._rounded(other, more):
+                break
+            if float(score) == float(other) and self._is_exact(score, more):
+                break
+        return shown
+
+    def _rounded(self, score: Score, more: int) -> str:
+        if self.for_classes:
+            return show_percent(float(score), 2 + more)
+        return show_number(float(score), DIGITS + more)
+
+    def _is_exact(self, score: Score, more: int) -> bool:
+        return self._rounded(score, ALL_DIGITS).rstrip("0%") == self._rounded(score, more).rstrip("0%")
 
     def show_as_threshold(self, score: float) -> str:
         """Rounded the way that leaves the score meeting it."""
         if self.for_classes:
             return self.show(math.floor(score * 10_000 + 1e-9) / 10_000)
-        return self.show(float(Context(5, ROUND_CEILING).create_decimal(repr(score))))
+        return self.show(float(Context(DIGITS, ROUND_CEILING).create_decimal(repr(score))))
 
 
 def _accuracy(predictions: np.ndarray, truth: np.ndarray) -> Fraction:

@@ -40,9 +40,9 @@ class Task:
     def name(self) -> str:
         return self.definition.name
 
-    @property
+    @cached_property
     def metric(self) -> Metric:
-        return METRICS[self.definition.metric]
+        return replace(METRICS[self.definition.metric], threshold=self.threshold)
 
     @property
     def threshold(self) -> Fraction:

@@ -30,9 +30,9 @@ def test_a_public_page_shows_no_single_rows_of_a_users_table_unless_the_task_all
         make_task(inputs, inputs[:, 1] > 0, test=9, threshold=1, extra=extra)
         for extra in ("", "plot_rows = true")
     )
-    assert not re.search("4321|<path", task_page(own, public=True))
+    assert not re.search("4,?321|<path", task_page(own, public=True))
     for page in task_page(own), task_page(allowed, public=True):
-        assert "4321" in page
+        assert "4,321" in page
         assert page.count("h0") == 291
     assert "<path" in task_page(load_task("iris"), public=True)
 
