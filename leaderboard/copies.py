@@ -13,7 +13,7 @@ import numpy as np
 
 from .likeness import Fingerprint, fingerprint
 
-__all__ = ["Fingerprint", "find_copies", "fingerprint"]
+__all__ = ["Fingerprint", "find_copies", "fingerprint", "same_network"]
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -43,9 +43,15 @@ class _Cluster:
         return bool(self.spread <= near and gap >= apart * self.longest)
 
 
+def same_network(one: Fingerprint, other: Fingerprint) -> bool:
+    """Whether they differ only by format, disguise and rounding, even if the network is anybody's."""
+    return math.dist(one.position, other.position) <= ROUNDING
+
+
 def find_copies(fingerprints: Mapping[Key, Fingerprint], owner: Callable[[Key], Hashable]) -> list[list[Key]]:
     """Groups of entries, each from two owners or more, that are the same network."""
-    keys = sorted(fingerprints, key=lambda key: (fingerprints[key].position, repr(key)))
+    compared = (key for key, one in fingerprints.items() if not one.anybodys)
+    keys = sorted(compared, key=lambda key: (fingerprints[key].position, repr(key)))
     group_of = {}
     # A cluster comes after those inside it, so each entry ends in the largest that stands out.
     for number, members in enumerate(_standing_out([fingerprints[key] for key in keys])):

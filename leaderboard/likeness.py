@@ -49,6 +49,15 @@ class Fingerprint:
     position: tuple[float, ...]
     """The distance between two near positions is about the networks' relative difference."""
 
+    @property
+    def anybodys(self) -> bool:
+        """Whether anybody may arrive at it: a constant, or a solver's linear fit."""
+        return self.size < 0
+
+    @property
+    def is_current(self) -> bool:
+        return True
+
     def to_bytes(self) -> bytes:
         return _LAYOUT.pack(FORMAT, self.size, *self.position)
 
@@ -61,7 +70,7 @@ class Fingerprint:
 
 
 def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
-    """None for an invalid entry, and for one that is anybody's: a constant, or a solver's linear fit."""
+    """None for an invalid entry."""
     if (feed := grade.feed) is None:
         return None
     last = _before_output_activation(model)
@@ -69,7 +78,7 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     rows = np.column_stack([_probes(task)[name] for name in feed.form.columns])
     outputs, units = _values(model, feed, rows, last, hidden)
     if not (np.isfinite(outputs).all() and np.isfinite(units).all() and np.ptp(outputs, axis=0).any()):
-        return None
+        return Fingerprint(-1, (0.0,) * (UNIT_FEATURES + OUTPUT_FEATURES))
     scores = _damped(_scores(task, feed, outputs)).ravel()
     outside = _direction(scores @ _mixer(len(scores), OUTPUT_FEATURES))
     count, inside = 1.0, np.zeros(UNIT_FEATURES)
@@ -78,9 +87,7 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
         outside *= OUTPUTS
     may_converge = not hidden or (count < FEW and len(task.rows["train"]) <= FEW_ROWS)
     if may_converge and _is_solved(task, replace(model, nodes=model.nodes[:last]), feed):
-        if not hidden:
-            return None
-        count = 0
+        count = 0 if hidden else -1
     numbers = [count * rows.shape[1], *inside / FREQUENCY, *outside]
     size, *position = np.array(numbers, np.float32).tolist()
     return Fingerprint(size, tuple(position))

@@ -104,19 +104,19 @@ def test_networks_that_share_only_their_first_layer_differ():
 def test_among_converging_linear_models_only_an_exact_copy_is_flagged(columns):
     inputs = TASK.form(TASK.columns[-columns:], scaling="standard")
     models = [train(TASK, Recipe(inputs, (), Settings(100), seed)) for seed in range(60)]
-    prints = [one for model in models if (one := print_of(model))]
+    prints = [one for model in models if not (one := print_of(model)).anybodys]
     assert groups(*prints, prints[0]) == [[0, len(prints)]]
 
 
 def test_a_solvers_fit_is_anybodys(make_task):
     rows = TASK.inputs(STANDARD, "train")[0]
     fit = LogisticRegression().fit(rows, TASK.targets("train"))
-    assert print_of(stack([(fit.coef_.T, fit.intercept_)], "sigmoid"), scaling="standard") is None
-    assert print_of(stack([(fit.coef_.T, fit.intercept_ + 0.05)], "sigmoid"), scaling="standard")
+    assert print_of(stack([(fit.coef_.T, fit.intercept_)], "sigmoid"), scaling="standard").anybodys
+    assert not print_of(stack([(fit.coef_.T, fit.intercept_ + 0.05)], "sigmoid"), scaling="standard").anybodys
     task = make_task(rows[:, 1:], 2000 + 10 * rows[:, 0], test=20, threshold=9, classes=0)
     fit = Ridge().fit(task.values("train", task.columns), task.targets("train"))
-    assert print_of(stack([(fit.coef_[:, None], fit.intercept_[None])], "linear"), task) is None
-    assert print_of(stack([(fit.coef_[:, None], fit.intercept_[None] + 0.1)], "linear"), task)
+    assert print_of(stack([(fit.coef_[:, None], fit.intercept_[None])], "linear"), task).anybodys
+    assert not print_of(stack([(fit.coef_[:, None], fit.intercept_[None] + 0.1)], "linear"), task).anybodys
 
 
 def test_small_networks_that_converged_are_flagged_only_for_an_exact_copy():
@@ -130,9 +130,9 @@ def test_small_networks_that_converged_are_flagged_only_for_an_exact_copy():
     assert groups(*prints, prints[0]) == [[0, 4]]
 
 
-def test_invalid_and_constant_entries_have_no_fingerprint():
+def test_an_invalid_entry_has_no_fingerprint_and_a_constant_is_anybodys():
     assert print_of(stack([(np.ones((99, 1)), np.zeros(1))], "sigmoid")) is None
-    assert print_of(stack([(np.zeros((13, 1)), np.ones(1))], "sigmoid")) is None
+    assert print_of(stack([(np.zeros((13, 1)), np.ones(1))], "sigmoid")).anybodys
 
 
 def test_one_owners_entries_are_no_group_until_another_has_the_network():
