@@ -134,8 +134,9 @@ def add_student(
 ) -> None:
     """Add one student, or all who are new in a roster, and print their tokens."""
     from ..leaderboard.course.roster import Member, read_roster
+    from ..leaderboard.names import cleaned
 
-    name, email = (name or "").strip(), (email or "").strip()
+    name, email = cleaned(name or ""), cleaned(email or "")
     if (name or email) if roster else not (name and email):
         raise Refusal("give either --name and --email, or --roster")
     with _opened(folder) as course:

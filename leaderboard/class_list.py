@@ -1,9 +1,7 @@
 """Making one list of a download's students and a gradebook's, in which everyone stands exactly once."""
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Generic, TypeVar
 
@@ -11,10 +9,9 @@ from ..tasks.text import plain
 from .archives import UnusableInput
 from .entries import Student, names_listed
 from .gradebooks import Gradebook
+from .names import cleaned, is_same_name, shares_a_word, spellings, squashed
 
 Who = TypeVar("Who", bound=Hashable)
-MOST_WORDS = 8
-"""In a name whose last name may come first."""
 
 
 class _Index(Generic[Who]):
@@ -27,11 +24,11 @@ class _Index(Generic[Who]):
             for spelt in {text, text.partition("@")[0]} - {""}:
                 self._exact[plain(spelt)].add(who)
         for spelt, whose in self._exact.items():
-            for spelling in _spellings(spelt):
+            for spelling in spellings(spelt):
                 self._loose[spelling] |= whose
 
     def find(self, text: str) -> set[Who]:
-        loosely = (who for spelling in _spellings(text) for who in self._loose.get(spelling, ()))
+        loosely = (who for spelling in spellings(text) for who in self._loose.get(spelling, ()))
         return self._exact.get(plain(text)) or set(loosely)
 
 
@@ -54,39 +51,54 @@ def class_list(students: set[Student], book: Gradebook | None) -> dict[Student, 
             row: one for row, one in book.students.items() if not claims[row] and row not in book.unreal
         }
         named |= {one: replace(one, rows=(row,)) for row, one in absent.items()}
-    named = _told_apart(named, book)
+    named = _told_apart({key: _cleaned(one) for key, one in named.items()}, book)
     return named | {student: named[other] for student, other in same.items()}
+
+
+def group_notices(students: Mapping[Student, Student]) -> list[str]:
+    """For `class_list`'s result. Neither Canvas's download nor its gradebook says who is in a group."""
+    groups = sorted(
+        f"{cleaned(one.name)} ({own.name})"
+        for one, own in students.items()
+        if one.system == "Canvas"
+        and own.rows
+        and one.name not in (own.name, one.id)
+        and not is_same_name(one.name, own.name.removesuffix(f" ({own.id})"))
+    )
+    notice = (
+        f"Handed in under a name that is no student's, as Canvas does for a group ({len(groups):,}): "
+        f"{'; '.join(groups)}. Only that member is marked. The rest of each group still need marks, though "
+        "they are listed as having handed in no model: enter theirs by hand."
+    )
+    return [notice] if groups else []
+
+
+def _cleaned(student: Student) -> Student:
+    return replace(student, id=cleaned(student.id), name=cleaned(student.name))
 
 
 def _rows(
     book: Gradebook, students: Collection[Student]
 ) -> tuple[dict[Student, list[int]], dict[Student, set[int]]]:
     """Each student's rows, and for those whose name several rows have, these rows."""
-    by_id = {(one.system, one.id): row for row, one in book.students.items()}
-    systems = {system for system, _ in by_id}
-    outsiders = [one for one in students if one.system not in systems]
+    insiders = [one for one in students if one.system == book.system]
+    outsiders = [one for one in students if one.system != book.system]
     cells = [(cell, row) for row in book.students for cell in book.sheet.rows[row][: book.about]]
     names = [(one.name, row) for row, one in book.students.items()]
     index = _Index([*cells, *names] if outsiders else ())
-    teams: dict[str, list[int]] = defaultdict(list)
-    for row, cell in book.teams:
-        teams[_squashed(cell)].append(row)
 
     def with_id(one: Student) -> set[int]:
         """A bare number may be another student's in another numbering, so part of the name must agree too."""
         is_sure = not one.id.isdecimal() or one.id == one.name
         return {
-            row for row in index.find(one.id) if is_sure or _shares_a_word(book.students[row].name, one.name)
+            row for row in index.find(one.id) if is_sure or shares_a_word(book.students[row].name, one.name)
         }
 
     by_login = {one: with_id(one) for student in outsiders for one in student.members or [student]}
     # A row that has one person's login or address is no namesake's.
     owned = {row for one, rows in by_login.items() if one.id != one.name for row in rows}
-    found, doubtful = {}, {}
-    for student in students:
-        if student.system in systems:
-            found[student] = _by_id(book, student, by_id.get((student.system, student.id)), teams)
-            continue
+    found, doubtful = _by_id(book, insiders), {}
+    for student in outsiders:
         fitting = [by_login[one] or index.find(one.name) - owned for one in student.members or [student]]
         found[student] = [min(rows) for rows in fitting if len(rows) == 1]
         if len(fitting[0]) > 1:
@@ -94,21 +106,38 @@ def _rows(
     return found, doubtful
 
 
-def _by_id(book: Gradebook, student: Student, row: int | None, teams: dict[str, list[int]]) -> list[int]:
-    """An id alone proves nothing: Moodle counts teams, and each assignment's participants, separately."""
-    name = _squashed(student.name)
-    team = teams.get(name, []) if name else []
-    if row is None:
-        return team
-    listed_as = book.students[row].name
-    if _spellings(listed_as) & _spellings(student.name):
-        return [row]
-    if student.system == "Canvas":  # its ids are for life, and outlast a change of one name
-        agree = _shares_a_word(listed_as, student.name)
-    else:  # the name may follow a team's. In blind marking it is the word before the identifier's number
-        hidden = book.sheet.rows[row][0].strip().removesuffix(student.id)
-        agree = any(name.endswith(ending) for ending in _spellings(listed_as) | _spellings(hidden))
-    return team or ([row] if agree or book.blind or student.name == student.id else [])
+def _teams(book: Gradebook, students: list[Student]) -> dict[Student, list[int]]:
+    """The rows of those that are Moodle teams, by the one column that names most of them."""
+
+    def named_in(place: int) -> dict[Student, list[int]]:
+        rows: dict[str, list[int]] = defaultdict(list)
+        for row in book.students:
+            rows["".join(book.sheet.rows[row][place : place + 1])].append(row)
+        index = _Index((cell, cell) for cell in rows)
+        return {one: rows[min(cells)] for one in students if len(cells := index.find(one.name)) == 1}
+
+    return max(map(named_in, book.team_columns), key=len, default={})
+
+
+def _by_id(book: Gradebook, students: list[Student]) -> dict[Student, list[int]]:
+    """For those of the gradebook's own system. Where the name is not the row's, the id may mislead."""
+    by_id = {one.id: row for row, one in book.students.items()}
+    rows = {one: by_id[one.id] for one in students if one.id in by_id}
+    sure = {one for one, row in rows.items() if is_same_name(book.students[row].name, one.name)}
+    names = _Index((one.name, row) for row, one in book.students.items())
+    teams = _teams(book, [one for one in students if one not in sure])
+
+    def agrees(one: Student, row: int) -> bool:
+        if one.system == "Canvas":  # its ids are for life, and a group's file has the id of a member
+            return not names.find(one.name)
+        # Moodle counts teams, and each assignment's participants, separately. The name may follow a team's,
+        # and in blind marking it is the word before the identifier's number.
+        hidden = book.sheet.rows[row][0].strip().removesuffix(one.id)
+        endings = spellings(book.students[row].name) | spellings(hidden)
+        is_hidden = book.blind or one.name == one.id
+        return not teams and (is_hidden or squashed(one.name).endswith(tuple(endings)))
+
+    return {one: [row] for one, row in rows.items() if one in sure or agrees(one, row)} | teams
 
 
 def _named_again(
@@ -156,23 +185,3 @@ def _told_apart(named: dict[Student, Student], book: Gradebook | None) -> dict[S
         )
 
     return {key: distinct(one) for key, one in named.items()}
-
-
-def _shares_a_word(listed_as: str, name: str) -> bool:
-    return any(word in _squashed(name) for word in _words(listed_as))
-
-
-def _words(text: str) -> list[str]:
-    """Without accents, which people leave out of file names."""
-    letters = (c for c in unicodedata.normalize("NFKD", plain(text)) if not "\u0300" <= c <= "\u036f")
-    return re.findall(r"[^\W_]+", "".join(letters))
-
-
-def _squashed(text: str) -> str:
-    return "".join(_words(text))
-
-
-def _spellings(text: str) -> set[str]:
-    """Those of "Muñoz, José", jose_munoz and muñozjosé meet."""
-    words = _words(text)
-    return {"".join(words[turn:] + words[:turn]) for turn in range(min(len(words), MOST_WORDS))}

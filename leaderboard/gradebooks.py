@@ -14,6 +14,7 @@ from ..tasks.text import as_cell, plain
 from .archives import UnusableInput
 from .entries import Student, names_listed
 from .marks import show_mark
+from .names import CONTROLS, cleaned
 from .standings import Standing
 
 HEADINGS = ("Student", "ID", "SIS User ID", "Section", "Identifier", "Full name", "Grade", "Maximum Grade")
@@ -21,11 +22,23 @@ ASSIGNMENT = re.compile(r"(.*) \(\d+\)", re.DOTALL)
 """The heading of one in Canvas."""
 PARTICIPANT = re.compile(r"\D+?(\d+)")
 """Moodle's identifier: a word in the site's language, and the id."""
+AMOUNT = re.compile(
+    r"(?P<whole>\d+|\d{1,3}(?:[.,\u066c'\u2019\s]\d{3})+)(?:(?P<point>[.,\u066b])(?P<decimals>\d+))?"
+)
+"""A lone point or comma is a decimal one, since Moodle shows up to five decimals and groups no digits."""
+STATUS = re.compile(r"stat\w*|estado|état")
+"""That column's heading in many languages."""
 MOST_REPLACED = 50
+SECOND_UPLOAD = (
+    "Moodle skips any grade that has changed since this worksheet was downloaded, as by an earlier upload. "
+    "To upload again, tick 'Allow updating records that have been modified more recently in Moodle than in "
+    "the spreadsheet', or start from a new worksheet."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Gradebook:
+    system: str
     sheet: Sheet
     students: dict[int, Student]
     """By their rows in the sheet."""
@@ -45,8 +58,8 @@ class Gradebook:
     """The row of Canvas's Test Student."""
     blind: bool = False
     """Whether it hides the names."""
-    teams: Sequence[tuple[int, str]] = ()
-    """Each cell that may name a Moodle team, with its row."""
+    team_columns: Sequence[int] = ()
+    """Those that may name Moodle's teams."""
     handed_in: dict[int, str] = field(default_factory=dict)
     """Moodle's time of each row's submission."""
     statuses: dict[int, str] = field(default_factory=dict)
@@ -74,10 +87,16 @@ def read_gradebook(
         for number, row in enumerate(sheet.rows)
         if number > sheet.header
     }
+    participants = {number: one[1] for number, row in rows.items() if (one := PARTICIPANT.fullmatch(row[0]))}
     try:
+        if 2 * len(participants) > len(rows) and sheet.column("Student", "LastName") != 0:
+            return _moodle(sheet, heading, rows, participants, column)
         if (ids := sheet.column("ID")) and (book := _canvas(sheet, heading, rows, ids, task, column)):
             return book
-        return _moodle(sheet, heading, rows, column)
+        raise ValueError(
+            "it is neither Canvas's gradebook export, with a column ID, nor Moodle's grading worksheet, "
+            "whose rows begin like 'Participant 123'. For another system, use marks.csv"
+        )
     except ValueError as error:
         raise UnusableInput(f"{path}: {error}") from None
 
@@ -91,7 +110,14 @@ def filled(book: Gradebook, task: Task, standings: Sequence[Standing]) -> bytes:
         if book.points_row is not None:
             cells[book.points_row] = show_mark(task.definition.marks.best)
     cells |= {row: mark for row, mark in _marks(book, task, standings).items() if not book.is_excused(row)}
-    return book.sheet.edited({(row, book.column): text for row, text in cells.items()})
+    # Both systems match rows by id, so a name may lose its control characters.
+    names = {
+        (row, place): as_cell(cleaned(cell))
+        for row in book.students
+        for place, cell in enumerate(book.sheet.rows[row][: book.about])
+        if CONTROLS.search(cell)
+    }
+    return book.sheet.edited(names | {(row, book.column): text for row, text in cells.items()})
 
 
 def filling_notices(book: Gradebook, task: Task, standings: Sequence[Standing]) -> list[str]:
@@ -113,16 +139,23 @@ def filling_notices(book: Gradebook, task: Task, standings: Sequence[Standing]) 
             if replaced
             else []
         ),
+        *([SECOND_UPLOAD] if book.system == "Moodle" else []),
     ]
 
 
 def _marks(book: Gradebook, task: Task, standings: Sequence[Standing]) -> dict[int, str]:
-    """By row, as the sheet writes numbers."""
+    """By row, as the sheet writes numbers: to two decimals, or as many as the maximum has."""
     best = task.definition.marks.best
-    scale = (_amount(book.maximum or "") or best) / best
-    point = "," if re.search(r",\d\d?$", book.maximum or "") else "."
+    written = AMOUNT.fullmatch(book.maximum or "")
+    point, decimals = (written["point"], written["decimals"]) if written and written["point"] else (".", "")
+    maximum = _amount(book.maximum or "") or best
+
+    def shown(mark: float) -> str:
+        scaled = f"{min(mark * (maximum / best), maximum):.{max(len(decimals), 2)}f}"
+        return scaled.rstrip("0").removesuffix(".").replace(".", point)
+
     return {
-        row: show_mark(standing.mark * scale).replace(".", point)
+        row: shown(standing.mark)
         for standing in standings
         if standing.mark is not None
         for row in standing.student.rows
@@ -140,7 +173,7 @@ def _canvas(
     named = sheet.column("Student")
     names = range(ids) if named is None else [named]  # the last and the first name may have a column each
     students = {
-        number: Student(whose, ", ".join(row[place] for place in names) or whose, "Canvas")
+        number: Student(whose, cleaned(", ".join(row[place] for place in names)) or whose, "Canvas")
         for number, row in rows.items()
         if (whose := row[ids].removesuffix(".0")).isdecimal()
     }
@@ -159,7 +192,7 @@ def _canvas(
     unreal = frozenset(row for row, one in students.items() if is_test_student(one.name, rows[row][:about]))
     if not places and not titles:
         return Gradebook(
-            sheet, students, about, len(heading), column or task.name, None, True, points, unreal
+            "Canvas", sheet, students, about, len(heading), column or task.name, None, True, points, unreal
         )
     if len(places) != 1:
         choices = [heading[place] for place in places or titles]
@@ -172,64 +205,83 @@ def _canvas(
     maximum = None if points is None else rows[points][places[0]]
     if maximum is not None and not _amount(maximum):
         raise ValueError(f"{heading[places[0]]!r} is out of {maximum!r}: give it points, and export it again")
-    return Gradebook(sheet, students, about, places[0], heading[places[0]], maximum, unreal=unreal)
+    _check_decimals(heading[places[0]], maximum or "", ".,")
+    return Gradebook("Canvas", sheet, students, about, places[0], heading[places[0]], maximum, unreal=unreal)
 
 
-def _moodle(sheet: Sheet, heading: list[str], rows: dict[int, list[str]], column: str | None) -> Gradebook:
-    found = {number: PARTICIPANT.fullmatch(row[0]) for number, row in rows.items()}
-    students = {number: (one[1], rows[number]) for number, one in found.items() if one}
-    if 2 * len(students) <= len(rows):
-        raise ValueError(
-            "it is neither Canvas's gradebook export, with a column ID, nor Moodle's grading worksheet, "
-            "whose rows begin like 'Participant 123'. For another system, use marks.csv"
-        )
-    # Headings are translated, but the maximum follows the grade, and is the last to be one number all down.
-    constant = [
-        place - 1
-        for place in range(2, len(heading))
-        if len(cells := {row[place] for _, row in students.values()}) == 1 and _amount(cells.pop())
+def _moodle(
+    sheet: Sheet,
+    heading: list[str],
+    rows: dict[int, list[str]],
+    participants: dict[int, str],
+    column: str | None,
+) -> Gradebook:
+    """Headings are translated, and settings add columns, so those that matter are known by what they hold.
+
+    The order is: identifier, [name, identity fields], status, [dates], [group], [marker], grade, maximum,
+    [workflow state], whether the grade can be changed, time of submission, and more.
+    """
+    columns = list(zip(*(rows[row] for row in participants), strict=False))
+    grades = [
+        place
+        for place in range(1, len(columns) - 1)
+        if len(amounts := set(map(_amount, columns[place + 1]))) == 1 and amounts.pop()
     ]
-    place = sheet.column(column or "Grade") or (constant[-1] if constant and not column else None)
+    likely = [place for place in grades if all(not cell or AMOUNT.fullmatch(cell) for cell in columns[place])]
+    place = sheet.column(column or "Grade") or (None if column else max(likely or grades, default=None))
     if place is None:
         raise ValueError(
             f"it has no column {column or 'Grade'!r}: give --column with one of {listed(heading)}"
         )
-    if place not in constant:
+    if place not in grades:
         raise ValueError(
             f"{heading[place]!r} is not followed by one maximum for all: grade the assignment by points, "
             "and download its worksheet again"
         )
-    blind = not _has_names(heading, place)
-    named = {
-        number: Student(participant, row[0] if blind else row[1], "Moodle")
-        for number, (participant, row) in students.items()
-    }
-    # The time follows the maximum and whether the grade can be changed.
-    time = sheet.column("Last modified (submission)") or place + 3
-    status = sheet.column("Status") if sheet.column("Maximum Grade") else None
+    maximum, is_english = columns[place + 1][0], bool(sheet.column("Maximum Grade"))
+    _check_decimals(heading[place], maximum, "," if is_english else "")
+    blind = place < 3 or _is_status(heading[1], columns[1])
+    named = 0 if blind else 1
+    group, status = (sheet.column(name) if is_english else None for name in ("Group", "Status"))
+    time = next((cells for cells in columns[place + 2 :] if any(map(_has_digits, cells))), ())
     return Gradebook(
+        "Moodle",
         sheet,
-        named,
+        {row: Student(own, cleaned(rows[row][named]), "Moodle") for row, own in participants.items()},
         place,
         place,
         heading[place],
-        rows[min(students)][place + 1],
+        maximum,
         blind=blind,
-        teams=[(row, cell) for row in named for cell in rows[row][2:place]],
-        handed_in={row: cell for row in named for cell in rows[row][time : time + 1] if cell.strip("-")},
-        statuses={row: rows[row][status] for row in named} if status else {},
+        team_columns=[group] if group else range(place - 1, 1, -1),
+        handed_in={row: cell for row, cell in zip(participants, time, strict=False) if _has_digits(cell)},
+        statuses={row: rows[row][status] for row in participants} if status else {},
     )
 
 
-def _has_names(heading: list[str], grade: int) -> bool:
-    """With blind marking, only the status stands between the identifier and the grade."""
-    return grade > 2 and plain(heading[1]) != "status"
+def _is_status(heading: str, cells: Sequence[str]) -> bool:
+    """As against a name. Each begins with one of a few phrases, as in "Submitted - 2 days late"."""
+    phrases = {cell.partition(" - ")[0] for cell in cells}
+    return bool(STATUS.fullmatch(plain(heading))) or (len(cells) > 2 and 2 * len(phrases) <= len(cells))
+
+
+def _has_digits(cell: str) -> bool:
+    return any(map(str.isdecimal, cell))
 
 
 def _amount(cell: str) -> float | None:
-    """Both systems write a maximum with two decimals or none, so three digits after a comma are thousands."""
-    found = re.fullmatch(r"(\d{1,3}(?:[., ]\d{3})*|\d+)(?:[.,](\d\d?))?", cell)
-    return float(f"{re.sub('[., ]', '', found[1])}.{found[2] or 0}") if found else None
+    if not (found := AMOUNT.fullmatch(cell)):
+        return None
+    return float(f"{''.join(filter(str.isdecimal, found['whole']))}.{found['decimals'] or 0}")
+
+
+def _check_decimals(heading: str, maximum: str, grouping: str) -> None:
+    """`grouping` has the signs by which a spreadsheet may have set off thousands when it saved the export."""
+    if re.fullmatch(r"[1-9]\D\d{3}", maximum) and maximum[1] in grouping:
+        raise ValueError(
+            f"{heading!r} is out of {maximum!r}, which may or may not be in thousands: write it as "
+            f"{maximum[0]}{maximum[2:]} or as {float(maximum.replace(',', '.')):.4f}"
+        )
 
 
 def _words(text: str) -> tuple[str, ...]:

@@ -10,10 +10,11 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from ..tasks.errors import listed
-from ..tasks.text import plain
+from ..tasks.text import plain, printable
 from .archives import MAX_FILES, File, UnreadableFile, files_of, zipped_files
 from .entries import Student, names_listed
-from .systems import SYSTEMS, Files, Layout, Origin
+from .names import CONTROLS
+from .systems import Files, Layout, Listed, Origin, layouts
 from .unpacking import Attachment, Fate, may_hold_a_model
 
 MAX_INNER_ZIPS, MAX_INNER_ZIP_BYTES = 20, 2**31
@@ -50,20 +51,21 @@ class Intake:
 
 
 @contextmanager
-def intake_of(source: Path) -> Iterator[Intake]:
+def intake_of(source: Path, enrolled: Listed = ()) -> Iterator[Intake]:
+    """The `enrolled` students of a gradebook settle what a file's name leaves in doubt."""
     with files_of(source) as listing, ExitStack() as stack:
         files = _by_path([file for file in listing if not file.is_debris])
-        layout, opened = _from_a_system(files), []
+        layout, opened = _from_a_system(files, enrolled), []
         if inner := _inner_zips(files, layout, stack):
             # They are opened for good only if they prove to hold a class.
-            trial = _layout(_with_members(files, inner), only_a_system=not _is_lone(files, inner))
+            trial = _layout(_with_members(files, inner), enrolled, only_a_system=not _is_lone(files, inner))
             if len(trial.students) > 1:
                 opened = [path for path in inner if any(one.startswith(f"{path}/") for one in trial.origins)]
         fates = [Fate(files[path].path, None, "unpacked") for path in opened]
         fates += [Fate.of_debris(file) for file in listing if file.is_debris]
         files = _with_members(files, {path: inner[path] for path in opened})
         if opened or not layout.origins:
-            layout = _layout(files)
+            layout = _layout(files, enrolled)
         grouped: dict[tuple[Student, datetime | None, int | None], list[Attachment]] = defaultdict(list)
         for path, file in files.items():
             origin = layout.origins.get(path)
@@ -121,18 +123,18 @@ def _is_lone(files: Files, zips: dict[str, list[File]]) -> bool:
     return len(zips) == 1 and not any(may_hold_a_model(files[path]) for path in files if path not in zips)
 
 
-def _layout(files: Files, *, only_a_system: bool = False) -> Layout:
-    layout = _from_a_system(files)
+def _layout(files: Files, enrolled: Listed, *, only_a_system: bool = False) -> Layout:
+    layout = _from_a_system(files, enrolled)
     return layout if layout.origins or only_a_system else _by_hand(files)
 
 
-def _from_a_system(files: Files) -> Layout:
+def _from_a_system(files: Files, enrolled: Listed) -> Layout:
     """By the system whose names account for most of what could be a submission, if one's do.
 
     Whatever else lies in a download's own folder was added by hand. What lies outside is no submission.
     """
-    for system in SYSTEMS:
-        if not (layout := system(files)).origins:
+    for layout in layouts(files, enrolled):
+        if not layout.origins:
             continue
         rest = {path: file for path, file in files.items() if path not in layout.origins}
         roots = sorted({origin.root for origin in layout.origins.values()}, key=len, reverse=True)
@@ -177,29 +179,41 @@ def _by_hand(files: Files) -> Layout:
 def _lone_folder(files: Files, root: str) -> str | None:
     """The only folder in `root`, unless a model lies beside it. The zip that it came from is none."""
     below = {path.removeprefix(root): file for path, file in files.items() if path.startswith(root)}
-    folders = {path.partition("/")[0] for path in below if "/" in path}
+    folders = {path.partition("/")[0] for path in below if _is_in_a_folder(path)}
     if len(folders) != 1:
         return None
     folder = folders.pop()
-    beside = (file for path, file in below.items() if "/" not in path and path != f"{folder}.zip")
+    beside = (file for path, file in below.items() if not _is_in_a_folder(path) and path != f"{folder}.zip")
     return None if any(map(may_hold_a_model, beside)) else f"{root}{folder}/"
 
 
 def _plain(files: Files, root: str) -> dict[str, Origin]:
     """A folder in `root` is a student, and so is a model or a zip, with the files that share its name."""
     files = {path.removeprefix(root): file for path, file in files.items() if path.startswith(root)}
-    names = [path.partition("/")[0] for path in files if "/" in path]
-    names += [_stem(path) for path, file in files.items() if "/" not in path and may_hold_a_model(file)]
-    students = {name: Student(name, name) for name in names}
+    names = [_whose(path) for path, file in files.items() if _is_in_a_folder(path) or may_hold_a_model(file)]
+    # Spelled out and not dropped, since a control character may be all that tells two folders apart.
+    shown = {name: CONTROLS.sub(lambda found: printable(found[0]), name) for name in names}
+    students = {name: Student(own, own) for name, own in shown.items()}
     by_spelling = {plain(name): student for name, student in students.items()}
     origins = {}
     for path in files:
-        name, _, own = path.partition("/")
-        guesses = [name] if own else [_stem(path), _stem(_stem(path))]  # ann.onnx.data is ann's
+        name, own = _whose(path), path.partition("/")[2] if _is_in_a_folder(path) else ""
+        guesses = [name] if own else [name, _stem(name)]  # ann.onnx.data is ann's
         owners = (students.get(guess) or by_spelling.get(plain(guess)) for guess in guesses)
         if student := next(filter(None, owners), None):
             origins[root + path] = Origin(student, own or path, root)
     return origins
+
+
+def _is_in_a_folder(path: str) -> bool:
+    """An unzipped .keras folder is one model, like the file that it came from."""
+    first, _, rest = path.partition("/")
+    return bool(rest) and not first.lower().endswith(".keras")
+
+
+def _whose(path: str) -> str:
+    first = path.partition("/")[0]
+    return first if _is_in_a_folder(path) else _stem(first)
 
 
 def _stem(name: str) -> str:

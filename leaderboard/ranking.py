@@ -11,7 +11,7 @@ from ..submissions import SUFFIXES
 from ..tasks import Task
 from ..tasks.hints import TableHints
 from .archives import UnusableInput
-from .class_list import class_list
+from .class_list import class_list, group_notices
 from .entries import Student, missing_entry, names_listed
 from .flags import with_copies_flagged
 from .gradebooks import read_gradebook
@@ -41,15 +41,16 @@ def rank(
     `verbose` shows a bar, which by default only a notebook does.
     """
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
+    enrolled = book.students.values() if book else ()
     task.baseline()  # reads the table once, before the threads want it
     graded: list[Graded] = []
-    with intake_of(Path(source)) as intake, reader_pool() as pool, progress_bar(verbose) as show:
+    with intake_of(Path(source), enrolled) as intake, reader_pool() as pool, progress_bar(verbose) as show:
         if not intake.attempts:
             raise UnusableInput(f"{source} holds no model file ({', '.join(SUFFIXES)})")
         students = class_list({attempt.student for attempt in intake.attempts}, book)
         penalised = bool(task.definition.marks.late_penalty)
         attempts = with_lateness(intake.attempts, students, book, deadline, needed=penalised)
-        fates, assumed = list(intake.fates), list(intake.assumed)
+        fates, assumed = list(intake.fates), [*intake.assumed, *group_notices(students)]
         work = pool.map(partial(grade_attempt, task), count(), attempts)
         for done, (more, their_fates) in enumerate(work, 1):
             graded += more

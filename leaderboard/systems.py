@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,17 +11,25 @@ from itertools import takewhile
 from .archives import File
 from .entries import Student, names_listed
 from .gradescope_export import METADATA, read_metadata
+from .names import shares_a_word
 
 ROOT = r"(?s)(?P<root>(?:[^/]*/)*?)"
-CANVAS = re.compile(
-    ROOT + r"(?:(?P<late_anon>LATE_)?anon_(?P<code>[A-Za-z0-9]+)"
-    r"|(?P<name>[^/]*?)(?P<late>_LATE)?_(?P<id>[1-9]\d*))"
-    r"_(?:(?P<serial>[1-9]\d{0,18})_(?P<file>[^/]+)|(?P<page>(?:text|link)\.html))"
+UPLOAD = r"(?P<file>[^/]+(?:(?<=\.keras)/.+)?)"
+"""A .keras file may have been unzipped where it lay."""
+CANVAS_END = rf"_(?:(?P<serial>[1-9]\d{{0,18}})_{UPLOAD}|(?P<page>(?:text|link)\.html))"
+CANVAS, CANVAS_NUMBERED = (
+    re.compile(
+        ROOT + r"(?:(?P<late_anon>LATE_)?anon_(?P<code>[A-Za-z0-9]+)"
+        rf"|(?P<name>{name})(?P<late>_LATE)?_(?P<id>[1-9]\d*)){CANVAS_END}"
+    )
+    for name in ("[^/]*?", r"[^/]*?_\d+")
 )
-MOODLE = re.compile(ROOT + r"(?P<name>[^/]*)_(?P<id>\d+)_assignsubmission_(?:file|[a-z]+)_?/?(?P<file>.*)")
-BLACKBOARD = re.compile(
-    ROOT + r"(?P<who>[^/]+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>[^/]+)|\.txt)"
+"""Canvas leaves no _number_ within a name, but a group's may end in one."""
+MOODLE = re.compile(
+    ROOT + r"(?P<name>[^/]*?)(?:_(?P<id>\d+))?_assignsubmission_(?:file|[a-z]+)_?/?(?P<file>.*)"
 )
+"""The team of those who are in no group has no id."""
+BLACKBOARD = re.compile(ROOT + rf"(?P<who>[^/]+?)_attempt_(?P<time>\d{{4}}(?:-\d\d){{5}})(?:_{UPLOAD}|\.txt)")
 GRADESCOPE = re.compile(ROOT + r"(?P<folder>submission_\d+)/(?P<file>.+)")
 MAX_RECEIPT_BYTES = 2**16
 
@@ -59,10 +67,39 @@ class Layout:
 
 Files = Mapping[str, File]
 """By their paths."""
+Listed = Collection[Student]
+"""A gradebook's students."""
 
 
-def _canvas(files: Files) -> Layout:
+def _canvas_matches(files: Files, listed: Listed) -> dict[str, re.Match[str]]:
+    """red_26_101_9001_m.h5 is m.h5 from group red_26 and user 101, or 9001_m.h5 from user 26, called red."""
     matches = {path: found for path in files if (found := CANVAS.fullmatch(path))}
+    names = {one.id: one.name for one in listed if one.system == "Canvas"}
+    doubtful = {}
+    for path, first in matches.items():
+        second = CANVAS_NUMBERED.fullmatch(path)
+        if not second or not first["id"] or second["name"] != f"{first['name']}_{first['id']}":
+            continue
+        if second["id"] in names and not shares_a_word(names.get(first["id"], ""), first["name"]):
+            matches[path] = second
+        elif first["id"] not in names:
+            doubtful[path] = second
+    clashing = {path: doubtful[path] for path in _clashing({path: matches[path] for path in doubtful})}
+    return matches if _clashing(clashing) else matches | clashing
+
+
+def _clashing(matches: Mapping[str, re.Match[str]]) -> set[str]:
+    """Where an id has several names, a name several ids, or an upload's number several uploads."""
+    paths = set()
+    for one, other in ("id", "name"), ("name", "id"), ("serial", "file"):
+        pairs = {(found[one], found[other].partition("/")[0]) for found in matches.values() if found[one]}
+        counts = Counter(key for key, _ in pairs)
+        paths |= {path for path, found in matches.items() if counts[found[one]] > 1}
+    return paths
+
+
+def _canvas(files: Files, listed: Listed) -> Layout:
+    matches = _canvas_matches(files, listed)
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for found in sorted(matches.values(), key=lambda found: -int(found["serial"] or 0)):
         number = found["id"] or found["code"]
@@ -95,8 +132,9 @@ def _canvas(files: Files) -> Layout:
 def _moodle(files: Files) -> Layout:
     origins = {}
     for path in files:
-        if "_assignsubmission_" in path and (found := MOODLE.fullmatch(path)):
-            student = Student(found["id"], found["name"] or found["id"], "Moodle")
+        found = MOODLE.fullmatch(path) if "_assignsubmission_" in path else None
+        if found and (whose := found["id"] or found["name"]):
+            student = Student(whose, found["name"] or whose, "Moodle")
             origins[path] = Origin(student, found["file"] or files[path].name, found["root"])
     return Layout(origins)
 
@@ -139,5 +177,8 @@ def _gradescope(files: Files) -> Layout:
     return Layout(origins, records)
 
 
-SYSTEMS: tuple[Callable[[Files], Layout], ...] = (_gradescope, _moodle, _blackboard, _canvas)
-"""Each reads the files that it recognises. The most distinctive names are tried first."""
+def layouts(files: Files, listed: Listed) -> Iterator[Layout]:
+    """Each system's reading of the files that it recognises. The most distinctive names come first."""
+    for system in _gradescope, _moodle, _blackboard:
+        yield system(files)
+    yield _canvas(files, listed)

@@ -3,10 +3,11 @@
 import os
 import re
 import tempfile
+import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -26,6 +27,8 @@ UNREADABLE = (
 )
 """Where there is nothing better they are graded all the same, so that their authors learn what to hand in."""
 ONNX_WEIGHTS = (".data", ".onnx_data", ".bin", ".pb")
+CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
+"""What a .keras file unzips to. Its reader has these names too, but loads HDF5's library."""
 MODEL_START = re.compile(
     rb"\x89HDF\r\n\x1a\n|\x08[\x03-\x14][\x12\x3a]|PK\x03\x04.{26}metadata\.json", re.DOTALL
 )
@@ -41,6 +44,8 @@ class Attachment:
     file: File
     serial: int | None = None
     """Canvas's number for the upload. A later one is higher."""
+    members: Mapping[str, File] = field(default_factory=dict)
+    """Of a .keras file that came unzipped, by their names in it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +88,7 @@ class Unpacker(ExitStack):
 
     def models_among(self, attachments: list[Attachment]) -> list[Attachment]:
         models = [model for attachment in attachments for model in self._unpack(attachment, 0)]
+        models = [self._whole(model) for model in models]
         models = models or [one for one in self._files if one.name.lower().endswith(UNREADABLE)]
         # A pile of checkpoints must not crowd out the model itself.
         models.sort(key=lambda model: (not is_model_name(model.name), model.name.count("/")))
@@ -95,7 +101,10 @@ class Unpacker(ExitStack):
         """The path of a copy of the model, with its declaration and its weights beside it."""
         with tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
             path = Path(folder, _ascii_name(model.name))
-            self._copy(model.file, path)
+            if model.members:
+                self._zip(model.members, path)
+            else:
+                self._copy(model.file, path)
             for name, file in self._companions(model, path).items():
                 self._copy(file, path.with_name(name))
                 self.note(file, "read with its model")
@@ -139,14 +148,45 @@ class Unpacker(ExitStack):
             raise UnreadableFile(f"its zips hold more than the limit of {MAX_ZIPPED_FILES:,} files")
         return members
 
+    def _whole(self, model: Attachment) -> Attachment:
+        """Weights that lie beside Keras's description of a model are a .keras file that was unzipped."""
+        folder, _, name = model.name.rpartition("/")
+        if NUMBER.sub("", name) != WEIGHTS:
+            return model
+        beside = self._beside(model) if model.serial is None else _as_uploaded(model, self._near(model))
+        if CONFIG not in beside or b'"class_name"' not in beside[CONFIG].start(2**16):
+            return model
+        members = {one: beside[one] for one in (METADATA, CONFIG) if one in beside} | {WEIGHTS: model.file}
+        assets = (one.file for one in self._files if one.name.startswith(f"{folder}/assets/".lstrip("/")))
+        for file in (*members.values(), *assets):
+            self.note(file, "read with its model")
+        # It stands in its folder's place, unless its declaration may be inside.
+        name = folder if folder.lower().endswith((".keras", ".zip")) else f"{folder or 'model'}.keras"
+        if folder and any(one.lower().endswith(".toml") for one in beside):
+            name = f"{folder}/{name.rpartition('/')[2]}"
+        path = model.file.path.rpartition("/")[0]
+        file = replace(model.file, path=path) if path.lower().endswith(".keras") else model.file
+        return Attachment(name, file, model.serial, members)
+
+    def _zip(self, members: Mapping[str, File], path: Path) -> None:
+        with zipfile.ZipFile(path, "w") as archive, tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
+            for name, file in members.items():
+                self._copy(file, copy := Path(folder, name))
+                archive.write(copy, name)
+
+    def _near(self, model: Attachment) -> list[Attachment]:
+        folder = model.name.rpartition("/")[0]
+        return [one for one in self._files if one.name.rpartition("/")[0] == folder and not one.file.is_link]
+
+    def _beside(self, model: Attachment) -> dict[str, File]:
+        return {PurePosixPath(one.name).name: one.file for one in self._near(model)}
+
     def _companions(self, model: Attachment, copy: Path) -> dict[str, File]:
         """By the names that the grader looks for."""
-        folder = model.name.rpartition("/")[0]
-        near = [one for one in self._files if one.name.rpartition("/")[0] == folder and not one.file.is_link]
-        own, beside = PurePosixPath(model.name).name, {PurePosixPath(one.name).name: one.file for one in near}
+        own, beside = PurePosixPath(model.name).name, self._beside(model)
         weights = beside
         if model.serial is not None:
-            own, beside = NUMBER.sub("", own), _as_uploaded(model, near)
+            own, beside = NUMBER.sub("", own), _as_uploaded(model, self._near(model))
             weights = weights | beside
         found: dict[str, File] = {}
         if declaration := declaration_among(own, beside, lambda name, count: beside[name].start(count)):
@@ -187,7 +227,7 @@ def _as_uploaded(model: Attachment, files: list[Attachment]) -> dict[str, File]:
         return (number in taken, -uploaded) if is_newest else (number != own, abs(uploaded - serial))
 
     chosen = (min(some, key=misfit) for some in versions.values() if some)
-    return {NUMBER.sub("", one.name): one.file for one in chosen}
+    return {NUMBER.sub("", PurePosixPath(one.name).name): one.file for one in chosen}
 
 
 def _ascii_name(name: str) -> str:

@@ -12,6 +12,7 @@ from ...tasks.text import plain
 from ..archives import UnusableInput
 from ..entries import Student
 from ..gradebooks import ASSIGNMENT, is_test_student
+from ..names import cleaned
 
 HEADINGS = {
     "name": ("name", "full name", "student", "student name"),
@@ -46,7 +47,7 @@ def read_roster(
         raise UnusableInput(str(error)) from None
     header = sheet.rows[max(sheet.header, 0)]
     rows = {
-        line: [" ".join(cell.split()) for cell in row] + [""] * (len(header) - len(row))
+        line: [cleaned(cell) for cell in row] + [""] * (len(header) - len(row))
         for line, row in zip(sheet.lines[sheet.header + 1 :], sheet.rows[sheet.header + 1 :], strict=True)
         if row != header
     }

@@ -64,6 +64,17 @@ def model_bytes(tmp_path):
 
 
 @pytest.fixture
+def unzipped(model_bytes):
+    """The members of a .keras file, each under `prefix`."""
+
+    def make(prefix, units=0, weights=(5, 0)):
+        with zipfile.ZipFile(io.BytesIO(model_bytes(units, weights, ".keras"))) as archive:
+            return {prefix + name: archive.read(name) for name in archive.namelist()}
+
+    return make
+
+
+@pytest.fixture
 def zipped():
     """The bytes of a zip of these files, which is also written to `path` if one is given."""
 

@@ -1,5 +1,8 @@
+import csv
+import io
 from datetime import datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -120,7 +123,7 @@ def test_an_id_counts_only_with_its_name_or_in_blind_marking(sign_task):
     blind = "Identifier,Status,Grade,Maximum Grade\nParticipant 72,Submitted,{},10\n"
     assert fill(task, blind.format(""), {("72", "Hidden"): 80}, "Moodle") == (blind.format(8), [])
     blank = CANVAS.format("", "", "")
-    assert fill(task, blank, {("13", "bo"): 50}, "Canvas") == (blank, ["13 (bo)"])
+    assert fill(task, blank, {("13", "leeann"): 50}, "Canvas") == (blank, ["13 (leeann)"])
     assert fill(task, blank, {("11", "smithann"): 50}, "Canvas") == (CANVAS.format(10, "", ""), [])
 
 
@@ -232,3 +235,122 @@ def test_a_roster_s_number_is_not_taken_for_another_student_s_canvas_id(sign_tas
         CANVAS.format("", 10, ""),
         ["13 (Bea Moss)"],
     )
+
+
+@pytest.mark.parametrize(
+    ("maximum", "top", "share"),
+    [
+        *[("100", "100", "87.5"), ("100.000", "100", "87.5"), ("100,0000", "100", "87,5")],
+        *[("5.0", "5", "4.38"), ("10,000", "10", "8,75"), ("3.00000", "3", "2.625")],
+        *[("9.9960", "9.996", "8.7465"), ("1,200.00", "1200", "1050"), ("1\u00a0200,0", "1200", "1050")],
+    ],
+)
+def test_marks_are_scaled_to_a_maximum_of_any_decimals_and_never_pass_it(sign_task, maximum, top, share):
+    task, cells = sign_task(), [f'"{one}"' if "," in one else one for one in (top, share)]
+    moodle, canvas = MOODLE.replace("50.00", f'"{maximum}"'), CANVAS.replace("20.00", f'"{maximum}"')
+    for text, system, marks in (
+        (moodle, "Moodle", {("71", "Zoë Ek"): 100, ("72", "Al Bo"): 87.5}),
+        (canvas, "Canvas", {("11", "leeann"): 100, ("12", "leeann"): 87.5}),
+    ):
+        assert fill(task, text.format("", "", ""), marks, system)[0] == text.format(*cells, "")
+
+
+def test_a_mark_that_was_rounded_up_stays_within_the_maximum(sign_task):
+    task = sign_task("marks.best = 99.996")
+    text = CANVAS.replace("20.00", "5000.00")
+    assert fill(task, text.format("", "", ""), {("11", "leeann"): 100}, "Canvas")[0] == text.format(
+        5000, "", ""
+    )
+
+
+def test_what_may_be_thousands_is_refused_unless_moodle_itself_writes_it_so(sign_task):
+    task, marks = sign_task(), {("71", "Zoë Ek"): 87.5}
+    for text in CANVAS.replace("20.00", "2.000"), MOODLE.replace("50.00", '"2,000"'):
+        with pytest.raises(UnusableInput, match=r"thousands: write it as 2000 or as 2\.0000"):
+            fill(task, text, {})
+    text = GERMAN.replace("10,00", "1,000")
+    assert fill(task, text.format("", ""), marks, "Moodle")[0] == text.format("0,875", "")
+
+
+def worksheet(marks, *, blind, identity, dates, teams, workflow):
+    """Moodle's columns in its own order, under headings that netgolf doesn't know."""
+    times = ["2030年 03月 1日(金曜日) 09:00", "2030年 03月 3日(日曜日) 09:00", "-", "-"]
+    columns = [
+        (True, "識別子", [f"参加者{number}" for number in (71, 72, 5, 6)]),
+        (not blind, "フルネーム", ["Zoë Ek", "Al Bo", "Cy Do", "Di Fu"]),
+        (identity and not blind, "ID", ["2030"] * 4),
+        (identity and not blind, "部署", ["Art", "Art", "Red", "Red"]),
+        (True, "ステータス", ["提出済み", "提出済み - 2 日遅延", "未提出", "未提出"]),
+        (dates, "終了日時", ["2030年 01月 1日(火曜日) 00:00"] * 4),
+        (teams, "グループ", ["Red", "デフォルトグループ", "C+", "C-"]),
+        (workflow == "allocated", "評定者", ["Eve Gu", "", "Eve Gu", ""]),
+        (True, "評点", marks),
+        (True, "最大評点", ["20.000"] * 4),
+        (workflow, "採点ワークフロー状態", ["未採点"] * 4),
+        (True, "評定は変更可能です", ["Yes"] * 4),
+        (True, "最終更新日時 (提出)", times),
+        (True, "最終更新日時 (評定)", ["2031年 01月 1日(水曜日) 00:00"] * 4),
+        (True, "フィードバックコメント", ["1"] * 4),
+    ]
+    shown = ([heading, *cells] for wanted, heading, cells in columns if wanted)
+    csv.writer(text := io.StringIO()).writerows(zip(*shown, strict=True))
+    return text.getvalue()
+
+
+def test_a_worksheets_columns_are_found_under_every_setting(sign_task):
+    task, either = sign_task(), (False, True)
+    for blind, identity, dates, teams, workflow in product(*[either] * 4, (False, True, "allocated")):
+        sheet = partial(
+            worksheet, blind=blind, identity=identity, dates=dates, teams=teams, workflow=workflow
+        )
+        whose = ("72", "Red") if teams else ("71", "参加者" if blind else "Zoë Ek")
+        assert fill(task, sheet([""] * 4), {whose: 50}, "Moodle") == (sheet([10, "", "", ""]), [])
+        book = read_gradebook(Path("export.csv"), task)
+        assert book.students[3].name == ("参加者5" if blind else "Cy Do")
+        assert [time[:12] for time in book.handed_in.values()] == ["2030年 03月 1日", "2030年 03月 3日"]
+
+
+def test_a_team_takes_neither_a_like_named_teams_rows_nor_a_hidden_participants(sign_task):
+    sheet = partial(worksheet, blind=True, identity=False, dates=False, teams=True, workflow=False)
+    marks = {("1", "C+"): 50, ("71", "Renamed"): 100}
+    assert fill(sign_task(), sheet([""] * 4), marks, "Moodle") == (sheet(["", "", 10, ""]), ["71 (Renamed)"])
+
+
+@pytest.mark.parametrize("joint", ["/", "_/", "_"])
+def test_those_in_no_group_get_the_mark_of_moodles_default_team(ranked, model_bytes, joint):
+    sheet = partial(worksheet, blind=False, identity=True, dates=False, teams=True, workflow=True)
+    files = {
+        f"{team}_assignsubmission_file{joint}m.h5": model_bytes() for team in ("Red_5", "デフォルトグループ")
+    }
+    results = ranked(files, sheet([""] * 4), LATE_PENALTY, deadline=datetime(2030, 3, 1, 12))
+    assert marks_in(results) == {"Red": 100, "デフォルトグループ": 80, "Cy Do": None, "Di Fu": None}
+    assert filled(results.gradebook, results.task, results.standings).decode() == sheet([20, 16, "", ""])
+    assert any("To upload again, tick 'Allow updating" in notice for notice in results.notices())
+
+
+@pytest.mark.parametrize(
+    "groups", [("owls", "planners"), ("red_2030", "blue_2030"), ("team_1", "team_2"), ("lab_12", "7_LATE")]
+)
+def test_a_canvas_group_is_marked_by_the_member_whom_its_file_names(ranked, model_bytes, groups):
+    files = {f"{groups[0]}_13_501_m.h5": model_bytes(), f"{groups[1]}_11_502_m.h5": model_bytes(1)}
+    results = ranked(files, CANVAS.format("", "", ""))
+    assert filled(results.gradebook, results.task, results.standings).decode() == CANVAS.format(12, "", 20)
+    [notice] = (notice for notice in results.notices() if "The rest of each group still need marks" in notice)
+    assert f"{groups[0]} (Núñez, José)" in notice
+    assert f"{groups[1].removesuffix('_LATE')} (Lee, Ann (11))" in notice
+
+
+def test_a_students_file_that_begins_with_a_number_is_no_groups(ranked, model_bytes):
+    files = {"leeann_11_12_2030_m.h5": model_bytes(), "leeann_12_502_2031_m.h5": model_bytes(1)}
+    results = ranked(files, CANVAS.format("", "", ""))
+    assert filled(results.gradebook, results.task, results.standings).decode() == CANVAS.format(20, 12, "")
+    assert not results.assumed
+
+
+def test_no_control_character_in_a_name_reaches_the_marks_or_the_gradebook(ranked, model_bytes):
+    export = MOODLE.format("", "", "").replace("Cy Do", "Cy\x1b \u202eDo").replace("Al Bo", "Al\x9b\tBo")
+    files = {"Al\x07 Bo_72_assignsubmission_file/m.h5": model_bytes(), "E\x1bd.h5": model_bytes()}
+    results = ranked(files, export)
+    assert marks_in(results) == {"Al Bo": 100, "E\\x1bd": 100, "Zoë Ek": None, "Cy Do": None}
+    written = filled(results.gradebook, results.task, results.standings).decode()
+    assert written == MOODLE.format("", 50, "").replace('"Al Bo"', "Al Bo").replace('"Cy Do"', "Cy Do")

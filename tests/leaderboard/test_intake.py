@@ -7,10 +7,12 @@ import sys
 import unicodedata
 import zipfile
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
 from netgolf.leaderboard import UnusableInput, archives, gradescope_export, rank, ranking, unpacking
+from netgolf.leaderboard.autograder import results_for
 from netgolf.submissions import grade
 
 
@@ -373,3 +375,58 @@ def test_an_accented_model_is_graded_in_an_ascii_locale(sign_task, model_bytes, 
     )
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert subprocess.check_output([sys.executable, "-c", code], env=ascii_only).split() == [b"100.0"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "students"),
+    [
+        (
+            "red_26_1_90_m.h5 blue_26_2_91_m.h5 gold_3_92_26_m.h5",
+            {"red_26": "1", "blue_26": "2", "gold": "3"},
+        ),
+        ("team_1_11_90_m.h5 team_2_12_91_m.h5", {"team_1": "11", "team_2": "12"}),
+        ("red_26_1_90_m.h5 red_26_1_91_n.h5", {"red_26": "1"}),
+        ("ann_1_90_26_m.h5 ann_1_91_27_m.h5 bo_2_92_26_m.h5", {"ann": "1", "bo": "2"}),
+    ],
+)
+def test_a_canvas_group_whose_name_ends_in_a_number_keeps_it(sign_task, model_bytes, zipped, paths, students):
+    zipped(dict.fromkeys(paths.split(), model_bytes()), "class.zip")
+    assert {one.student.name: one.student.id for one in rank(sign_task(), "class.zip").standings} == students
+
+
+def test_an_unzipped_keras_file_is_graded_as_its_zip_is(sign_task, model_bytes, unzipped, zipped, download):
+    swapped = partial(unzipped, weights=(0, 5))
+    files = {"ann.keras": model_bytes(1, suffix=".keras")}
+    files |= swapped("bo.keras/", 1) | {"bo.toml": SWAPPED, "bo.keras/assets/words.txt": b""}
+    files |= swapped("cy/net.keras/", 1) | {"cy/net.toml": SWAPPED} | unzipped("cy/big.keras/", 2)
+    files |= swapped("di/", 1) | {"di/MODEL.toml": SWAPPED}
+    files |= {"ed.zip": zipped(swapped("work/net/", 1) | {"work/net.toml": SWAPPED})}
+    files |= {"flo.zip": zipped(dict(sorted(swapped("", 1).items()))), "flo.toml": SWAPPED}
+    files |= unzipped("gus/") | {"gus/config.json": b'{"epochs": 3}'}
+    results = rank(sign_task(), download(files))
+    *passed, gus = results.standings
+    assert [one.student.name for one in passed] == ["ann", "bo", "cy", "di", "ed", "flo"]
+    assert {(one.rank, one.grade["parameters"], one.grade["test"]) for one in passed} == {
+        (1, 5, passed[0].grade["test"])
+    }
+    assert "weights only" in gus.grade["reason"]
+    assert outcomes(results)["bo.keras"] == outcomes(results)["cy/net.keras"] == "counts"
+    assert {fate.student.name for fate in results.files if fate.is_passed_over} == {"gus"}
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *("class/ann.keras/", "ann/m.keras/", "ann_1_10_", "ann_1_10_m.keras/"),
+        *("ann_1_assignsubmission_file/m.keras/", "ann_1_assignsubmission_file_"),
+        *("HW_ann_attempt_2030-01-01-09-00-00_", "HW_ann_attempt_2030-01-01-09-00-00_m.keras/"),
+    ],
+)
+def test_an_unzipped_keras_file_is_found_in_any_download(sign_task, unzipped, zipped, prefix):
+    zipped(unzipped(prefix), "class.zip")
+    assert sizes(rank(sign_task(), "class.zip")) == {"ann": 3}
+
+
+@pytest.mark.parametrize("prefix", ["", "m.keras/"])
+def test_gradescope_may_unzip_a_keras_file(sign_task, unzipped, download, prefix):
+    assert results_for(sign_task(), Path(download(unzipped(prefix))))["leaderboard"][0]["value"] == 3

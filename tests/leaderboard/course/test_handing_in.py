@@ -139,6 +139,11 @@ def test_a_model_may_come_zipped_or_with_its_weights_and_declaration(ann, model_
     assert ann.send(Path("m.onnx").read_bytes(), "m.onnx").json()["verdict"] == "invalid"
 
 
+def test_an_unzipped_keras_file_may_be_zipped_again_and_sent(ann, unzipped, zipped):
+    reply = ann.send(zipped(unzipped("m.keras/", 2)), "m.keras.zip").json()
+    assert (reply["verdict"], reply["parameters"]) == ("pass", 9)
+
+
 def test_a_file_that_was_invalid_by_its_name_can_be_sent_under_the_right_one(ann, model_bytes, zipped):
     packed = zipped({"m.h5": model_bytes()})
     assert [ann.send(packed, name).json()["verdict"] for name in ("work", "work.zip")] == ["invalid", "pass"]

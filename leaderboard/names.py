@@ -1,0 +1,40 @@
+"""People's names, which each course system and each student spells in their own way."""
+
+import re
+import unicodedata
+
+from ..tasks.text import plain
+
+CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+"""With those that turn the direction of the text after them."""
+MOST_WORDS = 8
+"""In a name whose last name may come first."""
+
+
+def cleaned(name: str) -> str:
+    """On one line, and without control characters."""
+    return " ".join(CONTROLS.sub("", " ".join(name.split())).split())
+
+
+def is_same_name(one: str, other: str) -> bool:
+    return bool(spellings(one) & spellings(other))
+
+
+def shares_a_word(listed_as: str, name: str) -> bool:
+    return any(word in squashed(name) for word in _words(listed_as))
+
+
+def squashed(text: str) -> str:
+    return "".join(_words(text))
+
+
+def spellings(text: str) -> set[str]:
+    """Those of "Muñoz, José", jose_munoz and muñozjosé meet."""
+    words = _words(text)
+    return {"".join(words[turn:] + words[:turn]) for turn in range(min(len(words), MOST_WORDS))}
+
+
+def _words(text: str) -> list[str]:
+    """Without accents, which people leave out of file names."""
+    letters = (c for c in unicodedata.normalize("NFKD", plain(text)) if not "\u0300" <= c <= "\u036f")
+    return re.findall(r"[^\W_]+", "".join(letters))
