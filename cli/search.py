@@ -1,8 +1,11 @@
 """netgolf search"""
 
+import atexit
+import gc
 import logging
 import math
 import time
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +15,8 @@ from .interrupts import Interrupts
 from .options import Force, Jobs, Json, Out, Seed, TaskName
 from .output import FAILED, Refusal, say, say_json, table
 
-# Kept back from --time: for starting and ending the process and writing the model, and for the report.
-SECONDS_AROUND, SECONDS_FOR_REPORT = 0.8, 2.5
+# Kept back from --time: for starting and ending the process and writing the model, and for the plots.
+SECONDS_AROUND, SECONDS_FOR_REPORT = 0.5, 0.5
 SHARE_FOR_A_TRIAL = 0.02
 
 
@@ -67,6 +70,8 @@ def search(
     check_destination(out, force)
     if report:
         check_destination(report, force, (".html",))
+        import_module("..reports.search", __package__)  # now, so that its time is measured and not guessed
+    atexit.register(gc.freeze)  # or Python's exit spends half a second on collecting Numba's objects
     started += load_trainer()
     if trials is None:
         seconds = seconds or DEFAULT_SECONDS
@@ -88,7 +93,7 @@ def search(
         if report:
             try:
                 with interrupts.allowing_one():
-                    result.write_report(report := free_name(report, force), replace=force)
+                    result.write_report(report := free_name(report, force), replace=force, model_file=path)
             except KeyboardInterrupt:
                 report = None
     passed = result.grade.verdict == "pass"
@@ -98,11 +103,12 @@ def search(
         say_json(result.to_json() | {"file": str(path), "report": report and str(report)})
     else:
         say_grade(result.grade, str(path))
-        front = [
-            [f"{find.parameters:,}", task.metric.show_as_threshold(result.score(find))]
-            for find in result.front
+        winner = result.winner_point
+        costs = [
+            [f"{size:,}", task.metric.show_as_threshold(score), "winner" * ((size, score) == winner)]
+            for size, score in sorted({*result.front_points, winner})
         ]
-        say("", *table(front, ("parameters", "passes a threshold of")), "", *result.summary())
+        say("", *table(costs, ("parameters", "passes a threshold of", "")), "", *result.summary())
         if report:
             say(f"The report is in {report}.")
     raise Exit(0 if passed else FAILED)

@@ -98,7 +98,7 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
             raise KeyboardInterrupt
         self.result_, self.network_ = result, result.network
         self.columns_ = result.recipe.inputs.columns
-        self.front_ = [(find.parameters, result.score(find)) for find in result.front]
+        self.front_ = result.front_points
         self.threshold_ = float(task.threshold)
         self.unseen_score_ = result.unseen_estimate and result.unseen_estimate.score
         self.notes_ = (*filter(None, [made.proposal]), *made.notes)

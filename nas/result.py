@@ -34,7 +34,7 @@ class SearchResult:
     cut_short: str | None
     """Why the search ended early, if it did."""
     front: list[Find]
-    """The best score found at each size, where it beats all smaller sizes."""
+    """The best at each size, if it beats all smaller sizes, and either passes or beats the baseline."""
     history: list[tuple[float, Find]]
     """Each best so far, with the seconds after which it came."""
 
@@ -42,8 +42,24 @@ class SearchResult:
         return "\n  ".join([f"<SearchResult: {self.network!r}", repr(self.grade), *self.summary()]) + ">"
 
     def score(self, find: Find) -> float:
-        """The worse of a find's training and test scores: the strictest threshold that it passes."""
-        return self.task.metric.error(find.error)
+        """The worse of a find's training and test scores: the strictest threshold that it passes.
+
+        The winner's are those of its grade. The others' allow for the worst rounding.
+        """
+        metric, train, test = self.task.metric, self.grade.train, self.grade.test
+        if find is self.history[-1][1] and train is not None and test is not None:
+            return float(max(train, test, key=metric.error))
+        return metric.error(find.error)
+
+    @property
+    def front_points(self) -> list[tuple[int, float]]:
+        """(parameters, score) along the front."""
+        return [(find.parameters, self.score(find)) for find in self.front]
+
+    @property
+    def winner_point(self) -> tuple[int, float]:
+        """The same, of `network`. With private rows it may not be on the front."""
+        return self.network.parameters, self.score(self.history[-1][1])
 
     def to_json(self) -> dict[str, Any]:
         estimate = self.unseen_estimate
@@ -55,7 +71,7 @@ class SearchResult:
             "unseen_estimate": estimate and estimate.score,
             "unseen_method": estimate and estimate.method,
             "cut_short": self.cut_short,
-            "front": [{"parameters": find.parameters, "score": self.score(find)} for find in self.front],
+            "front": [{"parameters": size, "score": score} for size, score in self.front_points],
             "history": [
                 {"seconds": round(seconds, 3), "parameters": find.parameters, "passes": find.passes}
                 for seconds, find in self.history
@@ -66,18 +82,18 @@ class SearchResult:
         """The work done and what to expect on new rows, in sentences."""
         ending, metric = f", until {self.cut_short}" if self.cut_short else "", self.task.metric
         work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
-        lines = [f"Trained {work} and {self.seconds:.1f} s{ending}."]
+        lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}."]
         smallest = next((find.parameters for find in self.front if find.passes), None)
         _, best = self.history[-1]
         if smallest and is_cautious(self.task) and not best.wins:
             lines.append(
-                f"{smallest:,} parameters pass on the public rows, but no network did by enough to be safe "
-                "on the private ones, so this is the safest for its size."
+                f"The smallest pass on the public rows has {smallest:,} parameters, but no network passes by "
+                "enough to be safe on the private ones. This one has the best margin, allowing for its size."
             )
         elif smallest and smallest < self.network.parameters:
             lines.append(
-                f"{smallest:,} parameters pass on the public rows, but this is the smallest network that "
-                "does by enough to be safe on the private ones."
+                f"The smallest pass on the public rows has {smallest:,} parameters, but this is the smallest "
+                "that passes by enough to be safe on the private ones."
             )
         if not (estimate := self.unseen_estimate):
             cause = "there was too little time left or too few rows, or the recipe diverged on a fold"
@@ -90,18 +106,25 @@ class SearchResult:
             )
         return lines
 
-    def write_report(self, path: str | Path, *, replace: bool = False) -> None:
-        """Write a self-contained HTML page. It trains the winner once more, for its learning curves."""
+    def write_report(
+        self, path: str | Path, *, replace: bool = False, model_file: str | Path | None = None
+    ) -> None:
+        """Write a self-contained HTML page. It trains the winner once more, for its learning curves.
+
+        `model_file` is where the page says that the winner was written.
+        """
         from ..reports import SearchStory, search_page
         from ..tasks.files import writing
 
         story = SearchStory(
-            front=[(find.parameters, self.score(find)) for find in self.front],
+            front=self.front_points,
+            winner=self.winner_point,
             history=[(seconds, find.parameters, find.passes) for seconds, find in self.history],
             curves=self._curves(),
             kept_epoch=self.recipe.epoch or 0,
             qualifier_rows=self.recipe.qualifier.rows if self.recipe.qualifier else None,
             summary=self.summary(),
+            file=str(model_file) if model_file else None,
         )
         page = search_page(self.task, self.network, self.grade, story)
         with writing(Path(path), replace=replace) as draft:

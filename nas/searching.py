@@ -111,6 +111,7 @@ def search(
     left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
     with suppress(KeyboardInterrupt), workers(threads, left) as (pool, stop):
         estimate = estimate_unseen(bench, best, pool, stop)
+    trivial = task.metric.error(task.baseline()) * (1 - 1e-6)  # the trainer's errors are float32 sums
     return SearchResult(
         task,
         network,
@@ -121,7 +122,7 @@ def search(
         time.monotonic() - started,
         estimate,
         cut_short,
-        state.records.front,
+        [find for find in state.records.front if find is best or find.passes or find.error < trivial],
         state.records.history,
     )
 

@@ -11,6 +11,7 @@ from ..reports.progress import progress_bar
 from ..submissions import Model
 from ..submissions.writing import model_bytes
 from ..tasks import Task
+from ..tasks.numbers import show_number
 from .fitting import Watch, fit_all
 from .history import History
 from .keeping import LAST, LOWEST_LOSS, MONITORED, EarlyStopping, Kept, Monitor
@@ -113,7 +114,9 @@ def _why_kept(task: Task, kept: Kept, watch: Watch, history: History) -> list[st
         LOWEST_LOSS: f"with the lowest loss on the {watched} rows",
         LAST: "the last",
     }[kept.grounds]
-    losses = ", ".join(f"{part} {curve[kept.epoch - 1]:.4g}" for part, curve in history.losses.items())
+    losses = ", ".join(
+        f"{part} {show_number(curve[kept.epoch - 1], 4)}" for part, curve in history.losses.items()
+    )
     notes = [f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {grounds}. Its loss: {losses}."]
     if np.isfinite(gap := history.mean_gap):
         notes.append(f"The mean gap between the training and the test score was {task.metric.show(gap)}.")

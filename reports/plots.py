@@ -5,20 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from ..engine import Dense, Network
 from ..tasks import Task
 from .look import BLUE, GREY, INK, ORANGE
 
-MOST_UNITS, MOST_POINTS = 32, 1500
+MOST_POINTS = 1500
 
 
-def front(axes: Axes, task: Task, points: Sequence[tuple[int, float]], winner: int) -> None:
+def front(axes: Axes, task: Task, points: Sequence[tuple[int, float]]) -> None:
     sizes, scores = zip(*points, strict=True)
     axes.step(sizes, scores, "o-", where="post", color=BLUE, markersize=4, label="best found")
-    axes.axvline(winner, color=GREY, linewidth=0.8, label="written")
     axes.axhline(float(task.baseline()), color=GREY, linestyle=":", label="baseline")
     axes.set(xlabel="parameters", xscale="log")
     _plain_log(axes.xaxis)
@@ -50,29 +47,6 @@ def residuals(axes: Axes, target: str, given: np.ndarray, truth: np.ndarray) -> 
     axes.scatter(given[some], (truth - given)[some], s=10, color=BLUE, alpha=0.6, linewidths=0)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xlabel=f"predicted {target}", ylabel="true minus predicted")
-
-
-def layers(
-    axes: Axes, network: Network, inputs: Sequence[str], spreads: np.ndarray, outputs: Sequence[str]
-) -> None:
-    """A stack of Dense layers. First-layer weights are shown for a step of `spreads` in each input."""
-    kernels = [node.layer.kernel for node in network.nodes if isinstance(node.layer, Dense)]
-    kernels[0] = kernels[0] * spreads[:, None]
-    widths = [min(width, MOST_UNITS) for width in (len(inputs), *(kernel.shape[1] for kernel in kernels))]
-    heights = [(width - 1) / 2 - np.arange(width) for width in widths]
-    for x, whole in enumerate(kernels):
-        kernel = whole[:MOST_UNITS, :MOST_UNITS].ravel()
-        lines = [[(x, a), (x + 1, b)] for a in heights[x] for b in heights[x + 1]]
-        thickness = 0.2 + 2.5 * np.abs(kernel) / (np.abs(kernel).max() or 1)
-        colours = np.where(kernel > 0, BLUE, ORANGE).tolist()
-        axes.add_collection(LineCollection(lines, linewidths=thickness.tolist(), colors=colours, alpha=0.75))
-    for x, column in enumerate(heights):
-        axes.scatter(np.full(len(column), x), column, s=60, color=GREY, zorder=3)
-    for names, x, side, offset in (inputs, 0, "right", -8), (outputs, len(kernels), "left", 8):
-        for name, y in zip(names, heights[x], strict=False):
-            axes.annotate(name[:28], (x, y), (offset, 0), textcoords="offset points", ha=side, va="center")
-    axes.set(ylim=(-max(widths) / 2, max(widths) / 2))
-    axes.axis("off")
 
 
 def score_axis(axes: Axes, task: Task) -> None:
