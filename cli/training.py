@@ -153,6 +153,7 @@ def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
         from ..nas import replay
         from ..submissions import read_model
         from ..tasks import load_task
+        from ..tasks.numbers import show_number
         from .progress import load_trainer
 
         task, model = load_task(task_name), read_model(file)
@@ -167,7 +168,7 @@ def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
         )
     else:
         gap = (
-            f"weights that differ by up to {result.difference:.3g}"
+            f"weights that differ by up to {show_number(result.difference, 3)}"
             if result.difference
             else "another network"
         )

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..tasks import Task
-from .look import BLUE, GREY, INK, STYLE
+from .look import BLUE, GREY, INK, STYLE, plain_ticks
 from .plots import score_axis
 
 Curves = Mapping[str, np.ndarray]
@@ -32,5 +32,7 @@ def curves_picture(task: Task, scores: Curves, losses: Curves, kept: int, kind: 
             axes.set(xlabel="epoch", ylabel="loss")
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         score_axis(score_axes, task)
+        for axes in score_axes, loss_axes:
+            plain_ticks(axes)
         figure.savefig(file, format=kind, dpi=120)
     return file.getvalue()

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import io
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,18 @@ import jinja2
 import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
-from ..tasks.numbers import show_number, show_percent
+from ..tasks.numbers import show_number, show_percent, tick_labels
 from ..tasks.rules import goal
+from .axes import have_room
 
 BLUE, ORANGE, GREY = "#2f7fc1", "#d9730d", "#888f98"
 """Each stands out on white and on near black, and from the others to a colour-blind eye."""
+CHARACTERS_ACROSS = 46
+"""The digits that fit along a plot's horizontal axis."""
 INK = "#010203"
 """A stand-in, which becomes the page's own text colour."""
 STYLE: dict[Any, Any] = {
@@ -37,7 +42,8 @@ def plot(draw: Callable[[Axes], None], height: float = 3.3) -> Markup:
     """An SVG element, of what `draw` puts on the axes."""
     with mpl.rc_context(STYLE):
         figure, text = Figure(figsize=(5.4, height), layout="constrained"), io.StringIO()
-        draw(figure.add_subplot())
+        draw(axes := figure.add_subplot())
+        plain_ticks(axes)
         figure.savefig(
             text,
             format="svg",
@@ -46,6 +52,23 @@ def plot(draw: Callable[[Axes], None], height: float = 3.3) -> Markup:
         )
     svg = text.getvalue()
     return Markup(svg[svg.index("<svg") :].replace(INK, "currentColor"))
+
+
+def plain_ticks(axes: Axes) -> None:
+    """Our own labels in place of Matplotlib's exponents and offsets, and no more of them than have room."""
+    for axis in axes.xaxis, axes.yaxis:
+        if isinstance(axis.get_major_formatter(), ScalarFormatter):
+            low, high = sorted(axis.get_view_interval())
+            ticks = [tick for tick in axis.get_majorticklocs().tolist() if low <= tick <= high]
+            along = partial(_percent_along, axis)
+            while axis is axes.xaxis and not have_room(ticks, along, CHARACTERS_ACROSS):
+                ticks = ticks[::2]
+            axis.set_ticks(ticks, tick_labels(ticks))
+
+
+def _percent_along(axis: Axis, value: float) -> float:
+    low, high, place = axis.get_transform().transform([*axis.get_view_interval(), value])
+    return float(100 * (place - low) / (high - low))
 
 
 def render(template: str, **values: Any) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter, PercentFormatter, ScalarFormatter
 
 from ..tasks import Task
-from .look import BLUE, GREY, INK, ORANGE
+from .axes import log_ticks
+from .look import BLUE, CHARACTERS_ACROSS, GREY, INK, ORANGE
 
 MOST_POINTS = 1500
 
@@ -60,7 +61,9 @@ def score_axis(axes: Axes, task: Task) -> None:
 def _plain_log(axis: Axis) -> None:
     low, high = axis.get_view_interval()
     axis.set_major_locator(
-        LogLocator(subs=(1, 2, 5)) if high > 8 * low else MaxNLocator(6, integer=True, min_n_ticks=1)
+        FixedLocator(log_ticks(low, high, CHARACTERS_ACROSS))
+        if high > 8 * low
+        else MaxNLocator(6, integer=True, min_n_ticks=1)
     )
-    axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axis.set_major_formatter(ScalarFormatter())
     axis.set_minor_formatter(NullFormatter())

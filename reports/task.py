@@ -1,130 +1,152 @@
-"""The page that describes a task. Every figure and plot on it comes from the training rows."""
+"""The page that describes a task. Every figure and plot of its table comes from the training rows."""
 
-from dataclasses import dataclass
+import math
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from ..tasks import Column, Task
-from ..tasks.definition import BUILTIN
-from .axes import round_step
+from ..tasks.numbers import DIGITS, show_number, show_percent
+from . import disclosure
+from .correlations import association, correlation
+from .histograms import REST, Groups, commonest_categories, histogram
 from .look import render
 
 MOST_ROWS, MOST_POINTS = 20_000, 400
 MOST_HISTOGRAMS, MOST_CORRELATED, MOST_SCATTERED = 24, 12, 5
-MOST_BARS, MOST_COLOURS = 16, 8
+MOST_COLOURS, MOST_LISTED = 8, 100
+FIGURES = {"Least": 0, "25%": 0.25, "Median": 0.5, "75%": 0.75, "Most": 1}
 
 
-@dataclass(frozen=True)
-class Histogram:
-    name: str
-    labels: list[str]
-    """Of each bar."""
-    ends: tuple[str, str]
-    counts: list[list[int]]
-    """For each bar, the rows of each group."""
+def task_page(
+    task: Task, *, public: bool = False, show_marking: bool = False, template: str = "task.html", **more: Any
+) -> str:
+    """One self-contained page. `more` goes to the template, which may be one that extends task.html.
 
-
-def task_page(task: Task, *, public: bool = False, template: str = "task.html", **more: Any) -> str:
-    """One self-contained page. A `public` one shows no single rows of a table that the user supplied.
-
-    `more` goes to the template, which may be one that extends task.html.
+    A `public` page shows nothing of single rows of a table that the user supplied. Unless `show_marking`, it
+    also leaves out how marks are given, since that turns a leaderboard into a list of marks.
     """
-    data = _data(task, not public or may_plot_rows(task)) if task.has_data else None
-    return render(template, task=task, data=data, **more)
+    data = _data(task, guarded=public and not disclosure.may_plot_rows(task)) if task.has_data else None
+    return render(template, task=task, data=data, show_marking=show_marking or not public, **more)
 
 
-def may_plot_rows(task: Task) -> bool:
-    data = task.definition.data
-    return task.definition.plot_rows or bool(data.url) or bool(data.file and data.file.parent == BUILTIN)
-
-
-def _data(task: Task, single_rows: bool) -> dict[str, Any]:
+def _data(task: Task, guarded: bool) -> dict[str, Any]:
     columns = [task.definition.columns[name] for name in (*task.columns, task.target.name)]
-    table = task.values("train", [column.name for column in columns], _sample(task, MOST_ROWS))
-    group_names, groups = _groups(task, table[:, -1])
-    correlations = _correlations(table)
-    nearest = np.argsort(-np.abs(correlations[-1, :-1]), kind="stable").tolist()
-    target = len(columns) - 1
+    table = task.values("train", [column.name for column in columns], task.sample("train", MOST_ROWS))
+    target, targets = len(columns) - 1, table[:, -1]
+    groups = _groups(task.target, targets)
+    strengths = [
+        -association(column, cells, groups if task.target.categories else targets)
+        for column, cells in zip(columns[:-1], table.T, strict=False)
+    ]
+    nearest = np.argsort(strengths, kind="stable").tolist()
     drawn, correlated = ([*sorted(nearest[:most]), target] for most in (MOST_HISTOGRAMS, MOST_CORRELATED))
     scattered = sorted(nearest[:MOST_SCATTERED]) + ([] if task.target.categories else [target])
-    some = np.random.default_rng(0).permutation(len(table))[:MOST_POINTS]
+    codes = [_as_numbers(columns[n], table[:, n]) for n in correlated]
+    colours = Groups(["rows"], np.zeros(len(table), int)) if guarded else groups
+    histograms = [histogram(columns[n], table[:, n], colours, guarded) for n in drawn]
+    some = table[:MOST_POINTS, scattered]
     return {
         "rows": len(table),
-        "single_rows": single_rows,
-        "groups": group_names,
-        "figures": [_figures(column, cells) for column, cells in zip(columns, table.T, strict=True)],
-        "histograms": [_histogram(columns[n], table[:, n], groups, len(group_names)) for n in drawn],
+        "guarded": guarded,
+        "fewest": {"rows": disclosure.FEWEST_ROWS, "named": disclosure.FEWEST_NAMED},
+        "classes": _classes(task, guarded),
+        "groups": colours.names,
+        "headings": ["Mean", "Std. dev.", *list(FIGURES)[slice(1, -1) if guarded else slice(None)]],
+        "summaries": [
+            _summary(task, column, cells, guarded) for column, cells in zip(columns, table.T, strict=True)
+        ],
+        "drawn": len(drawn) - 1,
+        "histograms": list(filter(None, histograms)),
         "correlated": [columns[n].name for n in correlated],
-        "correlations": correlations[np.ix_(correlated, correlated)].tolist(),
+        "correlations": [
+            [correlation(one, other, guarded) for other in codes[:n]] for n, one in enumerate(codes)
+        ],
         "scattered": [columns[n].name for n in scattered],
         "points": len(some),
-        "scatter": _scatter([columns[n] for n in scattered], table[np.ix_(some, scattered)], groups[some])
-        if single_rows
-        else {},
+        "scatter": {}
+        if guarded
+        else _scatter([columns[n] for n in scattered], some, groups.of_rows[:MOST_POINTS]),
     }
 
 
-def _sample(task: Task, most: int) -> np.ndarray | slice:
-    rows = len(task.rows["train"])
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False)) if rows > most else slice(None)
+def _groups(target: Column, cells: np.ndarray) -> Groups:
+    """What the plots are coloured by: the classes, or about the thirds of a regression's target."""
+    if target.categories:
+        return commonest_categories(target, cells, MOST_COLOURS, guarded=False)
+    cuts = np.unique(_rounded(np.quantile(cells, [1 / 3, 2 / 3]), cells))
+    shown = [show_number(cut, 15) for cut in cuts]
+    return Groups([*(f"up to {cut}" for cut in shown), f"above {shown[-1]}"], np.searchsorted(cuts, cells))
 
 
-def _groups(task: Task, targets: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """What the plots are coloured by: the classes, or the thirds of a regression's target."""
-    if names := list(task.target.categories):
-        names = names if len(names) <= MOST_COLOURS else [*names[: MOST_COLOURS - 1], "any other"]
-        return names, np.minimum(targets.astype(int), MOST_COLOURS - 1)
-    cuts = np.unique(np.quantile(targets, [1 / 3, 2 / 3]))
-    names = [*(f"up to {cut:.4g}" for cut in cuts), f"above {cuts[-1]:.4g}"]
-    return names, np.searchsorted(cuts, targets)
+def _rounded(quantiles: np.ndarray, cells: np.ndarray) -> list[float]:
+    """To two digits of the range of the middle 60% of the cells. Where that is 0, they are its one value."""
+    spread = np.ptp(np.quantile(cells, [0.2, 0.8]))
+    return [round(one, 1 - math.floor(math.log10(spread))) if spread else one for one in quantiles.tolist()]
 
 
-def _figures(column: Column, cells: np.ndarray) -> dict[str, Any]:
+def _as_numbers(column: Column, cells: np.ndarray) -> np.ndarray:
+    """Categories as the ordinal encoding gives them."""
+    if not column.categories:
+        return cells
+    codes: np.ndarray = np.append(column.ordinals, np.nan)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+    return codes
+
+
+def _classes(task: Task, guarded: bool) -> list[str]:
+    if not task.target.categories:
+        return []
+    sizes = np.bincount(task.targets("train").astype(np.intp))
+    named = np.flatnonzero(sizes >= (disclosure.FEWEST_NAMED if guarded else 1))
+    return [f"{number} = {task.target.categories[number]}" for number in named]
+
+
+def _summary(task: Task, column: Column, cells: np.ndarray, guarded: bool) -> dict[str, Any]:
     present = cells[~np.isnan(cells)]
-    numbers = []
-    if len(present) and not column.categories:
-        numbers = [present.mean(), present.std(), *np.quantile(present, [0, 0.25, 0.5, 0.75, 1])]
-    shares = [f"{name} ({np.mean(cells == place):.0%})" for place, name in enumerate(column.categories[:50])]
-    return {"column": column, "missing": len(cells) - len(present), "numbers": numbers, "shares": shares}
+    is_filled = column.name in task.missing and any(
+        np.isnan(task.values(part, [column.name])).any() for part in ("train", "test")
+    )
+    return {
+        "column": column,
+        "missing": len(cells) - len(present),
+        "fill": _fill(task, column, present, guarded) if is_filled else None,
+        "numbers": [] if column.categories else _numbers(present, guarded),
+        "shares": _shares(column, present, guarded) if column.categories else [],
+    }
 
 
-def _histogram(column: Column, cells: np.ndarray, groups: np.ndarray, group_count: int) -> Histogram:
-    groups, cells = groups[~np.isnan(cells)], cells[~np.isnan(cells)]
+def _fill(task: Task, column: Column, present: np.ndarray, guarded: bool) -> str:
+    (fill,) = task.encoder(task.form([column.name])).fills
+    if guarded and np.count_nonzero(present == fill) < disclosure.FEWEST_NAMED:
+        return "the commonest" if column.categories else "the median"
     if column.categories:
-        labels, bars = list(column.categories), cells.astype(int)
-        if len(labels) > MOST_BARS:
-            labels, bars = [*labels[: MOST_BARS - 1], "any other"], np.minimum(bars, MOST_BARS - 1)
-        ends = labels[0], labels[-1]
-    else:
-        edges = _edges(cells)
-        labels = [f"from {edge:.4g}" for edge in edges[:-1]]
-        last = edges[
-            -2 if np.isin(cells, edges).sum() > 0.9 * len(cells) else -1
-        ]  # where each bar is one value
-        labels[0], ends = f"below {edges[1]:.4g}", (f"{edges[0]:.4g}", f"{last:.4g}")
-        bars = np.searchsorted(edges[1:-1], cells, side="right")
-    counts = np.zeros((len(labels), group_count), int)
-    np.add.at(counts, (bars, groups), 1)
-    return Histogram(column.name, labels, ends, counts.tolist())
+        return column.categories[int(fill)] if len(present) else "the first category"
+    return show_number(fill, 12)
 
 
-def _edges(cells: np.ndarray) -> np.ndarray:
-    """Round ones. The outer bars take in the tails, so that no outlier squeezes the rest or stands alone."""
-    low, high = np.quantile(cells, [0.01, 0.99]) if len(cells) else (0, 0)
-    step = round_step((high - low) / MOST_BARS) if high > low else 1
-    step = max(step, 1) if np.all(cells % 1 == 0) else step
-    return np.arange(np.floor(low / step), np.floor(high / step) + 2) * step
+def _numbers(cells: np.ndarray, guarded: bool) -> list[str]:
+    if not len(cells) or (guarded and not disclosure.is_crowded(cells)):
+        return []
+    mean, spread, quantiles = cells.mean(), cells.std(), np.quantile(cells, list(FIGURES.values()))
+    if not np.ptp(cells):
+        return [show_number(one, 12) for one in (cells[0], 0, *quantiles)]
+    # A column far from 0, such as a longitude, varies only in its later digits.
+    digits = min(max(DIGITS, 3 + math.ceil(math.log10(1 + abs(mean) / spread))), 15)
+    places = _rounded(quantiles[1:-1], cells) if guarded else quantiles
+    return [show_number(mean, digits), show_number(spread), *(show_number(one, digits) for one in places)]
 
 
-def _correlations(table: np.ndarray) -> np.ndarray:
-    """Pearson's. A missing cell counts as its column's mean, and a constant column correlates with none."""
-    means = np.nansum(table, axis=0) / np.maximum((~np.isnan(table)).sum(axis=0), 1)
-    centred = np.nan_to_num(table - means)
-    unit = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
-    correlations: np.ndarray = unit.T @ unit
-    return correlations
+def _shares(column: Column, cells: np.ndarray, guarded: bool) -> list[str]:
+    """The commonest first."""
+    kinds = commonest_categories(column, cells, MOST_LISTED, guarded)
+    shares = np.bincount(kinds.of_rows) / len(cells)
+    ordered = sorted(zip(kinds.names, shares, strict=False), key=lambda pair: (pair[0] == REST, -pair[1]))
+    return [f"{name} ({_whole_percent(share)})" for name, share in ordered]
+
+
+def _whole_percent(share: float) -> str:
+    return "under 1%" if share < 0.01 else "over 99%" if 0.99 < share < 1 else show_percent(share, 0)
 
 
 def _scatter(

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from .numbers import show_number
 from .schema import Strict
 
 Amount = Annotated[float, Field(ge=0, le=1e6)]
@@ -27,21 +28,23 @@ class Marks(Strict):
     def _is_in_order(self) -> Self:
         if not self.best >= self.last_pass >= self.best_fail:
             raise ValueError(
-                f"best ({self.best:g}), last_pass ({self.last_pass:g}) and best_fail ({self.best_fail:g}) "
+                f"best ({show_number(self.best)}), last_pass ({show_number(self.last_pass)}) "
+                f"and best_fail ({show_number(self.best_fail)}) "
                 "must each be no more than the one before: set all three"
             )
         return self
 
     def in_words(self) -> str:
+        amounts = self.best, self.last_pass, self.best - self.last_pass, self.best_fail, self.late_penalty
+        best, last, between, failing, penalty = map(show_number, amounts)
         passing = (
-            f"marks fall evenly by rank to {self.last_pass:g} for the last that passes"
+            f"marks fall evenly by rank to {last} for the last that passes"
             if self.by == "rank"
-            else f"any other gets {self.last_pass:g}, plus {self.best - self.last_pass:g} times "
-            "the smallest count divided by its own"
+            else f"any other gets {last}, plus {between} times the smallest count divided by its own"
         )
-        late = f" Each day late, or part of one, costs {self.late_penalty:g}." if self.late_penalty else ""
+        late = f" Each day late, or part of one, costs {penalty}." if self.late_penalty else ""
         return (
-            f"The smallest passing network gets {self.best:g}, and {passing}. "
-            f"A failing entry gets up to {self.best_fail:g}, by how far its worst score came from the "
+            f"The smallest passing network gets {best}, and {passing}. "
+            f"A failing entry gets up to {failing}, by how far its worst score came from the "
             f"baseline towards the threshold, and 0 if it breaks a limit.{late}"
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...reports.task import may_plot_rows
+from ...reports.disclosure import may_plot_rows
 from ...tasks import Task, copy_task
 from ...tasks.task_files import task_text
 from ..archives import UnusableInput

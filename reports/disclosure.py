@@ -1,0 +1,35 @@
+"""What a public page may say of a table that is not public: only what many rows have in common."""
+
+import numpy as np
+
+from ..tasks import Task
+from ..tasks.definition import BUILTIN
+
+FEWEST_ROWS = 10
+"""In a bar of a histogram, and beyond each quartile."""
+FEWEST_NAMED = 20
+"""In a category that is named. A category may be a person, with several rows."""
+
+
+def may_plot_rows(task: Task) -> bool:
+    data = task.definition.data
+    return task.definition.plot_rows or bool(data.url) or bool(data.file and data.file.parent == BUILTIN)
+
+
+def is_crowded(cells: np.ndarray) -> bool:
+    """Whether the mean, spread and correlations of these numbers give no row away.
+
+    They do if there are few rows, if few differ from the rest, or if one makes half of the variance.
+    """
+    if len(cells) < 4 * FEWEST_ROWS or np.count_nonzero(cells != np.median(cells)) < FEWEST_ROWS:
+        return False
+    squares = np.square(cells - cells.mean())
+    return bool(squares.max() < squares.sum() / 2)
+
+
+def without_extremes(cells: np.ndarray) -> np.ndarray:
+    """Top and bottom coding: the outermost values become the one that FEWEST_ROWS rows reach."""
+    if len(cells) < 2 * FEWEST_ROWS:
+        return cells[:0]
+    coded: np.ndarray = np.clip(cells, *np.sort(cells)[[FEWEST_ROWS - 1, -FEWEST_ROWS]])
+    return coded
