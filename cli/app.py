@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from . import course, demo, gradescope, models, ranking, search, submit, tasks, training
+from .interrupts import unwinding_on_sigterm
 from .output import Commands, reporting
 
 
@@ -24,7 +25,8 @@ def _netgolf(
 ) -> None:
     """Find, grade and rank the smallest neural network that meets a task.
 
-    Exit status: 0 done or passed, 1 failed or invalid model, 2 wrong call or unusable task.
+    Exit status: 0 done or passed, 1 failed or invalid model, 2 wrong call, unusable task, or a fault
+    of netgolf's or the machine's.
     """
 
 
@@ -64,4 +66,5 @@ def main() -> None:
     # Windows would write files and pipes in a local code page, which lacks most of the world's letters.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    app(prog_name="netgolf")
+    with unwinding_on_sigterm():
+        app(prog_name="netgolf")

@@ -61,11 +61,12 @@ class Commands(TyperGroup):
             raise
 
 
-def _unusable_task() -> type[Exception]:
+def _faults() -> tuple[type[Exception], ...]:
     """Imported only once something has gone wrong, so that no command waits for it to begin."""
+    from ..submissions import GradingFault
     from ..tasks import UnusableTask
 
-    return UnusableTask
+    return UnusableTask, GradingFault
 
 
 def reporting(command: Callable[..., None]) -> Callable[..., None]:
@@ -77,7 +78,7 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
             return command(**arguments)
         except Refusal as error:
             message, status = str(error), error.status
-        except _unusable_task() as error:
+        except _faults() as error:
             message, status = str(error), WRONG_CALL
         except FileExistsError as error:
             message, status = f"{error.filename} exists: choose another name, or add --force", WRONG_CALL

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..submissions import SUFFIXES
+from ..submissions import SUFFIXES, GradingFault
 from ..submissions.records import Record, grade_text
 from ..tasks import Task, load_task
 from ..tasks.files import writing
@@ -28,13 +28,21 @@ STATUSES = {"pass": "passed", "fail": "failed"}
 
 
 def results_for(task: Task, submission: Path) -> dict[str, Any]:
-    """For the best model among the files."""
+    """For the best model among the files.
+
+    Raises GradingFault if one that couldn't be graded might have scored more. `run_autograder` then tells the
+    student that the autograder failed, and only the instructor sees the cause.
+    """
     with files_of(submission) as files:
         own = [Attachment(file.path, file) for file in files if not file.is_debris]
         graded, fates = grade_attempt(task, 0, Attempt(STUDENT, own))
     entries = [one.entry for one in graded]
-    [standing] = standings_of(task, entries or [missing_entry(task, STUDENT)])
+    judged = [entry for entry in entries if entry.grade["verdict"] != "ungraded"]
+    [standing] = standings_of(task, judged or [missing_entry(task, STUDENT)])
     grade, passed = standing.grade, standing.rank is not None
+    for entry in entries:
+        if entry not in judged and not passed:
+            raise GradingFault(f"{entry.file}: {entry.grade['reason']}")
     lines = [_heading(standing), grade_text(grade)]
     others = [
         printable(f"{entry.file}: {entry.grade['reason'] or _size(entry.grade)}")

@@ -10,7 +10,7 @@ from ..tasks import Task, copy_task
 from ..tasks.files import writing
 from .autograder_wheel import installed_folder, member, own_wheel
 
-NEEDED = ("h5py", "numpy", "onnx", "platformdirs", "pyarrow", "pydantic", "tabulate")
+NEEDED = ("h5py", "numpy", "onnx", "platformdirs", "psutil", "pyarrow", "pydantic", "tabulate")
 """The libraries that grading imports."""
 SCRIPTS = {"setup.sh": "gradescope-setup.sh", "run_autograder": "gradescope-run.sh"}
 

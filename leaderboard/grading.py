@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Event
 
-from ..submissions import Declaration, UnreadableModel, grade, read_model
-from ..submissions.records import record_of
+from ..submissions import Declaration, GradingFault, UnreadableModel, grade, read_model
+from ..submissions.deadline import stop_on, within
+from ..submissions.errors import GradingStopped
+from ..submissions.grading import time_limit
+from ..submissions.records import Record, record_of
 from ..tasks import Task
 from .archives import UnreadableFile
 from .copies import Fingerprint, fingerprint
@@ -26,23 +30,29 @@ class Graded:
 
 
 def grade_file(task: Task, path: Path, blank: Entry, declared: Declaration | None = None) -> Graded:
-    """`blank`, given the grade of the model at `path`, which is read once for all that is wanted of it."""
+    """`blank`, given the grade of the model at `path`, which is read once for all that is wanted of it.
+
+    Raises GradingFault.
+    """
     try:
-        model = read_model(path)
-        result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
-        entry = replace(blank, grade=record_of(result, model), private=private_score(task, model, result))
-        return Graded(entry, fingerprint(task, model, result))
+        with within(time_limit(task)) as deadline:
+            model = read_model(path)
+            result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
+            # The verdict stands, whatever follows. A model that kept the pace so far has time for the rest.
+            deadline.seconds *= 1 + len(task.table) / (len(task.table) - len(task.rows["private"]))
+            entry = replace(blank, grade=record_of(result, model), private=private_score(task, model, result))
+            with suppress(UnreadableModel):
+                return Graded(entry, fingerprint(task, model, result))
+            return Graded(entry)
     except UnreadableModel as error:
-        reason = str(error)
-    except OSError:  # this machine's fault, such as a full disk, must cost no student a mark
-        raise
-    except Exception as error:
-        reason = f"netgolf failed on it, which is a fault to report: {error!r}"
-    return Graded(replace(blank, grade=invalid_record(task, reason)))
+        return Graded(replace(blank, grade=invalid_record(task, str(error))))
 
 
 def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Graded], list[Fate]]:
-    """Every model among its files. `number` is higher for a later attempt."""
+    """Every model among its files. `number` is higher for a later attempt.
+
+    A model that met a GradingFault has the verdict "ungraded", so that it can't stop a class.
+    """
     late = attempt.days_late or 0
     graded = []
     with Unpacker(attempt.student) as unpacker:
@@ -50,12 +60,11 @@ def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Grade
             try:
                 with unpacker.laid_out(model) as path:
                     blank = Entry(attempt.student, {}, model.file.path, number, late)
-                    graded.append(grade_file(task, path, blank))
+                    graded.append(_graded_or_not(task, path, blank))
             except UnreadableFile as error:
                 unpacker.faults.append((model, str(error)))
             else:
-                reason = graded[-1].entry.grade["verdict"] == "invalid" and graded[-1].entry.grade["reason"]
-                unpacker.note(model.file, f"invalid: {reason}" if reason else "graded, but another counts")
+                unpacker.note(model.file, _outcome(graded[-1].entry.grade))
         for attachment, fault in unpacker.faults:
             record = invalid_record(task, fault)
             graded.append(Graded(Entry(attempt.student, record, attachment.file.path, number, late)))
@@ -63,11 +72,25 @@ def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Grade
     return graded, list(unpacker.fates.values())
 
 
+def _graded_or_not(task: Task, path: Path, blank: Entry) -> Graded:
+    try:
+        return grade_file(task, path, blank)
+    except GradingStopped:
+        raise
+    except GradingFault as fault:
+        return Graded(replace(blank, grade=invalid_record(task, str(fault)) | {"verdict": "ungraded"}))
+
+
+def _outcome(record: Record) -> str:
+    return "graded, but another counts" if record["checks"] else f"{record['verdict']}: {record['reason']}"
+
+
 @contextmanager
 def reader_pool() -> Iterator[ThreadPoolExecutor]:
-    """One that drops its queue on Ctrl-C."""
-    pool = ThreadPoolExecutor(READERS)
+    """Leaving its block, as Ctrl-C does, drops its queue and stops the grades that it has under way."""
+    pool = ThreadPoolExecutor(READERS, initializer=stop_on, initargs=(left := Event(),))
     try:
         yield pool
     finally:
+        left.set()
         pool.shutdown(cancel_futures=True)

@@ -14,6 +14,7 @@ from ..tasks.cells import category_of
 from ..tasks.errors import listed
 from ..tasks.sizes import stretches
 from ..tasks.text import plain
+from .deadline import timed
 from .declaration import Declaration, PerInput
 from .errors import UnreadableModel
 from .model import Model
@@ -39,9 +40,15 @@ class Feed:
     def outputs(self, network: Network, values: np.ndarray) -> np.ndarray:
         """For values of shape (rows, form.columns)."""
         whole = self.as_counted(network)
-        inputs = (self.encoder(values[rows]) for rows in stretches(len(values), network.input_width))
-        with np.errstate(all="ignore"):
-            return np.concatenate([whole.predict(x if self.own_scaler else self.scaler(x)) for x in inputs])
+        units, outputs = whole.input_width + sum(node.width for node in whole.nodes), []
+        for rows in stretches(len(values), network.input_width):
+            with np.errstate(all="ignore"):
+                inputs = self.encoder(values[rows])
+                inputs = inputs if self.own_scaler else self.scaler(inputs)
+            for few in stretches(len(inputs), units):  # so few that even the largest network is soon done
+                with timed():
+                    outputs.append(whole.predict(inputs[few]))
+        return np.concatenate(outputs)
 
     def as_counted(self, network: Network) -> Network:
         """A scaler whose numbers the author chose is counted and computed as it would be inside the file."""
@@ -56,12 +63,20 @@ class Feed:
 
 def find_feed(task: Task, network: Network, declared: Declaration) -> Feed:
     """Of the feeds that fit what is known, the one that scores best on the training rows."""
+    return best_feed(task, network, *possibilities(task, network, declared))
+
+
+def possibilities(task: Task, network: Network, declared: Declaration) -> tuple[list[Feed], list[Reading]]:
+    """The ways to feed the network and to read it that fit what is known. It is not run."""
     try:
         declared = _respelt(task, declared)
         readings = possible_readings(task, network, declared)
-        feeds = _possible_feeds(task, network, declared, readings[0])
+        return _possible_feeds(task, network, declared, readings[0]), readings
     except ValueError as error:
         raise UnreadableModel(str(error)) from None
+
+
+def best_feed(task: Task, network: Network, feeds: list[Feed], readings: list[Reading]) -> Feed:
     if len(feeds) == len(readings) == 1:
         return feeds[0]
     rows = slice(None, None, -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON))

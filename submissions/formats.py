@@ -8,6 +8,7 @@ from pathlib import Path
 from .errors import UnreadableModel
 from .keras import read_h5, read_keras
 from .limits import MAX_FILE_BYTES
+from .memory import reserve
 from .model import Model
 
 SAVE_AGAIN = "save the model with Keras's model.save(...), or export it to ONNX"
@@ -62,8 +63,9 @@ def _contents(path: Path) -> bytes:
             raise UnreadableModel("it is not an ordinary file")
         if status.st_size > MAX_FILE_BYTES:
             raise UnreadableModel(f"{path.name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        reserve(status.st_size)
         return path.read_bytes()
-    except OSError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:  # any other is the fault of this machine
         raise UnreadableModel(f"the file can't be read ({error.strerror})") from None
 
 

@@ -1,6 +1,6 @@
 """The grader: model + task -> grade. Every verdict in netgolf comes from here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,10 +11,12 @@ from ..engine.structure import inputs_read
 from ..tasks import Check, InputForm, Part, Task
 from ..tasks.baselines import Errors
 from ..tasks.metrics import Metric, Score
-from ..tasks.rules import Measurements, check_rules
+from ..tasks.rules import Measurements, check_rules, is_too_large
+from .deadline import within
 from .declaration import Declaration
 from .errors import UnreadableModel
-from .feeding import HOW_TO_DECLARE, Feed, find_feed
+from .feeding import HOW_TO_DECLARE, Feed, best_feed, possibilities
+from .limits import MAX_SECONDS, SECONDS_PER_ROW
 from .model import Model
 from .reading import read_model
 
@@ -35,6 +37,7 @@ class Grade:
     hidden_layers: list[int] | None = None
     train: Score | None = None
     test: Score | None = None
+    """The scores and the feed are None for a model that was too large to be run, too."""
     feed: Feed | None = None
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
@@ -85,46 +88,63 @@ class Grade:
 
 
 def grade(task: Task, model: str | Path | Network, declared: Declaration | None = None) -> Grade:
-    """Grade a model file or a network. One that can't be read or fed is `invalid`, with the reason.
+    """Grade a model file or a network. One that can't be read, fed or run in time is `invalid`.
 
     `declared` takes precedence over a MODEL.toml beside the file, and that over what the file says.
+    Raises GradingFault where the fault is not the model's.
     """
-    name, baseline = "model" if isinstance(model, Network) else Path(model).stem, task.baseline()
+    name = "model" if isinstance(model, Network) else Path(model).stem
+    blank = Grade(name, task.name, "invalid", None, task.metric, task.baseline())
     declared = declared or Declaration()
     try:
-        if not isinstance(model, Network):
-            path = Path(model)
-            model, declared = read_model(path), declared.over(Declaration.beside(path))
-        feed = find_feed(task, model, declared)
-        train, tested = score(task, model, feed, "train"), answers(task, model, feed, "test")
-        counted = feed.as_counted(model)
+        with within(time_limit(task)):
+            if not isinstance(model, Network):
+                path = Path(model)
+                model, declared = read_model(path), declared.over(Declaration.beside(path))
+            return _judged(task, model, declared, blank)
     except UnreadableModel as error:
-        return Grade(name, task.name, "invalid", str(error), task.metric, baseline)
-    test = task.metric.score(tested, task.targets("test"))
-    hidden, read = model.hidden_layers, inputs_read(model.input_width, model.nodes)
-    columns = len(set(np.compress(read, feed.encoder.sources)))
-    epochs = _epochs(task, model, declared)
-    checks = check_rules(
-        task,
-        Measurements(train, test, counted.parameters, model.depth, max(hidden, default=0), columns, epochs),
+        return replace(blank, reason=str(error))
+
+
+def time_limit(task: Task) -> float:
+    """For one grade. Private rows have no part in it, so it is the same on a student's copy of the task."""
+    return MAX_SECONDS + SECONDS_PER_ROW * (len(task.rows["train"]) + len(task.rows["test"]))
+
+
+def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -> Grade:
+    feeds, readings = possibilities(task, network, declared)
+    # The feeds differ in nothing that is counted, so the limits can be checked before one is chosen.
+    counted, hidden = feeds[0].as_counted(network), network.hidden_layers
+    columns = len(set(np.compress(inputs_read(network.input_width, network.nodes), feeds[0].encoder.sources)))
+    epochs = _epochs(task, network, declared)
+    measured = Measurements(
+        None, None, counted.parameters, network.depth, max(hidden, default=0), columns, epochs
     )
+    notes = [*(network.notes if isinstance(network, Model) else ()), *count_notes(counted)]
+    feed = errors = None
+    if is_too_large(task, measured):
+        notes.append("It is over the task's limits on size, so it was not run.")
+    else:
+        feed = best_feed(task, network, feeds, readings)
+        train, tested = score(task, network, feed, "train"), answers(task, network, feed, "test")
+        measured = replace(measured, train=train, test=task.metric.score(tested, task.targets("test")))
+        if not task.metric.for_classes:
+            errors = {"model": task.errors(tested), **task.baseline_errors}
+    checks = check_rules(task, measured)
     reason = _reason(task, checks, feed)
-    return Grade(
-        name,
-        task.name,
-        "fail" if reason else "pass",
-        reason,
-        task.metric,
-        baseline,
-        counted.parameters,
-        model.stored_parameters,
-        hidden,
-        train,
-        test,
-        feed,
-        checks,
-        (*(model.notes if isinstance(model, Model) else ()), *count_notes(counted)),
-        None if task.metric.for_classes else {"model": task.errors(tested), **task.baseline_errors},
+    return replace(
+        blank,
+        verdict="fail" if reason else "pass",
+        reason=reason,
+        parameters=counted.parameters,
+        stored_parameters=network.stored_parameters,
+        hidden_layers=hidden,
+        train=measured.train,
+        test=measured.test,
+        feed=feed,
+        checks=checks,
+        notes=tuple(notes),
+        errors=errors,
     )
 
 
@@ -159,10 +179,10 @@ def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
     return max((epochs for epochs in said if epochs), default=None)
 
 
-def _reason(task: Task, checks: tuple[Check, ...], feed: Feed) -> str | None:
+def _reason(task: Task, checks: tuple[Check, ...], feed: Feed | None) -> str | None:
     broken = [check for check in checks if check.status == "fail"]
     reason = "; ".join(f"{check.title} is {check.found}, and must be {check.wanted}" for check in broken)
-    if feed.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
+    if feed and feed.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
         return (
             f"its input form had to be guessed ({feed}); if that is wrong, declare it {HOW_TO_DECLARE}. "
             f"Fed that way, {reason}"

@@ -7,6 +7,12 @@ MAX_CONFIG_BYTES = 8 * 2**20
 MAX_NESTING = 16
 """Models within models."""
 MAX_SECONDS = 10
-"""To read one file."""
+"""Of processor time, to read one file."""
+SECONDS_PER_ROW = 0.001
+"""A whole grade may take MAX_SECONDS, and this much more for each training and test row."""
+FROZEN_SECONDS = 5
+"""A reading process that gets no processor time for so long is replaced."""
+LARGE_BYTES = 4 * 2**20
+"""Models that take more than this, in their files or unpacked, are graded one at a time."""
 MAX_MEMORY_BYTES = 3 * 2**30
 """Of the reading process's address space, where the system can cap it."""

@@ -2,117 +2,91 @@
 
 import atexit
 import os
-import pickle
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from threading import Lock
+from typing import TYPE_CHECKING
 
-from .errors import UnreadableModel
+from .deadline import Deadline, all_stopped, within
 from .limits import MAX_SECONDS
+from .memory import LargeModel
+from .reader import POLL_SECONDS, Reader, ReaderLost
 
 if TYPE_CHECKING:
     from .model import Model
 
-
-class _Reader:
-    def __init__(self, *options: str) -> None:
-        self.process = subprocess.Popen(
-            # -P: the working folder may be full of students' files, and none of them may be imported.
-            [sys.executable, "-P", "-m", f"{__package__}.worker", *options],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "HDF5_PLUGIN_PRELOAD": "::"},
-            # Ctrl-C ends a search, whose model must still be read. Windows has a flag of its own for that.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        self._started = False
-
-    def wait_until_started(self) -> None:
-        if not self._started:
-            try:
-                self._receive()
-            except EOFError:
-                raise OSError(f"the reading process won't start: try {' '.join(self.process.args)}") from None  # type: ignore[arg-type]
-            self._started = True
-
-    def ask(self, path: Path) -> "Model | UnreadableModel | None":
-        """None if the process died of it."""
-        assert self.process.stdin
-        self.wait_until_started()
-        with suppress(EOFError, OSError, pickle.UnpicklingError):  # on Windows a broken pipe is any OSError
-            pickle.dump((path, MAX_SECONDS), self.process.stdin)
-            self.process.stdin.flush()
-            reply: Model | UnreadableModel = self._receive()
-            return reply
-        return None
-
-    def _receive(self) -> Any:
-        assert self.process.stdout
-        return pickle.load(self.process.stdout)
-
-    def close(self) -> None:
-        with suppress(OSError), self.process:
-            self.process.kill()
-
-
-_idle: list[_Reader] = []
+_idle: list[Reader] = []
 """Each thread takes one for the length of a file."""
+_large_turn = Lock()
+"""Held from reading a large model to the end of its grade."""
 
 
 def start_reader() -> None:
     """Have a reading process start now, while the caller gets on with something else."""
     if not _idle:
-        _idle.append(_Reader())
+        _idle.append(Reader())
 
 
 @contextmanager
 def readying_readers(count: int) -> Iterator[None]:
     """When the block ends, this many more processes can read a file of any format without delay."""
-    readers = [_Reader("--every-format") for _ in range(count)]
+    readers = [Reader("--every-format") for _ in range(count)]
     _idle.extend(readers)
     yield
     for reader in readers:
-        reader.wait_until_started()
+        reader.wait_until_started(Deadline(MAX_SECONDS))
 
 
 def read_model(path: str | Path) -> "Model":
-    """Read a Keras or ONNX file. Raises UnreadableModel, with the reason in words a student can act on."""
-    reader, started = _take_reader(), time.monotonic()
-    reply = None
+    """Read a Keras or ONNX file.
+
+    Raises UnreadableModel, with the reason in words a student can act on, or GradingFault.
+    """
+    path = Path(path).absolute()
+    with within(MAX_SECONDS) as deadline:
+        with suppress(LargeModel):
+            return _read(path, deadline, large=False)
+        while not _large_turn.acquire(timeout=POLL_SECONDS):
+            deadline.check()
+        deadline.held.callback(_large_turn.release)
+        return _read(path, deadline, large=True)
+
+
+def stop_grading() -> None:
+    """For a process that is ending: every grade under way or still to come raises GradingFault."""
+    all_stopped.set()
+    close_readers()
+
+
+def _read(path: Path, deadline: Deadline, *, large: bool) -> "Model":
     try:
-        reply = reader.ask(Path(path).absolute())
-    finally:
-        if reply is None:
-            reader.close()
-        else:
-            _idle.append(reader)
-    if reply is None:
-        slow = time.monotonic() - started >= MAX_SECONDS
-        cause = f"took more than the limit of {MAX_SECONDS} s" if slow else "crashed the reader"
-        raise UnreadableModel(f"reading it {cause}, so it is probably damaged: save it again")
-    if isinstance(reply, UnreadableModel):
+        reply = (reader := _take_reader()).ask((path, large), deadline)
+    except ReaderLost:  # in a new process, since what struck this one may have struck the idle ones too
+        reply = (reader := Reader()).ask((path, large), deadline)
+    if large or deadline.is_stopped:  # a process may never give back the memory that it took
+        reader.close()
+    else:
+        _idle.append(reader)
+    if isinstance(reply, Exception):
         raise reply
     return reply
 
 
-def _take_reader() -> _Reader:
+def _take_reader() -> Reader:
     with suppress(IndexError):
-        while (reader := _idle.pop()).process.poll() is not None:
+        while not (reader := _idle.pop()).is_alive:
             reader.close()
         return reader
-    return _Reader()
+    return Reader()
 
 
 @atexit.register
-def _close_all() -> None:
-    while _idle:
-        _idle.pop().close()
+def close_readers() -> None:
+    """Those that are idle."""
+    with suppress(IndexError):
+        while True:
+            _idle.pop().close()
 
 
 if hasattr(os, "register_at_fork"):

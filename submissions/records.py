@@ -23,15 +23,15 @@ def record_of(grade: Grade, model: Model | None = None) -> dict[str, Any]:
         shown.update(title=check.title, wanted=check.wanted, found=check.found)
     return record | {
         "fed": grade.feed and str(grade.feed),
-        "layers": summarise(model)["layers"] if model and grade.feed else [],
+        "layers": summarise(model)["layers"] if model and grade.checks else [],
         "made_by": model and model.card and model.card.made_by,
     }
 
 
 def grade_text(grade: Record, file: str = "") -> str:
     """The verdict, its reason and each rule, for a grade from `record_of`."""
-    if grade["verdict"] == "invalid":
-        return printable(f"INVALID: {file and f'{file}: '}{grade['reason']}")
+    if grade["verdict"] in ("invalid", "ungraded"):
+        return printable(f"{grade['verdict'].upper()}: {file and f'{file}: '}{grade['reason']}")
     hidden, reason = ", ".join(map(str, grade["hidden_layers"])), grade["reason"]
     shape = f"hidden units {hidden}" if hidden else "no hidden layer"
     rows = [[check[key] for key in ("title", "wanted", "found", "status")] for check in grade["checks"]]
@@ -45,11 +45,19 @@ def grade_text(grade: Record, file: str = "") -> str:
         "",
         *_errors(metric, grade),
         f"Baseline: {metric.show(grade['baseline'])} on the test rows, {metric.guess}.",
-        f"Columns: {listed(grade['inputs']['columns'], 30)}.",
-        f"{'Guessed on the training rows' if grade['guessed'] else 'Fed with'}: {grade['fed']}.",
+        *_feed(grade),
         *grade["notes"],
     ]
     return "\n".join(map(printable, lines))
+
+
+def _feed(grade: Record) -> list[str]:
+    if not grade["inputs"]:
+        return []
+    return [
+        f"Columns: {listed(grade['inputs']['columns'], 30)}.",
+        f"{'Guessed on the training rows' if grade['guessed'] else 'Fed with'}: {grade['fed']}.",
+    ]
 
 
 def _errors(metric: Metric, grade: Record) -> list[str]:

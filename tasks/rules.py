@@ -11,8 +11,9 @@ Status = Literal["pass", "fail", "unverified"]
 
 @dataclass(frozen=True)
 class Measurements:
-    train: Score
-    test: Score
+    train: Score | None
+    test: Score | None
+    """None for a model that was not run."""
     parameters: int
     depth: int
     widest: int
@@ -42,9 +43,7 @@ def check_rules(task: Task, measured: Measurements) -> tuple[Check, ...]:
     checks = [
         _score(task, "train", measured.train),
         _score(task, "test", measured.test),
-        _at_most("parameters", limits.parameters, measured.parameters),
-        _at_most("hidden_layers", limits.hidden_layers, measured.depth),
-        _at_most("units", limits.units, measured.widest),
+        *_sizes(task, measured),
     ]
     if limits.all_columns:
         offered, taken = len(task.columns), measured.columns
@@ -58,13 +57,29 @@ def check_rules(task: Task, measured: Measurements) -> tuple[Check, ...]:
     return tuple(checks)
 
 
+def is_too_large(task: Task, measured: Measurements) -> bool:
+    return any(check.status == "fail" for check in _sizes(task, measured))
+
+
 def goal(task: Task) -> str:
     """The threshold in words."""
     return f"{'at least' if task.metric.for_classes else 'at most'} {task.metric.show(task.threshold)}"
 
 
-def _score(task: Task, part: Literal["train", "test"], score: Score) -> Check:
+def _sizes(task: Task, measured: Measurements) -> list[Check]:
+    return [
+        _at_most("parameters", task.limits.parameters, measured.parameters),
+        _at_most("hidden_layers", task.limits.hidden_layers, measured.depth),
+        _at_most("units", task.limits.units, measured.widest),
+    ]
+
+
+def _score(task: Task, part: Literal["train", "test"], score: Score | None) -> Check:
     metric, rows = task.metric, len(task.rows[part])
+    if score is None:
+        return Check(
+            f"{part}_{metric.name}", float(task.threshold), None, "unverified", goal(task), "not run"
+        )
     counts_rows = metric.for_classes and not metric.balanced
     found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if counts_rows else "")
     status = _status(metric.meets(score, task.threshold))

@@ -7,6 +7,7 @@ import zipfile
 
 from ..errors import UnreadableModel
 from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES
+from ..memory import reserve
 from .refusals import SAVE_AGAIN, WEIGHTS_ONLY, quoted
 
 CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
@@ -38,10 +39,11 @@ def unpack(data: bytes) -> dict[str, bytes]:
             _check(member, members)
         if CONFIG not in members or WEIGHTS not in members:
             raise UnreadableModel(_what_else(list(members)))
-        if sum(member.file_size for member in members.values()) > MAX_FILE_BYTES:
+        if (size := sum(member.file_size for member in members.values())) > MAX_FILE_BYTES:
             raise UnreadableModel(f"it unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB")
         if any(members[name].file_size > MAX_CONFIG_BYTES for name in (CONFIG, METADATA) if name in members):
             raise UnreadableModel(f"its description is larger than the limit of {MAX_CONFIG_BYTES >> 20} MiB")
+        reserve(size)
         return {
             name: _read(archive, members[name]) for name in (CONFIG, METADATA, WEIGHTS) if name in members
         }

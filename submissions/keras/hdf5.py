@@ -11,6 +11,7 @@ from ...engine.graph import MAX_NODES, MAX_WEIGHTS
 from ...engine.layers import Array
 from ..errors import UnreadableModel
 from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES, MAX_NESTING
+from ..memory import reserve
 from .refusals import SAVE_AGAIN, quoted
 
 MAX_ENTRIES = 25 * MAX_NODES
@@ -128,6 +129,7 @@ class Hdf5:
             raise UnreadableModel(f"it has more than the limit of {MAX_WEIGHTS:,} weights")
         if layout == h5d.CHUNKED:  # a chunk may be declared far larger than its array
             raise _never_written(f"chunked storage at {quoted(path)}")
+        reserve(self._bytes)
         values = np.zeros(shape, dtype)
         dataset.read(h5s.ALL, h5s.ALL, values, memory_type)
         return values

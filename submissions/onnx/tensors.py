@@ -11,6 +11,7 @@ from ...engine.graph import MAX_WEIGHTS
 from ...engine.layers import Array
 from ..errors import UnreadableModel
 from ..limits import MAX_FILE_BYTES
+from ..memory import reserve
 from .refusals import Misfit, shown, too_large
 from .values import bulk
 
@@ -60,6 +61,7 @@ class Store:
         self._bytes += size * dtype.itemsize
         if self._bytes > MAX_FILE_BYTES:
             raise too_large(MAX_FILE_BYTES, "bytes of tensors")
+        reserve(self._bytes)
         count = prod(tensor.dims)
         if tensor.data_location == TensorProto.EXTERNAL:
             return np.frombuffer(self._external(tensor, count * dtype.itemsize), dtype).reshape(tensor.dims)
@@ -103,6 +105,7 @@ class Store:
                     f"hand in both files, or {one_file}"
                 )
             self._files[name] = data
-            if sum(map(len, self._files.values())) > MAX_FILE_BYTES:
+            if (size := sum(map(len, self._files.values()))) > MAX_FILE_BYTES:
                 raise too_large(MAX_FILE_BYTES, "bytes in files beside it")
+            reserve(size)
         return self._files[name]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, MAX_WEIGHTS
 from ...engine.layers import Array, Dense, Layer, Mirror, Reduce, Scale, Select
+from .. import memory
 from .idioms import recognise
 from .refusals import Misfit, MixesRows, too_large
 from .terms import Pending, Term
@@ -37,6 +38,7 @@ class Tracer:
         self._work += size * effort
         if self._work > MAX_WORK:
             raise too_large(MAX_WORK, "numbers to work through")
+        memory.reserve(4 * self._work)
 
     def emit(self, layer: Layer | Pending, *inputs: Term, width: int = 0, bias: Array | None = None) -> Term:
         """A new term, or a plainer one that computes the same. `width` is for pending steps."""

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from netgolf.leaderboard import UnusableInput, archives, gradescope_export, rank, ranking, unpacking
+from netgolf.leaderboard import UnusableInput, archives, gradescope_export, grading, rank, unpacking
 from netgolf.leaderboard.autograder import results_for
 from netgolf.submissions import grade
 
@@ -206,12 +206,13 @@ def test_no_damage_to_a_students_zip_stops_the_class(sign_task, zipped):
 
 
 def test_a_fault_in_grading_one_file_does_not_stop_the_rest(sign_task, model_bytes, download, monkeypatch):
-    real = ranking.fingerprint
+    real = grading.fingerprint
     monkeypatch.setattr(
-        ranking, "fingerprint", lambda *given: real(*given) if given[2].hidden_layers else 1 / 0
+        grading, "fingerprint", lambda *given: real(*given) if given[2].hidden_layers else 1 / 0
     )
     results = rank(sign_task(), download({"ann.h5": model_bytes(), "bo.h5": model_bytes(1)}))
     assert sizes(results) == {"bo": 5, "ann": None}
+    assert results.standings[1].grade["verdict"] == "ungraded"
     assert "ZeroDivisionError" in results.standings[1].grade["reason"]
 
 

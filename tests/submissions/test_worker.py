@@ -1,31 +1,70 @@
-"""A file that crashes or hangs the reading process costs only its own grade."""
+"""A file costs only its own grade, and what befalls the reading process costs no grade at all."""
 
+import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import numpy as np
+import psutil
 import pytest
 from netgolf.engine import Activate, Dense, Network
-from netgolf.submissions import UnreadableModel, grade, read_model, reading, write_model
+from netgolf.leaderboard import rank
+from netgolf.leaderboard.autograder import results_for
+from netgolf.submissions import (
+    GradingFault,
+    UnreadableModel,
+    deadline,
+    grade,
+    grading,
+    read_model,
+    reader,
+    reading,
+    stop_grading,
+    write_model,
+)
 
 FAULTY_WORKER = """
-import ctypes, os, re
+import ctypes, os, pathlib, re, signal, time
 from netgolf.submissions import worker
 
 def parse(path, real=worker.parse_model):
-    match path.stem:
+    mark = pathlib.Path(f"{path.stem}.seen")
+    again = mark.exists()
+    mark.write_text(str(os.getpid()))
+    match "" if again and path.stem.endswith("-once") else path.stem.removesuffix("-once"):
         case "crash": ctypes.string_at(0)
+        case "killed": os.kill(os.getpid(), signal.SIGKILL)
+        case "frozen": os.kill(os.getpid(), signal.SIGSTOP)
         case "bug": raise KeyError
         case "hang": re.match("(a*)*b", "a" * 99)  # in C, holding Python's lock
         case "greedy": bytes(worker.MAX_MEMORY_BYTES)
         case "noisy": os.write(1, b"a library's warning")
+        case "starved":
+            for _ in range(30):
+                sum(range(200_000))
+                time.sleep(0.1)
     return real(path)
 
 worker.parse_model = parse
 worker.serve()
 """
+COMMAND = f"""
+import subprocess, sys
+from netgolf.cli.app import main
+
+class Reader(subprocess.Popen):
+    def __init__(self, command, **options):
+        super().__init__([sys.executable, "-c", {FAULTY_WORKER!r}] if "-P" in command else command, **options)
+
+subprocess.Popen = Reader
+main()
+"""
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can enforce it")
 
 
 def write(name, units=1):
@@ -38,40 +77,117 @@ def started(monkeypatch):
     processes, real = [], subprocess.Popen
 
     def start(command, **options):
+        if "-P" not in command:
+            return real(command, **options)
         processes.append(real([sys.executable, "-c", FAULTY_WORKER], **options))
         return processes[-1]
 
     monkeypatch.setattr(reading, "_idle", [])
     monkeypatch.setattr(subprocess, "Popen", start)
     yield processes
-    reading._close_all()
+    reading.close_readers()
+
+
+@pytest.fixture
+def task(make_task):
+    return make_task(np.ones((4, 1)), np.ones(4), test=2, threshold=1)
+
+
+def running(processes):
+    return [process.poll() for process in processes].count(None)
 
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [
-        ("crash", "crashed the reader"),
-        ("bug", "crashed the reader"),
-        ("hang", "took more than the limit of 2 s"),
-        pytest.param(
-            "greedy",
-            "more than the limit of 3 GiB",
-            marks=pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap"),
-        ),
-    ],
+    [("hang", "took more than the limit of 1 s"), pytest.param("greedy", "limit of 3 GiB", marks=on_linux)],
 )
-def test_a_bad_file_costs_only_its_own_grade(make_task, started, monkeypatch, name, cause):
-    task = make_task(np.ones((4, 1)), np.ones(4), test=2, threshold=1)
+def test_a_bad_file_costs_only_its_own_grade(task, started, monkeypatch, name, cause):
     write("good.h5")
     write(f"{name}.h5")
     assert grade(task, "good.h5").verdict == "pass"
     with monkeypatch.context() as patch:
-        patch.setattr(reading, "MAX_SECONDS", 2 if name == "hang" else 600)
+        patch.setattr(reader, "MAX_SECONDS", 1)
         result = grade(task, f"{name}.h5")
     assert result.verdict == "invalid"
     assert cause in result.reason
     assert grade(task, "good.h5").verdict == "pass"
-    assert [process.poll() for process in started].count(None) == 1
+    assert running(started) == 1
+
+
+@pytest.mark.parametrize(("name", "cause"), [("crash", "-11"), ("killed", "-9"), ("frozen", "stood still")])
+def test_a_lost_reader_is_replaced_once_and_is_never_a_verdict(task, started, monkeypatch, name, cause):
+    monkeypatch.setattr(reader, "FROZEN_SECONDS", 1.5)
+    write(f"{name}-once.h5")
+    write(f"{name}.h5")
+    assert grade(task, f"{name}-once.h5").verdict == "pass"
+    with pytest.raises(GradingFault, match=cause):
+        grade(task, f"{name}.h5")
+    assert (len(started), running(started)) == (3, 0)
+
+
+def test_a_starved_reader_is_waited_for(task, started, monkeypatch):
+    write("starved.h5")
+    write("good.h5")
+    read_model("good.h5")
+    monkeypatch.setattr(reader, "MAX_SECONDS", 1)
+    monkeypatch.setattr(reader, "FROZEN_SECONDS", 2)
+    monkeypatch.setattr(grading, "MAX_SECONDS", 1)
+    assert (grade(task, "starved.h5").verdict, len(started)) == ("pass", 1)
+
+
+def test_a_fault_of_ours_in_reading_or_scoring_is_no_verdict(task, started, netgolf, monkeypatch):
+    write("bug.h5")
+    write("good.h5")
+    assert "KeyError" in netgolf("grade made.toml bug.h5 --json", status=2).json["error"]
+    monkeypatch.setattr(Network, "predict", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in netgolf("grade made.toml good.h5 --json", status=2).json["error"]
+
+
+def test_a_fault_stops_no_class_and_gives_no_score_on_gradescope(task, started):
+    Path("class").mkdir()
+    write("class/bug.h5")
+    with pytest.raises(GradingFault, match=r"bug\.h5"):
+        results_for(task, Path("class"))
+    write("class/good.h5")
+    assert results_for(task, Path("class"))["score"] == 60
+    verdicts = {one.student.name: one.grade["verdict"] for one in rank(task, "class").standings}
+    assert verdicts == {"good": "pass", "bug": "ungraded"}
+
+
+def test_stopping_ends_the_grades_under_way_and_those_to_come(task, started, monkeypatch, wait_for):
+    monkeypatch.setattr(deadline, "all_stopped", stopped := Event())
+    monkeypatch.setattr(reading, "all_stopped", stopped)
+    write("hang.h5")
+    write("good.h5")
+    with ThreadPoolExecutor(1) as pool:
+        work = [pool.submit(grade, task, name) for name in ("hang.h5", "good.h5")]
+        wait_for(Path("hang.seen").exists)
+        read_model("good.h5")
+        stop_grading()
+    assert [str(one.exception()) for one in work] == ["grading was stopped"] * 2
+    assert (len(started), running(started)) == (2, 0)
+
+
+@pytest.mark.parametrize("sent", ["SIGINT", "SIGTERM", pytest.param("SIGKILL", marks=on_linux)])
+def test_a_signal_ends_rank_and_its_readers(task, wait_for, tmp_path, sent):
+    for folder in "class", "temporary":
+        Path(folder).mkdir()
+    write("class/hang.h5")
+    patient = "from netgolf.submissions import reader; reader.MAX_SECONDS = 1000"
+    command = subprocess.Popen(
+        [sys.executable, "-c", patient + COMMAND, "rank", "made.toml", "class"],
+        env=os.environ | {"TMPDIR": str(tmp_path / "temporary")},
+    )
+    try:
+        wait_for(Path("hang.seen").read_text)
+        readers = psutil.Process(command.pid).children()
+        assert any(Path("temporary").iterdir())
+        command.send_signal(getattr(signal, sent))
+        assert command.wait(120) == (130 if sent == "SIGINT" else -getattr(signal, sent))
+    finally:
+        command.kill()
+    wait_for(lambda: all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in readers))
+    assert sent == "SIGKILL" or not any(Path("temporary").iterdir())
 
 
 def test_one_process_reads_many_files_whatever_they_hold_or_print(started):
@@ -104,4 +220,4 @@ def test_code_in_the_working_folder_is_not_imported(monkeypatch):
     Path("h5py.py").write_text("raise SystemExit")
     monkeypatch.setattr(reading, "_idle", [])
     assert read_model("good.h5").parameters == 1
-    reading._close_all()
+    reading.close_readers()

@@ -33,9 +33,9 @@ def parse(path, real=worker.parse_model):
     if path.stem == "crash" and not (course / "mended").exists():
         ctypes.string_at(0)
     if path.stem.startswith("hang"):
-        worker.faulthandler.cancel_dump_traceback_later()
         (course / path.stem).touch()
         while not (course / "go").exists() and course.exists():
+            sum(range(10_000))  # or it would be taken for frozen
             time.sleep(0.01)
     return real(path)
 
