@@ -121,10 +121,10 @@ def _count(bars: np.ndarray, bar_count: int, colours: Groups) -> np.ndarray:
 def _pooled(sizes: np.ndarray, fewest: int) -> list[range]:
     """Runs of neighbouring bars with `fewest` rows or more. The last bar must have that many of its own."""
     spans: list[range] = []
-    start = None
-    for place in np.flatnonzero(sizes).tolist():
-        start = place if start is None else start
-        if sizes[start : place + 1].sum() >= fewest:
-            spans.append(range(start, place + 1))
-            start = None
+    start = 0
+    for place, size in enumerate(sizes.tolist()):
+        if (rows := sizes[start : place + 1].sum()) >= fewest:
+            # A joined bar covers the empty ones before it too, or its edge would point at its first row.
+            spans.append(range(place if rows == size else start, place + 1))
+            start = place + 1
     return spans

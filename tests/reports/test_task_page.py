@@ -225,3 +225,22 @@ def test_correlations_with_gaps_are_those_of_pandas():
     frame["tenths"] += frame.halves
     shown = [float(cell) for cell in re.findall(r'transparent\)">([^<]+)', task_page(table_task(frame)))]
     assert shown == pytest.approx(frame[:-10].corr().to_numpy()[np.tril_indices(6, -1)], abs=0.0051)
+
+
+def test_a_public_histogram_does_not_show_where_a_lone_row_lies_between_the_others():
+    crowds = [*np.linspace(0, 9, 55), *np.linspace(90, 99, 55)]
+    frames = [pd.DataFrame({"x": [lone, *crowds], "y": ["a", "b", "a"] * 37}) for lone in (31, 68)]
+    one, other = (bars_of(task_page(table_task(frame), public=True))["x"] for frame in frames)
+    assert one == other
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("public", [False, True])
+@pytest.mark.parametrize("rows", [11, 12, 120])
+def test_constant_empty_and_extreme_columns_get_a_page(rows, public):
+    steps = np.arange(rows)
+    columns = {"same": 0.1, "huge": steps * 1e30, "tiny": steps * 1e-30, "close": 1e15 + steps % 3, "y": 7.0}
+    frame = pd.DataFrame(columns | {"late": np.where(steps > rows - 5, 1, np.nan)})
+    page = task_page(table_task(frame), public=public).split("</style>")[1]
+    assert not re.search(r"\b(nan|inf)\b", page)
+    assert public or bars_of(page)["same"] == {"0.1": {"up to 7": rows - 10}}
