@@ -5,8 +5,8 @@ import unicodedata
 
 from ..tasks.text import plain
 
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-"""With those that turn the direction of the text after them."""
+CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+"""A terminal's colour or cursor code, a control character, or one that turns the direction of writing."""
 MOST_WORDS = 8
 """In a name whose last name may come first."""
 

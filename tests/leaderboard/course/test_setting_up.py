@@ -62,7 +62,7 @@ ROSTERS = {
     ),
     "a last name headed Name": ("Name;Vorname;E-Mail\nLi;Zoë;z@x.edu", "z@x.edu", "Zoë Li"),
     "a first name beside a whole one": ("Name,First name,Email\nZoë Li,Zoë,z@x.edu", "z@x.edu", "Zoë Li"),
-    "control characters": ("name,email\nZo\x1bë\tLi\x9b,\u202az@x.edu\u202c", "z@x.edu", "Zoë Li"),
+    "control characters": ("name,email\nZo\x1b[32më\tLi\x9b,\u202az@x.edu\u202c", "z@x.edu", "Zoë Li"),
     "a tutor's address": ("name,username,tutor\nZoë Li,zli,t@x.edu", "zli", "Zoë Li"),
 }
 
