@@ -10,6 +10,7 @@ from typer import Argument, Option
 from .options import Charset, Delimiter, Force, HeaderLine, Json, SheetName, TaskName, table_hints
 from .output import Refusal, say, say_json, table
 from .ranking import (
+    NAMES_SHOW_MARKS,
     Final,
     GradebookColumn,
     GradebookFile,
@@ -22,6 +23,7 @@ from .ranking import (
 if TYPE_CHECKING:
     from ..leaderboard.course.folder import Course
     from ..leaderboard.course.roster import Member
+    from ..leaderboard.course.upkeep import Report
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The course's folder.")]
 SetTask = Annotated[str, Argument(metavar="TASK", help="The task's name in course.toml.")]
@@ -178,13 +180,14 @@ def submissions(
     as_json: Json = False,
 ) -> None:
     """List what was handed in, with each submission's id and file."""
-    from ..leaderboard.course.assignment import receipt
+    from ..leaderboard.course.board import Boards
 
     with _opened(folder) as course:
         settings, whose = course.settings, student and course.store.member(student).id
+        stored = course.store.submissions(task=task and course.assignment(task).name, student=whose)
         found = [
-            (one, receipt(settings.tasks.get(one.task), one), str(course.model_path(one)))
-            for one in course.store.submissions(task=task and course.assignment(task).name, student=whose)
+            (one.submission, one.to_json(), str(course.model_path(one.submission)))
+            for one in Boards(course).receipts(stored)
         ]
     if as_json:
         return say_json(
@@ -193,7 +196,7 @@ def submissions(
     rows = [
         [
             *(str(one.id), one.task, one.student, settings.show(one.received), str(shown["days_late"] or "")),
-            shown["verdict"] if one.disqualified is None else "disqualified",
+            shown["verdict"] + " (out of date)" * shown["outdated"],
             "" if shown["parameters"] is None else f"{shown['parameters']:,}",
             path,
         ]
@@ -208,11 +211,16 @@ def disqualify(
     reason: Annotated[str, Option(metavar="TEXT", help="Its author will see this.", show_default=False)] = "",
     undo: Annotated[bool, Option("--undo", help="Let it count again.")] = False,
 ) -> None:
-    """Stop one submission from counting. The student's next best takes its place."""
+    """Stop a student's network from counting, however often it is sent. Their next best takes its place."""
+    from ..leaderboard.course.disqualification import with_disqualifications
+
     if bool(reason.strip()) == undo:
         raise Refusal("give either --reason TEXT or --undo")
     with _opened(folder) as course:
-        one = course.store.disqualify(number, reason.strip() or None)
+        course.store.disqualify(number, reason.strip() or None)
+        [one] = with_disqualifications(course, course.store.submissions(id=number))
+    if undo and one.disqualified is not None:
+        raise Refusal(f"submission {number} stays disqualified: {one.disqualified}. Undo that one")
     say(
         f"Submission {number} to {one.task} by {one.student} {'counts again' if undo else 'is disqualified'}."
     )
@@ -224,12 +232,21 @@ def regrade(folder: Folder, task: SetTask, as_json: Json = False) -> None:
     from ..reports.progress import progress_bar
 
     with _opened(folder) as course, progress_bar(True) as update:
-        count, changed = regrade(
+        report = regrade(
             course, task, lambda done, total: update(done / total, f"graded {done:,} of {total:,}")
         )
+    skipped = _say_skipped(report, "keeps its old grade")
     if as_json:
-        return say_json({"task": task, "regraded": count, "changed": changed})
-    say(f"Submissions graded again: {count:,}. Verdicts changed: {changed:,}.")
+        return say_json(
+            {"task": task, "regraded": report.done, "changed": report.changed, "skipped": skipped}
+        )
+    say(f"Submissions graded again: {report.done:,}. Verdicts changed: {report.changed:,}.")
+
+
+def _say_skipped(report: "Report", outcome: str) -> list[int]:
+    for one, cause in report.skipped:
+        say(f"Submission {one.id} to {one.task} by {one.student} {outcome}: {cause}.", aside=True)
+    return [one.id for one, _ in report.skipped]
 
 
 def standings(folder: Folder, task: SetTask, final: Final = False, as_json: Json = False) -> None:
@@ -275,7 +292,11 @@ def publish(
     from ..leaderboard.course.marking import publish
 
     with _opened(folder) as course:
-        site = publish(course, out, real_names=names, replace=force)
+        edited, site = publish(course, out, real_names=names, replace=force), out / "index.html"
+    if edited:
+        say(f"Files in {out} that you had made or changed are now in {edited}.", aside=True)
+    if names:
+        say(NAMES_SHOW_MARKS, aside=True)
     if as_json:
         return say_json({"site": str(site)})
     say(f"Wrote {site.absolute().as_uri()}")
@@ -290,10 +311,11 @@ def backup(
     from ..leaderboard.course.upkeep import back_up
 
     with _opened(folder) as course:
-        count = back_up(course, out)
+        report = back_up(course, out)
+    skipped = _say_skipped(report, "is copied without its files")
     if as_json:
-        return say_json({"backup": str(out), "submissions": count})
-    say(f"Wrote {out}. Submissions: {count:,}.")
+        return say_json({"backup": str(out), "submissions": report.done, "skipped": skipped})
+    say(f"Wrote {out}. Submissions: {report.done:,}.")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -24,6 +24,10 @@ GradebookColumn = Annotated[
 ]
 Final = Annotated[bool, Option("--final", help="Bring in the private rows.")]
 RealNames = Annotated[bool, Option("--names", help="Show real names on the site, not pseudonyms.")]
+NAMES_SHOW_MARKS = (
+    "The site leaves out how marks are given. Students who know that, as their feedback tells them, "
+    "can work out a named classmate's mark from the rank."
+)
 
 
 def rank(
@@ -88,6 +92,8 @@ def rank(
             show(1, "writing")
             site = out and results.write(out, real_names=names, replace=force)
     say_results(results, site, as_json)
+    if site and names:
+        say(NAMES_SHOW_MARKS, aside=True)
 
 
 def check_column(column: str | None, gradebook: Path | None) -> None:
@@ -107,7 +113,7 @@ def checking_input() -> Iterator[None]:
 
 def say_results(results: "Results", site: Path | None, as_json: bool) -> None:
     from ..leaderboard import standings_table
-    from ..leaderboard.archives import EDITED
+    from ..leaderboard.edited import EDITED
 
     if as_json:
         say_json(results.to_json() | {"site": site and str(site)})

@@ -7,6 +7,8 @@ from typer import Argument, Exit, Option
 from .options import ENCODING, SCALING, Columns, EncodingName, Json, ModelFile, ScalingName
 from .output import FAILED, Refusal, say, say_json
 
+OUTDATED = "This grade is out of date: the task has changed, and your instructor has yet to regrade."
+
 
 def submit(
     url: Annotated[str, Argument(metavar="URL", help="The course's address.")],
@@ -56,6 +58,7 @@ def submit(
             f"{'Already handed in' if reply['repeated'] else 'Handed in'} as submission {reply['id']}. "
             f"Quota left today: {reply['quota_left']}.",
             *([f"Days late: {reply['days_late']}."] if reply["days_late"] else []),
-            *([f"It was disqualified: {reply['disqualified']}"] if reply["disqualified"] else []),
+            *reply.get("standing", ()),
+            *([OUTDATED] if reply.get("outdated") else []),
         )
     raise Exit(0 if reply["verdict"] == "pass" and not reply["disqualified"] else FAILED)

@@ -15,6 +15,8 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from .edited import EDITED
+
 MAX_FILES = 200_000
 """In a class's download."""
 RESULTS_MARKER = ".netgolf-results.json"
@@ -23,8 +25,6 @@ RESULTS = (
     *("standings.md", "standings.json"),
 )
 """What `netgolf rank` writes. Beside its marker, they are not taken for submissions."""
-EDITED = "edited"
-"""Where a run keeps those of them that the user had changed."""
 
 
 class UnusableInput(Exception):

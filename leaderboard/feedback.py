@@ -7,7 +7,7 @@ from ..tasks import Task
 from ..tasks.errors import listed
 from ..tasks.text import printable
 from .marks import show_mark
-from .standings import Standing
+from .standings import UNGRADED, Standing
 from .unpacking import Fate
 
 MOST_FILES = 20
@@ -18,14 +18,13 @@ def feedback_text(
 ) -> str:
     entry, earlier, marks = standing.entry, standing.earlier, task.definition.marks
     lines = [f"Feedback for {standing.student.name} on {task.name}", ""]
-    if standing.mark is None:
-        lines.append("Mark: none, since there is no model that can be graded.")
+    if any(flag.startswith(UNGRADED) for flag in standing.flags):
+        lines.append("Mark: none yet, since netgolf failed to grade a file of yours. That is not your fault.")
+    elif standing.mark is None:
+        lines.append("Mark: none, since no entry of yours counts.")
     else:
         lines.append(f"Mark: {show_mark(standing.mark)} of {show_mark(marks.best)}")
-    if earlier:
-        lines.append(
-            f"The mark is for {earlier.file}, which earns more than your best entry after its penalty."
-        )
+        lines += standing.account.in_words(lambda one: str(one.file))
     if (penalty := (earlier or entry).days_late * marks.late_penalty) and standing.mark is not None:
         lines.append(f"Late penalty, already taken off: {show_mark(penalty)}")
     if standing.rank:

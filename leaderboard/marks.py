@@ -1,5 +1,6 @@
 """From a place or a score to a mark."""
 
+from ..submissions.checks import breaks_a_limit
 from ..submissions.records import Record
 from ..tasks import Task
 from ..tasks.marking import Marks
@@ -24,13 +25,6 @@ def failing_mark(task: Task, grade: Record) -> float:
 
 def less_penalty(marks: Marks, mark: float, days_late: int) -> float:
     return round(max(mark - marks.late_penalty * days_late, 0.0), 2)
-
-
-def breaks_a_limit(grade: Record) -> bool:
-    """Whether it fails on anything but a score."""
-    return any(
-        check["status"] == "fail" and not check["rule"].endswith(grade["metric"]) for check in grade["checks"]
-    )
 
 
 def worst_error(task: Task, grade: Record) -> float:

@@ -1,6 +1,7 @@
 """Names for the public pages. Without the secret key, a class list says nothing about them."""
 
 import hmac
+import logging
 import secrets
 from collections import Counter
 from collections.abc import Iterable
@@ -46,8 +47,16 @@ def new_key() -> str:
 def own_key() -> str:
     """This user's key, made on first use, so that students keep their pseudonyms from run to run."""
     path = home() / "pseudonyms.key"
-    if not path.exists():
-        with suppress(FileExistsError), writing(path) as draft:
-            draft.touch(0o600)
-            draft.write_text(new_key(), encoding="ascii")
-    return path.read_text(encoding="ascii")
+    try:
+        if not path.exists():
+            with suppress(FileExistsError), writing(path) as draft:
+                draft.touch(0o600)
+                draft.write_text(new_key(), encoding="ascii")
+        return path.read_text(encoding="ascii")
+    except OSError as error:
+        logging.getLogger("netgolf").warning(
+            "%s can't be kept (%s), so these pseudonyms hold for this output folder only.",
+            path,
+            error.strerror,
+        )
+        return new_key()

@@ -12,7 +12,7 @@ from .entries import names_listed
 from .flags import COPIED
 from .gradebooks import Gradebook, filling_notices
 from .private import NO_PRIVATE_ROWS
-from .standings import SEARCHED, Standing
+from .standings import SEARCHED, UNGRADED, Standing
 from .unpacking import Fate
 
 
@@ -51,11 +51,16 @@ class Results:
         def flagged(start: str) -> list[Standing]:
             return [one for one in self.standings if any(flag.startswith(start) for flag in one.flags)]
 
+        def with_verdict(verdict: str) -> list[Standing]:
+            return [one for one in self.standings if one.entry.file and one.grade["verdict"] == verdict]
+
         lists = {
             "No mark, as no model was handed in": flagged("missing"),
-            "No mark, as the model is invalid": [
-                one for one in self.standings if one.entry.file and one.mark is None
-            ],
+            "No mark, as the model is invalid": with_verdict("invalid"),
+            "No mark, as the entry is disqualified": with_verdict("disqualified"),
+            "No mark yet, as netgolf failed on a file, so others' ranks may change: run it again": flagged(
+                UNGRADED
+            ),
             "Same network as another student": flagged(COPIED),
             "A file says that netgolf search made it": flagged(SEARCHED),
             "Not matched in the gradebook, so to be entered by hand": self.unmatched,

@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from ..submissions.checks import breaks_a_limit
 from ..submissions.records import Record
 from ..tasks import Task
 from ..tasks.errors import listed
+from .account import Account
 from .entries import Entry, Student
-from .marks import breaks_a_limit, failing_mark, less_penalty, passing_mark, worst_error
+from .marks import failing_mark, less_penalty, passing_mark, worst_error
 from .private import judged_in_private, private_bar
 
-SEARCHED = "made by netgolf search"
+SEARCHED, UNGRADED = "made by netgolf search", "netgolf failed to grade"
 Merit = tuple[float, ...]
 """Lower is better."""
 
@@ -26,7 +28,7 @@ class Standing:
     rank: int | None
     """None unless the entry passed."""
     mark: float | None
-    """After any late penalty. None for an invalid or missing entry."""
+    """After any late penalty. None without an entry that counts, or while netgolf has failed on one."""
     merit: Merit = ()
     """What the order goes by. Equals have the same."""
     entries: int = 1
@@ -34,7 +36,7 @@ class Standing:
     flags: tuple[str, ...] = ()
     """For the instructor alone."""
     earlier: Entry | None = None
-    """The entry that gives the mark, where it earns more than a late best one does after its penalty."""
+    """The entry that gives the mark, where on the public rows it earns more than a late best one does."""
 
     @property
     def student(self) -> Student:
@@ -44,7 +46,12 @@ class Standing:
     def grade(self) -> Record:
         return self.entry.grade
 
+    @property
+    def account(self) -> Account:
+        return Account(self.entry, self.earlier or self.entry)
+
     def to_json(self) -> dict[str, Any]:
+        earlier = self.earlier
         return {
             "student": self.student.name,
             "id": self.student.id,
@@ -53,6 +60,7 @@ class Standing:
             "flags": list(self.flags),
             "file": self.entry.file,
             "days_late": self.entry.days_late,
+            "earlier": earlier and {"file": earlier.file, "days_late": earlier.days_late, **earlier.grade},
             **self.grade,
         }
 
@@ -79,6 +87,8 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
         if (paying := _best_paying(task, public, first, own)) is not first:
             earlier = _as_shown(task, paying, bar)
             _, mark = _place(task, field, entry, earlier)
+        if any(one.grade["verdict"] == "ungraded" for one in own):
+            mark = None  # that entry may be the best
         flags = _flags(entry, earlier, own)
         standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier))
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
@@ -115,7 +125,7 @@ def _merit(task: Task, entry: Entry) -> Merit:
         return 0, grade["parameters"], task.metric.error(grade["test"])
     if grade["verdict"] == "fail":
         return 1, breaks_a_limit(grade), worst_error(task, grade), grade["parameters"]
-    return 2, entry.file is None
+    return 2, -1 if grade["verdict"] == "ungraded" else entry.file is None
 
 
 def _field(task: Task, entries: list[Entry]) -> list[Merit]:
@@ -125,7 +135,7 @@ def _field(task: Task, entries: list[Entry]) -> list[Merit]:
 def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple[int | None, float | None]:
     """The rank and the mark of `entry`, were it to stand in the field in place of `ranked`."""
     marks, grade = task.definition.marks, entry.grade
-    if grade["verdict"] == "invalid":
+    if grade["verdict"] not in ("pass", "fail"):
         return None, None
     if grade["verdict"] == "fail":
         return None, less_penalty(marks, failing_mark(task, grade), entry.days_late)
@@ -146,9 +156,13 @@ def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple
 
 def _flags(counted: Entry, earlier: Entry | None, own: list[Entry]) -> tuple[str, ...]:
     searched = sorted({str(entry.file) for entry in own if entry.grade.get("made_by") == "netgolf search"})
+    ungraded = sorted({str(entry.file) for entry in own if entry.grade["verdict"] == "ungraded"})
+    lost = earlier and "private" in earlier.grade and earlier.grade["verdict"] == "fail"
     return (
+        *([f"{UNGRADED}: {listed(ungraded, 3)}"] if ungraded else []),
         *(["missing"] if counted.file is None else []),
         *(["late"] if counted.days_late else []),
         *([f"marked on an earlier entry: {earlier.file}"] if earlier else []),
+        *(["that entry failed on the private rows"] if lost else []),
         *([f"{SEARCHED}: {listed(searched, 3)}"] if searched else []),
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from tabulate import tabulate
 
+from ..submissions.checks import shortfall
 from ..submissions.records import Record
 from ..tasks import Task
 from ..tasks.rules import goal
@@ -62,7 +63,7 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def _cells(task: Task, standing: Standing) -> dict[str, str]:
     grade = standing.grade
-    graded = grade["verdict"] != "invalid"
+    graded = grade["parameters"] is not None
     return {
         "rank": str(standing.rank or "-"),
         "student": standing.student.name,
@@ -80,10 +81,9 @@ def _cells(task: Task, standing: Standing) -> dict[str, str]:
 
 def _short_reason(grade: Record) -> str | None:
     """A failing grade's own reason tells a student what to do, and repeats what the table shows."""
-    broken = [f"{one['title']} must be {one['wanted']}" for one in grade["checks"] if one["status"] == "fail"]
-    return (
-        "; ".join(broken) + (" (inputs guessed)" if grade["guessed"] else "") if broken else grade["reason"]
-    )
+    if grade["verdict"] != "fail":
+        return grade["reason"] and str(grade["reason"])
+    return shortfall(grade) + (" (inputs guessed)" if grade["guessed"] else "")
 
 
 def _as_markdown(text: str) -> str:

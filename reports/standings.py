@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..submissions.checks import breaks_a_limit, private_check, shortfall
 from ..tasks import Task
 from .axes import count_axis, linear_axis
 from .look import render
@@ -25,6 +26,14 @@ class Row:
     grade: Mapping[str, Any]
     own: bool = False
     """Whether it is the reader's."""
+
+    @property
+    def private(self) -> Mapping[str, Any] | None:
+        return private_check(self.grade)
+
+    @property
+    def shortfall(self) -> str:
+        return shortfall(self.grade)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +59,7 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     points = sorted(
         (row.grade["parameters"], max(error(row.grade["train"]), error(row.grade["test"])), number)
         for number, row in enumerate(rows)
-        if row.grade["verdict"] != "invalid"
+        if row.grade["verdict"] in ("pass", "fail") and row.grade["test"] is not None
     )
     if not points:
         return None
@@ -69,7 +78,7 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     for size, miss, number in points:
         dot = Dot(rows[number], across.place(size), height(miss))
         dots.setdefault((round(dot.x * 2), round(dot.y), dot.row.grade["verdict"], dot.row.own), dot)
-        if miss < least:
+        if miss < least and _is_within_the_rules(dot.row):
             front, least = [*front, dot], miss
     label = "{:.4g}%" if task.metric.for_classes else "{:.5g}"
     scale = 100 if task.metric.for_classes else 1
@@ -85,6 +94,11 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
             if error(tick) > -1e-9
         ],
     }
+
+
+def _is_within_the_rules(row: Row) -> bool:
+    """Whether only its public scores decide its verdict."""
+    return not breaks_a_limit(row.grade) and not (row.private and row.private["status"] == "fail")
 
 
 def _drawing(grade: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@ import errno
 import os
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -36,4 +36,5 @@ def writing(path: Path, *, replace: bool = False) -> Iterator[Path]:
             error.filename = str(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # on a read-only disk this fails too, and would hide the cause
+            draft.unlink()

@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -106,3 +108,20 @@ def wait_for():
         pytest.fail("waited two minutes in vain")
 
     return wait
+
+
+@pytest.fixture
+def on_own_disk(tmp_path):
+    """Run a shell script that may mount folders, which nobody else sees. `netgolf` is a command in it."""
+    probe = ["unshare", "-rm", "mount", "-t", "tmpfs", "none", tmp_path]
+    if not shutil.which("unshare") or subprocess.run(probe).returncode:
+        pytest.skip("needs to mount a disk of its own")
+
+    def run(script):
+        start = f'netgolf() {{ "{sys.executable}" -m netgolf.cli "$@"; }}\n'
+        start += 'read_only() { mount --bind "$1" "$1" && mount -o remount,ro,bind "$1"; }\n'
+        done = subprocess.run(["unshare", "-rm", "sh", "-ec", start + script], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run

@@ -1,9 +1,10 @@
 """The JSON API. Each route gives a student only what is their own, or what the whole class may see."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from ...submissions.feeding import ENCODINGS
 from ...submissions.outputs import SCALINGS
 from ...tasks import UnusableTask
-from .assignment import Assignment, receipt
+from .assignment import Assignment
 from .desk import log
-from .handing_in import quota_left
+from .handing_in import Refused, quota_left
 from .live import Live, Server, SignedIn, rows_for
 from .roster import Member
 
@@ -23,7 +24,7 @@ class Problem(BaseModel):
 
 
 class Measured(BaseModel):
-    verdict: Literal["pass", "fail", "invalid"]
+    verdict: Literal["pass", "fail", "invalid", "disqualified"]
     parameters: int | None
     hidden_layers: list[int] | None
     train: float | None
@@ -42,6 +43,12 @@ class Receipt(Measured):
     days_late: int
     disqualified: str | None = Field(description="The instructor's reason.")
     reason: str | None
+    best: bool = Field(description="Whether it is the student's entry on the leaderboard.")
+    gives_mark: bool = Field(
+        description="It is the best, or an earlier one that earns more than a late best."
+    )
+    standing: list[str] = Field(description="Which entries count, and how they did on the private rows.")
+    outdated: bool = Field(description="Whether the task has changed since it was graded.")
 
 
 class Reply(Receipt):
@@ -60,6 +67,7 @@ class Place(Measured):
 
 class Leaderboard(BaseModel):
     final: bool
+    outdated: bool = Field(description="Whether some entries were graded before the task changed.")
     entries: list[Place]
 
 
@@ -69,8 +77,11 @@ class OpenTask(BaseModel):
     deadline: datetime | None = Field(description="With the student's extension.")
     closes: datetime | None = Field(description="The last moment for a late entry.")
     open: bool
+    released: bool = Field(description="Whether the final results are out.")
+    outdated: bool = Field(description="Whether some entries were graded before the task changed.")
     daily_quota: int
     quota_left: int
+    quota_renews: datetime
 
 
 def _problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
@@ -121,27 +132,30 @@ async def hand_in(task: str, request: Request, response: Response, live: Server,
     submission, new = await live.desk.take(request, task, member, browser=False)
     response.status_code = 201 if new else 200
     response.headers["Location"] = f"/api/submissions/{submission.id}"
-    terms = live.course.settings.tasks[task]
-    left = quota_left(live.course, task, member, datetime.now(UTC))
-    return Reply(**receipt(terms, submission), repeated=not new, quota_left=left)
+    left = quota_left(live.course, task, member, live.course.now())
+    receipt = await run_in_threadpool(live.receipt, submission)
+    return Reply(**receipt.to_json(), repeated=not new, quota_left=left)
 
 
 @api.get("/submissions")
 def own_submissions(live: Server, member: SignedIn, task: str | None = None) -> list[Receipt]:
     """Oldest first."""
-    tasks, own = live.course.settings.tasks, live.course.store.submissions(student=member.id, task=task)
-    return [Receipt(**receipt(tasks.get(one.task), one)) for one in own]
+    own = live.course.store.submissions(student=member.id, task=task)
+    return [Receipt(**one.to_json()) for one in live.boards.receipts(own)]
 
 
 @api.get("/submissions/{number}")
 def own_submission(number: int, live: Server, member: SignedIn) -> Receipt:
-    submission = live.own(number, member)
-    return Receipt(**receipt(live.course.settings.tasks.get(submission.task), submission))
+    return Receipt(**live.receipt(live.own(number, member)).to_json())
 
 
 @api.get("/submissions/{number}/file", response_class=FileResponse)
 def own_file(number: int, live: Server, member: SignedIn) -> Response:
     path = live.course.model_path(live.own(number, member))
+    if not path.is_file():
+        raise Refused(
+            404, "The server has lost this file. Send it again, which restores it and uses no quota."
+        )
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 
 
@@ -151,7 +165,7 @@ def tasks(live: Server, member: SignedIn) -> list[OpenTask]:
     found = []
     for name, terms in live.course.settings.tasks.items():
         try:
-            if terms.has_opened(datetime.now(UTC)):
+            if terms.has_opened(live.course.now()):
                 found.append(status(live, live.course.assignment(name), member))
         except UnusableTask as mistake:  # one that was added broken mustn't take the others with it
             log.error("%s", mistake)
@@ -159,13 +173,16 @@ def tasks(live: Server, member: SignedIn) -> list[OpenTask]:
 
 
 def status(live: Live, assignment: Assignment, member: Member) -> OpenTask:
-    now = datetime.now(UTC)
+    now = live.course.now()
     return OpenTask(
         name=assignment.name,
         title=assignment.task.definition.title or assignment.name,
         deadline=assignment.terms.deadline_for(member.id),
         closes=assignment.closes_for(member.id),
         open=assignment.is_open_for(member.id, now),
+        released=assignment.terms.released,
+        outdated=live.boards.view(assignment).outdated,
+        quota_renews=live.course.settings.day_of(now)[1],
         daily_quota=assignment.terms.daily_quota,
         quota_left=quota_left(live.course, assignment.name, member, now),
     )
@@ -181,6 +198,7 @@ def data(task: str, live: Server, member: SignedIn) -> Response:
 def leaderboard(task: str, live: Server, member: SignedIn) -> Leaderboard:
     """Each student's best entry, best first."""
     assignment = live.opened(task)
-    rows = rows_for(member, task, live.view(assignment))
+    view = live.boards.view(assignment)
+    rows = rows_for(member, task, view)
     entries = [Place(**row.grade, name=row.name, rank=row.rank, own=row.own) for row in rows]
-    return Leaderboard(final=assignment.terms.released, entries=entries)
+    return Leaderboard(final=assignment.terms.released, outdated=view.outdated, entries=entries)

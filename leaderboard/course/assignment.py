@@ -8,8 +8,7 @@ from typing import Any
 
 from ...tasks import Task
 from ...tasks.store import values_hash
-from ..entries import Entry, Student, days_late, invalid_record
-from ..likeness import FORMAT as FINGERPRINT_FORMAT
+from ..entries import Entry, Student, days_late
 from .settings import MOST_LATE_DAYS, Terms
 from .store import Submission
 
@@ -40,30 +39,18 @@ class Assignment:
         closes = self.closes_for(student)
         return self.terms.has_opened(now) and not self.terms.released and (not closes or now <= closes)
 
-    def entry(self, submission: Submission, student: Student) -> Entry:
-        late = lateness(self.terms, submission.student, submission.received)
-        if submission.disqualified is not None:
-            record = invalid_record(self.task, f"it was disqualified: {submission.disqualified}")
-            return Entry(student, record, submission.file, submission.id, late)
-        return Entry(student, submission.grade, submission.file, submission.id, late, submission.private)
+
+def entry_of(terms: Terms | None, submission: Submission, student: Student) -> Entry:
+    grade, late = submission.grade, lateness(terms, submission.student, submission.received)
+    if submission.disqualified is not None and grade["verdict"] != "invalid":
+        grade = {**grade, "verdict": "disqualified", "reason": f"disqualified: {submission.disqualified}"}
+    return Entry(student, grade, submission.file, submission.id, late, submission.private)
 
 
 def lateness(terms: Terms | None, student: str, received: datetime) -> int:
     """In days. It is never stored, so an extension can be given after the fact."""
     deadline = terms and terms.deadline_for(student)
     return days_late(received, deadline) if deadline else 0
-
-
-def receipt(terms: Terms | None, submission: Submission) -> dict[str, Any]:
-    """A submission as its author may see it."""
-    return {
-        "id": submission.id,
-        "received": submission.received.isoformat(),
-        "file": submission.file,
-        "days_late": lateness(terms, submission.student, submission.received),
-        "disqualified": submission.disqualified,
-        **submission.grade,
-    }
 
 
 def task_version(task: Task) -> str:
@@ -76,7 +63,7 @@ def task_version(task: Task) -> str:
         for part in task.rows
         for some in task.stretches(part, len(names))
     ]
-    return hashlib.sha256(repr((rules, columns, rows, FINGERPRINT_FORMAT)).encode()).hexdigest()[:20]
+    return hashlib.sha256(repr((rules, columns, rows, 1)).encode()).hexdigest()[:20]
 
 
 def amended(task: Task, **keys: Any) -> Task:

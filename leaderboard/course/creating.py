@@ -1,5 +1,6 @@
 """Making a course's folder, and adding a task to it."""
 
+import filecmp
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,12 +11,14 @@ from ...reports.disclosure import may_plot_rows
 from ...tasks import Task, copy_task
 from ...tasks.task_files import task_text
 from ..archives import UnusableInput
+from ..edited import EditedFiles
 from ..pseudonyms import new_key
+from ..public_folder import check_not_public
 from .assignment import amended
 from .database import create_database
 from .folder import DATABASE, FILES, SETTINGS, TASKS, TOKENS, Course
 from .roster import Member
-from .settings import Settings, Terms, zone_named
+from .settings import Settings, Terms, read_settings, zone_named
 from .tokens import tokens_csv
 
 COMMENTS = {
@@ -24,6 +27,7 @@ COMMENTS = {
     "requests_a_minute": ["For each student."],
 }
 NO_ZONE = '# time_zone = "Europe/Paris"    # of the times below, and of the midnight that renews quotas\n'
+TAKEN = "the course already has a task {}: give this one another name"
 TERMS = """
 [tasks.{key}]    # its rules and marks are in {file}
 # opens = 2030-01-10 09:00:00
@@ -56,7 +60,7 @@ def new_course(
         keys[key] = Settings.model_fields[key].default
     with drafting(folder) as draft:
         text = task_text(keys, COMMENTS) + ("" if time_zone else NO_ZONE)
-        text += "".join(_copied_in(task, draft) for task in tasks)
+        text += "".join(_terms(_copy_in(task, draft)) for task in tasks)
         (draft / SETTINGS).write_text(text, encoding="utf-8")
         create_database(draft / DATABASE, new_key())
         with Course(draft) as course:
@@ -66,12 +70,26 @@ def new_course(
 
 
 def add_task(course: Course, task: Task) -> str:
-    """Gives the name by which the course knows it. It is open until course.toml says otherwise."""
-    before = course.settings.tasks
-    table = _copied_in(task, course.folder)
-    with (course.folder / SETTINGS).open("a", encoding="utf-8") as file:
-        file.write(table)
-    [name] = course.settings.tasks.keys() - before.keys()
+    """Gives the name by which the course knows it. It is open until course.toml says otherwise.
+
+    What a removed task of that name left in tasks/ moves to edited/, if it differs.
+    """
+    course.store.check_writable()
+    listed, edited = read_settings(course.folder / SETTINGS).tasks, EditedFiles(course.folder)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=course.folder) as draft:
+        name = _copy_in(task, Path(draft))
+        if name in listed and (course.folder / TASKS / f"{name}.toml").exists():
+            raise UnusableInput(TAKEN.format(name))
+        # The task file comes last, as a running server reads it at once.
+        for new in sorted(Path(draft, TASKS).iterdir(), key=lambda path: path.suffix == ".toml"):
+            if (left := course.folder / TASKS / new.name).exists() and not filecmp.cmp(
+                left, new, shallow=False
+            ):
+                edited.take(left, Path(TASKS, left.name))
+            new.replace(left)
+    if name not in listed:
+        with (course.folder / SETTINGS).open("a", encoding="utf-8") as file:
+            file.write(_terms(name))
     return name
 
 
@@ -81,6 +99,7 @@ def drafting(folder: Path) -> Iterator[Path]:
     names = TASKS, FILES, TOKENS, SETTINGS, DATABASE  # the database comes last, as it marks a whole course
     if taken := [name for name in names if (folder / name).exists()]:
         raise UnusableInput(f"{folder / taken[-1]} exists, and is never replaced: choose another folder")
+    check_not_public(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as temporary:
         draft = Path(temporary)
@@ -92,17 +111,16 @@ def drafting(folder: Path) -> Iterator[Path]:
                 (draft / name).rename(folder / name)
 
 
-def _copied_in(task: Task, folder: Path) -> str:
-    """Gives the task's table for course.toml."""
+def _copy_in(task: Task, folder: Path) -> str:
+    """Gives the name by which the course knows it."""
     try:
         path, _ = copy_task(amended(task, plot_rows=may_plot_rows(task)), folder / TASKS, private=True)
     except FileExistsError:
-        raise UnusableInput(
-            f"the course already has a task {task.name}: give this one another name"
-        ) from None
-    key = (
-        path.stem
-        if path.stem.isascii() and "." not in path.stem
-        else json.dumps(path.stem, ensure_ascii=False)
-    )
-    return TERMS.format(key=key, file=f"{TASKS}/{path.name}", quota=Terms().daily_quota)
+        raise UnusableInput(TAKEN.format(task.name)) from None
+    return path.stem
+
+
+def _terms(name: str) -> str:
+    """A task's table for course.toml."""
+    key = name if name.isascii() and "." not in name else json.dumps(name, ensure_ascii=False)
+    return TERMS.format(key=key, file=f"{TASKS}/{name}.toml", quota=Terms().daily_quota)

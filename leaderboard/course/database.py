@@ -1,78 +1,72 @@
 """One SQLite file, shared by the server's threads and the instructor's commands."""
 
 import errno
+import os
+import shutil
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
+from ...tasks.files import writing
 from ..archives import UnusableInput
-
-VERSION = 1
-SCHEMA = f"""
-PRAGMA user_version = {VERSION};
-CREATE TABLE course (pseudonym_key TEXT NOT NULL);
-CREATE TABLE students (
-    id TEXT PRIMARY KEY,
-    name TEXT NOT NULL,
-    email TEXT NOT NULL,
-    token_hash TEXT NOT NULL UNIQUE,
-    edits INTEGER NOT NULL DEFAULT 0  -- how often a submission of theirs was added or changed
-);
-CREATE TABLE submissions (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    task TEXT NOT NULL,
-    student TEXT NOT NULL REFERENCES students,
-    received REAL NOT NULL,  -- seconds since 1970 in UTC
-    digest TEXT NOT NULL UNIQUE,  -- names the folder of its files
-    file TEXT NOT NULL,
-    bytes INTEGER NOT NULL,
-    declared TEXT NOT NULL,
-    disqualified TEXT,
-    task_version TEXT NOT NULL,
-    verdict TEXT NOT NULL,
-    merit BLOB NOT NULL,  -- lower for a better grade
-    place BLOB AS (CASE WHEN disqualified IS NULL AND verdict != 'invalid' THEN merit ELSE x'ff' END) STORED,
-    private REAL,
-    fingerprint BLOB,
-    grade TEXT NOT NULL
-);
-CREATE INDEX by_student ON submissions (student, task, received, verdict, bytes);
-CREATE INDEX by_task ON submissions (task);
-CREATE INDEX by_place ON submissions (task, student, place, id DESC, received, task_version);
-CREATE TRIGGER added AFTER INSERT ON submissions BEGIN
-    UPDATE students SET edits = edits + 1 WHERE id = new.student;
-END;
-CREATE TRIGGER edited AFTER UPDATE ON submissions BEGIN
-    UPDATE students SET edits = edits + 1 WHERE id = new.student;
-END;
-PRAGMA journal_mode = WAL;
-"""
+from .migrations import VERSION, migrate, version_of
 
 
 def create_database(path: Path, pseudonym_key: str) -> None:
     path.touch(0o600, exist_ok=False)
     with _as_os_errors(path), closing(sqlite3.connect(path)) as connection, connection:
-        connection.executescript(SCHEMA)
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("BEGIN")
+        migrate(connection)
         connection.execute("INSERT INTO course VALUES (?)", [pseudonym_key])
 
 
 class Database:
-    """Reading never waits for a writer. A failure of the disk is raised as an OSError."""
+    """Reading never waits for a writer. A failure of the disk is raised as an OSError.
+
+    An older schema is brought up to date, after a copy has been made beside it.
+    """
 
     def __init__(self, path: Path) -> None:
-        self._path = path.absolute()
+        self._path, self._folder = path.absolute(), path.parent
         self._idle: list[sqlite3.Connection] = []
         self._turn = threading.Lock()  # quicker than SQLite's own waiting, which sleeps
+        self._stand_in: tempfile.TemporaryDirectory[str] | None = None
+        files = [one for one in (path, path.with_name(f"{path.name}-wal")) if one.exists()]
+        if not all(os.access(one, os.W_OK) for one in (path.parent, *files)):
+            # Even reading makes a log, and an older schema must be migrated somewhere.
+            self._stand_in = tempfile.TemporaryDirectory()
+            self._path = Path(self._stand_in.name, path.name)
+            for one in files:
+                shutil.copyfile(one, self._path.with_name(one.name))
         # An ordinary connection would make a log, or fold one in, before the version is known.
-        look = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
-        with _as_os_errors(path), closing(self._open(look)) as connection:
-            [version] = connection.execute("PRAGMA user_version").fetchone()
-        if version != VERSION:
+        with (
+            _as_os_errors(path),
+            closing(self._open("mode=ro" if files[1:] else "immutable=1")) as connection,
+        ):
+            version = version_of(connection)
+        if not 0 < version <= VERSION:
             remedy = "upgrade netgolf" if version > VERSION else "restore a backup"
             raise UnusableInput(
-                f"{path} has schema version {version}, and this netgolf reads {VERSION}: {remedy}"
+                f"{path} has schema version {version}, and this netgolf reads up to {VERSION}: {remedy}"
+            )
+        if version < VERSION:
+            self._migrate()
+
+    def _migrate(self) -> None:
+        with self._transaction() as connection:
+            if (version := version_of(connection)) < VERSION:  # or another process was quicker
+                with writing(self._path.with_suffix(f".v{version}.db"), replace=True) as draft:
+                    self.copy_to(draft)
+                migrate(connection)
+
+    def check_writable(self) -> None:
+        if self._stand_in:
+            raise UnusableInput(
+                f"{self._folder} is read-only: copy it to where you can write, and use the copy"
             )
 
     @contextmanager
@@ -90,9 +84,13 @@ class Database:
             finally:
                 self._idle.append(connection)
 
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """One transaction, which is on the disk when the block ends."""
+        self.check_writable()
+        return self._transaction()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
         with self._turn, self.reading() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
@@ -106,6 +104,8 @@ class Database:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+        if self._stand_in:
+            self._stand_in.cleanup()
 
     def _open(self, how: str) -> sqlite3.Connection:
         return sqlite3.connect(

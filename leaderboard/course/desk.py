@@ -74,7 +74,7 @@ class Desk:
 
 
 def check_form_key(request: Request, form: FormData) -> None:
-    if not compare_digest(str(form.get(FORM_KEY)).encode(), form_key(request.state.session).encode()):
+    if not compare_digest(str(form.get(FORM_KEY)).encode(), form_key(request.state.secret).encode()):
         raise Refused(403, "This form is out of date or from another site: load the page again.")
 
 

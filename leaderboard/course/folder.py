@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Generic, Self, TypeVar
@@ -17,6 +18,11 @@ from .store import Store, Submission, find_member
 SETTINGS, DATABASE, TOKENS, TASKS, FILES = "course.toml", "course.db", "tokens.csv", "tasks", "files"
 Value = TypeVar("Value")
 OnMistake = Callable[[Exception], None]
+Clock = Callable[[], datetime]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
 
 
 class _Watched(Generic[Value]):
@@ -44,10 +50,13 @@ class Course:
     """Raises UnusableInput or UnusableTask for a mistake in its files.
 
     With `on_mistake`, a bad edit is reported there instead, and what was read before stays in force.
+    Deadlines, quotas and sign-ins go by `clock`.
     """
 
-    def __init__(self, folder: str | Path, on_mistake: OnMistake | None = None) -> None:
-        self.folder = Path(folder)
+    def __init__(
+        self, folder: str | Path, on_mistake: OnMistake | None = None, clock: Clock = system_clock
+    ) -> None:
+        self.folder, self.now = Path(folder), clock
         if not (self.folder / DATABASE).is_file():
             raise UnusableInput(f"{folder} is not a course, having no {DATABASE}: see netgolf course new")
         self.store = Store(self.folder / DATABASE)

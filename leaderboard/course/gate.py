@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import UTC, datetime
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -14,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .folder import Course
 from .handing_in import Refused
 from .roster import Member
-from .tokens import form_key, session_of
+from .tokens import form_key
 
 MAX_FORM_BYTES = 2**12
 """Of a request, apart from its files."""
@@ -37,7 +36,7 @@ class Gate:
     """Its methods are for the event loop's thread."""
 
     def __init__(self, course: Course) -> None:
-        self._course = course
+        self._course, self.now = course, course.now
         self._spent: dict[object, tuple[float, float]] = {}
         """For each sender, the share of a minute's requests that it had used, and when."""
         # Browsers share cookies among a host's ports, on which other courses may run.
@@ -46,15 +45,17 @@ class Gate:
     def admit(self, request: Request) -> None:
         """Notes the sender as `request.state.member`, or None. Raises Refused."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        session = session_of(token) if scheme.lower() == "bearer" else None
-        posting, api = request.method == "POST", is_for_api(request)
-        if not (session or (posting and api)):
-            session = request.cookies.get(self.cookie)
-        member = self._course.store.holder(session) if session else None
-        request.state.member, request.state.session = member, session
+        posting, api, store = request.method == "POST", is_for_api(request), self._course.store
+        secret = member = None
+        if scheme.lower() == "bearer":
+            member = store.holder_of_token(secret := token)
+        elif not (posting and api) and (secret := request.cookies.get(self.cookie)):
+            member = store.holder_of_cookie(secret, self._course.now())
+        request.state.member, request.state.secret = member, secret
         # Signing in is charged once its token is known, so no flood locks out those who share an address.
+        # A cookie that has ended is no guess at a token, and a whole class may come back with one.
         if not (posting and request.scope["path"] == "/sign-in"):
-            self.charge(request, member, 1 if session else STRANGERS_SHARE)
+            self.charge(request, member, 1 if member or scheme else STRANGERS_SHARE)
         if posting and not api and _is_cross_site(request):
             raise Refused(403, "This form was sent from another site. Use the course's own page.")
         request.state.upload_mib = self._course.settings.upload_mib if member else 0
@@ -83,6 +84,7 @@ class Gatekeeping:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request, arrived = Request(scope), 0
+        request.state.member = None
         announced = int(request.headers.get("content-length", 0))
         unread = bool(announced) or "transfer-encoding" in request.headers
 
@@ -101,7 +103,7 @@ class Gatekeeping:
                     message = await receive()
             except TimeoutError:
                 raise Refused(408, "The upload stalled, and was not handed in: send it again.") from None
-            request.state.received, unread = datetime.now(UTC), message.get("more_body", False)
+            request.state.received, unread = self._gate.now(), message.get("more_body", False)
             check(arrived := arrived + len(message.get("body", b"")))
             return message
 

@@ -5,6 +5,8 @@ import hashlib
 import math
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from io import BufferedIOBase
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from ...submissions import Declaration, UnreadableModel
+from ...submissions.errors import GradingFault
 from ...tasks import Task
 from ..archives import UnreadableFile, files_of
 from ..entries import Entry, Student, invalid_record
@@ -64,7 +67,9 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
     assignment, store = opened_assignment(course, name, upload.received), course.store
     digest, size = _digest(name, member, upload)
     if earlier := next(store.submissions(digest=digest), None):
-        # A reader that was killed from outside is no fault of the file's, and mustn't bar it for good.
+        if not course.model_path(earlier).exists():
+            _restore(course, earlier, upload)
+        # What is read may have grown since, or a limit have been raised.
         if earlier.grade["verdict"] == "invalid" and not assignment.terms.released:
             graded = graded_again(course, assignment.task, earlier)
             if graded.entry.grade["verdict"] != "invalid":
@@ -73,12 +78,9 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
         return next(store.submissions(digest=digest)), False
     _check_allowed(course, assignment, member, upload.received, size)
     folder = course.files_of(digest)
-    try:
+    with _removed_on_failure(folder):
         _write_durably(folder, upload.files)
         graded = _grade(assignment.task, folder / upload.model, member.student, upload.declared)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
     try:
         store.add(
             graded,
@@ -96,10 +98,34 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
     return next(store.submissions(digest=digest)), True
 
 
+def _restore(course: Course, lost: Submission, upload: Upload) -> None:
+    names = {upload.model: lost.file, f"{upload.model}.toml": f"{lost.file}.toml"}
+    with _removed_on_failure(folder := course.files_of(lost.digest)):
+        _write_durably(folder, {names.get(name, name): data for name, data in upload.files.items()})
+
+
+@contextmanager
+def _removed_on_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
 def graded_again(course: Course, task: Task, submission: Submission) -> Graded:
-    (path := course.model_path(submission)).stat()  # a lost file is an error, and not an invalid entry
+    """Raises GradingFault if its files are lost."""
+    if not (path := course.model_path(submission)).is_file():
+        raise GradingFault(lost_file(course, submission))
     student = Student(submission.student, submission.student)
     return _grade(task, path, student, Declaration.model_validate_json(submission.declared))
+
+
+def lost_file(course: Course, submission: Submission) -> str:
+    return (
+        f"{course.model_path(submission)} is lost: copy it back from a backup, "
+        "have the student send it again, or disqualify the submission"
+    )
 
 
 def _check_allowed(course: Course, assignment: Assignment, member: Member, now: datetime, size: int) -> None:
@@ -153,6 +179,7 @@ def _is_zip(name: str) -> bool:
 
 def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
     shutil.rmtree(folder, ignore_errors=True)  # left by a server that died before it stored the row
+    folder.parent.mkdir(0o700, exist_ok=True)
     folder.mkdir()
     for name, stream in files.items():
         with (folder / name).open("xb") as file:

@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 import threading
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -13,11 +12,12 @@ from ...reports import Row
 from ...tasks import Task, copy_task, export
 from ..site import public_rows
 from .assignment import Assignment
-from .board import Board, View
+from .board import Boards, View
 from .desk import Desk
 from .folder import Course
 from .gate import Gate
 from .handing_in import Refused, opened_assignment
+from .receipts import Receipt
 from .roster import Member
 from .store import Submission
 
@@ -25,17 +25,15 @@ from .store import Submission
 class Live:
     def __init__(self, course: Course) -> None:
         self.course, self.gate, self.desk = course, Gate(course), Desk(course)
-        self._boards: dict[str, Board] = {}
+        self.boards = Boards(course)
         self._handouts: dict[str, tuple[Task, Path]] = {}
         self._packing = threading.Lock()
 
     def opened(self, name: str) -> Assignment:
-        return opened_assignment(self.course, name, datetime.now(UTC))
+        return opened_assignment(self.course, name, self.course.now())
 
-    def view(self, assignment: Assignment) -> View:
-        if assignment.name not in self._boards:
-            self._boards[assignment.name] = Board(self.course)
-        return self._boards[assignment.name].view(assignment)
+    def receipt(self, submission: Submission) -> Receipt:
+        return next(self.boards.receipts([submission]))
 
     def own(self, number: int, member: Member) -> Submission:
         """Another student's is answered as one that doesn't exist."""
@@ -57,12 +55,7 @@ class Live:
 
 
 def rows_for(member: Member, task: str, view: View) -> list[Row]:
-    return public_rows(
-        view.standings,
-        view.names,
-        lambda one: f"/tasks/{task}/entries/{view.slugs[one.student.id]}",
-        member.id,
-    )
+    return public_rows(view.standings, view.aliases, lambda slug: f"/tasks/{task}/entries/{slug}", member.id)
 
 
 async def _live(request: Request) -> Live:

@@ -3,27 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from ...reports.look import render
 from ...tasks import TableHints
+from ...tasks.errors import listed
 from ...tasks.files import check_free
 from ..archives import RESULTS, UnusableInput
 from ..class_list import class_list
 from ..copies import Fingerprint
+from ..edited import EditedFiles
 from ..gradebooks import read_gradebook
 from ..grading import Graded
-from ..output import write_files
-from ..pseudonyms import pseudonyms
+from ..public_folder import contents, is_site, replace_public_folder
 from ..ranking import class_standings
 from ..results import Results
-from ..site import site_pages
-from ..standings import Standing
-from .assignment import Assignment
+from ..site import aliases, site_pages
+from .assignment import Assignment, entry_of
 from .board import Board
+from .disqualification import with_disqualifications
 from .folder import DATABASE, Course
-from .store import Submission
 
 
 def course_results(
@@ -40,65 +39,65 @@ def course_results(
     task, final = assignment.task, final or assignment.terms.released
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     _check_current(course, assignment)
-    submissions = list(course.store.submissions(task=name))
+    submissions = with_disqualifications(course, course.store.submissions(task=name))
     students = {member.id: member.student for member in course.store.members()}
     graded, barred = [], defaultdict(list)
     for one in submissions:
         fingerprint = Fingerprint.from_bytes(one.fingerprint) if one.fingerprint else None
-        graded.append(Graded(assignment.entry(one, students[one.student]), fingerprint))
+        graded.append(Graded(entry_of(assignment.terms, one, students[one.student]), fingerprint))
         if one.disqualified is not None:
-            barred[one.student].append(one)
+            barred[one.student].append(f"submission {one.id} disqualified: {one.disqualified}")
     standings = class_standings(task, graded, class_list(set(students.values()), book), final)
-    by_id = {one.id: one for one in submissions}
-    flagged = [
-        replace(one, flags=(*one.flags, *_disqualifications(one, barred[one.student.id], by_id)))
-        for one in standings
-    ]
+    flagged = [replace(one, flags=(*one.flags, *barred[one.student.id])) for one in standings]
     return Results(task, flagged, final, gradebook=book)
 
 
-def _disqualifications(
-    standing: Standing, barred: list[Submission], by_id: dict[int, Submission]
-) -> Iterator[str]:
-    """A file that is sent with another declaration is a new submission, so a barred network can come back."""
-    counted = [by_id[one.attempt] for one in (standing.entry, standing.earlier) if one and one.file]
-    for one in barred:
-        yield f"submission {one.id} disqualified: {one.disqualified}"
-        for other in counted:
-            if other.disqualified is None and one.fingerprint and other.fingerprint == one.fingerprint:
-                yield f"submission {other.id} counts, and is the same network as {one.id}"
+def publish(
+    course: Course, folder: str | Path, *, real_names: bool = False, replace: bool = False
+) -> Path | None:
+    """Replace `folder` by the pages of each task that has opened.
 
-
-def publish(course: Course, folder: str | Path, *, real_names: bool = False, replace: bool = False) -> Path:
-    """Write the pages of each task that has opened, and give the first page's path."""
+    Gives the folder within the course to which files of the user's were moved, if any were.
+    """
     folder = Path(folder)
+    if course.folder.resolve().is_relative_to(folder.resolve()):
+        raise UnusableInput(f"{folder} holds the course, which is not for the public: choose another folder")
     if secret := [name for name in (DATABASE, *RESULTS) if (folder / name).exists()]:
         raise UnusableInput(f"{folder} holds {secret[0]}, which is not for the public: choose another folder")
-    opened = [one for one in course.assignments() if one.terms.has_opened(datetime.now(UTC))]
+    if (taken := contents(folder)) and not is_site(folder):
+        raise UnusableInput(
+            f"{folder} would be replaced whole, but holds {taken[0].name} and no site of netgolf's: "
+            "choose a folder of its own"
+        )
+    check_free(taken, replace=replace)
+    opened = [one for one in course.assignments() if one.terms.has_opened(course.now())]
     if not opened:
         raise UnusableInput("no task has opened yet, so there is nothing to publish")
-    pages = dict(_pages(course, opened, real_names))
-    check_free((folder / name for name in pages), replace=replace)
-    write_files(folder, pages.items(), key="")  # this folder is public, and the key is not
-    return folder / "index.html"
+    replace_public_folder(folder, _pages(course, opened, real_names), edited := EditedFiles(course.folder))
+    return edited.folder if edited.folder.exists() else None
 
 
 def _pages(course: Course, opened: list[Assignment], real_names: bool) -> Iterator[tuple[str, str]]:
     names = {member.id: member.name for member in course.store.members()}
-    names = names if real_names else pseudonyms(course.store.pseudonym_key, names)
-    several = len(course.settings.tasks) > 1
+    shown, several = aliases(course.store.pseudonym_key, names, real_names), len(course.settings.tasks) > 1
     if several:
         yield "index.html", render("course-index.html", title=course.settings.title, assignments=opened)
     for assignment in opened:
         _check_current(course, assignment)
-        view = Board(course).view(assignment)
-        for path, page in site_pages(assignment.task, view.standings, names, final=assignment.terms.released):
+        for path, page in site_pages(
+            assignment.task,
+            Board(course).view(assignment).standings,
+            shown,
+            final=assignment.terms.released,
+            named=real_names,
+            course="../index.html" if several else None,
+        ):
             yield f"{assignment.name}/{path}" if several else path, page
 
 
 def _check_current(course: Course, assignment: Assignment) -> None:
     if outdated := course.store.outdated(assignment.name, assignment.version):
         raise UnusableInput(
-            f"{assignment.name} has changed since {outdated:,} of its submissions were graded: "
-            f"run netgolf course regrade {course.folder} {assignment.name}"
+            f"{assignment.name} has changed since {len(outdated):,} of its submissions were graded "
+            f"({listed(map(str, outdated), 5)}): run netgolf course regrade {course.folder} {assignment.name}"
         )

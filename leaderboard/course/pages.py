@@ -1,7 +1,5 @@
 """The pages that a student sees in a browser."""
 
-from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -12,13 +10,12 @@ from ...reports import Row, entry_page, leaderboard_page, task_page
 from ...reports.look import render
 from ...submissions.feeding import ENCODINGS
 from ...submissions.outputs import SCALINGS
-from ...tasks import Task
 from . import api
-from .assignment import lateness
-from .desk import check_form_key
+from .assignment import Assignment
 from .handing_in import Refused
 from .live import Live, Server, SignedIn, rows_for
-from .tokens import form_key, session_of
+from .sign_in import sign_in_page
+from .tokens import form_key
 
 HOME = {"Course": "/"}
 pages = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
@@ -29,80 +26,59 @@ def _nav(task: str) -> dict[str, str]:
     return HOME | {"Task": base, "Hand in": f"{base}/submissions", "Leaderboard": f"{base}/leaderboard"}
 
 
-def _personal(request: Request, live: Live) -> dict[str, Any]:
-    return {
+def _common(request: Request, live: Live, assignment: Assignment | None = None) -> dict[str, Any]:
+    """What every page of a signed-in student has, and every page of a task."""
+    values = {
         "settings": live.course.settings,
-        "now": datetime.now(UTC),
-        "form_key": form_key(request.state.session),
+        "now": live.course.now(),
+        "form_key": form_key(request.state.secret),
+        "nav": _nav(assignment.name) if assignment else HOME,
     }
+    return values | ({"status": api.status(live, assignment, request.state.member)} if assignment else {})
 
 
-def sign_in_page(live: Live, problem: str = "") -> str:
-    return render("course-sign-in.html", title=live.course.settings.title, problem=problem)
-
-
-def problem_page(message: str) -> str:
-    return render("course-problem.html", message=message, nav=HOME)
+def problem_page(request: Request, message: str) -> str:
+    task = request.path_params.get("task")
+    return render(
+        "course-problem.html",
+        message=message,
+        nav=HOME,
+        form_key=request.state.member and form_key(request.state.secret),
+        form=task and request.method == "POST" and _nav(task)["Hand in"],
+    )
 
 
 @pages.get("/")
 def home(request: Request, live: Server) -> str:
     if not (member := request.state.member):
-        return sign_in_page(live)
-    values = _personal(request, live)
-    return render(
-        "course-home.html", member=member, tasks=api.tasks(live, member), nav=HOME, here="Course", **values
-    )
-
-
-@pages.post("/sign-in")
-async def sign_in(request: Request, live: Server) -> Response:
-    async with request.form(max_files=0) as form:
-        session = session_of(str(form.get("token", "")))
-    member = live.course.store.holder(session)
-    live.gate.charge(request, member)
-    if not member:
-        raise Refused(401, "That token is wrong, or has been replaced.")
-    response = RedirectResponse("/", 303)
-    response.set_cookie(live.gate.cookie, session, secure=request.url.scheme == "https", httponly=True)
-    return response
-
-
-@pages.post("/sign-out")
-async def sign_out(request: Request, live: Server, member: SignedIn) -> Response:
-    async with request.form(max_files=0) as form:
-        check_form_key(request, form)
-    response = RedirectResponse("/", 303)
-    response.delete_cookie(live.gate.cookie)
-    return response
+        return sign_in_page(live, request)
+    tasks = api.tasks(live, member)
+    return render("course-home.html", member=member, tasks=tasks, here="Course", **_common(request, live))
 
 
 @pages.get("/tasks/{task}")
-def about(task: str, live: Server, member: SignedIn) -> str:
-    return _task_page(live.opened(task).task)
-
-
-@lru_cache(32)
-def _task_page(task: Task) -> str:
-    return task_page(task, public=True, template="course-task.html", nav=_nav(task.name), here="Task")
+def about(task: str, request: Request, live: Server, member: SignedIn) -> str:
+    assignment = live.opened(task)
+    values = _common(request, live, assignment)
+    return task_page(
+        assignment.task, public=True, show_marking=True, template="course-task.html", here="Task", **values
+    )
 
 
 @pages.get("/tasks/{task}/submissions")
 def history(task: str, request: Request, live: Server, member: SignedIn) -> str:
     assignment = live.opened(task)
-    view, own = live.view(assignment), live.course.store.submissions(student=member.id, task=task)
+    view, own = live.boards.view(assignment), live.course.store.submissions(student=member.id, task=task)
     return render(
         "course-hand-in.html",
         task=assignment.task,
-        status=api.status(live, assignment, member),
-        history=[(one, lateness(assignment.terms, member.id, one.received)) for one in own][::-1],
+        history=[*live.boards.receipts(own)][::-1],
         standing=view.standing_of(member.id),
         scalings=SCALINGS,
         encodings=ENCODINGS,
-        pseudonym=view.names[member.id],
-        nav=_nav(task),
+        pseudonym=view.aliases[member.id].name,
         here="Hand in",
-        **_personal(request, live),
+        **_common(request, live, assignment),
     )
 
 
@@ -114,44 +90,37 @@ async def hand_in(task: str, request: Request, live: Server, member: SignedIn) -
 
 @pages.get("/submissions/{number}")
 def grade(number: int, request: Request, live: Server, member: SignedIn) -> str:
-    submission = live.own(number, member)
-    assignment = live.opened(submission.task)
-    standing = live.view(assignment).standing_of(member.id)
-    counts = standing if standing and standing.entry.attempt == number else None
-    shown = counts.grade if counts and submission.disqualified is None else submission.grade
+    receipt = live.receipt(live.own(number, member))
+    assignment = live.opened(receipt.submission.task)
+    standing = live.boards.view(assignment).standing_of(member.id) if receipt.is_best else None
     return entry_page(
         assignment.task,
-        Row(submission.file, "", counts.rank if counts else None, shown),
+        Row(receipt.submission.file, "", standing.rank if standing else None, receipt.entry.grade),
         template="course-grade.html",
-        submission=submission,
-        days_late=lateness(assignment.terms, member.id, submission.received),
-        counts=bool(counts),
+        receipt=receipt,
         repeated="repeated" in request.query_params,
-        status=api.status(live, assignment, member),
-        settings=live.course.settings,
-        nav=_nav(submission.task),
+        **_common(request, live, assignment),
     )
 
 
 @pages.get("/tasks/{task}/leaderboard")
-def leaderboard(task: str, live: Server, member: SignedIn) -> str:
+def leaderboard(task: str, request: Request, live: Server, member: SignedIn) -> str:
     assignment = live.opened(task)
-    view = live.view(assignment)
     return leaderboard_page(
         assignment.task,
-        rows_for(member, task, view),
+        rows_for(member, task, live.boards.view(assignment)),
         final=assignment.terms.released,
         template="course-leaderboard.html",
-        outdated=view.outdated,
-        nav=_nav(task),
         here="Leaderboard",
+        **_common(request, live, assignment),
     )
 
 
 @pages.get("/tasks/{task}/entries/{slug}")
-def entry(task: str, slug: str, live: Server, member: SignedIn) -> str:
+def entry(task: str, slug: str, request: Request, live: Server, member: SignedIn) -> str:
     assignment = live.opened(task)
-    for row in rows_for(member, task, live.view(assignment)):
+    for row in rows_for(member, task, live.boards.view(assignment)):
         if row.link.rpartition("/")[2] == slug:
-            return entry_page(assignment.task, row, nav=_nav(task))
+            values = _common(request, live, assignment)
+            return entry_page(assignment.task, row, template="course-entry.html", **values)
     raise Refused(404, "There is no such entry on the leaderboard.")

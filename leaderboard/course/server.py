@@ -19,20 +19,23 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from threadpoolctl import threadpool_limits
 
+from ...submissions.errors import GradingFault
 from ...submissions.reading import readying_readers
 from ...tasks import UnusableTask
 from ..archives import UnusableInput
 from .api import api
 from .desk import LANES, log
-from .folder import Course
+from .folder import Clock, Course, system_clock
 from .gate import Gatekeeping, is_for_api
 from .handing_in import Refused
 from .live import Live
-from .pages import pages, problem_page, sign_in_page
+from .pages import pages, problem_page
+from .sign_in import sign_in_page, sign_in_routes
 
 SCRATCH, LOCK = ".scratch", ".serving"
 SECONDS_TO_FINISH = 30
 """For the uploads under way when the server is told to stop."""
+ENDED = "You were no longer signed in, so nothing was handed in. Sign in, and send it again."
 
 
 def serve(
@@ -40,9 +43,11 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     on_ready: Callable[[str], None] = lambda address: None,
+    clock: Clock = system_clock,
 ) -> None:
     """Run until interrupted. It takes over the process's temporary folder. Port 0 is any that is free."""
-    with Course(folder, _report_mistake) as course:
+    with Course(folder, _report_mistake, clock) as course:
+        course.store.check_writable()
         try:
             lock = filelock.FileLock(course.folder / LOCK).acquire(blocking=False)
         except filelock.Timeout:
@@ -55,7 +60,7 @@ def serve(
             with readying_readers(LANES):
                 live = Live(course)
                 for assignment in course.assignments():
-                    live.view(assignment)
+                    live.boards.view(assignment)
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             config = uvicorn.Config(
                 _app(live, lambda: on_ready(address)),
@@ -98,29 +103,31 @@ def _app(live: Live, on_ready: Callable[[], None]) -> FastAPI:
     app.state.live = live
     app.include_router(api)
     app.include_router(pages)
+    app.include_router(sign_in_routes)
     app.add_middleware(Gatekeeping, gate=live.gate, answer=_answer)
     for kind in (
         *(Refused, HTTPException, RequestValidationError, ClientDisconnect),
-        *(OSError, UnusableInput, UnusableTask),
+        *(OSError, GradingFault, UnusableInput, UnusableTask),
     ):
         app.add_exception_handler(kind, _answer)
     return app
 
 
 async def _answer(request: Request, error: Exception) -> Response:
-    refusal = _as_refusal(error)
+    refusal = _as_refusal(error, handing_in=request.scope["path"].endswith("/submissions"))
     message, status = str(refusal), refusal.status
     headers = refusal.headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {})
-    if is_for_api(request):
+    followed_a_link = request.method == "GET" and "text/html" in request.headers.get("accept", "")
+    if is_for_api(request) and not followed_a_link:
         return JSONResponse({"detail": message}, status, headers)
     # Someone else at a stranger's address may be the flood, and a right token gets through it.
     if status == 401 or (status == 429 and not request.state.member):
-        problem = message if request.method == "POST" else ""
-        return HTMLResponse(sign_in_page(request.app.state.live, problem), status, headers)
-    return HTMLResponse(problem_page(message), status, headers)
+        problem = message if request.scope["path"] == "/sign-in" else ENDED * (request.method == "POST")
+        return HTMLResponse(sign_in_page(request.app.state.live, request, problem), status, headers)
+    return HTMLResponse(problem_page(request, message), status, headers)
 
 
-def _as_refusal(error: Exception) -> Refused:
+def _as_refusal(error: Exception, handing_in: bool) -> Refused:
     match error:
         case Refused():
             return error
@@ -131,14 +138,17 @@ def _as_refusal(error: Exception) -> Refused:
         case ClientDisconnect():
             return Refused(400, "The upload was cut off.")
     log.error("a request failed: %s", error)
+    lost = ", so nothing was handed in and no quota was used" if handing_in else ""
+    if isinstance(error, GradingFault):
+        return Refused(
+            503,
+            f"The server failed to grade this, which is no fault of yours{lost}. "
+            "Send it again, and tell your instructor if that fails too.",
+        )
     if not isinstance(error, OSError):
         return Refused(503, "The course's files have a mistake: tell your instructor.")
     cause = "disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "disk is full or failing"
-    return Refused(
-        507,
-        f"The server's {cause}, so nothing was handed in and no quota was used. "
-        "Tell your instructor, and send it again.",
-    )
+    return Refused(507, f"The server's {cause}{lost}. Tell your instructor, and try again.")
 
 
 def _report_mistake(mistake: Exception) -> None:

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ...submissions import Declaration
@@ -18,9 +18,12 @@ from ..grading import Graded
 from ..standings import preference
 from .database import Database
 from .roster import Member
-from .tokens import new_token, session_of, stored_hash
+from .tokens import cookie_hash, new_cookie, new_token, token_hash
 
 MAX_ID = 2**63 - 1
+SESSION_LENGTH = timedelta(hours=24)
+MAX_SESSIONS = 20
+"""Of one student. Another sign-in ends the oldest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class Submission:
     """A Declaration as JSON: what the form said."""
     disqualified: str | None
     """The instructor's reason."""
+    task_version: str
     private: float | None
     fingerprint: bytes | None
     grade: Record
@@ -50,6 +54,9 @@ class Store(Database):
     def class_size(self) -> int:
         return int(self._value("SELECT count(*) FROM students"))
 
+    def edits_of(self, student: str) -> int:
+        return int(self._value("SELECT edits FROM students WHERE id = ?", student))
+
     def edits(self) -> dict[str, int]:
         """For each student, a number that rises whenever a submission of theirs is added or changed."""
         with self.reading() as database:
@@ -62,11 +69,38 @@ class Store(Database):
     def member(self, who: str) -> Member:
         return find_member(self.members(), who)
 
-    def holder(self, session: str) -> Member | None:
+    def holder_of_token(self, token: str) -> Member | None:
+        return self._member_where("token_hash = ?", token_hash(token))
+
+    def holder_of_cookie(self, cookie: str, now: datetime) -> Member | None:
+        condition = "id = (SELECT student FROM sessions WHERE cookie_hash = ? AND expires > ?)"
+        return self._member_where(condition, cookie_hash(cookie), now.timestamp())
+
+    def _member_where(self, condition: str, *values: object) -> Member | None:
         with self.reading() as database:
-            query = "SELECT id, name, email FROM students WHERE token_hash = ?"
-            row = database.execute(query, [stored_hash(session)]).fetchone()
+            row = database.execute(
+                f"SELECT id, name, email FROM students WHERE {condition}", values
+            ).fetchone()
         return row and Member(*row)
+
+    def sign_in(self, member: Member, now: datetime) -> str:
+        """Gives the cookie."""
+        cookie, expires = new_cookie(), (now + SESSION_LENGTH).timestamp()
+        with self.writing() as database:
+            oldest = "SELECT rowid FROM sessions WHERE student = ? ORDER BY expires DESC LIMIT -1 OFFSET ?"
+            database.execute(f"DELETE FROM sessions WHERE rowid IN ({oldest})", [member.id, MAX_SESSIONS - 1])
+            database.execute(
+                "INSERT INTO sessions VALUES (?, ?, ?)", [cookie_hash(cookie), member.id, expires]
+            )
+        return cookie
+
+    def sign_out(self, cookie: str) -> None:
+        with self.writing() as database:
+            database.execute("DELETE FROM sessions WHERE cookie_hash = ?", [cookie_hash(cookie)])
+
+    def sign_out_everywhere(self, member: Member) -> None:
+        with self.writing() as database:
+            database.execute("DELETE FROM sessions WHERE student = ?", [member.id])
 
     def enrol(self, members: Iterable[Member]) -> dict[Member, str]:
         """Gives the token of each who is new. It can't be had again."""
@@ -77,7 +111,7 @@ class Store(Database):
                 if plain(member.id) not in known:
                     known.add(plain(member.id))
                     tokens[member] = token = new_token()
-                    row = member.id, member.name, member.email, stored_hash(session_of(token))
+                    row = member.id, member.name, member.email, token_hash(token)
                     database.execute("INSERT INTO students VALUES (?, ?, ?, ?, 0)", row)
         return tokens
 
@@ -86,7 +120,8 @@ class Store(Database):
         token = new_token()
         with self.writing() as database:
             query = "UPDATE students SET token_hash = ? WHERE id = ?"
-            database.execute(query, [stored_hash(session_of(token)), member.id])
+            database.execute(query, [token_hash(token), member.id])
+            database.execute("DELETE FROM sessions WHERE student = ?", [member.id])
         return token
 
     def submissions(self, **equal: str | int | None) -> Iterator[Submission]:
@@ -112,10 +147,25 @@ class Store(Database):
             for number, seconds in rows:
                 yield number, datetime.fromtimestamp(seconds, UTC)
 
-    def outdated(self, task: str, task_version: str) -> int:
-        """How many submissions were graded for another version."""
-        query = "SELECT count(*) FROM submissions INDEXED BY by_place WHERE task = ? AND task_version != ?"
-        return int(self._value(query, task, task_version))
+    def disqualified(self, student: str, task: str) -> list[Submission]:
+        """Those that the instructor named."""
+        query = (
+            "SELECT id FROM submissions INDEXED BY disqualified "
+            "WHERE student = ? AND task = ? AND disqualified IS NOT NULL ORDER BY id"
+        )
+        with self.reading() as database:
+            numbers = database.execute(query, [student, task]).fetchall()
+        return [next(self.submissions(id=number)) for [number] in numbers]
+
+    def outdated(self, task: str, task_version: str) -> list[int]:
+        """The ids of those that were graded for another version, and could count."""
+        query = (
+            "SELECT id FROM submissions INDEXED BY by_place WHERE task = ? AND task_version != ? "
+            "AND id NOT IN "
+            "(SELECT id FROM submissions INDEXED BY disqualified WHERE disqualified IS NOT NULL)"
+        )
+        with self.reading() as database:
+            return sorted(number for [number] in database.execute(query, [task, task_version]))
 
     def quota_used(self, student: str, task: str, start: datetime, end: datetime) -> int:
         query = (

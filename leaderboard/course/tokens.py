@@ -1,8 +1,4 @@
-"""A student's secret, and what is derived from it.
-
-token -> session -> stored hash. A browser holds the session and the database the hash, and neither gives
-what comes before it. A token is random and long, so a quick hash is enough.
-"""
+"""A student's token and a browser's cookie. Both are random and long, so the database keeps a quick hash."""
 
 import hashlib
 import secrets
@@ -17,17 +13,21 @@ def new_token() -> str:
     return f"ng{secrets.token_hex(20)}"
 
 
-def session_of(token: str) -> str:
-    return _hash("session", token.strip())
+def new_cookie() -> str:
+    return secrets.token_hex(32)
 
 
-def stored_hash(session: str) -> str:
-    return _hash("stored", session)
+def token_hash(token: str) -> str:
+    return _hash("stored", _hash("session", token.strip()))
 
 
-def form_key(session: str) -> str:
+def cookie_hash(cookie: str) -> str:
+    return _hash("cookie", cookie)
+
+
+def form_key(secret: str) -> str:
     """What a form of ours carries, and one on another site can't know."""
-    return _hash("form", session)
+    return _hash("form", secret)
 
 
 def tokens_csv(tokens: Mapping[Member, str]) -> str:

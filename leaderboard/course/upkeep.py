@@ -2,51 +2,78 @@
 
 import shutil
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...submissions.errors import GradingFault
 from ...tasks import copy_task
 from ..archives import UnusableInput
 from ..grading import reader_pool
 from .creating import drafting
 from .folder import DATABASE, FILES, SETTINGS, TASKS, Course
-from .handing_in import graded_again
+from .handing_in import graded_again, lost_file
+from .store import Submission
+
+
+@dataclass
+class Report:
+    done: int = 0
+    changed: int = 0
+    """Verdicts."""
+    skipped: list[tuple[Submission, str]] = field(default_factory=list)
+    """Each with the cause."""
 
 
 def regrade(
     course: Course, name: str, on_progress: Callable[[int, int], None] = lambda done, total: None
-) -> tuple[int, int]:
-    """Grade a task's stored files again. Gives how many there are, and how many verdicts changed.
+) -> Report:
+    """Grade a task's stored files again. One that is lost, or that netgolf fails on, keeps its grade.
 
     The new grades replace the old all at once, so nobody sees a ranking that is half done.
     """
+    course.store.check_writable()
     assignment, submissions = course.assignment(name), list(course.store.submissions(task=name))
-    grades, changed = [], 0
+    grades, report = [], Report()
     with reader_pool() as pool:
-        work = pool.map(partial(graded_again, course, assignment.task), submissions)
-        for submission, graded in zip(submissions, work, strict=True):
-            grades.append((submission.id, graded))
-            changed += graded.entry.grade["verdict"] != submission.grade["verdict"]
-            on_progress(len(grades), len(submissions))
+        work = [pool.submit(graded_again, course, assignment.task, one) for one in submissions]
+        for done, (submission, future) in enumerate(zip(submissions, work, strict=True), 1):
+            try:
+                grades.append((submission.id, graded := future.result()))
+            except GradingFault as fault:
+                report.skipped.append((submission, str(fault)))
+            else:
+                report.done += 1
+                report.changed += graded.entry.grade["verdict"] != submission.grade["verdict"]
+            on_progress(done, len(submissions))
     course.store.replace_grades(grades, assignment.task, assignment.version)
-    return len(grades), changed
+    return report
 
 
-def back_up(course: Course, folder: str | Path) -> int:
-    """Write a course folder that needs nothing else, without tokens.csv. Gives its number of submissions."""
+def back_up(course: Course, folder: str | Path) -> Report:
+    """Write a course folder that needs nothing else, without tokens.csv. A lost file's grade is kept."""
     folder = Path(folder)
     if any(folder.resolve().is_relative_to((course.folder / own).resolve()) for own in (TASKS, FILES)):
         raise UnusableInput(f"{folder} is among what would be copied: choose another folder")
-    assignments, count = course.assignments(), 0
+    assignments, report = course.assignments(), Report()
     with drafting(folder) as draft:
         shutil.copyfile(course.folder / SETTINGS, draft / SETTINGS)
-        shutil.copytree(course.folder / TASKS, draft / TASKS, dirs_exist_ok=True)
+        _copy_contents(course.folder / TASKS, draft / TASKS)
         for assignment in assignments:  # which may since have been made to extend a file elsewhere
             copy_task(assignment.task, draft / TASKS, private=True, replace=True)
         course.store.copy_to(draft / DATABASE)
         with Course(draft) as copy:
             # A row is stored only after its files, and those never change.
             for submission in copy.store.submissions():
-                shutil.copytree(course.files_of(submission.digest), copy.files_of(submission.digest))
-                count += 1
-    return count
+                if course.model_path(submission).is_file():
+                    _copy_contents(course.files_of(submission.digest), copy.files_of(submission.digest))
+                    report.done += 1
+                else:
+                    report.skipped.append((submission, lost_file(course, submission)))
+    return report
+
+
+def _copy_contents(source: Path, target: Path) -> None:
+    """Without their permissions, so that the copy of a read-only backup can be served."""
+    target.mkdir(exist_ok=True)
+    for path in source.iterdir():
+        (_copy_contents if path.is_dir() else shutil.copyfile)(path, target / path.name)

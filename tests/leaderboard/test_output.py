@@ -1,9 +1,13 @@
 import csv
 import json
+import os
 import re
 import shutil
+import sys
 from datetime import datetime
+from itertools import count
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -81,8 +85,24 @@ def test_pseudonyms_last_from_run_to_run_and_travel_with_the_folder(sign_task, s
 
 def test_no_two_students_share_a_pseudonym_or_a_file():
     assert len(set(pseudonyms("key", map(str, range(20_000))).values())) == 20_000
-    stems = file_stems(dict(enumerate(["Zoë", "zoe", "zoe 2", "李", "明", "../x", "NUL"])))
-    assert list(stems.values()) == ["zoe", "zoe-2", "zoe-2-2", "student", "student-2", "x", "nul-2"]
+    stems = file_stems({name: name for name in ["Zoë", "zoe", "zoe 2", "李", "Иван Й", "../x", "NUL", "!"]})
+    assert [re.sub("_[0-9a-f]{8}$", "_tag", stem) for stem in stems.values()] == [
+        *["zoe_tag", "zoe_tag", "zoe-2", "李", "иван-й", "x", "nul_tag", "student"]
+    ]
+    assert len(set(stems.values())) == len(stems)
+
+
+def test_a_named_students_address_and_feedback_stay_theirs_whoever_joins(sign_task, model_bytes, zipped):
+    def written(*names):
+        zipped({f"{name}.h5": model_bytes(units) for units, name in enumerate(names)}, "class.zip")
+        index = rank(sign_task(), "class.zip").write("out", real_names=True, replace=True)
+        links = re.findall(r'scope="row"><a href="(.*?)">(.*?)<', index.read_text(encoding="utf-8"))
+        for link, name in links:
+            assert f"<h1>{name} " in (index.parent / unquote(link)).read_text(encoding="utf-8")
+        return set(links)
+
+    assert written("王芳", "Zoë") < written("李明", "zoe", "王芳", "Zoë")
+    assert "Feedback for 王芳" in Path("out/feedback/王芳.txt").read_text(encoding="utf-8")
 
 
 def test_equals_are_not_listed_in_the_order_of_their_real_names(sign_task, model_bytes, zipped):
@@ -139,7 +159,8 @@ def test_no_file_that_the_user_made_or_changed_is_lost(sign_task, source):
     results.write("out", real_names=True)
     results.write("out", real_names=True, replace=True)
     assert not Path("out/edited").exists()
-    mine = ["marks.csv", "pseudonyms.csv", "site/entries/quillane.html"]  # replaced, new, and taken away
+    [page] = Path("out/site/entries").glob("quillane*")
+    mine = ["marks.csv", "pseudonyms.csv", f"site/entries/{page.name}", "site/copy of index.html"]
     for name in mine:
         Path("out", name).write_text(f"my {name}")
     results.write("out", replace=True)
@@ -158,6 +179,64 @@ def test_feedback_lists_the_files_passed_over_and_explains_a_mark_from_an_earlie
     zipped({f"{early}a.h5": model_bytes(1), f"{late}b.h5": model_bytes(), f"{late}c.txt": b""}, "class.zip")
     rank(sign_task("marks.late_penalty = 10"), "class.zip", deadline=datetime(2030, 1, 2)).write("out")
     feedback = Path("out/feedback/ann.txt").read_text(encoding="utf-8")
-    assert f"Mark: 100 of 100\nThe mark is for {early}a.h5" in feedback
+    assert f"Mark: 100 of 100\nYour best entry, {late}b.h5, is ranked, but it was late." in feedback
+    assert f"Your mark comes from {early}a.h5" in feedback
     assert f"Files passed over: {late}c.txt" in feedback
     assert "already taken off" not in feedback
+
+
+@pytest.mark.parametrize(("first", "before"), [(0, "nothing"), (1, "pseudonyms"), (2, "names")])
+def test_a_run_that_is_killed_at_any_step_leaves_a_whole_site_and_nothing_for_the_next(
+    sign_task, source, first, before
+):
+    results, sites = rank(sign_task(), source), {}
+    for named in True, False:
+        results.write(f"whole{named}", real_names=named)
+        Path(f"whole{named}/site/CNAME").write_text("mine")
+        sites[named] = text_of(f"whole{named}/site")
+
+    def dies_at(step):
+        """Whether a run with real names was still going at that change to the disk."""
+        if not (child := os.fork()):
+            steps = count()
+            changes = {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "open"}
+            sys.addaudithook(
+                lambda event, what: (
+                    event in changes and "out/" in str(what[0]) and next(steps) == step and os._exit(9)
+                )
+            )
+            try:
+                results.write("out", real_names=True, replace=True)
+            finally:
+                os._exit(0)
+        return os.waitpid(child, 0)[1] != 0
+
+    for step in count(first, 3):
+        shutil.rmtree("out", ignore_errors=True)
+        if before != "nothing":
+            shutil.copytree(f"whole{before == 'names'}", "out")
+        if not dies_at(step):
+            break
+        if before != "nothing" and Path("out/site").exists():
+            assert text_of("out/site") in sites.values()
+        results.write("out", replace=True)
+        if before == "nothing":
+            Path("out/site/CNAME").write_text("mine")
+        assert text_of("out") == text_of("wholeFalse")
+    assert step > 30
+
+
+def test_a_full_disk_leaves_the_run_before_and_a_read_only_home_stops_nothing(source, sign_task, on_own_disk):
+    sign_task()
+    done = on_own_disk("""
+        mkdir -p home disk; read_only home; mount -t tmpfs -o size=300k none disk
+        netgolf rank made.toml class.zip --out disk/out
+        cp -r disk/out before
+        head -c 1000000 /dev/zero > disk/filler || truncate -s -60K disk/filler
+        netgolf rank made.toml class.zip --out disk/out --names --force || cp -r disk/out after
+    """)
+    assert "No space left" in done.stderr.splitlines()[-1]
+    assert "pseudonyms.key can't be kept (Read-only file system)" in done.stderr
+    for folder in "before", "after":
+        Path(folder, ".netgolf-results.json").unlink()
+    assert text_of("after") == text_of("before")

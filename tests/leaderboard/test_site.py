@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from netgolf.leaderboard import rank
-from netgolf.leaderboard.site import public_rows
+from netgolf.leaderboard.site import aliases, public_rows
 from netgolf.reports import leaderboard_page
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -41,7 +41,7 @@ def site(results):
 
 
 def names(page):
-    return page.locator(".standings tbody th").all_inner_texts()
+    return page.locator(".standings tbody th a").all_inner_texts()
 
 
 def test_the_table_sorts_and_its_links_open_by_keyboard_alone(page, site):
@@ -112,9 +112,33 @@ def test_it_works_below_a_path_on_a_web_server(page, site):
 
 
 def test_a_reader_can_have_their_own_row_marked(page, results):
-    shown = {one.student.id: one.student.name for one in results.standings}
+    shown = aliases("key", {one.student.id: one.student.name for one in results.standings}, real_names=True)
     page.set_content(
         leaderboard_page(results.task, public_rows(results.standings, shown, lambda _: "#", "al"))
     )
-    assert page.locator("tr[aria-current] th").all_inner_texts() == ["al (you)"]
+    assert page.locator("tr[aria-current] th").inner_text().splitlines()[0] == "al (you)"
     assert page.locator("circle.own").count() == 1
+
+
+def test_a_phone_shows_both_winners_why_each_failed_and_the_private_scores(
+    page, sign_task, model_bytes, zipped
+):
+    models = {"al": model_bytes(2), "bo": model_bytes(2), "cy": model_bytes(1, (5, -50)), "di": model_bytes()}
+    files = {f"{name}.h5": data for name, data in models.items()}
+    files |= {f"{name}.toml": f'scaling = "none"\nepochs = {9000 if name == "di" else 9}' for name in models}
+    zipped(files, "class.zip")
+    results = rank(sign_task('split.private = ["0-35"]'), "class.zip", final=True)
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.goto(results.write("out", real_names=True).absolute().as_uri())
+    assert "al · bo" in page.locator(".tiles").inner_text()
+    assert "had to be at least 80.00%" in page.locator("main").inner_text()
+    rows = dict(zip(names(page), page.locator(".standings tbody tr").all_inner_texts(), strict=True))
+    assert "private accuracy must be at least 80.00%" in rows["cy"]
+    assert f"{results.standings[2].grade['private']:.2%}" in rows["cy"]
+    assert "epochs must be at most" in rows["di"]
+    assert page.locator(".front line").first.get_attribute("x1") == page.locator(
+        "circle.first"
+    ).get_attribute("cx")
+    assert not page.evaluate(
+        "[...document.querySelectorAll('section')].some(s => s.scrollWidth > s.clientWidth)"
+    )

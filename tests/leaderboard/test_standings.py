@@ -1,10 +1,11 @@
 import random
+import re
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
-from netgolf.leaderboard import Entry, Student, standings_of
+from netgolf.leaderboard import Entry, Results, Student, standings_of
 from netgolf.leaderboard.entries import days_late, missing_entry
 from netgolf.leaderboard.private import private_bar, standard_error
 from netgolf.tasks import UnusableTask, load_task
@@ -153,3 +154,12 @@ def test_adding_an_entry_never_lowers_that_students_mark(sign_task, by):
             entries.append(entry(name, verdict, chance.randint(1, 6), score, days_late=late))
             before, marks = marks.get(name), {who: mark for who, _, mark in outcome(task, entries)}
             assert before is None or marks[name] >= before
+
+
+def test_a_file_that_netgolf_failed_on_withholds_that_students_mark_and_no_other(sign_task):
+    entries = [entry("ann", "pass", 9, 0.9), entry("ann", "ungraded"), entry("bo", "pass", 20, 0.9)]
+    entries += [entry("cy", "invalid", attempt=1), entry("cy", "ungraded")]
+    assert outcome(sign_task(), entries) == [("ann", 1, None), ("bo", 2, 60), ("cy", None, None)]
+    results = Results(sign_task(), standings_of(sign_task(), entries))
+    assert results.standings[2].grade["verdict"] == "ungraded"
+    assert re.fullmatch(r"No mark yet, as netgolf failed.*: ann, cy", results.notices()[0])

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -104,6 +104,13 @@ class Student:
     def send(self, data, name="model.h5", files=(), **fields):
         files = [("model", (name, data)), *files]
         return self.request("POST", "/api/tasks/{task}/submissions", files=files, data=fields)
+
+    def sign_in(self):
+        """The student as a browser, with its cookies and the key that its forms carry."""
+        browser = replace(self, token=None)
+        reply = browser.request("POST", "/sign-in", data={"token": self.token}, allow_redirects=False)
+        home = browser.get("/", cookies=(cookies := dict(reply.cookies)))
+        return browser, cookies, re.search(r'name="form_key" value="(\w+)"', home.text)[1]
 
     def history(self):
         return self.get("/api/submissions").json()

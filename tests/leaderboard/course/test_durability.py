@@ -5,6 +5,7 @@ NETGOLF_KILLS=100 runs the first test at full length.
 
 import os
 import random
+import re
 import resource
 import shutil
 import sqlite3
@@ -110,7 +111,7 @@ def test_a_disk_that_is_really_full_does_the_same(own_class, model_bytes, tmp_pa
 def test_a_newer_database_is_refused_untouched(netgolf, private_task, command):
     new_course("course", [private_task], [])
     with closing(sqlite3.connect("course/course.db")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 99")
 
     def contents():
         return {path: path.is_file() and path.read_bytes() for path in Path("course").rglob("*")}
@@ -147,3 +148,29 @@ def test_a_backup_taken_under_load_serves_by_itself_elsewhere(live, ann, own_cla
     ann.server.process.terminate()
     ann.server.process.wait()
     assert not Path("restored/course.db-wal").exists()
+
+
+def test_a_lost_file_stops_neither_a_backup_nor_a_regrade_and_can_be_sent_again(
+    own_class, model_bytes, netgolf
+):
+    live = own_class()
+    ann = live.enrol("Ann")
+    live.server.start()
+    ann.send(model_bytes(), "first.h5"), ann.send(model_bytes(2))
+    shutil.rmtree(next(live.folder.glob("files/*/first.h5")).parent)
+    live.task_file.write_text(live.task_file.read_text() + "\n[limits]\nepochs = 200\n")
+    backup, regrade = (
+        netgolf("course backup course --out copy --json"),
+        netgolf("course regrade course made --json"),
+    )
+    assert (backup.json["submissions"], regrade.json["regraded"]) == (1, 1)
+    for result in backup, regrade:
+        assert result.json["skipped"] == [1]
+        assert re.search(f"Submission 1 to made by {ann.member.id} .*first.h5 is lost", result.stderr)
+    assert [(one["verdict"], one["outdated"]) for one in ann.history()] == [("pass", True), ("pass", False)]
+    assert "(1)" in netgolf("course standings course made", status=2).stderr
+    assert ann.get("/api/submissions/1/file").status_code == 404
+    assert ann.send(model_bytes(), "renamed.h5").json()["id"] == 1
+    assert netgolf("course regrade course made --json").json["skipped"] == []
+    netgolf("course regrade copy made"), netgolf("course disqualify copy 1 --reason lost")
+    assert netgolf("course standings copy made --json").json["entries"][0]["parameters"] == 9

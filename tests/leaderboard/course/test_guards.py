@@ -14,18 +14,6 @@ PUBLIC = ["/", "/api/tasks", "/api/submissions", "/api/tasks/{task}/leaderboard"
 PUBLIC += ["/tasks/{task}/submissions", "/tasks/{task}/leaderboard"]
 
 
-def sign_in(student):
-    """The student as a browser with their cookie, and the key that its forms carry."""
-    browser = replace(student, token=None)
-    reply = browser.request("POST", "/sign-in", data={"token": student.token}, allow_redirects=False)
-    cookies = dict(reply.cookies)
-    return (
-        browser,
-        cookies,
-        re.search(r'name="form_key" value="(\w+)"', browser.get("/", cookies=cookies).text)[1],
-    )
-
-
 def test_a_student_sees_nothing_of_another_but_a_pseudonym_and_figures(live, ann, bob, model_bytes):
     numbers = [bob.send(data, "byrne-secret.h5").json()["id"] for data in (model_bytes(), b"broken")]
     live.enrol("Cy Byrne").send(model_bytes(), columns="byrne")
@@ -50,8 +38,8 @@ def test_without_a_token_there_is_only_the_sign_in_page(live, ann, model_bytes):
     number = ann.send(model_bytes()).json()["id"]
     for stranger in live.stranger, replace(ann, token=ann.token[:-1]):
         for path in [*PUBLIC[1:], "/api/tasks/{task}/data", f"/api/submissions/{number}/file"]:
-            reply = stranger.get(path)
-            assert (reply.status_code, live.task in reply.text) == (401, False)
+            reply, made_up = stranger.get(path), replace(stranger, task="made-up").get(path)
+            assert (reply.status_code, reply.text) == (401, made_up.text.replace("made-up", live.task))
         assert stranger.send(model_bytes(2)).status_code == 401
     assert "Sign in" in live.stranger.get("/").text
 
@@ -101,13 +89,13 @@ def test_a_token_reaches_no_log_no_address_and_no_file_of_the_server(live, ann, 
 
 
 def test_a_form_from_another_site_does_nothing(ann, bob, model_bytes):
-    browser, cookies, key = sign_in(ann)
+    browser, cookies, key = ann.sign_in()
 
     def post(path="/tasks/{task}/submissions", key=key, **headers):
         options = {"files": {"model": model_bytes()}, "data": {"form_key": key}, "allow_redirects": False}
         return browser.request("POST", path, cookies=cookies, headers=headers, **options).status_code
 
-    assert post(key=None) == post(key=sign_in(bob)[2]) == 403
+    assert post(key=None) == post(key=bob.sign_in()[2]) == 403
     assert (
         post(Origin="http://127.0.0.1:1")
         == post(Origin="null")

@@ -11,7 +11,6 @@ from netgolf.leaderboard import UnusableInput
 from netgolf.leaderboard.course.folder import Course
 from netgolf.leaderboard.course.roster import read_roster
 from netgolf.leaderboard.course.settings import read_settings
-from netgolf.leaderboard.course.tokens import session_of
 
 ROSTERS = {
     "plain": ("Name ; Email\nZoë Li; zoe@x.edu\n\nZoë Li;ZOE@x.edu", "zoe@x.edu", "Zoë Li"),
@@ -139,7 +138,7 @@ def test_a_new_course_gives_each_token_once_to_a_file_that_only_its_owner_reads(
     rows = list(csv.DictReader(written.splitlines()))
     assert [row["name"] for row in rows] == ["'=Ann()", "Bob"]
     with Course("golf") as course:
-        assert [course.store.holder(session_of(row["token"])).id for row in rows] == ["a@x.edu", "b@x.edu"]
+        assert [course.store.holder_of_token(row["token"]).id for row in rows] == ["a@x.edu", "b@x.edu"]
     assert rows[0]["token"] not in printed + Path("golf/course.db").read_text("latin-1")
     if os.name == "posix":
         assert not any(
