@@ -6,7 +6,6 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from ..tasks.files import writing
 from ..tasks.schema import Strict
 from .archives import RESULTS_MARKER, UnusableInput
 
@@ -26,7 +25,9 @@ class Manifest(Strict):
 
     def save(self, folder: Path, drafts: Path) -> None:
         (draft := drafts / RESULTS_MARKER).touch(0o600)
-        draft.write_text(self.model_dump_json(exclude=None if self.outgoing else {"outgoing"}), encoding="utf-8")
+        draft.write_text(
+            self.model_dump_json(exclude=None if self.outgoing else {"outgoing"}), encoding="utf-8"
+        )
         draft.replace(folder / RESULTS_MARKER)
 
 

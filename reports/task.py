@@ -1,6 +1,7 @@
 """The page that describes a task. Every figure and plot of its table comes from the training rows."""
 
 import math
+from functools import lru_cache
 from itertools import combinations
 from typing import Any
 
@@ -31,6 +32,7 @@ def task_page(
     return render(template, task=task, data=data, show_marking=show_marking or not public, **more)
 
 
+@lru_cache(32)  # a server shows it to every student
 def _data(task: Task, guarded: bool) -> dict[str, Any]:
     columns = [task.definition.columns[name] for name in (*task.columns, task.target.name)]
     table = task.values("train", [column.name for column in columns], task.sample("train", MOST_ROWS))

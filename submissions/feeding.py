@@ -22,7 +22,10 @@ from .outputs import SCALINGS, Reading, possible_readings
 
 ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
-HOW_TO_DECLARE = "as columns, encoding and scaling in a file MODEL.toml beside the model"
+HOW_TO_DECLARE = (
+    "as columns, encoding and scaling in a file MODEL.toml beside the model, "
+    "or in the Columns, Encoding and Scaling fields of a course's form"
+)
 
 
 @dataclass(frozen=True, eq=False)

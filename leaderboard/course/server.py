@@ -1,5 +1,6 @@
 """The course server: one process, which needs nothing but the course's folder."""
 
+import asyncio
 import errno
 import gc
 import shutil
@@ -20,7 +21,7 @@ from starlette.requests import ClientDisconnect
 from threadpoolctl import threadpool_limits
 
 from ...submissions.errors import GradingFault
-from ...submissions.reading import readying_readers
+from ...submissions.reading import readying_readers, stop_grading
 from ...tasks import UnusableTask
 from ..archives import UnusableInput
 from .api import api
@@ -33,8 +34,10 @@ from .pages import pages, problem_page
 from .sign_in import sign_in_page, sign_in_routes
 
 SCRATCH, LOCK = ".scratch", ".serving"
-SECONDS_TO_FINISH = 30
+SECONDS_TO_FINISH = 25
 """For the uploads under way when the server is told to stop."""
+SECONDS_TO_ANSWER = 2
+"""After that, to tell those whose grades were stopped."""
 ENDED = "You were no longer signed in, so nothing was handed in. Sign in, and send it again."
 
 
@@ -69,10 +72,19 @@ def serve(
                 access_log=False,  # an address may hold anything, even a token that a student pasted there
                 server_header=False,
                 ws="none",
-                timeout_graceful_shutdown=SECONDS_TO_FINISH,
+                timeout_graceful_shutdown=SECONDS_TO_FINISH + SECONDS_TO_ANSWER,
             )
             with threadpool_limits(1):  # the graders already keep every core busy
-                uvicorn.Server(config).run([listener])
+                try:
+                    _Server(config).run([listener])
+                finally:  # a second Ctrl-C skips the orderly end
+                    stop_grading()
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(SECONDS_TO_FINISH, stop_grading)
+        await super().shutdown(sockets)
 
 
 def _listening(host: str, port: int) -> socket.socket:
@@ -95,6 +107,7 @@ def _app(live: Live, on_ready: Callable[[], None]) -> FastAPI:
         gc.freeze()  # or a request now and then would wait for a pass over all that is loaded
         on_ready()
         yield
+        stop_grading()
         live.desk.close()
         live.course.store.close()  # here, since uvicorn ends the process with the signal that stopped it
 

@@ -8,6 +8,7 @@ import random
 import re
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
 import time
@@ -174,3 +175,19 @@ def test_a_lost_file_stops_neither_a_backup_nor_a_regrade_and_can_be_sent_again(
     assert netgolf("course regrade course made --json").json["skipped"] == []
     netgolf("course regrade copy made"), netgolf("course disqualify copy 1 --reason lost")
     assert netgolf("course standings copy made --json").json["entries"][0]["parameters"] == 9
+
+
+def test_sigterm_stops_a_grade_that_outlasts_the_grace_and_stores_nothing(own_class, model_bytes, wait_for):
+    live = own_class()
+    impatient = "from netgolf.leaderboard.course import server; server.SECONDS_TO_FINISH = 0.1"
+    live.server.program = ["-c", impatient + type(live.server)(live.folder, faulty_readers=True).program[1]]
+    ann = live.enrol("Ann")
+    live.server.start()
+    with ThreadPoolExecutor(1) as pool:
+        reply = pool.submit(ann.send, model_bytes(), "hang.h5")
+        wait_for((live.folder / "hang").exists)
+        live.server.process.terminate()
+        assert live.server.process.wait() == -signal.SIGTERM
+    assert (reply.result().status_code, "no fault of yours" in reply.result().text) == (503, True)
+    assert stored(live.folder) == {}
+    assert not list(live.folder.glob("files/*"))
