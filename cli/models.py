@@ -98,6 +98,7 @@ def predict(
     with using(file):
         from ..submissions import Declaration, predict_table, read_model
         from ..tasks import load_task
+        from ..tasks.errors import listed
 
         hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
         result = predict_table(
@@ -105,6 +106,9 @@ def predict(
         )
     if result.feed and result.feed.guessed:
         say(f"Guessed on the training rows: {result.feed}.", aside=True)
+    if result.unseen:
+        words = (f"{listed(map(repr, words))} in {name}" for name, words in result.unseen.items())
+        say(f"Categories that the model doesn't know, taken as missing: {'; '.join(words)}.", aside=True)
     if result.filled:
         say(f"Missing cells, given the training rows' usual value: {result.filled:,}", aside=True)
     if as_json:

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 from ..submissions import Card
 from ..tasks import Column, Task, UnusableTask
-from ..tasks.blocks import MISSING, cell_text
-from ..tasks.cells import category_of
+from ..tasks.blocks import cell_text
+from ..tasks.cells import Unlisted
 from ..tasks.errors import listed
 from ..tasks.frames import as_frame, read_rows
 from ..tasks.text import plain
@@ -61,22 +61,12 @@ def with_labels(task: Task, classes: Sequence[Any]) -> Task:
 
 def network_inputs(frame: pd.DataFrame, card: Card) -> np.ndarray:
     """A category that `fit` never saw counts as missing, or a rare one would break cross-validation."""
-    named = {plain(name): name for name in frame.columns}
-    known = {column.name: _known(frame[named[plain(column.name)]], column) for column in card.columns}
+    unlisted: Unlisted = {}
     with as_value_errors():
-        return card.encoder(read_rows(pd.DataFrame(known, copy=False), card.columns))
-
-
-def _known(cells: "pd.Series[Any]", column: Column) -> "pd.Series[Any]":
-    words = {cell: cell_text(cell) for cell in cells.dropna().unique()} if column.categories else {}
-    unseen = [
-        c for c, word in words.items() if plain(word) not in MISSING and category_of(column, word) is None
-    ]
-    if not unseen:
-        return cells
-    warnings.warn(
-        f"{column.name} had no {listed(repr(words[cell]) for cell in unseen)} in fit, so the commonest "
-        "category stands in",
-        stacklevel=2,
-    )
-    return cells.astype(object).mask(cells.isin(unseen))
+        values = read_rows(frame, card.columns, unlisted)
+    for name, words in unlisted.items():
+        warnings.warn(
+            f"{name} had no {listed(map(repr, words))} in fit, so the commonest category stands in",
+            stacklevel=2,
+        )
+    return card.encoder(values)

@@ -34,14 +34,14 @@ class Card(Strict):
 
     @classmethod
     def of(cls, task: Task, form: InputForm, made_by: str, epochs: int, recipe: dict[str, Any]) -> Self:
-        encoder = task.encoder(form)
+        encoder = task.public_encoder(task.encoder(form))
         return cls(
             made_by=made_by,
             task=task.name,
             columns=encoder.columns,
             fills=encoder.fills,
             encoding=form.encoding,
-            target=task.target,
+            target=task.public_column(task.target.name),
             table=tuple(task.definition.columns),
             epochs=epochs,
             recipe=recipe,

@@ -10,7 +10,7 @@ import numpy as np
 from ..engine import Network
 from ..engine.layers import Scale
 from ..tasks import Encoder, Encoding, InputForm, Scaler, Task
-from ..tasks.cells import category_of
+from ..tasks.categories import category_of
 from ..tasks.errors import listed
 from ..tasks.sizes import stretches
 from ..tasks.text import plain
@@ -146,9 +146,8 @@ def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
             continue
         order = [category_of(column, word) for word in words]
         if None in order or len(set(order)) < len(order) or not order:
-            offered = (
-                f"each of {listed(column.categories)} once" if column.categories else "none: it holds numbers"
-            )
+            shown = task.public_column(column.name).categories
+            offered = f"each of {listed(shown)} once" if shown else "none: it holds numbers"
             raise ValueError(f"categories.{column.name} lists {listed(words)}, and should list {offered}")
         public = np.concatenate([task.values(part, [column.name])[:, 0] for part in ("train", "test")])
         if lacking := [
@@ -164,6 +163,9 @@ def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
 
 
 def _own_scaler(task: Task, encoder: Encoder, declared: Declaration) -> Scaler:
+    shown = task.public_encoder(encoder).names
+    inputs = dict(zip([*shown, *encoder.names], encoder.names * 2, strict=True))
+
     def numbers(key: str, given: PerInput | None, usual: float) -> np.ndarray:
         if isinstance(given, tuple):
             if len(given) != len(encoder.names):
@@ -171,13 +173,11 @@ def _own_scaler(task: Task, encoder: Encoder, declared: Declaration) -> Scaler:
             return np.array(given)
         by_name: dict[str, float] = {}
         for spelt, number in (given or {}).items():
-            if (name := spelt if spelt in encoder.names else task.form([spelt]).columns[0]) in by_name:
+            if (name := inputs.get(spelt) or task.form([spelt]).columns[0]) in by_name:
                 raise ValueError(f"{key} names {name} twice: keep one")
             by_name[name] = number
         if unknown := set(by_name) - set(encoder.names):
-            raise ValueError(
-                f"{key} names {listed(sorted(unknown))}, but the inputs are {listed(encoder.names)}"
-            )
+            raise ValueError(f"{key} names {listed(sorted(unknown))}, but the inputs are {listed(shown)}")
         return np.array([by_name.get(name, usual) for name in encoder.names])
 
     scaler = Scaler(numbers("offset", declared.offset, 0), numbers("scale", declared.scale, 1))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine import Activate, Network
 from ..tasks import Column, Scaler, Scaling, Task
-from ..tasks.cells import category_of
+from ..tasks.categories import category_of
 from ..tasks.errors import listed
 from .declaration import Declaration
 from .errors import UnreadableModel

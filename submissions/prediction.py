@@ -7,9 +7,11 @@ from typing import IO, Any
 import numpy as np
 
 from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
+from ..tasks.cells import Unlisted, mistake
+from ..tasks.numerals import is_date
 from ..tasks.sizes import stretches
-from ..tasks.tables import read_table
-from ..tasks.text import csv_line, printable
+from ..tasks.tables import TOTALS, read_table
+from ..tasks.text import csv_line, plain
 from .card import Card
 from .declaration import Declaration
 from .errors import UnreadableModel
@@ -27,7 +29,9 @@ class Predictions:
     answers: np.ndarray | None = None
     """A class number or a predicted value for each row."""
     filled: int = 0
-    """How many cells were missing, and took the training rows' usual value."""
+    """How many cells were missing or unseen, and took the training rows' usual value."""
+    unseen: dict[str, list[str]] = field(default_factory=dict)
+    """By column, the words that are none of its categories."""
 
     def to_json(self) -> dict[str, Any]:
         if self.target is None or self.answers is None:
@@ -45,7 +49,7 @@ class Predictions:
         columns = [(f"output_{number}", "%.7g", cells) for number, cells in enumerate(self.outputs.T)]
         if self.target and self.answers is not None:
             if self.target.categories:
-                labels = np.array([csv_line([printable(word)]) for word in self.target.categories], object)
+                labels = np.array([csv_line([word]) for word in self.target.categories], object)
                 columns[:0] = ("prediction", "%s", labels[self.answers]), ("class", "%d", self.answers)
             else:
                 columns = [("prediction", "%.8g", self.answers)]
@@ -80,11 +84,23 @@ def predict_table(
         return _raw(model, Path(path), hints)
     own = feed.form.columns
     layouts = [own, table, [name for name in table if name != target.name]]
-    values = read_table(
-        Path(path), feed.encoder.columns, [names for names in layouts if set(own) <= set(names)], hints=hints
-    )
+    layouts = [names for names in layouts if set(own) <= set(names)]
+    unlisted: Unlisted = {}
+    values = read_table(Path(path), feed.encoder.columns, layouts, hints=hints, unlisted=unlisted)
+    for column in feed.encoder.columns:
+        _refuse_damage(path, column, unlisted.get(column.name, {}))
     outputs = feed.outputs(model, values)
-    return Predictions(outputs, feed, target, feed.reading.answers(outputs), int(np.isnan(values).sum()))
+    filled, unseen = int(np.isnan(values).sum()), {name: list(words) for name, words in unlisted.items()}
+    return Predictions(outputs, feed, target, feed.reading.answers(outputs), filled, unseen)
+
+
+def _refuse_damage(path: str | Path, column: Column, unseen: dict[str, str]) -> None:
+    """What a spreadsheet has made of a range, or added below the rows, is no new category."""
+    for word, where in unseen.items():
+        if is_date(word) and not any(map(is_date, column.categories)):
+            raise UnreadableTable(f"{path}: {where} {mistake(column, word)}")
+        if plain(word).rstrip(":") in TOTALS:
+            raise UnreadableTable(f"{path}: {where} looks like a row of totals: remove it")
 
 
 def _own_feed(model: Model, card: Card) -> Feed:

@@ -6,16 +6,19 @@ from functools import partial
 import numpy as np
 
 from .blocks import MISSING, Cells
-from .columns import BLANK, Column
+from .categories import Spellings, spellings_of
+from .columns import Column
 from .errors import UnreadableTable, listed
 from .hints import TableHints, option
 from .numerals import is_date, number, readings
-from .text import as_cell, plain
+from .text import plain, unquoted
 
 LARGEST = float(np.finfo(np.float32).max)
-TRUTH = ({"no", "false", "n", "0"}, {"yes", "true", "y", "1"})
 DATE_REMEDY = "If a spreadsheet made it of a range such as 10-14, retype it with the column formatted as text"
 _WHICH_MARK = f"say which with {option('decimal', 'point or comma')}"
+
+Unlisted = dict[str, dict[str, str]]
+"""By column: each word that is none of its categories, and where it first stood."""
 
 
 class CellReader:
@@ -23,11 +26,15 @@ class CellReader:
 
     Whether "1,250" is a little over one depends on the table's other numbers. So `read` leaves such cells
     open, and `finish` settles them in the arrays that it has filled, or objects.
+
+    A word that is none of its column's categories is refused, unless there is an `unlisted` to note it in.
+    It then gives NaN.
     """
 
-    def __init__(self, hints: TableHints, delimiter: str, unit: str) -> None:
+    def __init__(self, hints: TableHints, delimiter: str, unit: str, unlisted: Unlisted | None) -> None:
+        self._unlisted = unlisted
         self._given, self._delimiter, self._unit = hints.decimal, delimiter, unit
-        self._missing = missing_words(hints)
+        self._missing = MISSING | set(map(plain, hints.missing))
         self._missing_numbers = [n for word in hints.missing if (n := number(word)) is not None]
         self._sure: dict[str, str] = {}  # where each decimal mark first showed beyond doubt
         self._doubtful: dict[str, str] = {}  # where each mark first stood that may part thousands
@@ -39,11 +46,11 @@ class CellReader:
         if numbers is not None and not (np.abs(numbers) > LARGEST).any():
             out[:] = self._blanked(numbers)
             return
-        positions, (words, which) = _positions(column), cells.distinct()
+        spellings, (words, which) = spellings_of(column), cells.distinct()
         firsts = np.unique(which, return_index=True)[1].tolist()
         pairs = [
             self._read_cell(
-                column, positions, word, partial(place, word, self._unit, lines[first], column.name)
+                column, spellings, word, partial(place, word, self._unit, lines[first], column.name)
             )
             for word, first in zip(words, firsts, strict=True)
         ]
@@ -88,16 +95,21 @@ class CellReader:
         return np.where(np.isin(numbers, self._missing_numbers), np.nan, numbers)
 
     def _read_cell(
-        self, column: Column, positions: dict[object, int], cell: str, where: Callable[[], str]
+        self, column: Column, spellings: Spellings, cell: str, where: Callable[[], str]
     ) -> tuple[float, float]:
         """The cell's value if the table's decimal mark is a point, and if it is a comma."""
-        if (word := plain(cell)) in self._missing and word not in positions:
+        if (word := plain(cell)) in self._missing and word not in spellings.exact:
             return np.nan, np.nan
-        if positions and (position := _position(positions, cell)) is not None:
+        if column.categories and (position := spellings.position(cell)) is not None:
             return position, position
+        if plain(cell := unquoted(cell)) in self._missing:
+            return np.nan, np.nan
+        if column.categories and self._unlisted is not None:
+            self._unlisted.setdefault(column.name, {}).setdefault(cell.strip(), where())
+            return np.nan, np.nan
         found = {} if column.categories else readings(cell)
         if not found:
-            raise UnreadableTable(f"{where()} {_mistake(column, cell)}")
+            raise UnreadableTable(f"{where()} {mistake(column, cell)}")
         if self._given:
             if self._given not in found:
                 raise UnreadableTable(
@@ -115,43 +127,13 @@ class CellReader:
         return values[0], values[-1]
 
 
-def missing_words(hints: TableHints) -> set[str]:
-    return MISSING | set(map(plain, hints.missing))
-
-
 def place(cell: str, unit: str, line: int, column: str) -> str:
     return f"{cell[:40]!r} ({unit} {line}, column {column})"
 
 
-def _mistake(column: Column, cell: str) -> str:
+def mistake(column: Column, cell: str) -> str:
     wrong = f"is none of {listed(column.categories)}" if column.categories else "is not a plain number"
     if is_date(cell):
         return f"{wrong}, but a date. {DATE_REMEDY}"
     remedy = "write one of these" if column.categories else "write it like -12.5, without units"
     return f"{wrong}: {remedy}, or if it marks a missing cell, give {option('missing', 'WORD')}"
-
-
-def category_of(column: Column, word: str) -> int | None:
-    """The position of the category that a word stands for, as it would in a table."""
-    return _position(_positions(column), word)
-
-
-def _position(positions: dict[object, int], cell: str) -> int | None:
-    return positions.get(plain(cell), positions.get(number(cell)))
-
-
-def _positions(column: Column) -> dict[object, int]:
-    """Each way to write a category: its word, the number that the word is, or its ordinal code."""
-    words = [plain(category) for category in column.categories]
-    positions: dict[object, int] = {}
-    for spellings in TRUTH if len(words) == 2 else ():
-        if len(named := [position for position, word in enumerate(words) if word in spellings]) == 1:
-            positions |= dict.fromkeys(spellings - {"0", "1"}, named[0])
-    if BLANK in words:
-        positions.update(dict.fromkeys(MISSING, words.index(BLANK)))
-    if not column.codes_clash:
-        positions.update({code: position for position, code in enumerate(column.ordinals)})
-    positions.update(column.numbers.items())
-    positions.update({plain(as_cell(word)): position for position, word in enumerate(column.categories)})
-    positions.update({word: position for position, word in enumerate(words)})
-    return positions

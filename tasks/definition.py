@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_validator, model_validator
 
@@ -40,6 +40,8 @@ class Data(TableHints):
     """Of its parsed values, which recognises the same table however it was saved."""
     hashed_rows: Count | None = None
     """How many of the first rows `values_sha256` covers, if not all."""
+    unlisted: Literal["refused", "missing"] = "refused"
+    """What becomes of a word that is none of its input column's categories."""
 
     @model_validator(mode="after")
     def _names_a_table(self) -> Self:

@@ -2,20 +2,23 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import IO
+from typing import IO, Any
 
-from .blocks import Block, Record, Source
+from .blocks import Block, Record, Source, filled
 from .errors import UnreadableTable
-from .headers import Names, best_header, named
+from .headers import Names, best_header, named, numbered
+from .numerals import number
 from .sizes import HEAD_ROWS, MAX_LINE
 
 DELIMITERS = ",\t;|"
 CHARACTERS_AT_ONCE = 2**24
 WORTH_ARROW = 2**20
 """Characters. Fewer are parsed sooner than Arrow is imported."""
+_CELL = re.compile(r"('[^']*'|[^\0]*)\0")
 
 
 class TextSource(Source):
@@ -42,6 +45,15 @@ class TextSource(Source):
             lines = io.StringIO(stretch, newline="").readlines()
             yield from self._blocks_of(self._records(chain(lines, self._lines()), len(lines)), width)
 
+    def _blocks_of(self, records: Iterable[Record], width: int) -> Iterator[Block]:
+        whole = ((line, self._rejoined(row) if len(row) > width else row) for line, row in records)
+        return super()._blocks_of(whole, width)
+
+    def _rejoined(self, row: list[str]) -> list[str]:
+        """A row with too many cells may have had delimiters between single quotes."""
+        joint = self.delimiter.strip() + " "
+        return [cell.replace("\0", joint) for cell in _CELL.findall("\0".join(row) + "\0")]
+
     def _lines(self) -> Iterator[str]:
         for line in iter(partial(self._text.readline, MAX_LINE), ""):
             if len(line) == MAX_LINE:
@@ -52,7 +64,7 @@ class TextSource(Source):
 
     def _records(self, lines: Iterable[str], enough: int | None = None) -> Iterator[Record]:
         # Strict, or a quote that is never closed would swallow the rows after it.
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        reader = _reader(lines, self.delimiter, strict=True)
         before = self._ended
         try:
             for row in reader:
@@ -70,21 +82,42 @@ class TextSource(Source):
             ) from None
 
 
+def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
+    """Where spaces part the cells, so does any run of spaces and tabs."""
+    lines = (line.replace("\t", " ") for line in lines) if delimiter == " " else lines
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
 def _delimiter(head: list[str], names: Names) -> str:
     """The delimiter that shows most of the wanted names, or else that splits most lines alike."""
 
-    def merit(delimiter: str) -> tuple[int, int, bool]:
+    def split(delimiter: str) -> list[list[str]]:
         try:
-            rows = [row for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if row]
+            return [row for row in _reader(head, delimiter) if row]
         except csv.Error:  # a cell too long to be one
-            rows = []
+            return []
+
+    def merit(delimiter: str) -> tuple[int, int, bool]:
+        rows = split(delimiter)
         header = rows[best_header(rows, names)] if rows else []
         shown, widths = len(named(header, names)), [len(row) for row in rows]
         alike = map(widths.count, {len(header)} if shown else set(widths) - {1})
         # In a tie the commas are decimal commas.
         return shown, max(alike, default=0), delimiter not in ", "
 
-    # Spaces part cells, as in NumPy's savetxt, only where nothing else does and the names call for it.
-    if not set(DELIMITERS) & set("".join(head)) and (len(names) > 1 or merit(" ")[0] > merit(",")[0]):
-        return " "
+    def widths(delimiter: str) -> set[int]:
+        return {filled(row) for row in split(delimiter)} - {0, 1}
+
+    # Spaces part cells, as in NumPy's savetxt, only where nothing else does.
+    present = set(DELIMITERS) & set("".join(head))
+    if present == {"\t"} and len(widths(" ")) == 1 < len({len(row) for row in split("\t")} - {1}):
+        return " "  # columns aligned with as many tabs as it takes
+    if not present:
+        if len(names) > 1 or merit(" ")[0] > merit(",")[0]:
+            return " "
+        last = next((row for row in reversed(split(" ")) if filled(row)), [])
+        is_called_for = set(names) & set(numbered(filled(last))[1:])
+        has_numbers = any(number(cell) is not None for cell in last) and number(" ".join(last)) is None
+        if not merit(",")[0] and (is_called_for or has_numbers):
+            return " "
     return max(DELIMITERS, key=merit)

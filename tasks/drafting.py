@@ -1,7 +1,8 @@
 """From an unknown table to a task's columns, values and split."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from .blocks import Source, filled
-from .cells import missing_words
-from .columns import BLANK, Column
+from .categories import category_of, positions_in, renumbered
+from .columns import BLANK, Column, in_order
 from .errors import UnreadableTable, UnusableTask, did_you_mean, listed
-from .headers import header_place, numbered
+from .headers import header_cells, header_place, named, numbered
 from .hints import TableHints, option
 from .metrics import METRICS
 from .numerals import number
@@ -22,10 +23,10 @@ from .row_lists import entries
 from .screening import useless
 from .splitting import row_hashes, split_rows
 from .store import values_hash
-from .survey import Tally, Unfit, has_numbered_classes, typed
+from .survey import Tally, Unfit, coded, has_numbered_classes, spellings, typed
 from .tables import below_titles, body, is_header, parse
 from .task_files import column_keys
-from .text import plain
+from .text import plain, unquoted
 
 _UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")
 
@@ -76,32 +77,75 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
     columns = dict(sorted((columns | {aim: target_column}).items()))
     with open_source() as source:
         values = parse(source, start, len(names), columns, hints)
-    taken, reasons = _screened(columns, values, {aim, *kept})
-    if sum(taken) < 2:
-        why = [*left_out, *reasons][:5]
-        raise UnusableTask(" ".join([f"no column is left from which to predict {names[aim]}.", *why]))
-    values = values if all(taken) else values.T[taken].T
-    kept_columns = list(compress(columns.values(), taken))
-    split, of_repeats = _split(kept_columns, values, target_column, choices)
+
+    def without(reasons: dict[int, str]) -> tuple[dict[int, Column], np.ndarray]:
+        left_out.extend(
+            f"{names[at]} {why}, and is left out. --keep takes it." for at, why in reasons.items()
+        )
+        if len(columns) - len(reasons) < 2:
+            raise UnusableTask(
+                " ".join([f"no column is left from which to predict {names[aim]}.", *left_out[:5]])
+            )
+        taken = [place not in reasons for place in columns]
+        return dict(compress(columns.items(), taken)), values.T[taken].T if reasons else values
+
+    columns, values = without(_useless(columns, values, {aim, *kept}))
+    split, of_repeats = _split(list(columns.values()), values, target_column, choices)
+    unlisted = []
+    if "private" in split:
+        public = np.delete(np.arange(len(values)), split["private"])
+        columns, values = without(_useless(columns, values, {aim, *kept}, public))
+        unlisted = _forget_private_categories(columns, values, public)
+    data = hints.given() | ({"unlisted": "missing"} if unlisted else {})
     keys = {
         "target": names[aim],
         "metric": choices.metric or ("accuracy" if target_column.categories else "rmse"),
-        "data": hints.given() | {"rows": len(values), "values_sha256": values_hash(values)},
-        "columns": column_keys(kept_columns),
+        "data": data | {"rows": len(values), "values_sha256": values_hash(values)},
+        "columns": column_keys(list(columns.values())),
         "split": {part: entries(rows) for part, rows in split.items()},
     }
-    return Draft(keys, values, [*left_out, *reasons, *notes, *of_repeats])
+    return Draft(keys, values, [*left_out, *_of_categories(columns.values(), unlisted), *notes, *of_repeats])
 
 
-def _screened(columns: dict[int, Column], values: np.ndarray, kept: set[int]) -> tuple[list[bool], list[str]]:
-    """Whether each column is taken, and a note on each that isn't."""
-    taken, notes = [], []
+def _useless(
+    columns: dict[int, Column], values: np.ndarray, kept: set[int], public: np.ndarray | None = None
+) -> dict[int, str]:
+    """By place, why a column is to be left out: for all its rows, or else for its `public` ones."""
+    reasons = {}
     for (place, column), cells in zip(columns.items(), values.T, strict=True):
-        may_identify = not column.categories and len(columns) > 2
-        why = None if place in kept else useless(column.name, cells, may_identify=may_identify)
-        notes += [f"{column.name} {why}, and is left out. --keep takes it."] if why else []
-        taken.append(not why)
-    return taken, notes
+        may_identify = public is None and not column.categories and len(columns) > 2
+        shown = cells if public is None else cells[public]
+        if place not in kept and (why := useless(column.name, shown, may_identify=may_identify)):
+            reasons[place] = why if public is None else f"{why} outside the private rows"
+    return reasons
+
+
+def _forget_private_categories(
+    columns: dict[int, Column], values: np.ndarray, public: np.ndarray
+) -> list[str]:
+    """Make each column anew of the categories that public rows have. Gives those in which others occurred."""
+    changed = []
+    for (place, column), cells in zip(columns.items(), values.T, strict=True):
+        shown = positions_in(cells[public]) if column.categories else []
+        if 0 < len(shown) < len(column.categories):
+            columns[place] = anew = coded(column.name, tuple(column.categories[at] for at in shown))
+            changed += [column.name] if len(shown) < len(positions_in(cells)) else []
+            cells[:] = renumbered(cells, [category_of(anew, word) for word in column.categories])
+    return changed
+
+
+def _of_categories(columns: Collection[Column], unlisted: list[str]) -> list[str]:
+    blank = [column for column in columns if BLANK in column.categories]
+    notes = {
+        "These hold one word or nothing, and are read as ticked or not": [
+            column.name for column in blank if len(column.categories) == 2
+        ],
+        f"In these, a cell that is empty or says NA or the like is a category of its own, {BLANK}": [
+            column.name for column in blank if len(column.categories) > 2
+        ],
+        "In these, categories that only private rows have are not listed, and count as missing": unlisted,
+    }
+    return [f"{note}: {listed(names)}." for note, names in notes.items() if names]
 
 
 def _split(
@@ -136,13 +180,13 @@ def _header(source: Source, target: str, hints: TableHints) -> tuple[list[str], 
     if at is None:
         start, width = below_titles(source)
         return numbered(width), start
-    line, row = source.head[at]
-    names = [" ".join(cell.split()) for cell in row[: filled(row)]]
+    line = source.head[at][0]
+    names = [" ".join(unquoted(cell).split()) for cell in header_cells(source, at)]
     if not (source.has_header or hints.header_line):
         below_full_row = len(names) > 2 and any(
             filled(r) == len(names) and all(r) for _, r in source.head[:at]
         )
-        is_named = number(target) is None and plain(target) in map(plain, names)
+        is_named = number(target) is None and bool(named(names, {target: ()}))
         if below_full_row or not (
             is_named or is_header(names) or 2 * sum(number(n) is None for n in names) > len(names)
         ):
@@ -160,9 +204,9 @@ def _header(source: Source, target: str, hints: TableHints) -> tuple[list[str], 
 
 
 def _places(names: list[str], wanted: Iterable[str]) -> set[int]:
-    places = {plain(name): place for place, name in enumerate(names)}
+    places = set()
     for name in wanted:
-        if plain(name) not in places:
+        if not (found := named(names, {name: ()})):
             raise UnreadableTable(
                 f"it has no column {name!r}{did_you_mean(name, names)}; it has {listed(map(repr, names))}"
                 + (
@@ -171,13 +215,14 @@ def _places(names: list[str], wanted: Iterable[str]) -> set[int]:
                     else ""
                 )
             )
-    return {places[plain(name)] for name in wanted}
+        places.add(found[name][0])
+    return places
 
 
 def _tallies(
     source: Source, start: int, names: list[str], ignored: set[int], hints: TableHints
 ) -> dict[int, Tally]:
-    missing = missing_words(hints)
+    missing = set(map(plain, hints.missing))
     tallies = {
         place: Tally(name, source.unit, missing) for place, name in enumerate(names) if place not in ignored
     }
@@ -191,7 +236,7 @@ def _inputs(
     tallies: dict[int, Tally], declared: dict[int, tuple[str, ...]]
 ) -> tuple[dict[int, Column], list[str]]:
     """The columns that can be parsed, and a note on each that can't."""
-    columns, notes, ticked, empty = {}, [], [], []
+    columns, notes, empty = {}, [], []
     for place, tally in tallies.items():
         if _UNNAMED.fullmatch(plain(tally.name)):
             notes += (
@@ -202,29 +247,27 @@ def _inputs(
             empty.append(tally.name)
             continue
         try:
-            columns[place] = column = typed(tally, declared.get(place))
+            columns[place] = typed(tally, declared.get(place))
         except Unfit as unfit:
             notes.append(f"{tally.name} {unfit}. It is left out; --categories takes it.")
         except UnreadableTable as error:
             raise UnreadableTable(f"{error}; to leave it out, --ignore") from None
-        else:
-            is_one_word = len(column.categories) == 1 and not column.numbers and column.categories != (BLANK,)
-            if is_one_word and tally.first_gap is not None:
-                columns[place] = Column(name=column.name, categories=(BLANK, *column.categories))
-                ticked.append(column.name)
     if empty:
         notes.append(f"These are empty, and are left out: {listed(empty)}.")
-    if ticked:
-        notes.append(f"These hold one word or nothing, and are read as ticked or not: {listed(ticked)}.")
     return columns, notes
 
 
 def _target(tally: Tally, metric: str | None, declared: tuple[str, ...] | None) -> tuple[Column, list[str]]:
-    if tally.first_gap is not None:
-        raise UnreadableTable(
-            f"{tally.unit} {tally.first_gap} has no {tally.name}: fill it in, or remove the row"
-        )
-    if len(set(map(plain, tally.words))) + len(tally.values) < 2:
+    may_be_classes = [cell for cell in tally.gaps if tally.words and plain(cell) in {"na", "n/a", "null"}]
+    if declared == () and may_be_classes:
+        declared = tuple(in_order(spellings(tally.words + Counter(may_be_classes))))
+    for cell, line in tally.gaps.items():
+        if plain(cell) not in map(plain, declared or ()):
+            raise UnreadableTable(
+                f"{tally.unit} {line} has no {tally.name}: fill it in, or remove the row"
+                + f". If {cell!r} is a class, give --categories {tally.name!r}" * (cell in may_be_classes)
+            )
+    if len(set(map(plain, (*tally.words, *tally.gaps)))) + len(tally.values) < 2:
         raise UnreadableTable(f"the target {tally.name} is the same in every row: choose another")
     wants_classes = METRICS[metric].for_classes if metric else None
     notes: list[str] = []
@@ -238,7 +281,7 @@ def _target(tally: Tally, metric: str | None, declared: tuple[str, ...] | None) 
                 "If they are amounts, give --metric rmse."
             ]
     if declared:  # a class that no row has would only cost parameters
-        seen = {*map(plain, tally.words), *tally.values}
+        seen = {*map(plain, (*tally.words, *tally.gaps)), *tally.values}
         declared = tuple(word for word in declared if plain(word) in seen or number(word) in seen)
     try:
         return typed(tally, declared), notes

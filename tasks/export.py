@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .categories import category_of
 from .errors import UnusableTask
 from .files import check_free, writing
 from .forms import InputForm
@@ -17,6 +18,7 @@ from .task_files import column_keys, task_text
 from .text import as_cell, csv_line
 
 _NOT_COPIED = {"format", "ignore", "columns", "data", "split"}
+_FILLED = "(missing)"
 
 
 def export(
@@ -34,7 +36,10 @@ def export(
     check_free(paths.values(), replace=replace)
     form = form or task.form()
     encoder = task.encoder(form)
-    scaler, header = task.scaler(encoder, form.scaling), [*encoder.names, task.target.name]
+    scaler, header = (
+        task.scaler(encoder, form.scaling),
+        [*task.public_encoder(encoder).names, task.target.name],
+    )
     for part, path in paths.items():
         targets = task.targets(part)
         blocks = (
@@ -48,8 +53,8 @@ def export(
 def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace: bool = False) -> list[Path]:
     """Write a task file and its table, which need nothing else, and give their two paths.
 
-    Unless `private` is set this is the students' copy, without the private rows. It grades every model as the
-    task does. Ignored columns are left out, and rows are numbered anew.
+    Unless `private` is set this is the students' copy, without the private rows or the categories that only
+    they have. It grades every model as the task does. Ignored columns are left out, and rows numbered anew.
     """
     stem = re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
     paths = [Path(folder, f"{stem}.toml"), Path(folder, f"{stem}-table.csv")]
@@ -63,12 +68,19 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
         raise UnusableTask(f"a copy in {folder} would replace the task itself: choose another folder")
     kept = np.sort(np.concatenate([task.rows[part] for part in parts]))
     places = [place for place, name in enumerate(about.columns) if name not in about.ignore]
-    columns = [column for column in about.columns.values() if column.name not in about.ignore]
+    names = [name for name in about.columns if name not in about.ignore]
+    columns = list(map(about.columns.__getitem__ if private else task.public_column, names))
     values = task.table[np.ix_(kept, np.array(places))]
+    # Where an empty cell is a category, one that is to be filled in needs a word.
+    gaps = [
+        _FILLED if category_of(column, "") is not None and np.isnan(cells).any() else None
+        for column, cells in zip(columns, values.T, strict=True)
+    ]
     keys = about.model_dump(exclude=_NOT_COPIED, exclude_defaults=True) | {
         "data": {
             "file": paths[1].name,
             "decimal": ".",
+            **({"missing": [_FILLED]} if any(gaps) else {}),
             "rows": len(kept),
             "values_sha256": values_hash(values),
         },
@@ -79,7 +91,9 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
             if len(task.rows[part])
         },
     }
-    words = [np.array([*map(as_cell, column.categories), None]) for column in columns]
+    words = [
+        np.array([*map(as_cell, column.categories), gap]) for column, gap in zip(columns, gaps, strict=True)
+    ]
     blocks = (
         [
             cells if len(labels) == 1 else labels[np.nan_to_num(cells, nan=-1).astype(np.intp)]
@@ -87,7 +101,7 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
         ]
         for rows in stretches(*values.shape)
     )
-    _write_csv(paths[1], [column.name for column in columns], blocks, replace)
+    _write_csv(paths[1], names, blocks, replace)
     with writing(paths[0], replace=replace) as draft:
         draft.write_text(task_text(keys), encoding="utf-8")
     return paths

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from .arrow import ArrowSource
 from .blocks import Source
+from .cells import Unlisted
 from .columns import Column
 from .errors import UnreadableTable
 from .hints import TableHints
@@ -39,9 +40,9 @@ def frame_source(frame: pd.DataFrame) -> Source:
     return source
 
 
-def read_rows(rows: Any, columns: Sequence[Column]) -> np.ndarray:
+def read_rows(rows: Any, columns: Sequence[Column], unlisted: Unlisted | None = None) -> np.ndarray:
     """The parsed values of an array's or a data frame's rows, as `tables.read_table` gives a file's."""
-    return parse_columns(frame_source(as_frame(rows)), columns, (), TableHints())
+    return parse_columns(frame_source(as_frame(rows)), columns, (), TableHints(), unlisted=unlisted)
 
 
 def _array(column: "pd.Series[Any]") -> Any:

@@ -21,7 +21,10 @@ from .text import plain
 
 _COMMENTS = {
     "data": ["If the table changes, its hash no longer fits, and the task must be made again."],
-    "columns": ["{} holds numbers. A missing cell takes the training rows' median or commonest category."],
+    "columns": [
+        "{} holds numbers. A missing cell takes the training rows' median or commonest category,",
+        "unless (blank) is listed.",
+    ],
     "split": ["Rows are counted from 0 below the header, and all that are not listed are training rows."],
     "limits": ["What a model may not exceed."],
 }

@@ -1,6 +1,8 @@
 """Numbers as people write them, with a decimal point or a decimal comma."""
 
 import re
+from collections.abc import Callable
+from math import inf
 
 from .text import plain
 
@@ -20,6 +22,16 @@ _DATE = re.compile(
     rf"|{_MONTH}[-/ ]\d{{1,4}}(, \d{{4}})?)"
     r"([ t]\d\d?:\d\d.*)?"
 )
+_END = r"(-?\d+(?:\.\d+)?)"
+_RANGE = re.compile(rf"{_END} ?(?:[-\N{{EN DASH}}]|to) ?{_END}")
+_OPEN_RANGES: dict[str, Callable[[float], tuple[float, float]]] = {
+    rf"(?:>=|≥|at least) ?{_END}": lambda end: (end, inf),
+    rf"{_END} ?(?:\+|plus|(?:or |and )?(?:more|over|above|up))": lambda end: (end, inf),
+    rf"(?:>|over|above|more than) ?{_END}": lambda end: (end + 1, inf),
+    rf"(?:<=|≤|at most|up to) ?{_END}": lambda end: (-inf, end),
+    rf"{_END} ?(?:or|and) (?:less|fewer|under|below)": lambda end: (-inf, end),
+    rf"(?:<|under|below|less than|fewer than) ?{_END}": lambda end: (-inf, end - 1),
+}
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -38,6 +50,26 @@ def readings(cell: str) -> dict[str, float]:
 def number(cell: str) -> float | None:
     """A cell's number, taking a mark that could be either kind for a decimal mark."""
     return min(readings(cell).values(), key=abs, default=None)
+
+
+def bounds(cell: str) -> tuple[float, float] | None:
+    """The ends of a number, or of a range such as 10-14, 3+ or <5. The last is taken to end at 4."""
+    if (value := number(cell)) is not None:
+        return value, value
+    if found := _RANGE.fullmatch(text := plain(cell)):
+        return float(found[1]), float(found[2])
+    for pattern, ends in _OPEN_RANGES.items():
+        if found := re.fullmatch(pattern, text):
+            return ends(float(found[1]))
+    return None
+
+
+def size(cell: str) -> float:
+    """What a category is sorted by: its lower end, its only one, or the number that it starts with."""
+    if ends := bounds(cell):
+        return ends[0] if ends[0] > -inf else ends[1]
+    found = re.match(_END, cell)
+    return float(found[0]) if found else inf
 
 
 def is_date(cell: str) -> bool:

@@ -1,19 +1,15 @@
 """Columns that would spoil a task: identifiers, constants, and those that give the target away."""
 
-import re
-
 import numpy as np
 
 from .dominance import dominant_column
 from .errors import listed
+from .headers import NAMES_A_ROW
 from .task import Task
 
 ROWS_TO_JUDGE_ON = 5000
 LOPSIDED = 3
 """How many times as large the largest class is as the smallest."""
-_NAMES_A_ROW = re.compile(
-    r"(?i:#|no\.?|nr\.?|index|idx|row.?(number|no)?|(.*[\W_])?(uu|row)?id|id[\W_].*)|.*[a-z]I[dD]"
-)
 
 
 def useless(name: str, values: np.ndarray, *, may_identify: bool) -> str | None:
@@ -26,7 +22,7 @@ def useless(name: str, values: np.ndarray, *, may_identify: bool) -> str | None:
     if not may_identify or (present[:100] % 1).any():
         return None
     counts_rows = len(values) >= 20 and np.ptp(present) + 1 == len(values) and present.min() in (0, 1)
-    if not counts_rows and not _NAMES_A_ROW.fullmatch(name):
+    if not counts_rows and not NAMES_A_ROW.fullmatch(name):
         return None
     different = len(np.unique(present))
     is_identifier = different == len(values) if counts_rows else different > len(values) / 2

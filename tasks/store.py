@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
@@ -17,7 +17,9 @@ from typing import cast
 import numpy as np
 import platformdirs
 
-from .definition import Data, Definition
+from .categories import renumbered
+from .columns import in_order
+from .definition import Data, Definition, builtin_names
 from .errors import UnreadableTable, UnusableTask
 from .files import writing
 from .hints import TableHints
@@ -25,7 +27,7 @@ from .opening import open_table
 from .tables import read_table
 from .text import as_argument
 
-PARSED_FORMAT = 3
+PARSED_FORMAT = 4
 HINTS_FORMAT = 1
 WORTH_CACHING = 2**22
 """Bytes of a file, or cells of a table, below which a pass over it takes no time to speak of."""
@@ -102,24 +104,40 @@ def _hints_of_kept(path: Path) -> TableHints:
 
 
 def _parsed(definition: Definition, path: Path, parse: Callable[[], np.ndarray]) -> np.ndarray:
-    data, status = definition.data, path.stat()
-    # Two quick edits may leave a file with the same times, but none fits around the parsing of a large one.
-    if status.st_size < WORTH_CACHING:
-        content: object = _file_hash(path, data.member)
-    else:
-        content = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-    file, version = _digest(path.resolve()), _digest((PARSED_FORMAT, content))
-    reading = _digest((definition.columns, data.model_dump(exclude={"file"})))
+    """Values are kept under the hash of the file's bytes, so a copy of the file and the cache finds them."""
+    data = definition.data
+    reading = _digest(
+        (PARSED_FORMAT, definition.columns, data.model_dump(exclude={"file"}), path == data.file)
+    )
+    return _cached(home() / "parsed" / f"{_content(path, data.member)}-{reading}.npy", parse)
 
-    def parse_anew() -> np.ndarray:
-        values = parse()
+
+def _content(path: Path, member: str | None) -> str:
+    """The hash of a file's bytes, which is noted for next time. What it held before leaves the cache."""
+    status, note = path.stat(), home() / "parsed" / f"{_digest(path.resolve())}.txt"
+    stamp = _digest((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+    noted_stamp = noted = None
+    with suppress(OSError, ValueError):
+        noted_stamp, noted = note.read_text("ascii").split()
+    # Two quick edits may leave a small file with the same times.
+    if noted and noted_stamp == stamp and status.st_size >= WORTH_CACHING:
+        return noted
+    with open_table(path, member), path.open("rb") as file:  # as it is, zipped or not
+        content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    if (noted_stamp, noted) != (stamp, content):
         with suppress(OSError):
-            for earlier in (home() / "parsed").glob(f"{file}-*"):
-                if version not in earlier.name:
+            with _keeping(note) as draft:
+                draft.write_text(f"{stamp} {content}", "ascii")
+            # Earlier releases named the values as the note is named.
+            for earlier in note.parent.glob("*.npy"):
+                if earlier.name.partition("-")[0] in {noted, note.stem} - {content}:
                     earlier.unlink()
-        return values
+    return content
 
-    return _cached(home() / "parsed" / f"{file}-{version}-{reading}.npy", parse_anew)
+
+def _keeping(path: Path) -> AbstractContextManager[Path]:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may hold private rows
+    return writing(path, replace=True)
 
 
 def _digest(key: object) -> str:
@@ -131,8 +149,7 @@ def _cached(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
         return np.asarray(np.load(path, mmap_mode="r"))
     values = compute()
     with suppress(OSError):  # without a writable cache, it is computed each time
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may hold private rows
-        with writing(path, replace=True) as draft, draft.open("wb") as file:
+        with _keeping(path) as draft, draft.open("wb") as file:
             np.save(file, values)
         return np.asarray(np.load(path, mmap_mode="r"))
     return values
@@ -147,7 +164,13 @@ def _read(definition: Definition, path: Path, hints: TableHints) -> np.ndarray:
     data, columns = definition.data, definition.columns
     hashed = bool(data.sha256 or data.values_sha256)
     return read_table(
-        path, [*columns.values()], [[*columns]], hints=hints, member=data.member, any_header=hashed
+        path,
+        [*columns.values()],
+        [[*columns]],
+        hints=hints,
+        member=data.member,
+        any_header=hashed,
+        unlisted={} if data.unlisted == "missing" else None,
     )
 
 
@@ -161,9 +184,23 @@ def _recognised(definition: Definition, path: Path, hints: TableHints) -> np.nda
         return values
     if data.sha256 and data.sha256 == _file_hash(path, data.member):
         return values
+    if data.values_sha256 == values_hash(_as_first_listed(definition, values[: data.hashed_rows])):
+        return values
+    has_categories = any(column.categories for column in definition.columns.values())
     raise UnusableTask(
         f"{problem}: a value or the order of the rows differs. It needs {data.wanted}, unedited{anew}"
+        + ". If you edited a list of categories in the task file, restore it, and set their order with codes"
+        * bool(has_categories and data.values_sha256 and definition.name not in builtin_names())
     )
+
+
+def _as_first_listed(definition: Definition, values: np.ndarray) -> np.ndarray:
+    """The values with the categories in the order of `task new`, which the task's author may have changed."""
+    values = values.copy(order="F")
+    for column, cells in zip(definition.columns.values(), values.T, strict=True):
+        if first := in_order(column.categories):
+            cells[:] = renumbered(cells, list(map(first.index, column.categories)))
+    return values
 
 
 def _fetch(definition: Definition, source: str) -> Path:

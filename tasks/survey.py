@@ -2,28 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
-from .blocks import Cells, cell_text
+from .blocks import MISSING, Cells, cell_text
 from .cells import DATE_REMEDY, place
-from .columns import Column
+from .columns import BLANK, Column, in_order
 from .errors import UnreadableTable
 from .hints import option
-from .numerals import is_date, number
-from .text import plain
+from .numerals import bounds, is_date, number, size
+from .text import plain, unquoted
 
 MOST_CATEGORIES = 100
 MOST_ASKED_CATEGORIES = 1000
 MOST_NUMBERED_CLASSES = 10
+MOST_STEPS = 25
+"""Of a scale such as 0, 1, 2, 3+."""
 _RANGE = re.compile(r"\d+ ?[-\N{EN DASH}] ?\d+")
 _WAS_A_RANGE = re.compile(r"[2-5]\d{4}|\d\d?/\d\d?")  # a date as its serial number, or without its year
 _WITH_UNIT = re.compile(r"-?([$€£¥]?) ?-?\d[\d., ]*([^\d\s.,+-]{0,4})")
 _PUNCTUATION = re.compile(r"""^['"]+|['".,;!]+$|(?<=[^\W\d])[ _-](?=[^\W\d])""")
 _FAILED_FORMULA = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)", re.IGNORECASE)
-_LEADING_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 class Unfit(Exception):
@@ -37,13 +39,15 @@ class Tally:
     name: str
     unit: str
     missing: set[str]
+    """The words that the user has said are missing cells."""
     values: set[float] = field(default_factory=set)
     numbers: int = 0
     """How many cells are numbers."""
     words: Counter[str] = field(default_factory=Counter)
     lines: dict[str, int] = field(default_factory=dict)
     """Where each word first stood, and some of the numbers among them."""
-    first_gap: int | None = None
+    gaps: dict[str, int] = field(default_factory=dict)
+    """Where each way to write a missing cell first stood."""
 
     def add(self, cells: Cells, lines: Sequence[int]) -> None:
         if len(self.words) > MOST_ASKED_CATEGORIES:
@@ -54,7 +58,7 @@ class Tally:
             return self._add_each(cells, lines)
         self.numbers += len(gaps) - int(gaps.sum())
         if gaps.any():
-            self._note_gap(lines[int(gaps.argmax())])
+            self.gaps.setdefault("", lines[int(gaps.argmax())])
         if len(self.values) <= MOST_ASKED_CATEGORIES:
             found = np.unique(numbers[~gaps])[: MOST_ASKED_CATEGORIES + 1].tolist()
             self.values |= set(found) - set(map(number, self.missing))
@@ -62,18 +66,14 @@ class Tally:
     def where(self, cell: str) -> str:
         return place(cell, self.unit, self.lines[cell], self.name)
 
-    def _note_gap(self, line: int) -> None:
-        if self.first_gap is None:
-            self.first_gap = line
-
     def _add_each(self, cells: Cells, lines: Sequence[int]) -> None:
-        spellings, which = cells.distinct()
+        written, which = cells.distinct()
         _, firsts, counts = np.unique(which, return_index=True, return_counts=True)
-        for spelling, first, count in zip(spellings, firsts.tolist(), counts.tolist(), strict=True):
-            cell = " ".join(spelling.split())
+        for spelling, first, count in zip(written, firsts.tolist(), counts.tolist(), strict=True):
+            cell = " ".join(unquoted(spelling).split())
             # Beside words such as "mild" and "severe", "none" is one of them.
-            if plain(cell) in self.missing and plain(cell) != "none":
-                self._note_gap(lines[first])
+            if plain(cell) in self.missing or (plain(cell) in MISSING and plain(cell) != "none"):
+                self.gaps.setdefault(cell, lines[first])
             elif (value := number(cell)) is None:
                 self.words[cell] += count
                 self.lines.setdefault(cell, lines[first])
@@ -91,7 +91,7 @@ def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
 
     Raises Unfit for one that a task can do without, and UnreadableTable for one that would be misread.
     """
-    words = _spellings(tally.words)
+    words = spellings(tally.words)
     if failed := next(filter(_FAILED_FORMULA.fullmatch, tally.words), None):
         raise UnreadableTable(
             f"{tally.where(failed)} is a formula's error: correct it, or if it marks a missing cell, give "
@@ -123,7 +123,7 @@ def has_numbered_classes(tally: Tally) -> bool:
     return count == 2 or (are_whole and count <= min(MOST_NUMBERED_CLASSES, tally.numbers // 3))
 
 
-def _spellings(words: Counter[str]) -> list[str]:
+def spellings(words: Counter[str]) -> list[str]:
     """Each word once, as it is most often written."""
     spelt: dict[str, str] = {}
     for word in sorted(words, key=lambda word: (-words[word], word)):
@@ -145,6 +145,8 @@ def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
             f"{tally.where(dates[0])} is a date among other cells. {DATE_REMEDY}. {otherwise}"
         )
     first = tally.where(min(words, key=tally.lines.__getitem__))
+    if _is_a_scale(tally, words):
+        return
     if tally.numbers >= tally.words.total() or len(tally.values) > len(words):
         raise UnreadableTable(
             f"{first} is not a number, as {tally.numbers:,} other cells there are: correct it, or if it "
@@ -160,6 +162,14 @@ def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
             raise UnreadableTable(f"{tally.where(word)} may be {twin!r}: write the two alike. {otherwise}")
 
 
+def _is_a_scale(tally: Tally, words: list[str]) -> bool:
+    """Whether the column holds a few numbers and ranges that don't overlap, such as 0, 1, 2-4 and 5+."""
+    steps = [*map(bounds, words), *((value, value) for value in tally.values)]
+    ends = sorted(filter(None, steps))
+    are_apart = all(low <= high <= above for (low, high), (above, _) in pairwise([*ends, (np.inf, np.inf)]))
+    return len(ends) == len(steps) <= MOST_STEPS and are_apart
+
+
 def _share_a_unit(words: list[str]) -> bool:
     units = Counter(found.groups() for word in words if (found := _WITH_UNIT.fullmatch(plain(word))))
     del units["", ""]
@@ -167,24 +177,31 @@ def _share_a_unit(words: list[str]) -> bool:
 
 
 def _categories(tally: Tally, words: list[str], declared: Sequence[str]) -> Column:
-    """Numbers and ranges go by their size and keep it as their code. Words go by the alphabet."""
     known = {plain(word) for word in declared} | set(map(number, declared))
-    numerals = [cell_text(value + 0) for value in tally.values if value not in known]
-    others = [word for word in words if plain(word) not in known]
-    sizes = {word: _size(word) for word in (*declared, *numerals, *others)}
-    categories = (*declared, *sorted(numerals + others, key=lambda word: (sizes[word], plain(word))))
-    column, codes = Column(name=tally.name, categories=categories), [sizes[word] for word in categories]
+    found = [cell_text(value + 0) for value in tally.values if value not in known]
+    found += [word for word in words if plain(word) not in known]
+    if not all(map(bounds, (*declared, *found))) or (len(words) == 1 and not tally.values and not declared):
+        spelt = known | set(map(plain, found))
+        found += [word for word in _gap_categories(tally, known) if plain(word) not in spelt]
+    return coded(tally.name, (*declared, *in_order(found)))
+
+
+def _gap_categories(tally: Tally, known: Collection[object]) -> list[str]:
+    """Among words, NA may be North America or "has none". So missing cells are not filled in, but kept apart.
+
+    They are one category however they are written, but NA is another where the column has other gaps too.
+    """
+    gaps = {plain(cell): cell for cell in tally.gaps if plain(cell) not in {*tally.missing, *known}}
+    return [gaps["na"], BLANK] if "na" in gaps and len(gaps) > 1 else [BLANK] if gaps else []
+
+
+def coded(name: str, categories: tuple[str, ...]) -> Column:
+    """A column in which numbers and ranges keep their size as their code."""
+    column, codes = Column(name=name, categories=categories), list(map(size, categories))
     if len(column.numbers) < len(categories) == len(set(codes) - {np.inf}):
-        return Column(name=tally.name, categories=categories, codes=tuple(codes))
+        return Column(name=name, categories=categories, codes=tuple(codes))
     if not column.codes_clash:
         return column
     places = {position: value for value, position in column.numbers.items()}
     codes = [places.get(position, max(column.numbers) + 1 + position) for position in range(len(categories))]
-    return Column(name=tally.name, categories=categories, codes=tuple(codes))
-
-
-def _size(word: str) -> float:
-    if (value := number(word)) is not None:
-        return value
-    found = _LEADING_NUMBER.match(word)
-    return float(found[0]) if found else np.inf
+    return Column(name=name, categories=categories, codes=tuple(codes))

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from .blocks import Block, Source, filled
-from .cells import CellReader
+from .cells import CellReader, Unlisted
 from .columns import Column
 from .errors import UnreadableTable, listed
-from .headers import Names, header_place, named, numbered
+from .headers import Names, header_cells, header_place, named, numbered
 from .hints import TableHints, option
+from .numerals import bounds, is_date
 from .opening import open_source
 from .sizes import check_shape
-from .text import plain
+from .text import loose, plain, unquoted
 
 TOTALS = {"total", "totals", "grand total", "sum"}
 
@@ -27,15 +28,17 @@ def read_table(
     hints: TableHints | None = None,
     member: str | None = None,
     any_header: bool = False,
+    unlisted: Unlisted | None = None,
 ) -> np.ndarray:
     """The table's values, of shape (rows, columns): numbers, category positions, and NaN where missing.
 
     Columns are found by name. A table without a header must have the width of one of `layouts`, which lists
     its columns. With `any_header`, so may one whose header is unknown: the caller then checks the values.
+    With `unlisted`, a word that is none of its column's categories is noted there, and gives NaN.
     """
     hints = hints or TableHints()
     with open_source(path, _names(columns), hints, member) as source:
-        return parse_columns(source, columns, layouts, hints, any_header)
+        return parse_columns(source, columns, layouts, hints, any_header, unlisted)
 
 
 def parse_columns(
@@ -44,16 +47,22 @@ def parse_columns(
     layouts: Sequence[Sequence[str]],
     hints: TableHints,
     any_header: bool = False,
+    unlisted: Unlisted | None = None,
 ) -> np.ndarray:
     places, start, width = _find_columns(source, columns, layouts, hints, any_header)
-    return parse(source, start, width, dict(zip(places, columns, strict=True)), hints)
+    return parse(source, start, width, dict(zip(places, columns, strict=True)), hints, unlisted)
 
 
 def parse(
-    source: Source, start: int, width: int, columns: dict[int, Column], hints: TableHints
+    source: Source,
+    start: int,
+    width: int,
+    columns: dict[int, Column],
+    hints: TableHints,
+    unlisted: Unlisted | None = None,
 ) -> np.ndarray:
     """The values of the columns at these places. Each is contiguous, since few are wanted at a time."""
-    reader = CellReader(hints, source.delimiter, source.unit)
+    reader = CellReader(hints, source.delimiter, source.unit, unlisted)
     stretches = []
     for block in body(source, start, width, first_is_label=0 not in columns):
         stretches.append(_room(len(block.lines), len(columns)))
@@ -109,11 +118,12 @@ def _find_columns(
     """Each column's place in a row, the first row of data's place in the head, and the width of a row."""
     head, names = source.head, _names(columns)
     at = header_place(source, names, hints)
-    found = {} if at is None else named(head[at][1], names)
+    header = [] if at is None else header_cells(source, at)
+    found = named(header, names)
     if at is not None and len(found) == len(columns):
         if twice := [name for name, places in found.items() if len(places) > 1]:
             raise UnreadableTable(f"{_header(source, at)} has {twice[0]!r} twice: remove one")
-        return [found[name][0] for name in names], at + 1, filled(head[at][1])
+        return [found[name][0] for name in names], at + 1, len(header)
 
     lacking = listed(name for name in names if name not in found)
     first, width = below_titles(source, columns)
@@ -154,5 +164,5 @@ def is_header(row: list[str], columns: Sequence[Column] = ()) -> bool:
     """Whether a row is all names, or the 0, 1, 2 ... that pandas writes for a table without any."""
     if len(row) > 3 and row == list(map(str, range(len(row)))):
         return True
-    categories = {plain(category) for column in columns for category in column.categories}
-    return not any(cell in categories or cell.lstrip("+-.,")[:1].isdigit() for cell in map(plain, row))
+    categories = {loose(category) for column in columns for category in column.categories}
+    return not any(loose(cell) in categories or bounds(cell) or is_date(cell) for cell in map(unquoted, row))

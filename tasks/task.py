@@ -12,6 +12,7 @@ import numpy as np
 
 from . import sizes, store
 from .baselines import Errors, linear_answers
+from .categories import positions_in
 from .columns import Column
 from .definition import Definition, Limits, read_definition
 from .errors import UnusableTask, did_you_mean, listed
@@ -83,7 +84,7 @@ class Task:
             "threshold": float(self.threshold),
             "columns": self.columns,
             "target": self.target.name,
-            "classes": self.target.categories,
+            "classes": (self.public_column(self.target.name) if self.has_data else self.target).categories,
             "data": self.data_status,
             "needs": None if self.has_data else self.how_to_supply,
         }
@@ -101,7 +102,8 @@ class Task:
                 f"{self.name}: row {blank[0]} (counted from 0) has no {self.target.name}: "
                 "fill it in, or remove the row"
             )
-        for name in self.columns:
+        # A hash shows that the table is as meant, and the students' copy may lack a column's only values.
+        for name in () if self.definition.data.values_sha256 else self.columns:
             if np.isnan(table[0, self._places[name]]) and np.isnan(table[:, self._places[name]]).all():
                 raise UnusableTask(
                     f"{self.name}: column {name} is empty: fill it in, or list it under ignore"
@@ -180,6 +182,18 @@ class Task:
         """Class numbers, or the values to predict."""
         targets: np.ndarray = self.table[:, self._places[self.target.name]][self.rows[part]]
         return targets
+
+    def public_column(self, name: str) -> Column:
+        """A column as anyone may see it. If there are private rows, it names only the others' categories."""
+        column = self.definition.columns[name]
+        if not (column.categories and self.definition.split.private):
+            return column
+        cells = np.delete(self.table[:, self._places[name]], self.rows["private"])
+        return column.showing(set(positions_in(cells)))
+
+    def public_encoder(self, encoder: Encoder) -> Encoder:
+        """One that gives the same inputs for the public rows, with columns as anyone may see them."""
+        return replace(encoder, columns=tuple(self.public_column(column.name) for column in encoder.columns))
 
     def encoder(self, form: InputForm) -> Encoder:
         return self._encoder(form.columns, form.encoding)

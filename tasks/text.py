@@ -3,16 +3,35 @@
 import csv
 import io
 import os
+import re
 import shlex
 import subprocess
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+_JOINT = re.compile(r"(?<=[^\W\d_])[ _.-]+(?=[^\W_])|(?<=\d)[ _.-]+(?=[^\W\d_])")
+_DASH = re.compile(r" ?[-\u2010-\u2015\N{MINUS SIGN}] ?")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""With those that turn the direction of writing."""
+_INERT = re.compile(r"[+-]+|[+-]\d*[.,]?\d+(e[+-]?\d+)?")
+"""Signs alone, or a number."""
+
 
 def plain(text: str) -> str:
     """Text as it is compared: without regard to letter case, spacing, or how an accent was typed."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def unquoted(text: str) -> str:
+    """Without the single quotes that Weka and SQL put around a cell."""
+    bare = text.strip()
+    return bare[1:-1] if len(bare) > 1 and bare[0] == bare[-1] == "'" else text
+
+
+def loose(text: str) -> str:
+    """As `plain`, and however its words are joined: tumor-size, 'tumor size' and R's tumor.size are alike."""
+    return _JOINT.sub("", _DASH.sub("-", plain(unquoted(text))))
 
 
 def printable(text: str) -> str:
@@ -24,10 +43,14 @@ def printable(text: str) -> str:
 
 
 def as_cell(text: str) -> str:
-    """For a spreadsheet: a cell that it will show, not run as a formula."""
-    if text[:1] not in tuple("=+-@\t\r") or text[1:].replace(".", "", 1).isdigit():
-        return text
-    return f"'{text}"
+    """For a spreadsheet: one line without control characters, which it will show and not run as a formula."""
+
+    def guarded(part: str) -> str:
+        may_run = plain(part).startswith(("=", "+", "-", "@")) and not _INERT.fullmatch(plain(part))
+        return f"'{part}" if may_run else part
+
+    line = _CONTROL.sub(lambda found: " " if found[0].isspace() else printable(found[0]), text)
+    return ";".join(map(guarded, line.split(";")))  # where decimals have commas, it starts a cell at each ;
 
 
 def csv_line(cells: Iterable[str]) -> str:

@@ -79,3 +79,18 @@ def test_a_copy_that_lacks_a_column_is_told_which_although_its_width_fits(netgol
     cities(netgolf)
     pd.read_csv("t.csv").drop(columns="size").to_csv("copy.csv", index=False)
     assert "has no size" in netgolf("task add-data t.toml copy.csv", status=2).stderr
+
+
+def test_predict_answers_every_row_in_the_labels_as_they_are_with_one_note_for_unseen_words(netgolf):
+    rows = "".join(f"{n / 7},{['low', 'low', '5-9'][n % 3]},{'+-'[n < 20]}\n" for n in range(40))
+    Path("t.csv").write_text(f"x,kind,y\n{rows}")
+    netgolf("task new t.csv --target y --threshold 60% --out t.toml")
+    netgolf("train t.toml --hidden none --epochs 500 --out m.h5")
+    Path("new.csv").write_text("x,kind\n-9,low\n-9,teal\n20,pink\n")
+    result = netgolf("predict m.h5 new.csv")
+    _, known, unseen, last = result.stdout.splitlines()
+    assert (known, known[:2], last[:2]) == (unseen, "-,", "+,")
+    assert "'teal', 'pink' in kind" in result.stderr
+    for cell, cause in ("9-May", "but a date"), ("Total", "a row of totals"):
+        Path("new.csv").write_text(f"kind,x\nlow,1\n{cell},2\n")
+        assert cause in netgolf("predict m.h5 new.csv", status=2).stderr

@@ -285,3 +285,59 @@ def test_a_task_shows_itself_in_one_line(frame):
 def test_empty_columns_share_one_note(frame):
     notes = made_from(frame.assign(spare="", other="?")).notes
     assert "These are empty, and are left out: spare, other." in notes
+
+
+@pytest.mark.parametrize(
+    ("cells", "categories"),
+    [
+        (["AS", "EU", "NA"], ("AS", "EU", "(blank)")),
+        (["AS", "EU", "NA", ""], ("AS", "EU", "NA", "(blank)")),
+        (["'as is'", "'new'", "?"], ("as is", "new", "(blank)")),
+    ],
+)
+def test_among_words_missing_cells_are_a_category_of_their_own(frame, cells, categories):
+    task = made_from(frame.assign(zone=np.resize(cells, 200))).task
+    assert task.definition.columns["zone"].categories == categories
+    assert task.table[:, -1].tolist() == np.resize(range(len(cells)), 200).tolist()
+
+
+def test_a_class_called_na_must_be_asked_for(frame):
+    frame["ill"] = np.resize(["EU", "NA", "SA"], 200)
+    with pytest.raises(UnusableTask, match="If 'NA' is a class, give --categories 'ill'"):
+        made_from(frame)
+    task = made_from(frame, Choices(threshold=1, categories=("ill",))).task
+    assert (task.target.categories, task.table[:3, -1].tolist()) == (("EU", "NA", "SA"), [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        {"0": 0, "1": 1, "2": 2, "3+": 3},
+        {"<1": 0, "1": 1, "2": 2, "10": 10, ">10": 11},
+        {"1": 1, "2": 2, "3-5": 3, "6 or more": 6},
+    ],
+)
+def test_a_scale_with_an_open_end_holds_ordered_categories(frame, codes):
+    column = made_from(frame.assign(visits=np.resize(list(codes), 200))).task.definition.columns["visits"]
+    assert list(zip(column.categories, column.ordinals, strict=True)) == list(codes.items())
+    assert read_rows(pd.DataFrame({"visits": [12]}), [column]).tolist() == [[len(codes) - 1]]
+    with pytest.raises(UnusableTask, match="is not a number"):
+        made_from(frame.assign(visits=np.resize([*codes, "20", "21", "22"], 200)))
+
+
+def test_rs_row_names_and_aligned_columns_give_the_same_values(frame):
+    wanted = made_from(frame).task.table
+    frame.to_csv("r.csv", index_label=False, na_rep="NA")
+    np.testing.assert_array_equal(new_task("r.csv", "ill", "r.toml", SET).task.table, wanted)
+    Path("a.txt").write_text(frame.to_string(header=False, index=False))
+    new_task("a.txt", "column4", "a.toml", SET, TableHints(header_line=0))
+    np.testing.assert_array_equal(load_task("a.toml").table, wanted)
+
+
+def test_categories_may_be_put_in_another_order(frame):
+    before, file = made_from(frame).task.table, Path("tasks/t.toml")
+    file.write_text(file.read_text().replace('"Mild", "None"', '"None", "Mild"'))
+    assert load_task(file).table[:, 1].tolist() == [[1, 0, 2][int(at)] for at in before[:, 1]]
+    file.write_text(file.read_text().replace('"None"', '"Absent", "None"'))
+    with pytest.raises(UnusableTask, match="set their order with codes"):
+        load_task(file).baseline()

@@ -111,7 +111,7 @@ def test_a_large_table_is_parsed_once_and_again_after_an_edit(make_task, home, m
         assert load_task(source).baseline_errors == errors
     edited = make_task(rows, rows * 100, test=2, threshold=1, classes=0)
     assert edited.baseline_errors["linear"].rmse == pytest.approx(0, abs=1e-9)
-    assert len(list(home.glob("parsed/*"))) == 2
+    assert len(list(home.glob("parsed/*.npy"))) == 2
 
 
 def test_a_supplied_table_keeps_the_hints_that_it_came_with(server, home):
@@ -148,3 +148,13 @@ def test_netgolf_home_may_start_with_a_tilde(monkeypatch, tmp_path):
 def test_shipped_tasks_need_no_writable_cache(home):
     home.write_text("a file where the folder should be")
     assert len(load_task("iris").table) == 150
+
+
+def test_a_copy_of_a_large_table_and_its_cache_is_not_parsed_again(make_task, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "WORTH_CACHING", 0)
+    rows = np.arange(6.0)[:, None]
+    table = make_task(rows, rows**2, test=2, threshold=1, classes=0).table
+    shutil.copytree(tmp_path, "copy", ignore=shutil.ignore_patterns("copy"), copy_function=shutil.copyfile)
+    monkeypatch.setenv("NETGOLF_HOME", "copy/home")
+    monkeypatch.delattr(store, "read_table")
+    assert np.array_equal(load_task("copy/made.toml").table, table)

@@ -34,6 +34,11 @@ def read(text):
         CLEAN.partition("\n")[2],
         "My data\n" + CLEAN.partition("\n")[2],
         "# Exported today\n# Source: us\n" + CLEAN.partition("\n")[2],
+        "'mass','size','ill'\n'33.6','10-14','yes'\n'?','5-9','no'\n-2,'','no'\n",
+        "note,mass,size,ill\n'a, b',33.6,10-14,yes\nc,,5-9,no\n'd,e,f',-2,,no\n",
+        '"mass","size","ill"\n"1",33.6,"10-14","yes"\n"2",NA,"5-9","no"\n"7",-2,NA,"no"\n',
+        "mass size ill\nAnn 33.6 10\N{EN DASH}14 yes\nBo NA 5-9 no\nCy -2 NA no\n",
+        "33.6\t10-14\tyes\n?\t\t5-9\tno\n-2\t?\t\t\tno\n",
         "3.36e+01 10 1\nnan   5 0\n-2 nan 0\n",
         ',ill,note,BMI,size\n0,TRUE,"a,\nb",3.36e1,10\n1,0,,NA,5.0\n2,False,,\N{MINUS SIGN}2,?\n',
         "% note\n@RELATION r\n@attribute 'mass' numeric\n@attribute size {'5-9','10-14'}\n"
@@ -84,6 +89,8 @@ def test_a_zip_from_a_mac_reads_like_its_table():
         (CLEAN.replace("-2", '"2,5"'), "has a comma and '33.6'"),
         (CLEAN + "7,5-9", "line 5 has 2 cells where 3 are expected"),
         (CLEAN + "7,5,5-9,no", "line 5 has 4 cells"),
+        ("id,mass,size,ill\n1,7,5,5-9,no\n2,7,5,5-9,no\n", "line 2 has 5 cells"),
+        ("mass,size,ill\n7,5,5-9,no\n7,2,5-9,no\n", "line 2 has 4 cells"),
         (CLEAN.replace("mass", "weight"), "has no mass; it has 'weight'"),
         (CLEAN.replace("mass,size,ill", "a,b,c"), "has no mass, size, ill"),
         ("mass,size,ill,mass\n1,5-9,no,2", "'mass' twice"),
@@ -98,3 +105,20 @@ def test_a_zip_from_a_mac_reads_like_its_table():
 def test_what_cannot_be_read_for_sure_is_refused_with_its_place(text, message):
     with pytest.raises(UnreadableTable, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("joint", " _.-")
+def test_words_may_be_joined_another_way_unless_that_tells_two_apart(joint):
+    Path("t.csv").write_text(f"a b,a-b,Left{joint}Side\n1,2,low{joint}down\n")
+    columns = [
+        Column(name="a-b"),
+        Column(name="a b"),
+        Column(name="left-side", categories=("up", "low_down")),
+    ]
+    assert read_table(Path("t.csv"), columns).tolist() == [[2, 1, 1]]
+
+
+def test_a_name_that_starts_with_a_digit_is_no_number():
+    Path("t.csv").write_text(CLEAN.replace("mass,size,ill", "24h mass,2nd size,5-year outcome"))
+    values = read_table(Path("t.csv"), COLUMNS, [["mass", "size", "ill"]], any_header=True)
+    np.testing.assert_array_equal(values, EXPECTED)
