@@ -25,8 +25,8 @@ GradebookColumn = Annotated[
 Final = Annotated[bool, Option("--final", help="Bring in the private rows.")]
 RealNames = Annotated[bool, Option("--names", help="Show real names on the site, not pseudonyms.")]
 NAMES_SHOW_MARKS = (
-    "The site leaves out how marks are given. Students who know that, as their feedback tells them, "
-    "can work out a named classmate's mark from the rank."
+    "A named site doesn't say how marks are given. Students who learn that elsewhere, as from the task "
+    "file, can work out a classmate's mark from the rank."
 )
 
 

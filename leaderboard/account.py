@@ -9,12 +9,21 @@ from .entries import Entry
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    """In final results, the grades of both entries include the private rows. No other entry's ever does."""
+    """In final results, the grades of these entries include the private rows. No other entry's ever does."""
 
     best: Entry
     """What the leaderboard shows, and ranks if it passes."""
-    marked: Entry
-    """What gives the mark: `best`, unless that is late and an earlier one earns more on the public rows."""
+    earlier: Entry | None
+    """What earns more on the public rows, if `best` is late."""
+    marked_on_earlier: bool
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [self.best, self.earlier] if self.earlier else [self.best]
+
+    @property
+    def marked(self) -> Entry:
+        return self.earlier if self.earlier and self.marked_on_earlier else self.best
 
     @property
     def counts(self) -> bool:
@@ -23,19 +32,15 @@ class Account:
     def in_words(self, name: Callable[[Entry], str]) -> list[str]:
         if not self.counts:
             return []
-        best, marked = name(self.best), name(self.marked)
         role = "is ranked" if self.best.grade["verdict"] == "pass" else "is on the leaderboard without a rank"
-        if self.marked is self.best:
-            return [
-                f"Your best entry, {best}, {role} and gives your mark.",
-                *_on_private_rows(self.best, best),
-            ]
-        choice = (
-            f"Your best entry, {best}, {role}, but it was late. Your mark comes from {marked}, "
-            "which earns more on the public rows once late penalties are taken off."
+        outcome = (
+            f", but it was late. Your mark comes from {name(self.marked)}, "
+            "which earns more after late penalties."
+            if self.marked_on_earlier
+            else " and gives your mark."
         )
-        private = [*_on_private_rows(self.best, best), *_on_private_rows(self.marked, marked)]
-        return [choice, *private, *(["The private rows never choose among entries."] if private else [])]
+        private = [line for entry in self.entries for line in _on_private_rows(entry, name(entry))]
+        return [f"Your best entry, {name(self.best)}, {role}{outcome}", *private]
 
 
 def _on_private_rows(entry: Entry, name: str) -> list[str]:

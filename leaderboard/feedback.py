@@ -14,7 +14,13 @@ MOST_FILES = 20
 
 
 def feedback_text(
-    task: Task, standing: Standing, files: Iterable[Fate], *, shown_as: str | None, provisional: bool
+    task: Task,
+    standing: Standing,
+    files: Iterable[Fate],
+    *,
+    shown_as: str | None,
+    provisional: bool,
+    show_marking: bool,
 ) -> str:
     entry, earlier, marks = standing.entry, standing.earlier, task.definition.marks
     lines = [f"Feedback for {standing.student.name} on {task.name}", ""]
@@ -25,7 +31,7 @@ def feedback_text(
     else:
         lines.append(f"Mark: {show_mark(standing.mark)} of {show_mark(marks.best)}")
         lines += standing.account.in_words(lambda one: str(one.file))
-    if (penalty := (earlier or entry).days_late * marks.late_penalty) and standing.mark is not None:
+    if (penalty := standing.account.marked.days_late * marks.late_penalty) and standing.mark is not None:
         lines.append(f"Late penalty, already taken off: {show_mark(penalty)}")
     if standing.rank:
         lines.append(f"Rank: {standing.rank:,}")
@@ -38,7 +44,8 @@ def feedback_text(
     if shown_as:
         lines.append(f"On the leaderboard you are: {shown_as}")
     grades = [grade_text(entry.grade), *([grade_text(earlier.grade, earlier.file or "")] if earlier else [])]
-    return "\n\n".join(["\n".join(map(printable, lines)), *grades, marks.in_words()]) + "\n"
+    marking = [marks.in_words()] if show_marking else []
+    return "\n\n".join(["\n".join(map(printable, lines)), *grades, *marking]) + "\n"
 
 
 def passed_over(files: Iterable[Fate]) -> list[str]:

@@ -100,5 +100,12 @@ def _files(
     for standing in standings:
         student = standing.student.id
         shown_as = None if real_names or not standing.entry.file else shown[student].name
-        text = feedback_text(task, standing, own[student], shown_as=shown_as, provisional=results.provisional)
+        text = feedback_text(
+            task,
+            standing,
+            own[student],
+            shown_as=shown_as,
+            provisional=results.provisional,
+            show_marking=not real_names,
+        )
         yield f"feedback/{stems[student]}.txt", text

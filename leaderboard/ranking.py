@@ -65,7 +65,7 @@ def rank(
         )
     standings = class_standings(task, graded, students, final)
     marked = [one for one in standings if one.mark is not None]
-    counted = {entry.file for one in marked for entry in (one.entry, one.earlier) if entry}
+    counted = {entry.file for one in marked for entry in (one.entry, one.account.marked)}
     fates = [
         Fate(
             fate.path,

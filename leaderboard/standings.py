@@ -36,7 +36,9 @@ class Standing:
     flags: tuple[str, ...] = ()
     """For the instructor alone."""
     earlier: Entry | None = None
-    """The entry that gives the mark, where on the public rows it earns more than a late best one does."""
+    """An entry that earns more on the public rows than a late best one does after its penalty."""
+    marked_on_earlier: bool = False
+    """It gives the mark, unless the private rows leave it with less than the best one."""
 
     @property
     def student(self) -> Student:
@@ -48,10 +50,15 @@ class Standing:
 
     @property
     def account(self) -> Account:
-        return Account(self.entry, self.earlier or self.entry)
+        return Account(self.entry, self.earlier, self.marked_on_earlier)
 
     def to_json(self) -> dict[str, Any]:
-        earlier = self.earlier
+        earlier = self.earlier and {
+            "file": self.earlier.file,
+            "days_late": self.earlier.days_late,
+            "gives_mark": self.marked_on_earlier,
+            **self.earlier.grade,
+        }
         return {
             "student": self.student.name,
             "id": self.student.id,
@@ -60,7 +67,7 @@ class Standing:
             "flags": list(self.flags),
             "file": self.entry.file,
             "days_late": self.entry.days_late,
-            "earlier": earlier and {"file": earlier.file, "days_late": earlier.days_late, **earlier.grade},
+            "earlier": earlier,
             **self.grade,
         }
 
@@ -83,14 +90,16 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
     standings = []
     for own, first, entry in zip(by_student.values(), best, shown, strict=True):
         rank, mark = _place(task, field, entry, entry)
-        earlier = None
+        earlier, pays = None, False
         if (paying := _best_paying(task, public, first, own)) is not first:
             earlier = _as_shown(task, paying, bar)
-            _, mark = _place(task, field, entry, earlier)
+            _, other = _place(task, field, entry, earlier)
+            if pays := (other or 0) > (mark or 0):
+                mark = other
         if any(one.grade["verdict"] == "ungraded" for one in own):
             mark = None  # that entry may be the best
-        flags = _flags(entry, earlier, own)
-        standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier))
+        flags = _flags(entry, earlier if pays else None, own)
+        standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier, pays))
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
 
 

@@ -82,7 +82,7 @@ def _cells(task: Task, standing: Standing) -> dict[str, str]:
 def _short_reason(grade: Record) -> str | None:
     """A failing grade's own reason tells a student what to do, and repeats what the table shows."""
     if grade["verdict"] != "fail":
-        return grade["reason"] and str(grade["reason"])
+        return None if grade["verdict"] == "disqualified" else grade["reason"]  # which has a flag
     return shortfall(grade) + (" (inputs guessed)" if grade["guessed"] else "")
 
 

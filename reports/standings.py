@@ -10,6 +10,7 @@ from typing import Any
 
 from ..submissions.checks import breaks_a_limit, private_check, shortfall
 from ..tasks import Task
+from ..tasks.numbers import tick_labels
 from .axes import count_axis, linear_axis
 from .look import render
 
@@ -80,19 +81,16 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
         dots.setdefault((round(dot.x * 2), round(dot.y), dot.row.grade["verdict"], dot.row.own), dot)
         if miss < least and _is_within_the_rules(dot.row):
             front, least = [*front, dot], miss
-    label = "{:.4g}%" if task.metric.for_classes else "{:.5g}"
-    scale = 100 if task.metric.for_classes else 1
+    ticks = [tick for tick in up.ticks if error(tick) > -1e-9]
+    scale, unit = (100, "%") if task.metric.for_classes else (1, "")
+    labels = [label + unit for label in tick_labels([tick * scale for tick in ticks])]
     return {
         "dots": sorted(dots.values(), key=lambda dot: (dot.row.own, dot.row.rank == 1)),
         "front": front,
         "threshold": height(threshold),
         "baseline": height(baseline),
-        "across": [(across.place(tick), f"{tick:,.0f}") for tick in across.ticks],
-        "up": [
-            (round(100 - up.place(tick), 2), label.format(tick * scale))
-            for tick in up.ticks
-            if error(tick) > -1e-9
-        ],
+        "across": [*zip(map(across.place, across.ticks), tick_labels(across.ticks), strict=True)],
+        "up": [(round(100 - up.place(tick), 2), label) for tick, label in zip(ticks, labels, strict=True)],
     }
 
 

@@ -113,7 +113,7 @@ class Boards:
 
         for one in with_disqualifications(self._course, submissions):
             assignment, account = assignment_of(one.task), account_of(one.task, one.student)
-            counted = {entry.attempt: entry for entry in (account.best, account.marked)} if account else {}
+            counted = {entry.attempt: entry for entry in account.entries} if account else {}
             terms = assignment.terms if assignment else None
             entry = counted.get(one.id) or entry_of(terms, one, Student(one.student, ""))
             yield Receipt(one, entry, account, bool(assignment and assignment.version != one.task_version))

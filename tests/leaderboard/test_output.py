@@ -240,3 +240,11 @@ def test_a_full_disk_leaves_the_run_before_and_a_read_only_home_stops_nothing(so
     for folder in "before", "after":
         Path(folder, ".netgolf-results.json").unlink()
     assert text_of("after") == text_of("before")
+
+
+def test_with_real_names_nothing_that_students_get_says_how_marks_are_given(sign_task, source):
+    results = rank(sign_task("marks.last_pass = 73.5"), source)
+    for named in False, True:
+        results.write("out", real_names=named, replace=True)
+        texts = text_of("out/site"), Path("out/feedback/quillane.txt").read_text(encoding="utf-8")
+        assert ["to 73.5 for the last" in text for text in texts] == [not named] * 2

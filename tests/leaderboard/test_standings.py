@@ -163,3 +163,20 @@ def test_a_file_that_netgolf_failed_on_withholds_that_students_mark_and_no_other
     results = Results(sign_task(), standings_of(sign_task(), entries))
     assert results.standings[2].grade["verdict"] == "ungraded"
     assert re.fullmatch(r"No mark yet, as netgolf failed.*: ann, cy", results.notices()[0])
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "mark", "by_earlier"),
+    [(1, 1, 100, True), (1, 0.5, 100, True), (0.7, 1, 70, False), (0.7, 0.5, 25, True)],
+)
+def test_after_the_private_rows_the_better_of_the_two_fixed_entries_gives_the_mark(
+    sign_task, early, late, mark, by_earlier
+):
+    task = sign_task('split.private = ["0-35"]\nmarks.late_penalty = 30')
+    entries = [
+        entry("ann", "pass", 9, 0.9, private=early),
+        entry("ann", "pass", 5, 0.9, days_late=1, private=late),
+    ]
+    [ann] = standings_of(task, [*entries, entry("ann", "pass", 20, 0.9, private=1)], final=True)
+    assert (ann.mark, ann.account.marked.file) == (mark, entries[not by_earlier].file)
+    assert ("that entry failed on the private rows" in ann.flags) == (by_earlier and early < 1)

@@ -222,7 +222,7 @@ def test_every_view_agrees_on_what_is_ranked_what_is_marked_and_the_private_rows
     )
     first, second = ann.history()
     assert [(one["verdict"], one["best"], one["gives_mark"]) for one in (first, second)] == [
-        *[("fail", False, True), ("pass", True, False)]
+        *[("fail", False, False), ("pass", True, True)]
     ]
     assert first == ann.get(f"/api/submissions/{early}").json()
     failed = f"On the private rows, submission {early} failed: it scored {first['private']:.2%}"
@@ -230,13 +230,12 @@ def test_every_view_agrees_on_what_is_ranked_what_is_marked_and_the_private_rows
     pages = "/tasks/{task}/submissions", f"/submissions/{early}", f"/submissions/{late['id']}"
     for text in netgolf(command, status=1).stdout, *(ann.get(page).text for page in pages):
         assert failed in text
-        assert f"Your best entry, submission {late['id']}, is ranked, but it was late" in text
+        assert f"Your best entry, submission {late['id']}, is ranked and gives your mark" in text
     assert "The results are out" in ann.get("/").text
     assert re.search(rf"\n{early} .* fail ", netgolf("course submissions", live.folder).stdout)
     [standing] = standings(netgolf, live)
     assert (standing["rank"], standing["earlier"]["private"]) == (1, first["private"])
-    assert standing["mark"] < 50
-    assert "that entry failed on the private rows" in standing["flags"]
+    assert (standing["mark"], standing["earlier"]["gives_mark"]) == (70, False)
     netgolf("course marks --out marks", live.folder, live.task)
     [feedback] = Path("marks/feedback").glob(f"*{ann.member.id.partition('@')[0]}-*")
     assert failed.replace(f"submission {early}", "early.h5") in feedback.read_text()
