@@ -1,12 +1,15 @@
 """Finding the entries that are one network in disguise.
 
-Entries are copies if they are close for networks of their size, and also much closer to each other than to
-anyone else. The second test lets a class show how alike honest networks get, on its task and its recipe.
+Training pulls honest networks together, and in the end only their random start keeps them apart. So a small
+network is a copy only if it matches to float32's last digits. One with more units may also be a noisy copy,
+if it is closer than such networks get honestly, and much closer than anyone else in the class is.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -17,68 +20,85 @@ __all__ = ["Fingerprint", "find_copies", "fingerprint", "same_network"]
 
 Key = TypeVar("Key", bound=Hashable)
 
-ROUNDING = 1e-5
-"""Positions this close differ by float32's rounding alone."""
-SIZES = (0, 1, 2, 3, 4, 12, 24, 48, 100)
-NEAR = (0, 0.015, 0.015, 0.015, 0.015, 0.025, 0.05, 0.08, 0.12)
-"""How far apart copies may be, at those sizes. Small networks converge honestly."""
-APART = (300, 300, 100, 15, 8, 4, 2.5, 2, 2)
+SAME_SLOPES = 5e-7
+"""Slopes this close differ by float32's rounding alone."""
+UNITS = (1.5, 2, 3, 4, 6, 8, 12)
+NEAR = (0, 0.003, 0.008, 0.018, 0.035, 0.06, 0.1)
+"""How far apart noisy copies may be, with so many different units."""
+APART = (15, 15, 8, 4, 2.5, 2, 2)
 """How many times as far the nearest other entry must be."""
 
 
 @dataclass
 class _Cluster:
     members: list[int]
-    size: float
-    """Of its largest network."""
+    units: float
+    """The fewest that any of its networks has."""
     longest: float = 0
     """Of its links."""
     spread: float = 0
     """The root of its links' summed squares. A crowd of honest networks has short links, but many."""
 
     def stands_out(self, gap: float) -> bool:
-        if self.longest <= ROUNDING:
-            return gap > ROUNDING
-        near, apart = (np.interp(self.size, SIZES, limits) for limits in (NEAR, APART))
-        return bool(self.spread <= near and gap >= apart * self.longest)
+        near, apart = (np.interp(self.units, UNITS, limits) for limits in (NEAR, APART))
+        return bool(self.spread < near and gap >= apart * self.longest)
 
 
 def same_network(one: Fingerprint, other: Fingerprint) -> bool:
     """Whether they differ only by format, disguise and rounding, even if the network is anybody's."""
-    return math.dist(one.position, other.position) <= ROUNDING
+    return (
+        one.version == other.version
+        and math.dist(one.slopes, other.slopes) <= SAME_SLOPES
+        and math.dist(one.position, other.position) <= max(one.rounding, other.rounding)
+    )
 
 
 def find_copies(fingerprints: Mapping[Key, Fingerprint], owner: Callable[[Key], Hashable]) -> list[list[Key]]:
-    """Groups of entries, each from two owners or more, that are the same network."""
-    compared = (key for key, one in fingerprints.items() if not one.anybodys)
-    keys = sorted(compared, key=lambda key: (fingerprints[key].position, repr(key)))
-    group_of = {}
-    # A cluster comes after those inside it, so each entry ends in the largest that stands out.
-    for number, members in enumerate(_standing_out([fingerprints[key] for key in keys])):
-        group_of.update(dict.fromkeys(members, number))
-    groups: dict[int, list[Key]] = {}
-    for member in sorted(group_of, key=lambda member: repr(keys[member])):
-        groups.setdefault(group_of[member], []).append(keys[member])
-    return [group for group in groups.values() if len(set(map(owner, group))) > 1]
+    """Groups of entries, each from two owners or more, that share their weights."""
+    keys = sorted(fingerprints, key=lambda key: (fingerprints[key].position, repr(key)))
+    prints = dict(enumerate(fingerprints[key] for key in keys))
+    exact = _exact_copies({number: one for number, one in prints.items() if not one.anybodys})
+    noisy = _noisy_copies({number: one for number, one in prints.items() if one.is_current})
+    group_of = {number: frozenset([number]) for number in prints}
+    for members in chain(exact, noisy):
+        joined = frozenset(chain(*{group_of[member] for member in members}))
+        group_of.update(dict.fromkeys(joined, joined))
+    groups = (sorted((keys[member] for member in group), key=repr) for group in set(group_of.values()))
+    return sorted((group for group in groups if len(set(map(owner, group))) > 1), key=repr)
 
 
-def _standing_out(prints: list[Fingerprint]) -> Iterator[list[int]]:
+def _exact_copies(prints: dict[int, Fingerprint]) -> list[list[int]]:
+    """In the order of one slope, an entry need only be compared with the last few groups."""
+    groups: list[list[int]] = []
+    for number, one in sorted(prints.items(), key=lambda item: item[1].slopes):
+        start = bisect_left(groups, one.slopes[0] - SAME_SLOPES, key=lambda group: prints[group[0]].slopes[0])
+        for group in groups[start:]:
+            if same_network(prints[group[0]], one):
+                group.append(number)
+                break
+        else:
+            groups.append([number])
+    return groups
+
+
+def _noisy_copies(prints: dict[int, Fingerprint]) -> Iterator[list[int]]:
     """Join the entries, nearest first, and judge each cluster by the gap to the next that it joins."""
     if len(prints) < 2:
         return
-    clusters = [_Cluster([number], one.size) for number, one in enumerate(prints)]
-    for gap, *ends in sorted(_shortest_links(np.array([one.position for one in prints]))):
-        small, large = sorted((clusters[end] for end in ends), key=lambda cluster: len(cluster.members))
+    numbers = list(prints)
+    clusters = {number: _Cluster([number], one.units) for number, one in prints.items()}
+    for gap, *ends in sorted(_shortest_links(np.array([one.position for one in prints.values()]))):
+        small, large = sorted((clusters[numbers[end]] for end in ends), key=lambda one: len(one.members))
         yield from (
             list(one.members) for one in (small, large) if len(one.members) > 1 and one.stands_out(gap)
         )
         large.members += small.members
-        large.size, large.longest = max(large.size, small.size), gap
+        large.units, large.longest = min(large.units, small.units), gap
         large.spread = math.hypot(large.spread, small.spread, gap)
         for member in small.members:
             clusters[member] = large
-    if clusters[0].stands_out(np.inf):
-        yield clusters[0].members
+    if large.stands_out(np.inf):
+        yield large.members
 
 
 def _shortest_links(positions: np.ndarray) -> Iterator[tuple[float, int, int]]:

@@ -1,6 +1,6 @@
-"""A network as one short vector, which disguises leave alone and noise moves only a little.
+"""A network as a few numbers, which disguises leave alone and noise moves only a little.
 
-It is made from what the network computes on a fixed set of made-up rows, so the file's format, the order of
+They are made from what the network computes on fixed, made-up rows, so the file's format, the order of
 its columns and the place of its scaler don't show. The outputs alone would not do, since good networks for
 one task give much the same outputs. What tells them apart is their first hidden units, which start at random.
 """
@@ -12,16 +12,16 @@ from typing import Self
 
 import numpy as np
 
-from ..engine import Activate, Dense, Network, Node
-from ..engine.layers import Mirror, Scale, Select, is_affine
+from ..engine import Activate, Dense, Network
+from ..engine.layers import Mirror, Scale, is_affine
 from ..submissions import Grade
 from ..submissions.feeding import Feed
 from ..tasks import Task
 
-FORMAT = 1
-"""Changes with anything here that moves a position."""
+FORMAT = 2
+"""Changes with anything here that moves a fingerprint."""
 PROBES = 48
-UNIT_FEATURES, OUTPUT_FEATURES = 32, 16
+UNIT_FEATURES, OUTPUT_FEATURES, SLOPE_FEATURES = 32, 16, 8
 FREQUENCY = 3
 """Two units look unrelated once their directions are about 1 / FREQUENCY apart."""
 MINOR = 0.2
@@ -30,67 +30,98 @@ OFFSET = 0.1
 """How much a value's mean counts. It is what noise moves most, in weights that take unscaled columns."""
 OUTPUTS = 0.3
 """How much the outputs count beside hidden units."""
-FEW, FEW_ROWS = 3.5, 20_000
-"""Fewer different units than this have few best fits to converge on. With more rows, checking is too slow."""
-SOLVED = 1e-4
-"""The gradient at which scikit-learn's solvers stop."""
-_LAYOUT = struct.Struct(f"<B{1 + UNIT_FEATURES + OUTPUT_FEATURES}f")
+CROWDED = 20
+"""Many similar units average out, so that all seeds give much the same sum. A layer counts as at most this
+many units, times the root of the share of its units that differ."""
+FEW = 8
+"""Fewer different units than this have so few best fits that converged networks often share one."""
+SOLVED = 2e-4
+"""Twice the gradient at which scikit-learn's solvers stop."""
+ROUNDING, MOST_ROUNDING = 3e-7, 0.003
+"""A few of float32's steps, and the most that columns with large means may make of that."""
+_LAYOUT = struct.Struct(f"<BB?2f{UNIT_FEATURES + OUTPUT_FEATURES}f{SLOPE_FEATURES}d")
+_FIRST_LAYOUT = struct.Struct(f"<B{1 + UNIT_FEATURES + OUTPUT_FEATURES}f")
 
 
 @dataclass(frozen=True)
 class Fingerprint:
     """Comparable among the entries for one task."""
 
-    size: float
-    """Its columns, times the different units of its first hidden layer that matter, if it has one.
+    anybodys: bool
+    """Whether anybody may arrive at these very weights, as at a constant or a solver's linear fit."""
+    units: float
+    """How many different units of its first hidden layer matter. Their random start is what sets it apart.
 
     It is 0 for a small network that has converged, since other seeds then come very close to it.
     """
+    rounding: float
+    """How far its position may move when its weights are rounded to float32 anew."""
     position: tuple[float, ...]
     """The distance between two near positions is about the networks' relative difference."""
-
-    @property
-    def anybodys(self) -> bool:
-        """Whether anybody may arrive at it: a constant, or a solver's linear fit."""
-        return self.size < 0
+    slopes: tuple[float, ...]
+    """Made from no bias, so that it keeps float32's every digit even when a scaler is folded in."""
+    version: int = FORMAT
 
     @property
     def is_current(self) -> bool:
-        return True
+        """An older one matches only others of its version, and only exactly."""
+        return self.version == FORMAT
 
     def to_bytes(self) -> bytes:
-        return _LAYOUT.pack(FORMAT, self.size, *self.position)
+        facts = self.version, self.anybodys, self.units, self.rounding
+        return _LAYOUT.pack(FORMAT, *facts, *self.position, *self.slopes)
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        if len(stored) != _LAYOUT.size or stored[0] != FORMAT:
-            raise ValueError(f"this is not a fingerprint of format {FORMAT}: grade the entry again")
-        _, size, *position = _LAYOUT.unpack(stored)
-        return cls(size, tuple(position))
+        if len(stored) == _LAYOUT.size and stored[0] == FORMAT:
+            _, version, anybodys, units, rounding, *rest = _LAYOUT.unpack(stored)
+            position, slopes = tuple(rest[:-SLOPE_FEATURES]), tuple(rest[-SLOPE_FEATURES:])
+            return cls(anybodys, units, rounding, position, slopes, version)
+        if len(stored) == _FIRST_LAYOUT.size and stored[0] == 1:
+            # Too coarse to tell a copy of a small or linear network from an honest one.
+            _, size, *rest = _FIRST_LAYOUT.unpack(stored)
+            anybodys = size < 4 or not any(rest[:UNIT_FEATURES])
+            return cls(anybodys, 0, 2**-17, tuple(rest), (0.0,) * SLOPE_FEATURES, version=1)
+        raise ValueError(f"this is not a fingerprint of format 1 or {FORMAT}: grade the entry again")
 
 
+@np.errstate(all="ignore")
 def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
-    """None for an invalid entry."""
+    """None for an entry that was not run: it is invalid, or over the task's limits on size."""
     if (feed := grade.feed) is None:
         return None
     last = _before_output_activation(model)
     hidden = _first_hidden(model, last)
-    rows = np.column_stack([_probes(task)[name] for name in feed.form.columns])
-    outputs, units = _values(model, feed, rows, last, hidden)
-    if not (np.isfinite(outputs).all() and np.isfinite(units).all() and np.ptp(outputs, axis=0).any()):
-        return Fingerprint(-1, (0.0,) * (UNIT_FEATURES + OUTPUT_FEATURES))
-    scores = _damped(_scores(task, feed, outputs)).ravel()
-    outside = _direction(scores @ _mixer(len(scores), OUTPUT_FEATURES))
-    count, inside = 1.0, np.zeros(UNIT_FEATURES)
+    inputs = feed.scaler(feed.encoder(np.column_stack([_probes(task)[name] for name in feed.form.columns])))
+    values = _values(model, inputs, last)
+    scores = _scores(task, feed, values[last])
+    outside = _direction(_damped(scores, None).ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
     if hidden:
-        count, inside = _sketch_units(units, _reach(model, hidden, last))
-        outside *= OUTPUTS
-    may_converge = not hidden or (count < FEW and len(task.rows["train"]) <= FEW_ROWS)
-    if may_converge and _is_solved(task, replace(model, nodes=model.nodes[:last]), feed):
-        count = 0 if hidden else -1
-    numbers = [count * rows.shape[1], *inside / FREQUENCY, *outside]
-    size, *position = np.array(numbers, np.float32).tolist()
-    return Fingerprint(size, tuple(position))
+        effect = values[hidden].std(axis=0) * _reach(model, hidden, last)
+        units, inside = _sketch_units(values[hidden], effect)
+        outside, slopes = OUTPUTS * outside, _sketch_slopes(values[hidden], effect)
+    else:
+        units, inside, slopes = 0, np.zeros(UNIT_FEATURES), _sketch_slopes(scores, scores.std(axis=0))
+    rounding = min(MOST_ROUNDING, ROUNDING * (1 + _lean(inputs) + _lean(values[last])))
+    logits = replace(model, nodes=model.nodes[:last])
+    solved = units < FEW and _bias_gradient(task, logits, feed) <= SOLVED + rounding / 2
+    one_weight = (
+        inputs.shape[1] == 1 and scores.shape[1] <= 2 and (not hidden or values[hidden].shape[1] == 1)
+    )
+    anybodys = one_weight or (solved and not hidden) or not np.ptp(scores, axis=0).max() > 0
+    numbers = np.array(
+        [0 if solved or anybodys else units, rounding, *inside / FREQUENCY, *outside], np.float32
+    )
+    units, rounding, *position = np.nan_to_num(numbers).tolist()
+    return Fingerprint(
+        bool(anybodys), units, rounding, tuple(position), tuple(np.nan_to_num(slopes).tolist())
+    )
+
+
+def _lean(values: np.ndarray) -> float:
+    """The largest ratio of a column's mean to its spread. A bias that cancels it loses as many digits."""
+    spreads = values.std(axis=0)
+    return float((np.abs(values.mean(axis=0)) / spreads).max(where=np.ptp(values, axis=0) > 0, initial=0))
 
 
 @lru_cache(16)
@@ -130,12 +161,12 @@ def _first_hidden(model: Network, last: int) -> int:
     return 0
 
 
-def _values(model: Network, feed: Feed, rows: np.ndarray, *wanted: int) -> list[np.ndarray]:
-    """Some of the values inside the network, from one pass."""
-    ends = np.cumsum([model.nodes[value - 1].width if value else model.input_width for value in wanted])
-    tap = Node(Select(np.arange(ends[-1])), wanted, int(ends[-1]))
-    tapped = replace(model, nodes=(*model.nodes[: max(wanted)], tap))
-    return np.split(feed.outputs(tapped, rows).astype(np.float64), ends[:-1], axis=1)
+def _values(model: Network, inputs: np.ndarray, last: int) -> list[np.ndarray]:
+    """The values inside the network. Unlike its predictions they are not rounded, which would blur them."""
+    values = [inputs]
+    for node in model.nodes[:last]:
+        values.append(node.layer(*(values[value] for value in node.inputs)))
+    return values
 
 
 def _scores(task: Task, feed: Feed, outputs: np.ndarray) -> np.ndarray:
@@ -154,19 +185,23 @@ def _target_moments(task: Task) -> tuple[float, float]:
     return float(targets.mean()), float(targets.std()) or 1
 
 
-def _is_solved(task: Task, logits: Network, feed: Feed) -> bool:
-    """Whether it has converged, as a solver's fit has.
+def _bias_gradient(task: Task, logits: Network, feed: Feed) -> float:
+    """The loss's gradient at the output's bias, with the classes weighted as they come or else equally.
 
-    Whatever its penalty, the bias then has no gradient: the mean prediction is the training rows' mean.
+    It is 0 once training has converged, whatever the penalty on the other weights.
     """
     targets, classes = task.targets("train"), len(feed.reading.classes)
-    total = np.zeros(classes or 1)
+    counts = np.bincount(targets.astype(np.intp), minlength=classes) if classes else np.array([len(targets)])
+    errors = -np.diag(counts).astype(float) if classes else np.zeros((1, 1))
     for rows in task.stretches("train", logits.input_width):
         values = task.values("train", feed.form.columns, rows)
         scores = _scores(task, feed, feed.outputs(logits, values).astype(np.float64))
-        total += (Activate("softmax")(scores) if classes else scores).sum(axis=0)
-    wanted = np.bincount(targets.astype(np.intp), minlength=classes) if classes else 0
-    return bool(np.abs(total - wanted).max() <= SOLVED * len(targets))
+        if classes:
+            np.add.at(errors, targets[rows].astype(np.intp), Activate("softmax")(scores))
+        else:
+            errors += scores.sum()
+    balanced = (errors / np.maximum(counts, 1)[:, None]).mean(axis=0)
+    return float(min(np.abs(errors.sum(axis=0)).max() / len(targets), np.abs(balanced).max()))
 
 
 def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
@@ -176,7 +211,10 @@ def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
     for value in range(last, hidden, -1):
         node, squares = model.nodes[value - 1], reach[value]
         if isinstance(node.layer, Dense) and node.layer.positions == 1:
-            squares = np.square(node.layer.kernel, dtype=np.float64) @ squares
+            kernel = node.layer.kernel.astype(np.float64)
+            if value == last and node.width > 1:  # what is added to every class's logit does nothing
+                kernel -= kernel.mean(axis=1, keepdims=True)
+            squares = np.square(kernel) @ squares
         elif isinstance(node.layer, Scale):
             squares = np.square(node.layer.scale, dtype=np.float64) * squares
         for source in reach.keys() & node.inputs:
@@ -184,24 +222,31 @@ def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
     return np.asarray(np.sqrt(reach[hidden]))
 
 
-def _sketch_units(units: np.ndarray, reach: np.ndarray) -> tuple[float, np.ndarray]:
+def _sketch_units(units: np.ndarray, effect: np.ndarray) -> tuple[float, np.ndarray]:
     """How many different units matter, and a sum over them, from their values of shape (PROBES, units).
 
     A sum forgets their order, a direction their scale, and a cosine their sign.
     """
-    effect = units.std(axis=0) * reach
-    if not 0 < effect.max() < np.inf:
-        return 0, np.zeros(UNIT_FEATURES)
     say = np.minimum(effect / (MINOR * effect.max()), 1)
-    features = np.cos(FREQUENCY * _direction(_damped(units)).T @ _mixer(PROBES, UNIT_FEATURES))
+    features = np.cos(FREQUENCY * _direction(_damped(units, 0)).T @ _mixer(PROBES, UNIT_FEATURES))
     total = say @ features
     # Equal units add up in full, and unrelated ones as a random walk does.
     different = (say @ np.linalg.norm(features, axis=1) / np.linalg.norm(total)) ** 2
-    return float(different), _direction(total)
+    return float(min(different, CROWDED * np.sqrt(different / (say @ say)))), _direction(total)
 
 
-def _damped(values: np.ndarray) -> np.ndarray:
-    return np.asarray(values - (1 - OFFSET) * values.mean(axis=0))
+def _sketch_slopes(units: np.ndarray, effect: np.ndarray) -> np.ndarray:
+    """Another such sum, which every unit's direction and share of the effect move, and no mean."""
+    shares = np.outer(effect / effect.sum(), np.arange(1, SLOPE_FEATURES + 1))
+    features = np.cos(_direction(units - units.mean(axis=0)).T @ _mixer(PROBES, SLOPE_FEATURES))
+    return _direction((np.sin(shares) * features).sum(axis=0))
+
+
+def _damped(values: np.ndarray, axis: int | None) -> np.ndarray:
+    """With means that can't drown the rest, as they would in a network that never got near its targets."""
+    means = values.mean(axis=0)
+    spreads = (values - means).std(axis=axis) + 1e-12 * np.abs(means) + np.finfo(float).tiny
+    return np.asarray((values - means) / spreads + OFFSET * np.arcsinh(means / spreads))
 
 
 def _direction(vectors: np.ndarray) -> np.ndarray:

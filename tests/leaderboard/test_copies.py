@@ -1,11 +1,16 @@
+import json
 import math
 import random
+from functools import partial
+from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Hidden, Network, Settings
+from netgolf.engine.folding import fold_before
 from netgolf.engine.layers import Scale
-from netgolf.leaderboard.copies import Fingerprint, find_copies, fingerprint
+from netgolf.leaderboard.copies import Fingerprint, find_copies, fingerprint, same_network
 from netgolf.nas import Recipe, train
 from netgolf.submissions import SUFFIXES, Declaration, grade, read_model, write_model
 from netgolf.tasks import load_task
@@ -45,6 +50,7 @@ def noisy(network, seed, noise=0.01):
 
 def assert_same(first, second):
     np.testing.assert_allclose(first.position, second.position, atol=1e-5)
+    assert same_network(first, second)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -85,12 +91,14 @@ def test_the_form_of_the_output_does_not_show():
     two_columns = (np.hstack([0 * kernel, kernel]), np.hstack([0, bias]))
     assert_same(print_of(stack([hidden, (kernel, bias)], "relu", "linear"), output="logit"), print_of(model))
     assert_same(print_of(stack([hidden, two_columns], "relu", "softmax")), print_of(model))
+    shifted = (two_columns[0] + np.arange(5)[:, None], two_columns[1])
+    assert_same(print_of(stack([hidden, shifted], "relu", "softmax")), print_of(model))
 
 
-@pytest.mark.parametrize("hidden", ["2", "4:tanh", "12,8"])
-def test_noisy_copies_are_found_and_honest_entries_are_not(hidden):
+@pytest.mark.parametrize(("hidden", "noise"), [("3", 0.001), ("4:tanh", 0.01), ("12,8", 0.01)])
+def test_noisy_copies_are_found_and_honest_entries_are_not(hidden, noise):
     models = [trained(hidden, seed) for seed in range(40)]
-    copies = [noisy(models[number], seed) for seed, number in enumerate([3, 7, 7])]
+    copies = [noisy(models[number], seed, noise) for seed, number in enumerate([3, 7, 7])]
     assert groups(*map(print_of, models + copies)) == [[3, 40], [41, 42, 7]]
 
 
@@ -119,6 +127,79 @@ def test_a_solvers_fit_is_anybodys(make_task):
     assert not print_of(stack([(fit.coef_[:, None], fit.intercept_[None] + 0.1)], "linear"), task).anybodys
 
 
+def test_a_solvers_fit_with_balanced_classes_is_anybodys():
+    fit = LogisticRegression(class_weight="balanced").fit(
+        TASK.inputs(STANDARD, "train")[0], TASK.targets("train")
+    )
+    one = print_of(stack([(fit.coef_.T, fit.intercept_)], "sigmoid"), scaling="standard")
+    assert groups(one, one) == []
+    assert same_network(one, one)
+
+
+@pytest.fixture
+def prices(make_task):
+    """A nearly linear target. Its mean dwarfs its spread, and so does one column's."""
+    rows = np.random.default_rng(0).normal(size=(260, 31))
+    targets = 1e7 + 1e3 * (rows[:, :30] @ 0.6 ** np.arange(30) + 0.02 * rows[:, 30])
+    rows[:, 1] = 0.05 * rows[:, 1] - 120
+    return make_task(rows[:, :30], targets, test=60, threshold=500, classes=0)
+
+
+@pytest.mark.parametrize(
+    ("hidden", "columns", "settings"),
+    [
+        ("none", 30, Settings(200, learning_rate=0.001)),
+        ("none", 30, Settings(600, 256, learning_rate=0.05, final_rate=0)),
+        ("none", 1, Settings(100)),
+        ("1:tanh", 30, Settings(600, 256, learning_rate=0.05, final_rate=0)),
+        ("2", 30, Settings(100)),
+    ],
+)
+def test_no_two_honest_regressions_are_flagged_in_a_class_of_their_own(prices, hidden, columns, settings):
+    inputs = prices.form(prices.columns[:columns], scaling="standard")
+    models = [train(prices, Recipe(inputs, Hidden.parse(hidden), settings, seed)) for seed in range(6)]
+    pairs = list(combinations([print_of(model, prices) for model in models], 2))
+    assert min(math.dist(one.position, other.position) for one, other in pairs) < 0.07
+    assert not any(groups(*pair) for pair in pairs)
+
+
+def test_wide_layers_on_few_columns_are_not_flagged_for_averaging_out():
+    iris = load_task("iris")
+    recipe = partial(Recipe, iris.form(scaling="standard"), Hidden.parse("256"), Settings(10, 32))
+    prints = [print_of(train(iris, recipe(seed)), iris) for seed in range(15)]
+    assert not any(groups(*pair) for pair in combinations(prints, 2))
+
+
+def test_networks_that_never_got_near_a_large_target_differ(prices):
+    kernels = np.random.default_rng(0).normal(size=(4, 30, 1))
+    declared = {"scaling": "standard", "target_scaling": "none"}
+    prints = [print_of(stack([(kernel, np.zeros(1))], "linear"), prices, **declared) for kernel in kernels]
+    assert groups(*prints, prints[0]) == [[0, 4]]
+
+
+@pytest.mark.parametrize("units", [0, 1, 5])
+def test_a_copy_is_found_although_folding_its_scaler_in_costs_digits(prices, units):
+    chance, scaler = np.random.default_rng(0), prices.scaler(prices.encoder(prices.form()), "standard")
+    shapes = [(30, units), (units, 1)] if units else [(30, 1)]
+    first, *rest = [(chance.normal(size=one).astype("f4"), np.ones(one[1], "f4")) for one in shapes]
+    folded = fold_before(1 / scaler.scale, -scaler.offset / scaler.scale, Dense(*first))
+    folded, activations = (folded.kernel.astype("f4"), folded.bias.astype("f4")), ["relu"] * len(rest)
+    original, copy = (
+        print_of(
+            stack([layer, *rest], *activations, "linear"), prices, scaling=how, target_scaling="standard"
+        )
+        for layer, how in [(first, "standard"), (folded, "none")]
+    )
+    assert same_network(original, copy)
+    assert groups(original, copy) == [[0, 1]]
+
+
+def test_another_bias_or_slight_noise_makes_another_network():
+    ((kernel, bias),) = weights_of(model := trained("none"))
+    assert not same_network(print_of(model), print_of(stack([(kernel, bias + 0.1)], "sigmoid")))
+    assert not same_network(print_of(model), print_of(noisy(model, 0, 1e-4)))
+
+
 def test_small_networks_that_converged_are_flagged_only_for_an_exact_copy():
     rows, prints = TASK.inputs(STANDARD, "train")[0], []
     for seed in range(4):
@@ -143,7 +224,7 @@ def test_one_owners_entries_are_no_group_until_another_has_the_network():
 
 
 def test_groups_do_not_depend_on_order():
-    models = [trained("3", seed) for seed in range(10)]
+    models = [trained("8", seed) for seed in range(10)]
     copies = [noisy(models[seed % 4], seed, seed / 400) for seed in range(20)]
     items = list(enumerate(map(print_of, models + copies)))
     wanted = find_copies(dict(items), lambda key: key)
@@ -162,9 +243,19 @@ def test_classes_of_none_one_two_and_all_alike():
 def test_a_fingerprint_survives_storage_and_names_its_format():
     stored = (one := print_of(trained("4"))).to_bytes()
     assert Fingerprint.from_bytes(stored) == one
-    for other in b"", stored[:-1], b"\x02" + stored[1:]:
-        with pytest.raises(ValueError, match="format 1"):
+    for other in b"", stored[:-1], b"\x03" + stored[1:]:
+        with pytest.raises(ValueError, match="format 1 or 2"):
             Fingerprint.from_bytes(other)
+
+
+def test_the_fingerprints_of_release_0_1_0_match_only_each_other():
+    stored = json.loads(Path(__file__).with_name("fingerprints-0.1.0.json").read_text(encoding="utf-8"))
+    old, other, linear = (Fingerprint.from_bytes(bytes.fromhex(one)) for one in stored.values())
+    new = print_of(trained("4"))
+    assert (old.is_current, new.is_current) == (False, True)
+    assert Fingerprint.from_bytes(old.to_bytes()) == old
+    assert [same_network(old, one) for one in (old, other, linear, new)] == [True, False, False, False]
+    assert groups(old, old, other, linear, linear, new, new) == [[0, 1], [5, 6]]
 
 
 def test_stored_fingerprints_keep_their_meaning():
@@ -173,6 +264,6 @@ def test_stored_fingerprints_keep_their_meaning():
     one = print_of(
         stack([(kernel, np.ones(3)), (np.ones((3, 1)), None)], "relu", "sigmoid"), scaling="standard"
     )
-    assert (one.size, one.position[0], one.position[-1]) == pytest.approx(
-        (41.6566, 0.0393, -0.0331), abs=1e-4
+    assert (one.units, one.position[0], one.position[-1], one.slopes[0]) == pytest.approx(
+        (3.2123, 0.0394, -0.0344, 0.0446), abs=1e-4
     )
