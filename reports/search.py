@@ -47,7 +47,7 @@ class Edge(NamedTuple):
 
 
 def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) -> str:
-    feed, classes, truth = grade.feed, task.target.categories, task.targets("test")
+    feed, classes, truth = grade.feed, task.public_column(task.target.name).categories, task.targets("test")
     assert feed
     given = feed.reading.answers(feed.outputs(network, task.values("test", feed.form.columns)))
     layers = [node.layer for node in network.nodes]
@@ -71,7 +71,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         grade=grade,
         story=story,
         costs=sorted({*story.front, story.winner}),
-        inputs=feed.encoder.names,
+        inputs=task.public_encoder(feed.encoder).names,
         outputs=classes if len(classes) > 2 else [single_output],
         layers=list(zip(dense, activations, strict=True)),
         widths=widths,

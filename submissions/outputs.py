@@ -68,7 +68,7 @@ def possible_readings(task: Task, network: Network, declared: Declaration) -> li
             )
             for name, one in scalers.items()
         ]
-    classes = _classes(task.target, network, declared)
+    classes = _classes(task, network, declared)
     if network.output_width > 1:
         return [Reading("score for each class", classes)]
     last = network.nodes[-1].layer if network.nodes else None
@@ -81,12 +81,14 @@ def possible_readings(task: Task, network: Network, declared: Declaration) -> li
     return [Reading(kind, classes, cut=0 if kind == "logit" else 0.5) for kind in kinds]
 
 
-def _classes(target: Column, network: Network, declared: Declaration) -> tuple[int, ...]:
+def _classes(task: Task, network: Network, declared: Declaration) -> tuple[int, ...]:
+    target = task.target
     labels = declared.categories.get(target.name) or (network.labels if isinstance(network, Model) else ())
     classes = [category_of(target, label) for label in labels]
     if labels and (len(classes) != len(target.categories) or set(classes) != set(range(len(classes)))):
+        shown = task.public_column(target.name).categories
         raise UnreadableModel(
-            f"its classes are {listed(labels)}, and the task's are {listed(target.categories)}: "
+            f"its classes are {listed(labels)}, and the task's are {listed(shown)}: "
             f"list the task's in the model's order, as categories.{target.name} in a .toml file of the "
             "model's name"
         )

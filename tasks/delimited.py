@@ -46,7 +46,7 @@ class TextSource(Source):
             yield from self._blocks_of(self._records(chain(lines, self._lines()), len(lines)), width)
 
     def _blocks_of(self, records: Iterable[Record], width: int) -> Iterator[Block]:
-        whole = ((line, self._rejoined(row) if len(row) > width else row) for line, row in records)
+        whole = ((line, self._rejoined(row) if filled(row) > width else row) for line, row in records)
         return super()._blocks_of(whole, width)
 
     def _rejoined(self, row: list[str]) -> list[str]:

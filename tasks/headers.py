@@ -22,6 +22,8 @@ def named(row: Sequence[str], names: Names) -> dict[str, list[int]]:
     """Where in `row` each name stands, or failing that one of its aliases, or either written another way."""
     found: dict[str, list[int]] = {}
     for likeness in _LIKENESSES:
+        if len(found) == len(names):
+            break
         taken = {place for places in found.values() for place in places}
         free: dict[str, list[int]] = {}
         for place, cell in enumerate(row):

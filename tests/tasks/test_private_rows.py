@@ -107,3 +107,14 @@ def test_a_model_gets_the_same_grade_from_the_handout_and_can_be_scored_in_priva
 def test_a_placeholder_hides_its_code_and_keeps_the_others():
     column = Column(name="dose", categories=("0", "17", "20")).showing({0, 2})
     assert (column.categories, column.ordinals) == (("0", "(unused 2)", "20"), (0, 1, 20))
+
+
+def test_a_class_that_only_a_private_row_has_is_not_named_either():
+    shutil.copytree(OLD, "jobs")
+    file = Path("jobs/jobs.toml")
+    file.write_text(file.read_text().replace('target = "y"', 'target = "job"'))
+    task = load_task(file)
+    write_model(Model.stack([Dense(np.eye(4, dtype="f4"), None)]), "m.h5")
+    reason = grade(task, "m.h5", Declaration(categories={"job": ("clerk",)})).to_json()["reason"]
+    assert "baker, (unused 3), nurse" in reason
+    assert "judge" not in handed_out(task, "out") + str(task.summary())
