@@ -12,12 +12,23 @@ from netgolf.submissions import write_model
 OFFLINE = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 
 
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program by any of its names. Without it the test is skipped, but under CI it fails."""
+
+    def find(*names):
+        if not (path := next(filter(None, map(shutil.which, names)), None)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {names[0]} on PATH")
+        return path
+
+    return find
+
+
 @pytest.fixture(scope="module")
-def browser():
+def browser(program):
     from playwright.sync_api import sync_playwright
 
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    chromium = program("chromium")
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium, args=[*OFFLINE.split(), "--no-first-run"])
 
