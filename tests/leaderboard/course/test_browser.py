@@ -170,6 +170,9 @@ def test_a_student_signs_in_gets_the_data_hands_in_and_finds_their_row(live, ann
     for token in "wrong", f" {ann.token} ":
         page.get_by_label("Token").fill(token)
         page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("heading", level=1, name=live.task).wait_for()
+    expect(page).to_have_url(f"{live.server.url}/tasks/{live.task}/leaderboard")
+    page.get_by_role("navigation").get_by_role("link", name="Course").click()
     expect(page.locator("header")).to_contain_text("Signed in as Ann Ardent")
     page.locator("section", has_text=live.task).get_by_role("link", name="Task and data").click()
     with page.expect_download() as download:
@@ -182,17 +185,18 @@ def test_a_student_signs_in_gets_the_data_hands_in_and_finds_their_row(live, ann
     expect(page.get_by_role("alert")).to_contain_text("no input column '<i>x</i>'")
     hand_in("mine.h5", model_bytes(2), Columns="x0, x1", Scaling="standard", Epochs="300")
     expect(page.get_by_role("heading", level=1)).to_have_text("mine.h5 pass")
-    expect(page.locator("header")).to_contain_text("This is your entry that counts. Quota left today: 1.")
+    expect(page.locator("header")).to_contain_text("Quota left today: 1.")
+    expect(page.locator("header")).to_contain_text("is ranked and gives your mark")
     expect(page.locator("main")).to_contain_text("standard")
     expect(page.get_by_role("row", name="epochs")).to_contain_text("300")
     hand_in("mine.h5", model_bytes(2), Columns="x0,x1", Scaling="standard", Epochs="300")
-    expect(page.locator("main")).to_contain_text("You sent this before")
+    expect(page.locator("main")).to_contain_text("You sent this more than once")
     hand_in("large.h5", model_bytes(5))
     hand_in("small.h5", model_bytes(1))
     expect(page.get_by_role("alert")).to_contain_text("quota of 2")
     page.go_back()
     expect(page.locator(".history tbody th")).to_have_text(
-        ["large.h5", "mine.h5 (counts)", "swapped.h5", "notes.h5"]
+        ["large.h5", "mine.h5 ranked, gives your mark", "swapped.h5", "notes.h5"]
     )
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
