@@ -162,6 +162,7 @@ ACTIVATIONS: dict[str, Activation] = {
     "exponential": Activation(np.exp),
     # No framework offers these by name, but exporters build from them.
     "erf": Activation(_erf),
+    "trunc": Activation(np.trunc),
     "power": Activation(np.power, None, {"exponent": 2}),
     **{f.__name__: Activation(f) for f in (np.abs, np.sqrt, np.log, np.reciprocal, np.sin, np.cos, np.sign)},
 }
