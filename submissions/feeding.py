@@ -2,26 +2,30 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, takewhile
 from typing import get_args
 
 import numpy as np
 
 from ..engine import Network
-from ..engine.layers import Scale
+from ..engine.layers import Scale, Select, is_affine
 from ..tasks import Encoder, Encoding, InputForm, Scaler, Task
 from ..tasks.categories import category_of
 from ..tasks.errors import listed
-from ..tasks.sizes import stretches
+from ..tasks.sizes import CELLS_AT_ONCE, stretches
 from ..tasks.text import plain
 from .deadline import timed
 from .declaration import Declaration, PerInput
 from .errors import UnreadableModel
-from .model import Model
+from .model import Model, truncates
 from .outputs import SCALINGS, Reading, possible_readings
 
 ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
+SWAP_SHARE = 0.75
+"""Of the way from the baseline to the threshold, which a model must go with its classes swapped."""
+CLEARLY = 0.1
+"""A difference in `_off_scale` of about a tenth of each column's spread."""
 HOW_TO_DECLARE = (
     "as columns, encoding and scaling in a file MODEL.toml beside the model, "
     "or in the Columns, Encoding and Scaling fields of a course's form"
@@ -39,6 +43,8 @@ class Feed:
     guessed: bool = False
     own_scaler: bool = False
     """Whether the author chose the scaler's numbers."""
+    scaled_inside: bool = False
+    """Whether the scaling is none because the model shows that it takes the columns as they are."""
 
     def outputs(self, network: Network, values: np.ndarray) -> np.ndarray:
         """For values of shape (rows, form.columns)."""
@@ -61,7 +67,8 @@ class Feed:
 
     def __str__(self) -> str:
         scaling = "its own scaler" if self.own_scaler else f"scaling {self.form.scaling}"
-        return f"encoding {self.form.encoding}, {scaling}, output read as a {self.reading.name}"
+        swapped = ", classes swapped" if self.reading.swapped else ""
+        return f"encoding {self.form.encoding}, {scaling}, output read as a {self.reading.name}{swapped}"
 
 
 def find_feed(task: Task, network: Network, declared: Declaration) -> Feed:
@@ -84,14 +91,57 @@ def best_feed(task: Task, network: Network, feeds: list[Feed], readings: list[Re
         return feeds[0]
     rows = slice(None, None, -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON))
     values, truth = task.values("train", feeds[0].form.columns, rows), task.targets("train")[rows]
-    best, least = feeds[0], np.inf
+    if _scales_itself(network, feeds, values):
+        feeds = [replace(feed, scaled_inside=True) for feed in feeds if feed.form.scaling == "none"]
+    misses = {}
     for feed in feeds:
         outputs = feed.outputs(network, values)
         for reading in readings:
             with suppress(UnreadableModel):  # outputs that aren't finite only rule this feed out
-                if (miss := task.metric.error(task.metric.score(reading.answers(outputs), truth))) < least:
-                    best, least = replace(feed, reading=reading, guessed=True), miss
-    return best
+                score = task.metric.score(reading.answers(outputs), truth)
+                misses[replace(feed, reading=reading)] = task.metric.error(score)
+    if not misses:
+        return feeds[0]
+    best = min((feed for feed in misses if not feed.reading.swapped), key=misses.__getitem__)
+    overall = min(misses, key=misses.__getitem__)
+    if overall.reading.swapped and _was_trained_swapped(task, misses[best], misses[overall]):
+        return replace(overall, guessed=True)
+    return replace(best, guessed=len(feeds) * sum(not one.swapped for one in readings) > 1)
+
+
+def _was_trained_swapped(task: Task, usual: float, swapped: float) -> bool:
+    """From its training errors. Chance can make a network somewhat wrong, but only training very wrong."""
+    start, goal = task.metric.error(task.baseline("train")), task.metric.error(task.threshold)
+    enough = max(goal, start - SWAP_SHARE * (start - goal))
+    return usual > goal and swapped < min(usual, start) and swapped <= enough
+
+
+def _scales_itself(network: Network, feeds: list[Feed], values: np.ndarray) -> bool:
+    """Whether it takes integers, or starts with a scaler that was made for the columns as they are.
+
+    A scaler may as well have been fitted on scaled columns, as a first BatchNormalization often is. So it is
+    tried under each scaling, to see under which its results are on a usual scale.
+    """
+    if len({feed.form.scaling for feed in feeds}) == 1:
+        return False
+    if any(map(truncates, network.nodes)):
+        return True
+    start = tuple(takewhile(lambda one: is_affine(one.layer) or isinstance(one.layer, Select), network.nodes))
+    if not any(isinstance(node.layer, Scale) for node in start):
+        return False
+    scaler, step = replace(network, nodes=start), -(-len(values) * start[-1].width // CELLS_AT_ONCE)
+    off = {feed: _off_scale(feed.outputs(scaler, values[::step])) for feed in feeds}
+    unscaled = min(off[feed] for feed in feeds if feed.form.scaling == "none")
+    return all(unscaled + CLEARLY < off[feed] for feed in feeds if feed.form.scaling != "none")
+
+
+def _off_scale(values: np.ndarray) -> float:
+    """How far the columns are from a mean of 0 and a deviation of 1, or from running from 0 to 1."""
+    varying = values[:, values.min(axis=0) < values.max(axis=0)].astype(np.float64)
+    if not varying.size or not np.isfinite(varying).all():
+        return np.inf
+    scalers = (Scaler.fit(varying, scaling) for scaling in SCALINGS if scaling != "none")
+    return min(float(np.mean(np.abs(np.log(one.scale)) + np.log1p(np.abs(one.offset)))) for one in scalers)
 
 
 def _respelt(task: Task, declared: Declaration) -> Declaration:

@@ -1,12 +1,14 @@
 """The grader: model + task -> grade. Every verdict in netgolf comes from here."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from ..engine import Network
+from ..engine import Activate, Network
 from ..engine.structure import inputs_read
 from ..tasks import Check, InputForm, Part, Task
 from ..tasks.baselines import Errors
@@ -17,7 +19,7 @@ from .declaration import Declaration
 from .errors import UnreadableModel
 from .feeding import HOW_TO_DECLARE, Feed, best_feed, possibilities
 from .limits import MAX_SECONDS, SECONDS_PER_ROW
-from .model import Model
+from .model import Model, truncates
 from .reading import read_model
 
 Verdict = Literal["pass", "fail", "invalid"]
@@ -117,15 +119,15 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     counted, hidden = feeds[0].as_counted(network), network.hidden_layers
     columns = len(set(np.compress(inputs_read(network.input_width, network.nodes), feeds[0].encoder.sources)))
     epochs = _epochs(task, network, declared)
-    measured = Measurements(
-        None, None, counted.parameters, network.depth, max(hidden, default=0), columns, epochs
-    )
+    depth = _depth(task, network, feeds[0])
+    measured = Measurements(None, None, counted.parameters, depth, max(hidden, default=0), columns, epochs)
     notes = [*(network.notes if isinstance(network, Model) else ()), *count_notes(counted)]
     feed = errors = None
     if is_too_large(task, measured):
         notes.append("It is over the task's limits on size, so it was not run.")
     else:
         feed = best_feed(task, network, feeds, readings)
+        notes += _feed_notes(task, feed)
         train, tested = score(task, network, feed, "train"), answers(task, network, feed, "test")
         measured = replace(measured, train=train, test=task.metric.score(tested, task.targets("test")))
         if not task.metric.for_classes:
@@ -168,6 +170,29 @@ def count_notes(network: Network) -> list[str]:
     return [
         f"The file stores {network.stored_parameters:,} weights and counts as {network.parameters:,}: {why}."
     ]
+
+
+def _feed_notes(task: Task, feed: Feed) -> Iterator[str]:
+    if feed.scaled_inside:
+        yield "Its first layer was made for the columns as they are, so they were not scaled."
+    if feed.reading.swapped:
+        order = json.dumps([task.target.categories[one] for one in feed.reading.classes], ensure_ascii=False)
+        yield (
+            "Its two classes were swapped, since the training rows show that it learnt them the other way "
+            f"round. To say so yourself, list them as {order} under categories.{task.target.name} in "
+            "MODEL.toml."
+        )
+
+
+def _depth(task: Task, network: Network, feed: Feed) -> int:
+    """An input of integers is a nonlinear step, unless the columns hold nothing else."""
+    if not any(map(truncates, network.nodes)) or feed.own_scaler or feed.form.scaling != "none":
+        return network.depth
+    parts: tuple[Part, ...] = "train", "test"
+    if any((task.values(part, [name]) % 1 > 0).any() for part in parts for name in feed.form.columns):
+        return network.depth
+    nodes = (replace(node, layer=Activate("linear")) if truncates(node) else node for node in network.nodes)
+    return replace(network, nodes=tuple(nodes)).depth
 
 
 def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from ..engine import Network
+from ..engine import Activate, Network, Node
 from .card import Card
 
 
@@ -19,3 +19,8 @@ class Model(Network):
     """The optimiser's step count. It restarts on recompiling, so the true count may be higher."""
     notes: tuple[str, ...] = ()
     """Sentences for the grade, on anything that was read in a way its author might not expect."""
+
+
+def truncates(node: Node) -> bool:
+    """Whether it stands for an input of integers."""
+    return isinstance(node.layer, Activate) and node.layer.name == "trunc"

@@ -1,6 +1,6 @@
 """From a network's outputs to its answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
@@ -9,6 +9,7 @@ from ..engine import Activate, Network
 from ..tasks import Column, Scaler, Scaling, Task
 from ..tasks.categories import category_of
 from ..tasks.errors import listed
+from ..tasks.numerals import number
 from .declaration import Declaration
 from .errors import UnreadableModel
 from .model import Model
@@ -28,6 +29,8 @@ class Reading:
     cut: float = 0.5
     scale: float = 1
     shift: float = 0
+    swapped: bool = False
+    """Whether two classes are taken the other way round, though nobody said so."""
 
     @classmethod
     def usual(cls, target: Column) -> "Reading":
@@ -68,7 +71,29 @@ def possible_readings(task: Task, network: Network, declared: Declaration) -> li
             )
             for name, one in scalers.items()
         ]
-    classes = _classes(task, network, declared)
+    usual = _class_readings(network, declared, _classes(task, network, declared))
+    if not _may_be_swapped(task, network, declared):
+        return usual
+    return [*usual, *(replace(one, classes=one.classes[::-1], swapped=True) for one in usual)]
+
+
+def _may_be_swapped(task: Task, network: Network, declared: Declaration) -> bool:
+    """Whether its author may have numbered two classes the other way round, and nothing says how.
+
+    Words leave the numbers to each author, and a published table goes round in copies that differ.
+    """
+    classes = task.target.categories
+    card, labels = (network.card, network.labels) if isinstance(network, Model) else (None, ())
+    if len(classes) != 2 or card or task.target.name in declared.categories or _has_words(labels):
+        return False
+    return _has_words(classes) or bool(task.definition.credit)
+
+
+def _has_words(labels: tuple[str, ...]) -> bool:
+    return any(number(label) is None for label in labels)
+
+
+def _class_readings(network: Network, declared: Declaration, classes: tuple[int, ...]) -> list[Reading]:
     if network.output_width > 1:
         return [Reading("score for each class", classes)]
     last = network.nodes[-1].layer if network.nodes else None
@@ -92,4 +117,4 @@ def _classes(task: Task, network: Network, declared: Declaration) -> tuple[int, 
             f"list the task's in the model's order, as categories.{target.name} in a .toml file of the "
             "model's name"
         )
-    return tuple(number for number in classes if number is not None) or Reading.usual(target).classes
+    return tuple(one for one in classes if one is not None) or Reading.usual(target).classes

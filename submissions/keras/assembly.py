@@ -8,11 +8,10 @@ from ...engine.graph import MAX_NODES, MAX_UNITS, Graph
 from ..card import Card
 from ..errors import UnreadableModel
 from ..model import Model
-from .config import precision
 from .connections import find
 from .operations import operate
 from .refusals import NEVER_BUILT, printable
-from .spec import Ref, Spec, Version, Weights, Wiring, parse_version
+from .spec import INTEGERS, Ref, Spec, Version, Weights, Wiring, parse_version, precision
 from .tensors import Call, Shape, Tensor
 
 MAX_CALLS = 2 * MAX_NODES
@@ -37,7 +36,11 @@ def assemble(
         root, [Tensor(0, shape)], {}
     )
     distinct = {id(arrays): arrays for arrays in weights.values()}
-    halves = {precision(spec.options) for spec in root.walk() if spec.kind} - {"float32", "float64"}
+    halves = {precision(spec.options) for spec in root.walk() if spec.kind} - {
+        "float32",
+        "float64",
+        *INTEGERS,
+    }
     return Model(
         graph.input_width,
         graph.leading_to(output.value),

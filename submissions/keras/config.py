@@ -11,7 +11,7 @@ from .connections import is_keras_3_call, parse_wiring
 from .layers import LAYERS
 from .operations import WRAPPERS, operation_name
 from .refusals import USE_BUILT_INS, printable, quoted
-from .spec import Kind, Options, Ref, Spec
+from .spec import INTEGERS, Kind, Options, Ref, Spec, precision
 
 MODELS = ("Sequential", "Functional", "Model")
 FLOATS = ("float32", "float64", "float16", "bfloat16", "mixed_float16", "mixed_bfloat16")
@@ -51,14 +51,6 @@ def parse_model(entry: Any) -> Spec:
             "build it with keras.Sequential or keras.Model(inputs, outputs)"
         )
     return _Parser().parse(entry, 0, frozen=False)
-
-
-def precision(options: Options) -> Any:
-    """The name of a layer's dtype or dtype policy."""
-    dtype = options.get("dtype") or options.get("input_dtype") or "float32"
-    if isinstance(dtype, dict):
-        return dtype["config"].get("name") or f"{dtype['config']['mode']}_from_float"
-    return dtype
 
 
 class _Parser:
@@ -133,7 +125,7 @@ def _kind(class_name: str, name: str, options: Options) -> Kind:
     dtype = precision(options)
     if options.get("quantization_config") or "_from_" in dtype:
         raise refusal("is quantized: save the model before calling quantize()")
-    if dtype not in FLOATS:
+    if dtype not in FLOATS and not (class_name == "InputLayer" and dtype in INTEGERS):
         raise refusal(f"turns its values into {printable(dtype)}: build the model in float32")
     if options.get("lora_rank"):
         raise refusal("uses LoRA: copy its kernel and bias into a plain Dense layer")

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...engine.layers import Dense
+from ..model import truncates
 from . import activations, normalisation
 from .refusals import USE_BUILT_INS
-from .spec import Kind, Options
+from .spec import INTEGERS, Kind, Options, precision
 from .tensors import Call, Tensor
 
 KERAS_1_MERGES = {"sum": "add", "mul": "multiply", "ave": "average", "max": "maximum"}
@@ -20,11 +21,22 @@ def _unchanged(call: Call, x: Tensor) -> Tensor:
 
 def _input(call: Call, x: Tensor) -> Tensor:
     """A nested model adds or drops a last axis of length 1 to get the rank that it was built for."""
+    if precision(call.options) in INTEGERS:
+        x = _truncated(call, x)
     declared = call.options.get("batch_shape") or call.options.get("batch_input_shape") or []
     if len(declared) == len(x.shape) + 2 and declared[-1] == 1:
         return call.reshape(x, [*x.shape, 1])
     if len(declared) == len(x.shape) > 1 and x.shape[-1] == 1:
         return call.reshape(x, x.shape[:-1])
+    return x
+
+
+def _truncated(call: Call, x: Tensor) -> Tensor:
+    """Keras drops the fraction of what an input of integers is given."""
+    if not x.value:
+        return call.activate(x, "trunc")
+    if not truncates(call.graph.nodes[x.value - 1]):
+        raise call.refusal("turns another layer's values into integers: build the model in float32")
     return x
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from ...engine.layers import Array
 
+INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
+
 Options = Mapping[str, Any]
 Version = tuple[int, ...]
 """Keras's major and minor version. Empty if the file doesn't say."""
@@ -94,3 +96,11 @@ class Wiring:
 
 Weights = dict[Spec, list[Array]]
 """The appearances of a shared layer all have the same list."""
+
+
+def precision(options: Options) -> Any:
+    """The name of a layer's dtype or dtype policy."""
+    dtype = options.get("dtype") or options.get("input_dtype") or "float32"
+    if isinstance(dtype, dict):
+        return dtype["config"].get("name") or f"{dtype['config']['mode']}_from_float"
+    return dtype

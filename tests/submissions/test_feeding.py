@@ -1,5 +1,6 @@
 """How a model's inputs and outputs are worked out, or declared."""
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -203,6 +204,81 @@ def test_what_is_known_of_an_output_is_not_guessed_again(task):
 def test_classes_may_have_the_authors_own_order(task):
     assert graded(task, linear([-1], 120.5), "").verdict == "fail"
     assert graded(task, linear([-1], 120.5), "categories.y = [1, 0]").verdict == "pass"
+
+
+@pytest.fixture
+def published(make_task):
+    return make_task(X, HIGH, test=10, threshold=1, extra='credit = "A. Author"', name="published")
+
+
+@pytest.fixture
+def worded(make_task):
+    source = Path(make_task(X, HIGH, test=10, threshold=1, name="worded").source)
+    source.write_text(source.read_text().replace("[0, 1]", '["low", "high"]'))
+    return load_task(source)
+
+
+@pytest.mark.parametrize("which", ["published", "worded"])
+@pytest.mark.parametrize(
+    "model",
+    [linear([-1], CUTS["standard"]), linear([[1, 0]], [-CUTS["standard"], 0], "softmax", labels=("0", "1"))],
+)
+def test_classes_that_were_learnt_the_other_way_round_are_read_so(request, which, model):
+    task = request.getfixturevalue(which)
+    result = grade(task, model)
+    assert (result.train, result.test, result.inputs.scaling) == (1, 1, "standard")
+    order = json.loads(re.search(r"other way round.*(\[.*\])", result.notes[0])[1])
+    declared = grade(task, model, Declaration(categories={"y": order}))
+    assert (declared.verdict, declared.parameters, declared.notes) == ("pass", result.parameters, ())
+
+
+def test_classes_that_are_named_are_never_swapped(worded):
+    card, unscaled = Card.of(worded, worded.form(), "a test", 10, {}), Declaration(scaling="none")
+    labelled = linear([[1, 0]], [-120.5, 0], "softmax", labels=("low", "high"))
+    assert grade(worded, linear([-1], 120.5), unscaled).train == 1
+    assert grade(worded, linear([-1], 120.5, card=card)).train == 0
+    assert grade(worded, labelled, unscaled).train == 0
+    assert graded(worded, linear([-1], 120.5), "scaling = 'none'\ncategories.y = ['low', 'high']").train == 0
+
+
+def test_a_swap_takes_strong_evidence_from_the_training_rows(published, make_task):
+    result = grade(published, linear([-1], 110), Declaration(scaling="none"))
+    assert 0.2 < result.train < 0.4
+    assert (result.notes, result.feed.guessed) == ((), False)
+    rows, targets = np.r_[X[:30], X, X, X], np.r_[HIGH[:30], ~HIGH, ~HIGH, ~HIGH]
+    task = make_task(rows, targets, test=120, threshold=1, extra='credit = "A. Author"')
+    assert grade(task, above(120.5)).test == 0
+
+
+def behind(scale, shift, model):
+    return model.after(Scale(np.array([scale]), np.array([shift])))
+
+
+@pytest.mark.parametrize(
+    ("offset", "scale"),
+    [(TRAIN.mean(), TRAIN.std()), (TRAIN.min(), np.ptp(TRAIN)), (0, TRAIN.max()), (0, 100)],
+)
+def test_a_model_that_scales_its_inputs_is_not_scaled_twice_even_where_that_scores_more(task, offset, scale):
+    model = behind(1 / scale, -offset / scale, above((CUTS["standard"] - offset) / scale))
+    assert grade(task, model, Declaration(scaling="standard")).verdict == "pass"
+    result = grade(task, model)
+    assert (result.verdict, result.inputs.scaling) == ("fail", "none")
+    assert "not scaled" in result.notes[0]
+
+
+@pytest.mark.parametrize(("scaling", "scale", "shift"), [("standard", 1.2, 0.1), ("minmax", 3.3, -1.6)])
+def test_a_scaler_that_was_fitted_on_scaled_columns_still_gets_them(task, scaling, scale, shift):
+    result = grade(task, behind(scale, shift, above(CUTS[scaling] * scale + shift)))
+    assert (result.verdict, result.inputs.scaling) == ("pass", scaling)
+
+
+@pytest.mark.parametrize(("fraction", "toml", "depth"), [(0, {}, 0), (0.25, {}, 1), (0, {"scale": [2]}, 1)])
+def test_an_input_of_integers_is_a_step_only_where_it_changes_something(make_task, fraction, toml, depth):
+    task = make_task(X + fraction, HIGH, test=10, threshold=1)
+    model = Model.stack([Activate("trunc"), *(node.layer for node in above(CUTS["standard"]).nodes)])
+    result = grade(task, model, Declaration(**toml))
+    assert [check.value for check in result.checks if check.rule == "hidden_layers"] == [depth]
+    assert result.inputs.scaling == "none"
 
 
 def test_labels_that_are_not_the_tasks_must_be_declared(task):

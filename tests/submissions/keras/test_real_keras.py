@@ -212,6 +212,23 @@ def test_what_would_change_predictions_is_refused_by_name(reread, body, cause):
         reread(functional(body))
 
 
+@pytest.mark.filterwarnings("ignore:Explicitly requested dtype")
+@pytest.mark.parametrize("dtype", ["int64", "int32", "int8"])
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_input_of_integers_drops_fractions_as_in_keras(agrees, dtype, nested):
+    (scaler := layers.Normalization()).adapt(np.arange(40).reshape(10, 4))
+    inner = [keras.Sequential([keras.Input((4,), dtype=dtype), layers.Dropout(0.5)])] if nested else []
+    ours = agrees(keras.Sequential([keras.Input((4,), dtype=dtype), *inner, scaler, layers.Dense(2)]))
+    assert ours.parameters == 10
+    assert not ours.notes
+
+
+def test_an_input_of_integers_is_refused_inside_a_model(reread):
+    inner = keras.Sequential([keras.Input((4,), dtype="int32"), layers.Dense(2)])
+    with pytest.raises(UnreadableModel, match="into integers"):
+        reread(functional(lambda x: inner(layers.Dense(4)(x))))
+
+
 def test_a_quantized_model_is_refused(reread):
     model = functional(layers.Dense(2))
     model.quantize("int8")
