@@ -22,7 +22,7 @@ from .outputs import SCALINGS, Reading, possible_readings
 
 ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
-SWAP_SHARE = 0.75
+SWAP_SHARE = 2 / 3
 """Of the way from the baseline to the threshold, which a model must go with its classes swapped."""
 CLEARLY = 0.1
 """A difference in `_off_scale` of about a tenth of each column's spread."""
@@ -93,27 +93,29 @@ def best_feed(task: Task, network: Network, feeds: list[Feed], readings: list[Re
     values, truth = task.values("train", feeds[0].form.columns, rows), task.targets("train")[rows]
     if _scales_itself(network, feeds, values):
         feeds = [replace(feed, scaled_inside=True) for feed in feeds if feed.form.scaling == "none"]
-    misses = {}
-    for feed in feeds:
-        outputs = feed.outputs(network, values)
-        for reading in readings:
+    outputs = [(feed, feed.outputs(network, values)) for feed in feeds]
+
+    def best_of(readings: list[Reading], guessed: bool) -> tuple[Feed, float]:
+        best, least = (feeds[0], feeds[0].reading), np.inf
+        for (feed, given), reading in product(outputs, readings):
             with suppress(UnreadableModel):  # outputs that aren't finite only rule this feed out
-                score = task.metric.score(reading.answers(outputs), truth)
-                misses[replace(feed, reading=reading)] = task.metric.error(score)
-    if not misses:
-        return feeds[0]
-    best = min((feed for feed in misses if not feed.reading.swapped), key=misses.__getitem__)
-    overall = min(misses, key=misses.__getitem__)
-    if overall.reading.swapped and _was_trained_swapped(task, misses[best], misses[overall]):
-        return replace(overall, guessed=True)
-    return replace(best, guessed=len(feeds) * sum(not one.swapped for one in readings) > 1)
+                if (miss := task.metric.error(task.metric.score(reading.answers(given), truth))) < least:
+                    best, least = (feed, reading), miss
+        return replace(best[0], reading=best[1], guessed=guessed), least
+
+    usual = [reading for reading in readings if not reading.swapped]
+    feed, miss = best_of(usual, len(feeds) * len(usual) > 1)
+    if usual != readings and miss > task.metric.error(task.threshold):
+        swapped, less = best_of([reading for reading in readings if reading.swapped], True)
+        if less < miss and _shows_training(task, less):
+            return swapped
+    return feed
 
 
-def _was_trained_swapped(task: Task, usual: float, swapped: float) -> bool:
-    """From its training errors. Chance can make a network somewhat wrong, but only training very wrong."""
+def _shows_training(task: Task, miss: float) -> bool:
+    """Chance can make a network somewhat wrong, but only training on swapped classes makes it very wrong."""
     start, goal = task.metric.error(task.baseline("train")), task.metric.error(task.threshold)
-    enough = max(goal, start - SWAP_SHARE * (start - goal))
-    return usual > goal and swapped < min(usual, start) and swapped <= enough
+    return miss < start and miss <= max(goal, start - SWAP_SHARE * (start - goal))
 
 
 def _scales_itself(network: Network, feeds: list[Feed], values: np.ndarray) -> bool:

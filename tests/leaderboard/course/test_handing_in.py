@@ -115,6 +115,14 @@ def test_files_that_hang_hold_up_nobody_else_and_make_no_upload_late(live, ann, 
     assert bob.send(model_bytes(3)).status_code == 403
 
 
+def test_a_crashed_reader_gives_no_verdict_and_does_not_bar_the_file(live, ann, bob, model_bytes):
+    reply = ann.send(data := model_bytes(), "crash.h5")
+    assert (reply.status_code, "no fault of yours" in reply.text, ann.history()) == (503, True, [])
+    assert bob.send(data).json()["verdict"] == "pass"
+    (live.folder / "mended").touch()
+    assert ann.send(data, "crash.h5").json()["verdict"] == "pass"
+
+
 def test_a_model_may_come_zipped_or_with_its_weights_and_declaration(ann, model_bytes, zipped):
     wrapped = {"mine/m.h5": model_bytes(), "mine/m.toml": "epochs = 9000", "__MACOSX/mine/._m.h5": "junk"}
     assert "epochs is 9,000" in ann.send(zipped(wrapped), "work.zip").json()["reason"]
