@@ -76,13 +76,18 @@ def test_a_slow_model_is_cut_off_within_its_rows_by_a_limit_that_grows_with_them
     assert clock.rows < 50
 
 
-def test_private_rows_and_the_fingerprint_change_no_verdict(task_of, clock):
+def test_private_rows_and_the_fingerprint_change_no_verdict(task_of, clock, monkeypatch):
     write_model(network(), "m.h5")
-    task, blank = task_of(1008, 'split.private = ["0-999"]'), Entry(Student("ann", "Ann"), {})
-    assert grading.time_limit(task) == grading.time_limit(task_of(8))
+    limit, blank = grading.time_limit(task_of(8)), Entry(Student("ann", "Ann"), {})
     task = task_of(1008, 'split.private = ["0-999"]')
+    assert grading.time_limit(task) == limit
     graded = grade_file(task, Path("m.h5"), blank, UNSCALED)
     assert (graded.entry.grade["verdict"], graded.entry.private) == ("pass", 1)
+    assert graded.fingerprint
+    monkeypatch.setattr(
+        "netgolf.leaderboard.grading.fingerprint",
+        lambda task, model, result: result.feed.outputs(model, np.ones((100, 1))),
+    )
     graded = grade_file(task_of(8), Path("m.h5"), blank, UNSCALED)
     assert (graded.entry.grade["verdict"], graded.fingerprint) == ("pass", None)
 
