@@ -111,7 +111,7 @@ def test_an_upload_at_the_limit_gets_through_and_a_larger_one_is_told_why_not(ur
 
     assert "Handed in" in send(16 * MIB, status=1).stdout
     assert "limit of 16 MiB" in send(16 * MIB + 2**16, status=2).stderr
-    assert "large" in send(20 * MIB, status=2).stderr.lower()
+    assert "limit of 16 MiB" in send(20 * MIB, status=2).stderr
     assert len(ann.history()) == 1
 
 
