@@ -28,9 +28,12 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of reference files that may not be part of the project."""
+    """The folder of reference files that may not be part of the project.
+
+    .ci/run looks for it too, and says when it is there, so that a wrong path here can't skip tests unseen.
+    """
     if not SHARED.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the folder ../shared")
+        (pytest.fail if os.environ.get("NETGOLF_TEST_SHARED") else pytest.skip)("needs the folder ../shared")
     return SHARED
 
 

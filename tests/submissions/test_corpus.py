@@ -1,6 +1,5 @@
 """One contract for every reader: the answers of the framework that wrote a file, or its real fault."""
 
-import json
 from collections import defaultdict
 
 import numpy as np
@@ -29,6 +28,7 @@ CAUSES = {
     "never built": "never built.*train it",
     "config and weights disagree": "disagree.*twice",
     "pickle": r"pickle.*model\.save",
+    "torch.save": r"PyTorch file.*torch\.onnx\.export",
     "TreeEnsemble": "not a neural network.*MLPClassifier",
     ".onnx.data": r"\.onnx\.data.*hand in both",
     "not finite": "variance of zero.*drop the constant column",
@@ -36,21 +36,17 @@ CAUSES = {
 """Words of the corpus's reason, and the cause and remedy that our message must then give."""
 NOT_READ = {"keras122/batchnorm_mode1": "mode=1.*use mode=0"}
 """Optional cases that are refused. All others must load."""
+AT_LEAST = {
+    "committed": {"loaded": 15, "in both formats": 2, "with steps": 6, "refused": 6},
+    "shared": {"loaded": 701, "in both formats": 151, "with steps": 101, "refused": 81},
+}
+"""So that no test passes for want of cases."""
 
 
 @pytest.fixture(scope="module")
-def cases(shared):
-    found = {}
-    for path in sorted(shared.glob("models/*/*.json")):
-        case = json.loads(path.read_text())
-        found[f"{path.parent.name}/{path.stem}"] = case | {"path": path.with_name(case["file"])}
-    return found
-
-
-@pytest.fixture(scope="module")
-def models(cases):
+def models(corpus, cases):
     loadable = [name for name, case in cases.items() if case["expect"] == "load" and name not in NOT_READ]
-    assert len(loadable) > 700
+    assert len(loadable) >= AT_LEAST[corpus]["loaded"]
     return {name: read_model(cases[name]["path"]) for name in loadable}
 
 
@@ -74,33 +70,34 @@ def test_a_count_that_differs_from_the_stored_one_is_explained(models):
             assert "at every use" in count_notes(model)[0]
 
 
-def test_one_keras_model_counts_the_same_in_either_format(models):
+def test_one_keras_model_counts_the_same_in_either_format(corpus, models):
     counts = defaultdict(set)
     for name, model in models.items():
         counts[name.replace("_h5/", "_keras/")].add((model.parameters, model.depth))
-    assert len(models) - len(counts) > 150
+    assert len(models) - len(counts) >= AT_LEAST[corpus]["in both formats"]
     assert {name: found for name, found in counts.items() if len(found) > 1} == {}
 
 
-def test_a_step_count_is_never_more_than_the_optimiser_took(cases, models):
+def test_a_step_count_is_never_more_than_the_optimiser_took(corpus, cases, models):
     counted = {name: model.steps for name, model in models.items() if model.steps}
     known = {name: (cases[name].get("training") or {}).get("optimizer_iterations") for name in counted}
     known = {name: steps for name, steps in known.items() if steps is not None}
-    assert len(known) > 100
+    assert len(known) >= AT_LEAST[corpus]["with steps"]
     assert {name: counted[name] for name in known} == known
 
 
-def test_every_refusal_gives_the_real_cause_and_a_remedy(cases):
-    expected = dict(NOT_READ)
+def test_every_refusal_gives_the_real_cause_and_a_remedy(corpus, cases):
+    expected = dict(NOT_READ) if corpus == "shared" else {}
     for name, case in cases.items():
         if case["expect"] == "refuse":
             (expected[name],) = (ours for theirs, ours in CAUSES.items() if theirs in case["reason"])
-    assert len(expected) > 80
+    assert len(expected) >= AT_LEAST[corpus]["refused"]
     for name, message in expected.items():
         with pytest.raises(UnreadableModel, match=message):
             read_model(cases[name]["path"])
 
 
+@pytest.mark.parametrize("corpus", ["shared"], indirect=True)
 def test_published_pima_models_are_fed_as_their_authors_fed_them(cases, builtin):
     task, published = builtin("pima"), [case for case in cases.values() if "pima_expects" in case]
     scalings = {"raw": "none", "standardised": "standard", "minmax": "minmax"}
@@ -123,6 +120,7 @@ def test_a_scikit_learn_classifier_is_scored_on_the_labels_that_it_gives(cases, 
 
 
 def test_classes_that_a_file_names_are_matched_with_those_of_the_task(cases, builtin):
-    result = grade(builtin("iris"), cases["onnx_skl2onnx/mlp_string_labels"]["path"])
+    (case,) = (case for case in cases.values() if "setosa" in case.get("classes", ()))
+    result = grade(builtin("iris"), case["path"])
     assert result.verdict != "invalid"
     assert result.test > result.baseline

@@ -23,7 +23,7 @@ from netgolf.submissions.onnx.operators import OPERATORS
 from netgolf.submissions.summary import summarise
 
 MUTATIONS = int(os.environ.get("NETGOLF_MUTATIONS", "80"))
-"""For each of the six cases."""
+"""For each of the three formats, from each of the three sources."""
 INTEGERS = [0, 1, -1, 2, 3, -2, 7, 255, 2**16, 2**31 - 1, -(2**31), 2**40, 2**63 - 1]
 FLOATS = [0.0, -1.0, 0.5, 1e-45, 3e38, -3e38, np.inf, np.nan]
 ODD_JSON = [*INTEGERS, *FLOATS, 10**400, None, True, "", "softmax", "../x", "\ud800", [], {}, [[]], [None, 1]]
@@ -165,29 +165,6 @@ def task_for(make_task):
     return make
 
 
-@pytest.fixture
-def our_files(task_for):
-    def write(suffix):
-        task, weights = task_for(3, 1), np.random.default_rng(0).normal(size=(4, 4)).astype("f4")
-        layers = [Dense(weights[:3], weights[3]), Activate("elu"), Dense(weights[:, :1], None)]
-        card = Card.of(task, task.form(), "a test", 10, {"seed": 0})
-        write_model(Model.stack([*layers, Activate("sigmoid")], card=card), f"ours{suffix}")
-        return [Path(f"ours{suffix}")]
-
-    return write
-
-
-@pytest.fixture
-def corpus_files(shared):
-    def find(suffix):
-        cases = {path: json.loads(path.read_text()) for path in sorted(shared.glob("models/*/*.json"))}
-        sound = {path: case for path, case in cases.items() if case["expect"] == "load"}
-        files = [path.with_name(case["file"]) for path, case in sound.items() if not case.get("optional")]
-        return [file for file in files if file.suffix == suffix and file.stat().st_size < 100_000]
-
-    return find
-
-
 def outcome(task, file):
     result = grade(task, file)
     json.dumps(result.to_json(), allow_nan=False)
@@ -198,12 +175,8 @@ def outcome(task, file):
     return "time-outs" if "took more than" in result.reason else "refused"
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("suffix", BY_STRUCTURE)
-@pytest.mark.parametrize("source", ["our_files", "corpus_files"])
-def test_a_mutated_file_is_graded_or_refused(request, monkeypatch, task_for, source, suffix):
-    files, tally = request.getfixturevalue(source)(suffix), Counter()
-
+@pytest.fixture
+def fuzz(monkeypatch, task_for):
     @cache
     def task_of(file):
         for side in file.parent.glob(f"{file.name}.data"):
@@ -211,18 +184,39 @@ def test_a_mutated_file_is_graded_or_refused(request, monkeypatch, task_for, sou
         model = read_model(file)
         return task_for(model.input_width, model.output_width)
 
-    for seed in range(MUTATIONS):
-        random = Random(f"{source} {suffix} {seed}")
-        task = task_of(file := random.choice(files))
-        data = file.read_bytes()
-        is_hdf5 = data.startswith(b"\x89HDF")  # whatever its name
-        mutate = mutate_bytes if seed % 3 == 0 else BY_STRUCTURE[".h5" if is_hdf5 else suffix]
-        (mutant := Path(f"{seed}{suffix}")).write_bytes(mutate(data, random))
-        with monkeypatch.context() as patch:
-            patch.setattr(reader, "MAX_SECONDS", 2)  # so that each hang costs the test less
-            tally[kind := outcome(task, mutant)] += 1
-        if kind in ("graded", "refused"):  # the others stay in the test's folder, to be looked into
-            mutant.unlink()
-    print(f"\n{source} {suffix}: {dict(tally)}")
-    assert tally["graded"] > 0
-    assert tally["refused"] > 0
+    def run(source, files):
+        suffix, tally = files[0].suffix, Counter()
+        for seed in range(MUTATIONS):
+            random = Random(f"{source} {suffix} {seed}")
+            task = task_of(file := random.choice(files))
+            data = file.read_bytes()
+            is_hdf5 = data.startswith(b"\x89HDF")  # whatever its name
+            mutate = mutate_bytes if seed % 3 == 0 else BY_STRUCTURE[".h5" if is_hdf5 else suffix]
+            (mutant := Path(f"{seed}{suffix}")).write_bytes(mutate(data, random))
+            with monkeypatch.context() as patch:
+                patch.setattr(reader, "MAX_SECONDS", 2)  # so that each hang costs the test less
+                tally[kind := outcome(task, mutant)] += 1
+            if kind in ("graded", "refused"):  # the others stay in the test's folder, to be looked into
+                mutant.unlink()
+        print(f"\n{source} {suffix}: {dict(tally)}")
+        return tally
+
+    return run
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", BY_STRUCTURE)
+def test_a_mutated_file_of_ours_is_graded_or_refused(fuzz, task_for, suffix):
+    task, weights = task_for(3, 1), np.random.default_rng(0).normal(size=(4, 4)).astype("f4")
+    layers = [Dense(weights[:3], weights[3]), Activate("elu"), Dense(weights[:, :1], None)]
+    card = Card.of(task, task.form(), "a test", 10, {"seed": 0})
+    write_model(Model.stack([*layers, Activate("sigmoid")], card=card), file := Path(f"ours{suffix}"))
+    assert {"graded", "refused"} <= set(fuzz("our_files", [file]))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", BY_STRUCTURE)
+def test_a_mutated_file_of_a_framework_is_graded_or_refused(fuzz, cases, suffix):
+    sound = [case["path"] for case in cases.values() if case["expect"] == "load" and not case.get("optional")]
+    files = [file for file in sound if file.suffix == suffix and file.stat().st_size < 100_000]
+    assert {"graded", "refused"} <= set(fuzz("corpus_files", files))
