@@ -23,6 +23,7 @@ from .assignment import Assignment, entry_of
 from .board import Board
 from .disqualification import with_disqualifications
 from .folder import DATABASE, Course
+from .upkeep import refresh_fingerprints
 
 
 def course_results(
@@ -39,6 +40,7 @@ def course_results(
     task, final = assignment.task, final or assignment.terms.released
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     _check_current(course, assignment)
+    refresh_fingerprints(course, assignment)
     submissions = with_disqualifications(course, course.store.submissions(task=name))
     students = {member.id: member.student for member in course.store.members()}
     graded, barred = [], defaultdict(list)
@@ -84,6 +86,7 @@ def _pages(course: Course, opened: list[Assignment], real_names: bool) -> Iterat
         yield "index.html", render("course-index.html", title=course.settings.title, assignments=opened)
     for assignment in opened:
         _check_current(course, assignment)
+        refresh_fingerprints(course, assignment)
         for path, page in site_pages(
             assignment.task,
             Board(course).view(assignment).standings,

@@ -32,6 +32,7 @@ from .handing_in import Refused
 from .live import Live
 from .pages import pages, problem_page
 from .sign_in import sign_in_page, sign_in_routes
+from .upkeep import refresh_fingerprints
 
 SCRATCH, LOCK = ".scratch", ".serving"
 SECONDS_TO_FINISH = 25
@@ -62,8 +63,10 @@ def serve(
             tempfile.tempdir = str(scratch)
             with readying_readers(LANES):
                 live = Live(course)
-                for assignment in course.assignments():
-                    live.boards.view(assignment)
+                assignments = course.assignments()
+            for assignment in assignments:
+                refresh_fingerprints(course, assignment)
+                live.boards.view(assignment)
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             config = uvicorn.Config(
                 _app(live, lambda: on_ready(address)),

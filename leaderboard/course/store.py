@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -166,6 +166,22 @@ class Store(Database):
         )
         with self.reading() as database:
             return sorted(number for [number] in database.execute(query, [task, task_version]))
+
+    def without_fingerprint(self, task: str, version: int) -> list[Submission]:
+        """Those that were run, and have none of that version."""
+        query = (
+            "SELECT id FROM submissions WHERE task = ? AND verdict != 'invalid' "
+            "AND coalesce(substr(fingerprint, 1, 1) != ?, json_extract(grade, '$.test') IS NOT NULL)"
+        )
+        with self.reading() as database:
+            numbers = database.execute(query, [task, bytes([version])]).fetchall()
+        return [next(self.submissions(id=number)) for [number] in numbers]
+
+    def replace_fingerprints(self, fingerprints: Mapping[int, bytes]) -> None:
+        """They can be made again, so on read-only media they are kept for this run alone."""
+        with self._transaction() as database:
+            query = "UPDATE submissions SET fingerprint = ? WHERE id = ?"
+            database.executemany(query, [(data, number) for number, data in fingerprints.items()])
 
     def quota_used(self, student: str, task: str, start: datetime, end: datetime) -> int:
         query = (

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from ...submissions.errors import GradingFault
 from ...tasks import copy_task
 from ..archives import UnusableInput
 from ..grading import reader_pool
+from ..likeness import FORMAT as FINGERPRINT_FORMAT
+from .assignment import Assignment
 from .creating import drafting
 from .folder import DATABASE, FILES, SETTINGS, TASKS, Course
 from .handing_in import graded_again, lost_file
@@ -47,6 +50,20 @@ def regrade(
             on_progress(done, len(submissions))
     course.store.replace_grades(grades, assignment.task, assignment.version)
     return report
+
+
+def refresh_fingerprints(course: Course, assignment: Assignment) -> None:
+    """Make anew those that an older netgolf stored, which match none of today's. No grade changes."""
+    fresh = {}
+    with reader_pool() as pool:
+        stale = course.store.without_fingerprint(assignment.name, FINGERPRINT_FORMAT)
+        work = {one.id: pool.submit(graded_again, course, assignment.task, one) for one in stale}
+        for number, future in work.items():
+            with suppress(GradingFault):
+                if fingerprint := future.result().fingerprint:
+                    fresh[number] = fingerprint.to_bytes()
+    if fresh:
+        course.store.replace_fingerprints(fresh)
 
 
 def back_up(course: Course, folder: str | Path) -> Report:

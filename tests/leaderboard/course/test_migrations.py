@@ -13,6 +13,7 @@ import pytest
 from netgolf.leaderboard.course import migrations
 from netgolf.leaderboard.course.creating import new_course
 from netgolf.leaderboard.course.folder import Course
+from netgolf.submissions import read_model, write_model
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +38,11 @@ def test_it_opens_whole_after_a_backup_and_needs_no_regrade(netgolf, private_tas
     assert "submission 3 disqualified: copied" in entries[0]["flags"]
     assert dump("course/course.v1.db") == before
     assert Path("course/course.v1.db").stat().st_mode & 0o077 == 0
-    assert set(before[1:]) < set(dump("course/course.db"))
+    own = (
+        "SELECT id, student, received, digest, file, declared, disqualified, private, grade FROM submissions"
+    )
+    for query in own, "SELECT id, name, email, token_hash FROM students", "SELECT * FROM course":
+        assert dump("course/course.db", query) == dump("course/course.v1.db", query)
     new_course("new", [private_task], [])
     schema = "SELECT name, sql FROM sqlite_schema ORDER BY name"
     assert dump("course/course.db", schema) == dump("new/course.db", schema)
@@ -71,6 +76,11 @@ def test_its_tokens_sign_in_and_its_disqualified_network_stays_so(own_class):
     assert bob.send(data, "m.onnx", columns="x,y", scaling="none").json()["repeated"]
     assert (
         bob.send(data, "m.onnx", columns="x,y", scaling="none", epochs=3).json()["verdict"] == "disqualified"
+    )
+    Path("m.onnx").write_bytes(data)
+    write_model(read_model("m.onnx"), "m.h5")
+    assert (
+        bob.send(Path("m.h5").read_bytes(), columns="x,y", scaling="none").json()["verdict"] == "disqualified"
     )
 
 
