@@ -288,12 +288,14 @@ def kinds(part: str, folder: Path) -> Iterator[Kind]:
         for training, settings in TRAININGS.items():
             for width, shapes in WIDTHS.items():
                 ways = [one_recipe(shape, settings) for shape in shapes]
-                yield Kind(f"{width}, {training}", 150 if width == "linear" else 30, ways)
+                yield Kind(f"netgolf, {width}, {training}", 150 if width == "linear" else 30, ways)
         for columns in 1, 3:
             chosen = [TRAININGS["trained"], TRAININGS["converged"]]
             ways = [one_recipe(shape, one, columns) for shape in ("none", "2:tanh", "16") for one in chosen]
-            yield Kind(f"only {columns} of the columns", 30, ways)
-        yield Kind("200 units", 25, [one_recipe("200", Settings(30, 32), columns) for columns in (1, 2, 4)])
+            yield Kind(f"netgolf, only {columns} of the columns", 30, ways)
+        yield Kind(
+            "netgolf, 200 units", 25, [one_recipe("200", Settings(30, 32), columns) for columns in (1, 2, 4)]
+        )
     elif part == "scikit-learn":
         yield Kind("scikit-learn, any estimator", 60, [any_estimator])
         solved = partial(estimator, solver="lbfgs", alpha=1, max_iter=400)

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .likeness import Fingerprint, fingerprint
+from .likeness import ONE, Fingerprint, fingerprint
 
 __all__ = ["Fingerprint", "find_copies", "fingerprint", "same_network"]
 
@@ -22,7 +22,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 SAME_SLOPES = 5e-7
 """Slopes this close differ by float32's rounding alone."""
-UNITS = (1.5, 2, 3, 4, 6, 8, 12)
+UNITS = (ONE, 2, 3, 4, 6, 8, 12)
 NEAR = (0, 0.003, 0.008, 0.018, 0.035, 0.06, 0.1)
 """How far apart noisy copies may be, with so many different units."""
 APART = (15, 15, 8, 4, 2.5, 2, 2)

@@ -6,6 +6,7 @@ one task give much the same outputs. What tells them apart is their first hidden
 """
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
@@ -33,10 +34,14 @@ OUTPUTS = 0.3
 CROWDED = 20
 """Many similar units average out, so that all seeds give much the same sum. A layer counts as at most this
 many units, times the root of the share of its units that differ."""
+ONE = 1.5
+"""Fewer different units than this all look along one line, as a linear model does."""
 FEW = 8
 """Fewer different units than this have so few best fits that converged networks often share one."""
 SOLVED = 2e-4
 """Twice the gradient at which scikit-learn's solvers stop."""
+SLACK = 5
+"""A weight's gradient may be so many times that, as its column may have been on another scale."""
 ROUNDING, MOST_ROUNDING = 3e-7, 0.003
 """A few of float32's steps, and the most that columns with large means may make of that."""
 _LAYOUT = struct.Struct(f"<BB?2f{UNIT_FEATURES + OUTPUT_FEATURES}f{SLOPE_FEATURES}d")
@@ -103,12 +108,12 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     else:
         units, inside, slopes = 0, np.zeros(UNIT_FEATURES), _sketch_slopes(scores, scores.std(axis=0))
     rounding = min(MOST_ROUNDING, ROUNDING * (1 + _lean(inputs) + _lean(values[last])))
-    logits = replace(model, nodes=model.nodes[:last])
-    solved = units < FEW and _bias_gradient(task, logits, feed) <= SOLVED + rounding / 2
+    watched = np.flatnonzero(np.ptp(inputs, axis=0))[: PROBES if units < ONE else 0]
+    solved = units < FEW and _is_solved(task, model, feed, inputs, watched, SOLVED + rounding / 2)
     one_weight = (
         inputs.shape[1] == 1 and scores.shape[1] <= 2 and (not hidden or values[hidden].shape[1] == 1)
     )
-    anybodys = one_weight or (solved and not hidden) or not np.ptp(scores, axis=0).max() > 0
+    anybodys = one_weight or (solved and units < ONE) or not np.ptp(scores, axis=0).max() > 0
     numbers = np.array(
         [0 if solved or anybodys else units, rounding, *inside / FREQUENCY, *outside], np.float32
     )
@@ -185,23 +190,45 @@ def _target_moments(task: Task) -> tuple[float, float]:
     return float(targets.mean()), float(targets.std()) or 1
 
 
-def _bias_gradient(task: Task, logits: Network, feed: Feed) -> float:
-    """The loss's gradient at the output's bias, with the classes weighted as they come or else equally.
+def _is_solved(
+    task: Task, model: Network, feed: Feed, probes: np.ndarray, watched: np.ndarray, tolerance: float
+) -> bool:
+    """Whether training has converged, with the classes weighted as they come or else equally.
 
-    It is 0 once training has converged, whatever the penalty on the other weights.
+    Whatever the penalty, the output's bias then has no gradient. That happens by chance too, so the slope
+    along each `watched` input must be a linear fit's as well: a penalty may hold it back, but not raise it.
     """
+    last = _before_output_activation(model)
+    centre, spreads = probes.mean(axis=0), probes.std(axis=0)
+    moved = np.tile(centre, (1 + len(watched), 1))
+    moved[1 + np.arange(len(watched)), watched] += spreads[watched]
+    scores = _scores(task, feed, _values(model, moved, last)[last])
+    signs = np.sign(scores[1:] - scores[0]) * (np.abs(scores[1:] - scores[0]) > SOLVED)
+
+    gradients = np.zeros((2, *scores.shape))
+    for values, errors, weights in _errors(task, replace(model, nodes=model.nodes[:last]), feed):
+        inputs = (feed.scaler(feed.encoder(values))[:, watched] - centre[watched]) / spreads[watched]
+        gradients += np.column_stack([np.ones(len(inputs)), inputs]).T @ (weights[:, :, None] * errors)
+    return any(
+        np.abs(one[0]).max() <= tolerance and (one[1:] * signs <= SLACK * SOLVED).all() for one in gradients
+    )
+
+
+def _errors(task: Task, logits: Network, feed: Feed) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Some training rows at a time: their values, the loss's gradient at their scores, and two weightings."""
     targets, classes = task.targets("train"), len(feed.reading.classes)
-    counts = np.bincount(targets.astype(np.intp), minlength=classes) if classes else np.array([len(targets)])
-    errors = -np.diag(counts).astype(float) if classes else np.zeros((1, 1))
+    labels = targets.astype(np.intp) if classes else np.zeros(len(targets), np.intp)
+    counts = np.bincount(labels)
+    weights = 1 / np.array([np.full(len(labels), len(labels)), counts[labels] * np.count_nonzero(counts)])
+    mean, spread = _target_moments(task)
     for rows in task.stretches("train", logits.input_width):
         values = task.values("train", feed.form.columns, rows)
         scores = _scores(task, feed, feed.outputs(logits, values).astype(np.float64))
         if classes:
-            np.add.at(errors, targets[rows].astype(np.intp), Activate("softmax")(scores))
+            errors = Activate("softmax")(scores) - (labels[rows, None] == np.arange(classes))
         else:
-            errors += scores.sum()
-    balanced = (errors / np.maximum(counts, 1)[:, None]).mean(axis=0)
-    return float(min(np.abs(errors.sum(axis=0)).max() / len(targets), np.abs(balanced).max()))
+            errors = scores - (targets[rows, None] - mean) / spread
+        yield values, errors, weights[:, rows]
 
 
 def _reach(model: Network, hidden: int, last: int) -> np.ndarray:

@@ -163,6 +163,16 @@ def test_no_two_honest_regressions_are_flagged_in_a_class_of_their_own(prices, h
     assert not any(groups(*pair) for pair in pairs)
 
 
+def test_a_linear_fit_is_anybodys_behind_two_units_too_but_not_for_its_bias_alone(prices):
+    rows, targets = prices.inputs(prices.form(scaling="standard"), "train")[0], prices.targets("train")
+    fit = Ridge().fit(rows, (targets - targets.mean()) / targets.std())
+    kernel, declared = fit.coef_[:, None], {"scaling": "standard", "target_scaling": "standard"}
+    mirrored = [(kernel * [1, -1], None), (np.array([[1.0], [-1]]), None)]
+    assert print_of(stack(mirrored, "relu", "linear"), prices, **declared).anybodys
+    assert print_of(stack([(kernel, None)], "linear"), prices, **declared).anybodys
+    assert not print_of(stack([(kernel * 1.01, None)], "linear"), prices, **declared).anybodys
+
+
 def test_wide_layers_on_few_columns_are_not_flagged_for_averaging_out():
     iris = load_task("iris")
     recipe = partial(Recipe, iris.form(scaling="standard"), Hidden.parse("256"), Settings(10, 32))
