@@ -4,7 +4,7 @@ python benchmarks/copies.py [PART ...] [--tuning] [--weka FOLDER] [--keep FOLDER
 
 The parts are mixed, alike, scikit-learn, keras, search and speed. Each recipe is trained with many seeds on
 each task, and classes of several sizes are drawn from that pool. The limits in leaderboard/ were chosen on
-the tasks and seeds of --tuning, and the reported ones played no part.
+the tasks and seeds of --tuning.
 """
 
 import argparse
