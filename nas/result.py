@@ -53,8 +53,13 @@ class SearchResult:
 
     @property
     def front_points(self) -> list[tuple[int, float]]:
-        """(parameters, score) along the front."""
-        return [(find.parameters, self.score(find)) for find in self.front]
+        """(parameters, score) along the front, once the winner stands on it with its grade's score."""
+        points = {self.winner_point, *((one.parameters, self.score(one)) for one in self.front)}
+        error, front = self.task.metric.error, list[tuple[int, float]]()
+        for size, score in sorted(points, key=lambda point: (point[0], error(point[1]))):
+            if not front or error(score) < error(front[-1][1]):
+                front.append((size, score))
+        return front
 
     @property
     def winner_point(self) -> tuple[int, float]:

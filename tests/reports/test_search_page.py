@@ -66,6 +66,16 @@ def test_the_highlighted_row_is_the_winner_even_where_another_of_its_size_scores
     ]
 
 
+def test_the_front_has_nothing_that_the_winners_grade_beats():
+    result = search(load_task("iris"), trials=10)
+    _, best = result.history[-1]
+    own = float(min(result.grade.train, result.grade.test))
+    larger = replace(best, parameters=best.parameters + 1, error=1 - own + 0.01)
+    assert replace(result, front=[larger]).to_json()["front"] == [
+        {"parameters": best.parameters, "score": own}
+    ]
+
+
 def test_the_front_has_no_miss_that_the_baseline_matches(netgolf, make_task):
     # With nine rows in ten of one class, one weight and no bias does far worse than always giving it.
     inputs = np.random.default_rng(0).normal(size=(400, 2))
