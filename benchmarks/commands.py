@@ -83,7 +83,7 @@ def main(scratch: Path) -> None:
     parser.add_argument("--folder", type=Path, default=scratch, metavar="DIR")
     options = parser.parse_args()
     ENVIRONMENT["NETGOLF_HOME"] = os.fspath(options.folder.absolute() / "home")
-    run([sys.executable, "-c", "from netgolf.engine.cohort import prepare; prepare()"], scratch)
+    run([sys.executable, "-c", "from netgolf.engine.trainer import prepare; prepare()"], scratch)
     print(f"| work | {' | '.join(options.shapes)} |\n| --- |{' ---: |' * len(options.shapes)}")
     for name in filter(re.compile(options.only).search, WORK):
         cells = [measure(name, options.folder / shape) for shape in options.shapes]

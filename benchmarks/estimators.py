@@ -7,7 +7,7 @@ import sys
 import warnings
 
 import numpy as np
-from netgolf.engine.cohort import prepare
+from netgolf.engine.trainer import prepare
 from netgolf.nas import MinimalNetClassifier, MinimalNetRegressor
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning

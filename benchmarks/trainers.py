@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 from netgolf.engine import Hidden, Settings
-from netgolf.engine.cohort import Examples
+from netgolf.engine.trainer import Examples
 from netgolf.nas import Recipe
-from netgolf.nas.fitting import fit_all
-from netgolf.nas.problem import Problem
+from netgolf.nas.training.dataset import Problem
+from netgolf.nas.training.restarts import fit_all
 from tables import write_task
 
 Trainer = Callable[[], float]

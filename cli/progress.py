@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ..engine.cohort import prepare
+from ..engine.trainer import prepare
 from ..nas import NothingTrained, SearchResult, search
 from ..tasks import Task
 from .output import FAILED, Refusal, say

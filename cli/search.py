@@ -61,7 +61,7 @@ def search(
     started = time.monotonic()
     start_reader()
 
-    from ..nas.searching import DEFAULT_SECONDS, seconds_to_grade
+    from ..nas.tuning.driver import DEFAULT_SECONDS, seconds_to_grade
     from ..submissions import grade
     from .grades import say_grade
     from .progress import load_trainer, watch_search

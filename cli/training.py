@@ -86,7 +86,7 @@ def train(
     """Train one architecture, write it and grade it. Exits 0 once it is written, whatever the verdict."""
     from ..engine import Hidden, Settings
     from ..nas import Diverged, EarlyStopping, Monitor, Recipe, train
-    from ..nas.training import check_format
+    from ..nas.training.api import check_format
     from ..submissions import grade
     from ..tasks import load_task
     from .grades import say_grade

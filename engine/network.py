@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .counting import Charge, charges
 from .graph import Graph, Node
 from .layers import Activate, Dense, Layer, Scale, Select, is_affine
-from .structure import depth, hidden_widths
+from .topology import depth, hidden_widths
 
 VALUES_AT_ONCE = 2**20
 """Rows are taken in blocks, so that all nodes' results together hold no more numbers than this."""

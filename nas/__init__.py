@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .history import History
-from .keeping import EarlyStopping, Monitor
 from .recipe import Recipe
-from .replaying import Replay, replay
-from .result import SearchResult
-from .searching import NothingTrained, SearchProgress, search
-from .training import Diverged, Trained, train
+from .training.api import Diverged, Trained, train
+from .training.callbacks import EarlyStopping, Monitor
+from .training.history import History
+from .tuning.driver import NothingTrained, SearchProgress, search
+from .tuning.result import SearchResult
+from .verification import Replay, replay
 
 if TYPE_CHECKING:
-    from .estimators import MinimalNetClassifier, MinimalNetRegressor
+    from .estimators.minimal_net import MinimalNetClassifier, MinimalNetRegressor
 
 __all__ = [
     "Diverged",
@@ -37,6 +37,6 @@ if not TYPE_CHECKING:
         """The estimators are imported on first use, since scikit-learn is slow to load."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import estimators
+        from .estimators import minimal_net
 
-        return getattr(estimators, name)
+        return getattr(minimal_net, name)

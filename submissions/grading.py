@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..engine import Activate, Network
-from ..engine.structure import inputs_read
+from ..engine.topology import inputs_read
 from ..tasks import Check, InputForm, Part, Task
 from ..tasks.baselines import Errors
 from ..tasks.metrics import Metric, Score

@@ -6,7 +6,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from netgolf.engine import Hidden
-from netgolf.engine.initialisers import INITIALISERS
+from netgolf.engine.training.initialisers import INITIALISERS
 from netgolf.nas import Recipe, train
 from netgolf.tasks import load_task
 

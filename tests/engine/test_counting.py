@@ -5,7 +5,7 @@ import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.graph import MAX_NODES, BadGraph, Graph
 from netgolf.engine.layers import Merge, Mirror, Normalise, Reduce, Scale, Select
-from netgolf.engine.structure import inputs_read
+from netgolf.engine.topology import inputs_read
 
 EACH = np.array([2.0, 3.0, 5.0])
 RELU, TANH = Activate("relu"), Activate("tanh")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from keras import ops
 from netgolf.engine import Architecture, Hidden, Settings
-from netgolf.engine.chance import shuffle
-from netgolf.engine.cohort import Cohort, Examples
-from netgolf.engine.initialisers import INITIALISERS
+from netgolf.engine.kernels.rng import shuffle
+from netgolf.engine.trainer import Cohort, Examples
+from netgolf.engine.training.initialisers import INITIALISERS
 from scipy import stats
 
 EPOCHS, BATCH = 4, 20

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.engine import Hidden, Network, Settings
-from netgolf.engine.cohort import Cohort, Stop
+from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import Recipe, replay, search, train
-from netgolf.nas.bench import Bench
-from netgolf.nas.problem import Problem
-from netgolf.nas.promotion import Promotion
-from netgolf.nas.pruning import rerank
+from netgolf.nas.feature_selection.backward import rerank
 from netgolf.nas.recipe import Qualifier
-from netgolf.nas.trial import run_trial
+from netgolf.nas.training.dataset import Problem
+from netgolf.nas.trials.objective import run_trial
+from netgolf.nas.trials.resources import Bench
+from netgolf.nas.tuning.pruner import Promotion
 from netgolf.submissions import UnreadableModel, grade, read_model, write_model
 from netgolf.tasks import load_task
 
@@ -22,7 +22,7 @@ from netgolf.tasks import load_task
 @pytest.fixture(autouse=True)
 def short_trials(monkeypatch):
     """So little work that 20,000 rows need a qualifier, as half a million usually do."""
-    monkeypatch.setattr("netgolf.nas.study.LARGE_WORK", 3e6)
+    monkeypatch.setattr("netgolf.nas.tuning.study.LARGE_WORK", 3e6)
 
 
 def curved(rows=24_000):
@@ -129,7 +129,7 @@ def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(
 @pytest.mark.parametrize("bias", [True, False])
 def test_a_large_table_is_scaled_as_a_small_one_is(task, monkeypatch, bias):
     large = Problem.of(task, qualified(task, bias=bias))
-    monkeypatch.setattr("netgolf.nas.columns.MOST_SMALL_ROWS", 10**6)
+    monkeypatch.setattr("netgolf.nas.training.column_cache.MOST_SMALL_ROWS", 10**6)
     small = Problem.of(task, qualified(task, bias=bias))
     np.testing.assert_allclose(large.training.rows, small.training.rows, atol=1e-5)
     np.testing.assert_array_equal(large.training.targets, small.training.targets)

@@ -1,0 +1,47 @@
+"""Fetching the rows of a pass, with their targets and weights."""
+
+import numpy as np
+
+from ..training.architecture import LANES
+from .buffers import Pass
+from .dense import Layer
+from .pointers import Pointer, copy_sixteen, numbers_in, prefetch, shifted
+from .simd import compiled, every_lane, keep_loops_rolled
+
+AHEAD = 16
+"""Shuffled rows of a large table come from main memory, so they are asked for this many rows early."""
+
+
+@compiled
+def gather(
+    inputs: Layer, rows: Pointer, wanted: Pointer, order: np.ndarray, work: Pointer, now: Pass
+) -> None:
+    """`wanted` has each row's target and then its weight."""
+    keep_loops_rolled()
+    width, targets, weights = inputs.units, shifted(work, inputs.sums), shifted(work, inputs.deltas)
+    weights[now.slots - 1] = every_lane(0)  # for the lanes that no row fills
+    for row in range(now.rows):
+        number = order[now.first + row]
+        to, source = (
+            numbers_in(shifted(work, inputs.by_row + row * inputs.span)),
+            shifted(rows, number * width),
+        )
+        if width < LANES:
+            for column in range(width):
+                to[column] = source[column]
+        else:
+            later = order[min(now.first + row + AHEAD, len(order) - 1)]
+            coming = shifted(rows, later * width)
+            for column in range(0, width - LANES, LANES):
+                prefetch(shifted(coming, column))
+                copy_sixteen(shifted(to, column), shifted(source, column))
+            prefetch(shifted(coming, width - LANES))
+            prefetch(shifted(coming, width - 1))
+            prefetch(shifted(wanted, 2 * later))
+            copy_sixteen(shifted(to, width - LANES), shifted(source, width - LANES))
+        to[width] = 1
+        target, weight = wanted[2 * number], wanted[2 * number + 1]
+        if now.alone:
+            numbers_in(targets)[row], numbers_in(weights)[row] = target, weight
+        else:
+            targets[row], weights[row] = every_lane(target), every_lane(weight)

@@ -1,0 +1,204 @@
+"""Sixteen restarts of one architecture, trained side by side."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba.core import event
+
+from .kernels import loop
+from .kernels.buffers import layout
+from .kernels.pointers import aligned
+from .training.architecture import LANES, MAX_PARAMETERS, Architecture, Settings
+from .training.initialisers import seeded
+from .training.losses import LOSSES
+from .training.optimisers import OPTIMISERS
+
+Array = np.ndarray
+
+
+class Stopped(Exception):
+    """The work was cut short by a `Stop`."""
+
+
+class Stop:
+    """A switch that any thread can throw. Compiled loops look at it every few rows."""
+
+    def __init__(self) -> None:
+        self.flag = np.zeros(1, np.uint8)
+
+    def set(self) -> None:
+        self.flag[0] = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows of shape (n, inputs) and their n targets, laid out in memory as the loop needs them."""
+
+    rows: Array
+    targets: Array
+    weights: Array | None = None
+    """How much each row counts, in gradients and in errors. Their mean should be 1."""
+
+    def __post_init__(self) -> None:
+        if self.rows.ndim != 2 or self.targets.shape != self.rows.shape[:1] or not len(self.rows):
+            raise ValueError(f"rows of shape {self.rows.shape} don't go with targets {self.targets.shape}")
+        for name in ("rows", "targets"):
+            object.__setattr__(self, name, np.require(getattr(self, name), np.float32, ["C", "W", "E"]))
+
+    @cached_property
+    def wanted(self) -> Array:
+        weights = np.ones_like(self.targets) if self.weights is None else self.weights
+        return np.column_stack([self.targets, weights]).astype(np.float32, order="C")
+
+
+class Cohort:
+    """Restarts 16 * number to 16 * number + 15 of a seed. They share their batches, and may be bred.
+
+    A checkpoint is the weights of all sixteen, of shape (parameters, 16). With `alone`, only the restart in
+    that lane is trained, to exactly the same weights, and a checkpoint has just its column.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        settings: Settings,
+        training: Examples,
+        seed: int,
+        number: int = 0,
+        stop: Stop | None = None,
+        alone: int | None = None,
+    ) -> None:
+        if (size := architecture.parameters) > MAX_PARAMETERS:
+            raise ValueError(f"the engine trains at most {MAX_PARAMETERS:,} parameters, not {size:,}")
+        if alone is not None and settings.is_bred:
+            raise ValueError("a restart that is bred can't be trained alone")
+        self.architecture, self.settings = architecture, settings
+        self.epoch = 0
+        self._training, self._stop = self._fitting(training), stop or Stop()
+        self._method = loop.Method(
+            alone is not None,
+            list(LOSSES).index(architecture.loss),
+            list(OPTIMISERS).index(settings.optimiser),
+            int(min(settings.batch_size, len(training.rows))),
+            *map(float, (settings.momentum, settings.weight_decay, settings.rate_decay, settings.give_up)),
+        )
+        self._layout = layout(architecture, settings.input_noise, alone is not None)
+        self._scratch = aligned(self._layout.scratch)
+        self._state, self._errors_met = aligned(4, self._layout.size), aligned()
+        random = seeded(seed, number)
+        first = architecture.initial_weights(settings, random)
+        self.weights = first if alone is None else first[:, alone, None]
+        self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
+        falling = np.linspace(
+            1, settings.final_rate, min(settings.generation or settings.epochs, settings.epochs)
+        )
+        self._rates = settings.learning_rate * falling
+
+    @property
+    def is_alone(self) -> bool:
+        return self._method.alone
+
+    @property
+    def weights(self) -> Array:
+        """A copy of the present checkpoint."""
+        weights: Array = self._unpacked(self._state[:1])[0].copy()
+        return weights
+
+    @weights.setter
+    def weights(self, checkpoint: Array) -> None:
+        self._state[0] = self._packed(checkpoint[None])[0]
+
+    def advance(self, epochs: int, *, keep_all: bool = False) -> Array:
+        """Train on, but not past the last epoch. Returns each epoch's checkpoint, or just the latest."""
+        keys = self._keys[self.epoch : self.epoch + epochs]
+        checkpoints = aligned(len(keys) if keep_all else min(len(keys), 1), self._layout.size)
+        finished = loop.compiled_train_epochs(
+            self._layout.layers,
+            self._method,
+            self._rates,
+            keys,
+            self.epoch,
+            self._training.rows,
+            self._training.wanted,
+            self._state,
+            self._errors_met,
+            self._scratch,
+            checkpoints,
+            self._stop.flag,
+        )
+        if finished < len(keys):
+            raise Stopped
+        self.epoch += finished
+        return self._unpacked(checkpoints)
+
+    def errors(self, checkpoints: Array, examples: Examples) -> Array:
+        """The share of wrong classes, or the mean squared error, of shape (checkpoints, restarts).
+
+        It is infinite for a network that has diverged.
+        """
+        errors: Array = self._means(checkpoints, examples, 1)[0]
+        return errors
+
+    def errors_and_losses(self, checkpoints: Array, examples: Examples) -> Array:
+        """The same, and then the mean loss: shape (2, checkpoints, restarts)."""
+        return self._means(checkpoints, examples, 2)
+
+    def _means(self, checkpoints: Array, examples: Examples, measures: int) -> Array:
+        rows, totals = self._fitting(examples).rows, aligned(measures, len(checkpoints))
+        seen = loop.compiled_sum_errors(
+            self._layout.layers,
+            self._method,
+            self._packed(checkpoints),
+            rows,
+            examples.wanted,
+            self._scratch,
+            totals,
+            self._stop.flag,
+        )
+        if seen < len(rows):
+            raise Stopped
+        sums = totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_alone else totals
+        finite = np.isfinite(checkpoints)
+        sound = np.isfinite(sums).all(axis=0) & (finite.all() or finite.all(axis=1))
+        return np.where(sound, sums.astype(np.float64) / len(rows), np.inf)
+
+    def _packed(self, checkpoints: Array) -> Array:
+        """As the loop keeps them."""
+        held = aligned(len(checkpoints), self._layout.size)
+        if self.is_alone:
+            held.reshape(len(held), -1)[:, self._layout.places] = checkpoints[..., 0]
+        else:
+            held[...] = checkpoints
+        return held
+
+    def _unpacked(self, held: Array) -> Array:
+        numbers = held.reshape(len(held), self._layout.size * LANES, 1)
+        return numbers[:, self._layout.places] if self.is_alone else held
+
+    def _fitting(self, examples: Examples) -> Examples:
+        """The compiled loop checks no bounds, so the width is checked here."""
+        if examples.rows.shape[1] != self.architecture.inputs:
+            raise ValueError(f"rows have {examples.rows.shape[1]} columns, not {self.architecture.inputs}")
+        return examples
+
+
+def prepare(on_compile: Callable[[], None] = lambda: None) -> None:
+    """Load the compiled loop. If it must be compiled first, which takes some seconds, call `on_compile`."""
+    if loop.compiled_sum_errors.signatures and loop.compiled_train_epochs.signatures:
+        return
+    unannounced = [on_compile]
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            while unannounced:
+                unannounced.pop()()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    examples = Examples(np.zeros((1, 1)), np.zeros(1))
+    cohort = Cohort(Architecture(1, (), 1, "mean_squared_error"), Settings(epochs=1), examples, seed=0)
+    with event.install_listener("numba:compile", Announcer()):
+        cohort.errors(cohort.advance(1), examples)

@@ -1,0 +1,201 @@
+"""What to train and how: the plain values that the trainer takes."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..activations import ACTIVATIONS, LEARNED, TRAINABLE
+from ..layers import Activate, Dense, Layer
+from .initialisers import INITIALISERS
+from .losses import LOSSES
+from .optimisers import OPTIMISERS
+
+LANES = 16
+"""Restarts that train side by side, one in each SIMD lane."""
+MAX_PARAMETERS = 2_000_000
+"""Sixteen networks of this size take about 1 GiB to train."""
+_OPTION = re.compile(r":(leak|noise|dropout)\s*=\s*(\d*\.?\d+(?:e-?\d+)?)")
+_LAYER = re.compile(rf"(\d{{1,9}})(?::([a-z_-]+\d*))?((?:{_OPTION.pattern})*)")
+
+
+@dataclass(frozen=True)
+class Hidden:
+    units: int
+    activation: str = "relu"
+    bias: bool = True
+    leak: float | None = None
+    """Of `leaky_relu`, if not Keras's 0.2."""
+    noise: float = 0.0
+    """The deviation of the Gaussian noise that training adds after the activation."""
+    dropout: float = 0.0
+    """The share of values that training drops after that."""
+
+    def __post_init__(self) -> None:
+        if self.units < 1:
+            raise ValueError(f"a hidden layer needs at least 1 unit, not {self.units}")
+        if self.activation not in TRAINABLE:
+            raise ValueError(f"can't train {self.activation!r}: choose from {', '.join(TRAINABLE)}")
+        if self.leak is not None and self.activation != "leaky_relu":
+            raise ValueError(f"only leaky_relu has a leak, not {self.activation}")
+        if not 0 <= (self.leak or 0) < 1e30 or not 0 <= self.noise < 1e30:
+            raise ValueError("a leak and noise must each be at least 0")
+        if not 0 <= self.dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout}")
+
+    @property
+    def own_weights(self) -> int:
+        """Those that the activation has for each unit."""
+        return len(LEARNED[self.activation].start) if self.activation in LEARNED else 0
+
+    @property
+    def setting(self) -> float:
+        """The one number that a fixed activation may take."""
+        usual = () if self.own_weights else ACTIVATIONS[self.activation].settings.values()
+        return next(iter(usual), 0.0) if self.leak is None else self.leak
+
+    def activated(self, own: np.ndarray) -> Activate:
+        """The activation's layer, given its weights of shape (own_weights, units)."""
+        if not self.own_weights:
+            return Activate(self.activation, () if self.leak is None else (float(np.float32(self.leak)),))
+        learned = LEARNED[self.activation]
+        return Activate(learned.activation, learned.settings(*own.copy()))
+
+    @classmethod
+    def parse(cls, text: str) -> tuple[Self, ...]:
+        """Layers written as "8:relu,16:tanh:dropout=0.5". A bare number is relu, and "none" is no layer."""
+        if text.strip().lower() in ("", "0", "none"):
+            return ()
+        layers = []
+        for part in text.lower().split(","):
+            if not (found := _LAYER.fullmatch(":".join(piece.strip() for piece in part.split(":")))):
+                raise ValueError(
+                    "write hidden layers as UNITS:ACTIVATION, such as 8:relu,16:tanh, each with any of "
+                    f":dropout=0.5, :noise=0.1 and :leak=0.05 after it, not {part.strip()!r}"
+                )
+            numbers: dict[str, Any] = {key: float(value) for key, value in _OPTION.findall(found[3])}
+            layers.append(cls(int(found[1]), (found[2] or "relu").replace("-", "_"), **numbers))
+        return tuple(layers)
+
+
+class DensePlan(NamedTuple):
+    inputs: int
+    units: int
+    activation: str
+    bias: bool
+
+
+@dataclass(frozen=True)
+class Architecture:
+    inputs: int
+    hidden: tuple[Hidden, ...]
+    outputs: int
+    loss: str
+    output_bias: bool = True
+
+    @cached_property
+    def layers(self) -> list[DensePlan]:
+        widths = [self.inputs, *(layer.units for layer in self.hidden)]
+        hidden = [
+            DensePlan(n, h.units, h.activation, h.bias) for n, h in zip(widths, self.hidden, strict=False)
+        ]
+        return [*hidden, DensePlan(widths[-1], self.outputs, LOSSES[self.loss].activation, self.output_bias)]
+
+    @cached_property
+    def parameters(self) -> int:
+        own = sum(layer.own_weights * layer.units for layer in self.hidden)
+        return own + sum((layer.inputs + layer.bias) * layer.units for layer in self.layers)
+
+    def by_layer(self, weights: np.ndarray) -> list[np.ndarray]:
+        """Views of shape (units, inputs and then any bias, ...) on weights of shape (parameters, ...)."""
+        blocks, start = [], 0
+        for layer in self.layers:
+            end = start + layer.units * (layer.inputs + layer.bias)
+            blocks.append(weights[start:end].reshape(layer.units, -1, *weights.shape[1:]))
+            start = end
+        return blocks
+
+    def own_by_layer(self, weights: np.ndarray) -> list[np.ndarray]:
+        """Views of shape (own_weights, units, ...) for each hidden layer. They follow all Dense weights."""
+        blocks, start = [], sum(block.shape[0] * block.shape[1] for block in self.by_layer(weights))
+        for layer in self.hidden:
+            end = start + layer.own_weights * layer.units
+            blocks.append(weights[start:end].reshape(layer.own_weights, layer.units, *weights.shape[1:]))
+            start = end
+        return blocks
+
+    def initial_weights(self, settings: "Settings", random: "np.random.RandomState") -> np.ndarray:
+        """Of sixteen restarts: shape (parameters, 16). Biases start at 0."""
+        weights = np.zeros((self.parameters, LANES), np.float32)
+        draw, spread = INITIALISERS[settings.initialiser]
+        for plan, block in zip(self.layers, self.by_layer(weights), strict=True):
+            width = settings.initial_scale * spread(plan.inputs, plan.units)
+            block[:, : plan.inputs] = draw(random, width, (plan.units, plan.inputs, LANES))
+        draw, spread = INITIALISERS["glorot_uniform"]
+        for layer, block in zip(self.hidden, self.own_by_layer(weights), strict=True):
+            for own, start in zip(block, LEARNED[layer.activation].start if len(block) else (), strict=True):
+                own[...] = (
+                    draw(random, spread(layer.units, layer.units), own.shape) if start is None else start
+                )
+        return weights
+
+    def with_weights(self, weights: np.ndarray) -> list[Layer]:
+        """One restart's weights as Dense layers, each followed by its activation."""
+        layers: list[Layer] = []
+        activations = [*map(Hidden.activated, self.hidden, self.own_by_layer(weights))]
+        activations.append(Activate(self.layers[-1].activation))
+        for plan, block, activation in zip(self.layers, self.by_layer(weights), activations, strict=True):
+            dense = Dense(block[:, : plan.inputs].T.copy(), block[:, -1].copy() if plan.bias else None)
+            layers += [dense, activation]
+        return layers
+
+
+@dataclass(frozen=True)
+class Settings:
+    epochs: int = 200
+    batch_size: int = 16
+    optimiser: str = "adam"
+    learning_rate: float = 0.01
+    final_rate: float = 1.0
+    """The share of the learning rate left in the last epoch of a generation. It falls in a straight line."""
+    momentum: float = 0.9
+    """SGD's momentum, or Adam's beta 1."""
+    weight_decay: float = 0.0
+    initial_scale: float = 1.0
+    """Multiplies the initial weights of the Dense layers."""
+    give_up: float = 0.0
+    """See `losses.py`."""
+    generation: int | None = None
+    """If given, the restarts are bred after each stretch of so many epochs: see `breeding.py`."""
+    initialiser: str = "glorot_uniform"
+    rate_decay: float = 0.0
+    """The rate is divided by 1 + this * the steps taken so far, as Keras 2's `decay` does it."""
+    input_noise: float = 0.0
+    """The deviation of the Gaussian noise that training adds to the scaled inputs."""
+
+    @property
+    def is_bred(self) -> bool:
+        return (self.generation or self.epochs) < self.epochs
+
+    def __post_init__(self) -> None:
+        wanted = {
+            "epochs": (1 <= self.epochs <= 10**7, "from 1 to ten million"),
+            "batch_size": (self.batch_size >= 1, "at least 1"),
+            "optimiser": (self.optimiser in OPTIMISERS, " or ".join(OPTIMISERS)),
+            "learning_rate": (0 < self.learning_rate < math.inf, "above 0"),
+            "final_rate": (self.final_rate >= 0, "at least 0"),
+            "momentum": (0 <= self.momentum < 1, "at least 0 and below 1"),
+            "weight_decay": (0 <= self.weight_decay < math.inf, "at least 0"),
+            "initial_scale": (0 < self.initial_scale < 1e30, "above 0"),
+            "initialiser": (self.initialiser in INITIALISERS, f"one of {', '.join(INITIALISERS)}"),
+            "rate_decay": (0 <= self.rate_decay < math.inf, "at least 0"),
+            "input_noise": (0 <= self.input_noise < 1e30, "at least 0"),
+            "give_up": (0 <= self.give_up <= 1, "from 0 to 1"),
+            "generation": (self.generation is None or self.generation >= 1, "at least 1"),
+        }
+        for name, (holds, expected) in wanted.items():
+            if not holds:
+                raise ValueError(f"{name.replace('_', ' ')} must be {expected}, not {getattr(self, name)!r}")

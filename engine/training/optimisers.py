@@ -1,0 +1,44 @@
+"""Optimisers, each written once, with Keras's conventions and constants."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..activations import Values
+
+ADAM_MEMORY = 0.999
+ADAM_EPSILON = 1e-7
+
+
+@dataclass(frozen=True)
+class Optimiser:
+    correction: Callable[[int, float], float]
+    """(step counted from 1, momentum) -> the factor on the learning rate at that step."""
+    update: Callable[[Values, Values, Values, Values, Values], tuple[Values, Values, Values]]
+    """(gradient, first, second, rate, momentum) -> the weight's change, and the new first and second."""
+
+
+def _adam_correction(step: int, momentum: float) -> float:
+    return float(np.sqrt(1 - ADAM_MEMORY**step) / (1 - momentum**step))
+
+
+def _adam(
+    gradient: Values, mean: Values, square: Values, rate: Values, momentum: Values
+) -> tuple[Values, Values, Values]:
+    mean = mean + (gradient - mean) * (1 - momentum)
+    square = square + (gradient * gradient - square) * (1 - ADAM_MEMORY)
+    return -rate * mean / (np.sqrt(square) + ADAM_EPSILON), mean, square
+
+
+def _sgd(
+    gradient: Values, velocity: Values, unused: Values, rate: Values, momentum: Values
+) -> tuple[Values, Values, Values]:
+    velocity = momentum * velocity - rate * gradient
+    return velocity, velocity, unused
+
+
+OPTIMISERS: dict[str, Optimiser] = {
+    "adam": Optimiser(_adam_correction, _adam),
+    "sgd": Optimiser(lambda step, momentum: 1.0, _sgd),
+}

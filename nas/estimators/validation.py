@@ -1,0 +1,72 @@
+"""From the X and y that scikit-learn passes round to a task, and to a network's inputs."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_array, validate_data
+
+from ...submissions import Card
+from ...tasks import Column, Task, UnusableTask
+from ...tasks.blocks import cell_text
+from ...tasks.cells import Unlisted
+from ...tasks.errors import listed
+from ...tasks.frames import as_frame, read_rows
+from ...tasks.text import plain
+
+FEWEST_ROWS = 3
+
+
+@contextmanager
+def as_value_errors() -> Iterator[None]:
+    """scikit-learn expects bad data to raise ValueError."""
+    try:
+        yield
+    except UnusableTask as error:
+        advice = ". Of these options an estimator has `categories`; for the others, change X itself"
+        raise ValueError(str(error) + advice * (" --" in str(error))) from None
+
+
+def checked_frame(estimator: Any, rows: Any, *, fitting: bool) -> pd.DataFrame:
+    """The rows, held to scikit-learn's rules, with the column names that the estimator was fitted with."""
+    is_frame = hasattr(rows, "columns")
+    cells = rows
+    if not is_frame or not all(np.shape(rows)):
+        # NumPy would turn the numbers in a list with words into text, and None into "None".
+        cells = np.array(rows, object) if isinstance(rows, list | tuple) else rows
+        cells = check_array(cells, dtype=None, ensure_all_finite=False, estimator=estimator)
+        if cells.dtype == object and not any(isinstance(cell, str) for cell in cells.flat):
+            cells = np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
+    frame = as_frame(cells)
+    if fitting and len(frame) < FEWEST_ROWS:
+        raise ValueError(f"X has {len(frame)} sample(s), and a search needs at least {FEWEST_ROWS}")
+    validate_data(estimator, rows if is_frame else cells, reset=fitting, skip_check_array=True)
+    names = getattr(estimator, "feature_names_in_", [f"x{place}" for place in range(frame.shape[1])])
+    return frame.set_axis(list(names), axis=1)
+
+
+def with_labels(task: Task, classes: Sequence[Any]) -> Task:
+    """A task on class numbers, with its classes named. In a table, a label such as "NA" would be missing."""
+    labels = list(map(cell_text, classes))
+    if len(set(map(plain, labels))) < len(labels):  # a model file's classes must differ by more than case
+        labels = [f"{label} ({number})" for number, label in enumerate(labels)]
+    columns = task.definition.columns | {
+        task.target.name: Column(name=task.target.name, categories=tuple(labels))
+    }
+    return Task(task.definition.model_copy(update={"columns": columns}), task.source).holding(task.table)
+
+
+def network_inputs(frame: pd.DataFrame, card: Card) -> np.ndarray:
+    """A category that `fit` never saw counts as missing, or a rare one would break cross-validation."""
+    unlisted: Unlisted = {}
+    with as_value_errors():
+        values = read_rows(frame, card.columns, unlisted)
+    for name, words in unlisted.items():
+        warnings.warn(
+            f"{name} had no {listed(map(repr, words))} in fit, so the commonest category stands in",
+            stacklevel=2,
+        )
+    return card.encoder(values)

@@ -1,0 +1,1 @@
+"""Ranking a task's columns, on its training rows alone."""

@@ -1,0 +1,82 @@
+"""A better ranking of a large table's columns: train one network, and take away what it misses least."""
+
+import numpy as np
+
+from ...engine import Hidden, Settings
+from ...engine.trainer import Cohort, Examples
+from ..recipe import Recipe
+from ..training.column_cache import spread_rows
+from ..training.dataset import Problem, architecture_for
+from ..trials.resources import Bench
+
+UNITS, LEAK = 24, 0.2
+MOST_COLUMNS, ROWS_FOR_A_COLUMN = 256, 80
+"""A network on more columns than this would rank them by how it overfits."""
+CELLS = 24_000_000
+FEWEST_ROWS_SEEN, MOST_ROWS_SEEN = 400_000, 1_500_000
+KEPT_EACH_ROUND = 0.6
+ROWS_FOR_CURVATURE = 8192
+NEGLIGIBLE = 0.003
+"""The share of all that is pruned away which the useless columns may have between them."""
+
+
+def rerank(bench: Bench, ranked: list[str], effort: float) -> tuple[list[str], int]:
+    """The `ranked` columns with the likeliest in a new order, and how many of them are of any use.
+
+    Unlike a linear fit, this sees a column that matters in a curve, or only with several others. `effort` is
+    from 0 to 1.
+    """
+    task, rows = bench.task, len(bench.columns.targets)
+    names = ranked[: min(MOST_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
+    picked = spread_rows(rows, round(effort * CELLS / max(len(names), 64)), 0)
+    rows_seen = min(max(6 * len(picked), FEWEST_ROWS_SEEN), MOST_ROWS_SEEN)
+    weights, dropped = None, ranked[len(names) :]
+    costs: list[float] = []
+    while len(names) > 1:
+        # Later rounds start from trained weights, and need only recover.
+        epochs = max(3, round(rows_seen / len(picked) / (1 if weights is None else 3)))
+        settings = Settings(epochs, 128, learning_rate=0.01, final_rate=0.03, weight_decay=1e-4)
+        hidden = (Hidden(UNITS, "leaky_relu", leak=LEAK),)
+        recipe = Recipe(task.form(names, scaling="standard"), hidden, settings)
+        plan, training = (
+            architecture_for(task, recipe),
+            Problem.of(task, recipe, picked, bench.columns).training,
+        )
+        cohort = Cohort(plan, settings, training, 0, alone=0)
+        if weights is not None:
+            cohort.weights = weights[:, None]
+        first, second = plan.by_layer(cohort.advance(epochs)[0, :, 0].astype(np.float64))
+        if not (np.isfinite(first).all() and np.isfinite(second).all()):
+            break
+        lost, first = _prune(first, second, training, int(KEPT_EACH_ROUND * len(names)))
+        order, costs = list(lost), [*costs, *lost.values()]
+        dropped = [names[place] for place in reversed(order)] + dropped
+        names = [name for place, name in enumerate(names) if place not in order]
+        weights = np.concatenate([np.delete(first, order, axis=1).ravel(), second.ravel()])
+    return names + dropped, len(names) + int((np.cumsum(costs) > NEGLIGIBLE * sum(costs)).sum())
+
+
+def _prune(
+    first: np.ndarray, second: np.ndarray, rows: Examples, kept: int
+) -> tuple[dict[int, float], np.ndarray]:
+    """The columns to drop in turn, with their costs, and first-layer weights that make up for them.
+
+    A dropped column is replaced by its linear fit on those that remain, so of two copies one stays.
+    """
+    inputs = rows.rows[spread_rows(len(rows.rows), ROWS_FOR_CURVATURE, 0)].astype(np.float64)
+    inputs = np.column_stack([inputs, np.ones(len(inputs))])
+    slopes = np.where(inputs @ first.T > 0, 1, LEAK)
+    # How much a change in the units' sums moves the outputs.
+    curvature = (slopes.T @ slopes / len(slopes)) * (second[:, :-1].T @ second[:, :-1])
+    inverse = np.linalg.inv(inputs.T @ inputs / len(inputs) + 1e-3 * np.eye(inputs.shape[1]))
+    left, lost = list(range(inputs.shape[1] - 1)), {}
+    while len(left) > kept:
+        costs = (first[:, left] * (curvature @ first[:, left])).sum(axis=0) / np.diag(inverse)[left]
+        place = left.pop(int(costs.argmin()))
+        lost[place] = float(costs.min())
+        stand_in = inverse[place] / inverse[place, place]
+        first, inverse = (
+            first - np.outer(first[:, place], stand_in),
+            inverse - np.outer(inverse[place], stand_in),
+        )
+    return lost, first

@@ -1,0 +1,62 @@
+"""A first guess, from the training rows, at which columns matter."""
+
+import numpy as np
+
+from ...tasks import Scaler, Task
+
+MOST_ROWS, MOST_WORK = 20_000, 5e9
+
+
+def rank_columns(task: Task, among_rows: np.ndarray | None = None) -> list[str]:
+    """The columns, by how much of the target each explains: in a linear fit, or multiplied by another.
+
+    `among_rows` are positions among the training rows, if not all of them may be used.
+    """
+    classes, width = len(task.target.categories), len(task.columns)
+    most = max(500, min(MOST_ROWS, int(MOST_WORK / width**2 / max(1, classes))))
+    rows = np.arange(len(task.rows["train"])) if among_rows is None else among_rows
+    truth = task.targets("train")
+    # Where a rare class weighs as much as any, it gets as much of the sample.
+    groups = [rows[truth[rows] == one] for one in np.unique(truth[rows])] if task.metric.balanced else [rows]
+    rows = np.concatenate([group[:: -(-len(group) * len(groups) // most)] for group in groups])
+    inputs = task.encoder(task.form())(task.values("train", task.columns, rows))
+    inputs, targets = Scaler.fit(inputs, "standard")(inputs), truth[rows, None]
+    wanted = 1.0 * (targets == np.arange(classes == 2, classes)) if classes else targets
+    weights = task.metric.row_weights(truth[rows])
+    wanted, weighted = wanted - np.average(wanted, axis=0, weights=weights), inputs
+    if weights is not None:
+        inputs = inputs - np.average(inputs, axis=0, weights=weights)
+        weighted = inputs * weights[:, None]
+    among, towards = weighted.T @ inputs, weighted.T @ wanted
+    left = wanted - inputs @ np.linalg.solve(among + np.eye(width), towards)
+    gains = np.maximum(
+        _forward_gains(among, towards),
+        _pair_gains(inputs, left if weights is None else left * weights[:, None]),
+    )
+    return [task.columns[index] for index in np.argsort(-gains, kind="stable")]
+
+
+def _forward_gains(among: np.ndarray, towards: np.ndarray) -> np.ndarray:
+    """The squared error that each column removes in forward selection, made to fall in that order."""
+    gains, spread, steps = np.full(len(among), -1.0), np.diag(among).copy(), np.zeros_like(among)
+    floor, last = 1e-9 * (1 + spread.max()), np.inf
+    for step in range(len(among)):
+        # A column that those already taken add up to has nothing left to offer.
+        if not (left := (gains < 0) & (spread > floor)).any():
+            break
+        offers = np.where(left, np.square(towards).sum(axis=1) / np.maximum(spread, floor), -1)
+        taken = int(offers.argmax())
+        gains[taken] = last = min(offers[taken], last * 0.999)
+        length = np.sqrt(spread[taken])
+        steps[step] = (among[taken] - steps[:step, taken] @ steps[:step]) / length
+        spread, towards = spread - steps[step] ** 2, towards - np.outer(steps[step], towards[taken] / length)
+    return gains
+
+
+def _pair_gains(inputs: np.ndarray, left: np.ndarray) -> np.ndarray:
+    """Half of what each column's best product removes of the error `left`, beyond what chance would."""
+    squares = np.square(inputs)
+    removed = sum(np.square(inputs.T @ (inputs * column[:, None])) for column in left.T)
+    by_chance = squares.T @ (squares * np.square(left).sum(axis=1, keepdims=True))
+    gains = (removed - 6 * np.log(inputs.shape[1] + 1) * by_chance) / (1 + squares.T @ squares)
+    return np.asarray(gains.max(axis=1) / 2)

@@ -1,0 +1,1 @@
+"""Training one recipe: its rows, its restarts, and the callbacks that pick a checkpoint."""

@@ -1,0 +1,128 @@
+"""Training one recipe for a task."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...engine import Architecture, Network
+from ...reports.progress import progress_bar
+from ...submissions import Model
+from ...submissions.writing import model_bytes
+from ...tasks import Task
+from ...tasks.numbers import show_number
+from ..recipe import Recipe
+from .callbacks import LAST, LOWEST_LOSS, MONITORED, EarlyStopping, Kept, Monitor
+from .dataset import Problem, card_of
+from .history import History
+from .restarts import Watch, fit_all
+
+MOST_WATCHED_EPOCHS = 100_000
+
+
+class Diverged(Exception):
+    """Every restart's loss exploded, or its weights stopped being finite."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trained(Model):
+    """Its `notes` say which epoch was kept and why, and whether any restart diverged."""
+
+    history: History | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        recipe, history = self.card and self.card.recipe, self.history and self.history.to_json()
+        return {"recipe": recipe, "training_notes": self.notes, "history": history}
+
+
+def check_format(recipe: Recipe, path: Path) -> None:
+    """Raises ValueError if that file couldn't hold the recipe's kinds of layer, before any is trained."""
+    layers = tuple(replace(layer, units=2) for layer in recipe.hidden)
+    sample = Architecture(1, layers, 1, "mean_squared_error")
+    model_bytes(Network.stack(sample.with_weights(np.arange(sample.parameters, dtype=np.float32))), path)
+
+
+def train(
+    task: Task,
+    recipe: Recipe,
+    *,
+    restarts: int = 1,
+    jobs: int | None = None,
+    early_stopping: EarlyStopping | None = None,
+    monitor: Monitor | None = None,
+    history: bool = False,
+    verbose: bool | None = None,
+) -> Trained:
+    """Train restarts of a recipe for all its epochs, and keep the one that fits the training rows best.
+
+    `early_stopping` and `monitor` keep an earlier epoch instead, and bring a history too. A recipe that names
+    its restart and epoch gives exactly that network.
+    `verbose` shows a bar, which by default only a notebook does.
+    """
+    if restarts < 1:
+        raise ValueError(f"restarts must be at least 1, not {restarts}")
+    if monitor and not task.metric.for_classes:
+        raise ValueError(f"the monitor watches accuracy, and {task.name} has no classes: stop early instead")
+    if early_stopping:
+        if early_stopping.every > recipe.last_epoch:
+            raise ValueError(
+                f"looking every {early_stopping.every:,} epochs, early stopping would never look"
+            )
+        recipe = replace(recipe, validation=early_stopping.validation)
+    wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
+    problem, watch = Problem.of(task, recipe), None
+    if history or early_stopping or monitor:
+        if recipe.last_epoch > MOST_WATCHED_EPOCHS:
+            raise ValueError(
+                f"at most {MOST_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
+            )
+        testing = problem.examples(task, recipe.inputs, "test")
+        watch = Watch((testing, *filter(None, [problem.validation])), early_stopping, monitor)
+
+    with progress_bar(verbose) as show:
+
+        def report(done: float) -> None:
+            epochs = recipe.last_epoch
+            show(done, f"epoch {round(done * epochs):,} of {epochs:,}" if len(wanted) == 1 else "training")
+
+        best = fit_all(problem, recipe, wanted, jobs, report, watch)
+    if not (kept := best.kept):
+        raise Diverged("training diverged: lower the learning rate, or scale the inputs")
+    curves = None if best.curves is None else _history(task, problem, best.curves, kept.epoch)
+    notes = _why_kept(task, kept, watch, curves) if watch and curves else []
+    if best.diverged:
+        notes.append(
+            f"{best.diverged:,} of {len(wanted):,} restarts diverged, and no epoch after that was kept. "
+            "A lower learning rate may do better."
+        )
+    card = card_of(task, replace(recipe, restart=kept.restart, epoch=kept.epoch), "netgolf train")
+    return Trained.stack(problem.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
+
+
+def _history(task: Task, problem: Problem, curves: np.ndarray, kept: int) -> History:
+    parts, (errors, losses) = ("train", "test", "validation"), curves
+    scores = [np.array([task.metric.error(problem.error(one)) for one in curve]) for curve in errors]
+    losses = losses * problem.target_scaler.scale[0] ** 2
+    return History(task, dict(zip(parts, scores, strict=False)), dict(zip(parts, losses, strict=False)), kept)
+
+
+def _why_kept(task: Task, kept: Kept, watch: Watch, history: History) -> list[str]:
+    watched = "validation" if "validation" in history.losses else "test"
+    grounds = {
+        MONITORED: "the monitor's choice",
+        LOWEST_LOSS: f"with the lowest loss on the {watched} rows",
+        LAST: "the last",
+    }[kept.grounds]
+    losses = ", ".join(
+        f"{part} {show_number(curve[kept.epoch - 1], 4)}" for part, curve in history.losses.items()
+    )
+    notes = [f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {grounds}. Its loss: {losses}."]
+    if np.isfinite(gap := history.mean_gap):
+        notes.append(f"The mean gap between the training and the test score was {task.metric.show(gap)}.")
+    if watch.monitor and kept.grounds != MONITORED:
+        minimum, within = map(task.metric.show, (watch.monitor.minimum, watch.monitor.gap))
+        notes.append(f"No epoch had a training score above {minimum} and within {within} of the test score.")
+    if kept.grounds == MONITORED or (kept.grounds == LOWEST_LOSS and watched == "test"):
+        notes.append("The test rows helped to pick that epoch, so expect a worse score on new rows.")
+    return notes

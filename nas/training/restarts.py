@@ -1,0 +1,154 @@
+"""Running the restarts of a recipe through their epochs, in whichever form is quicker."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...engine import LANES, Settings
+from ...engine.kernels.cost_model import most_alone
+from ...engine.trainer import Cohort, Examples, Stop, prepare
+from ..recipe import Recipe
+from .callbacks import EarlyStopping, Keeper, Kept, Monitor
+from .column_cache import spread_rows
+from .dataset import Problem
+from .threads import thread_count, workers
+
+WORK_PER_REPORT = 20_000_000
+"""Multiply-adds for each restart between two reports of progress: some hundredths of a second."""
+CHECKPOINT_WEIGHTS = 12_000
+"""How many weights of each restart may wait to be looked at."""
+EXPLOSION = 10
+"""A loss has exploded if it ends so many times higher than it began, and than 1."""
+ROWS_FOR_FIRST_LOSS = 256
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What is measured after every epoch, and what is done about it."""
+
+    rows: tuple[Examples, ...]
+    """The test rows, and then any validation rows."""
+    stopping: EarlyStopping | None
+    monitor: Monitor | None
+
+
+class Fit(NamedTuple):
+    kept: Kept | None
+    """None if every restart diverged."""
+    diverged: int
+    curves: np.ndarray | None
+    """Of the restart kept, if it was watched. Shape (error and loss, sets of rows, epochs run)."""
+
+
+def fit_all(
+    problem: Problem,
+    recipe: Recipe,
+    restarts: range,
+    jobs: int | None,
+    on_progress: Callable[[float], None] = lambda done: None,
+    watch: Watch | None = None,
+) -> Fit:
+    """The best of `restarts`, trained on `jobs` threads."""
+    best, diverged, done = Fit(None, 0, None), 0, 0
+
+    def on_epochs(epochs: int) -> None:
+        nonlocal done
+        done += epochs
+        on_progress(done / (recipe.last_epoch * len(restarts)))
+
+    prepare()
+    with workers(jobs) as (pool, stop):
+        groups = _groups(problem, recipe, restarts, thread_count(jobs))
+        for one in pool.map(lambda group: fit(problem, recipe, group, stop, on_epochs, watch), groups):
+            diverged += one.diverged
+            best = one if one.kept and (not best.kept or one.kept[:3] < best.kept[:3]) else best
+    return best._replace(diverged=diverged)
+
+
+def _groups(problem: Problem, recipe: Recipe, restarts: range, threads: int) -> Iterator[range]:
+    """The restarts in groups that train together: most of a cohort, or one alone."""
+    few = 0 if recipe.settings.is_bred else most_alone(problem.architecture, recipe.settings.batch_size)
+    few *= max(1, threads // -(-len(restarts) // LANES))  # cohorts would leave threads idle
+    for start in range(0, len(restarts), LANES):
+        cohort = restarts[start : start + LANES]
+        yield from (range(one, one + 1) for one in cohort) if len(cohort) <= few else [cohort]
+
+
+def fit(
+    problem: Problem,
+    recipe: Recipe,
+    restarts: range,
+    stop: Stop,
+    on_epochs: Callable[[int], None] = lambda epochs: None,
+    watch: Watch | None = None,
+) -> Fit:
+    """Train restarts of one cohort. `on_epochs` is told of each stretch of epochs, times the restarts."""
+    architecture, training, last = problem.architecture, problem.training, recipe.last_epoch
+    cohort, first = start_cohort(problem, recipe, restarts, stop), restarts[0] % LANES
+    lanes = slice(0, 1) if cohort.is_alone else slice(first, first + len(restarts))
+    ceiling = _ceiling(cohort, training, recipe)[lanes]
+    keeper = Keeper(restarts, ceiling, watch.stopping if watch else None, watch.monitor if watch else None)
+    stride = max(1, WORK_PER_REPORT // (architecture.parameters * len(training.rows)))
+    if watch:
+        stride = min(stride, max(1, CHECKPOINT_WEIGHTS // architecture.parameters))
+    curves = []
+    while keeper.running.any() and (epochs := min(stride, last - cohort.epoch)):
+        checkpoints = cohort.advance(epochs, keep_all=bool(watch))
+        if watch or cohort.epoch == last or not np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any():
+            sets = (training, *(watch.rows if watch else ()))
+            curves.append(
+                np.stack([cohort.errors_and_losses(checkpoints, rows) for rows in sets], 1)[..., lanes]
+            )
+            for index, checkpoint in enumerate(checkpoints[..., lanes]):
+                epoch, (errors, losses) = cohort.epoch - len(checkpoints) + index + 1, curves[-1][:, :, index]
+                keeper.look(epoch, checkpoint, errors, losses, is_last=epoch == last)
+        on_epochs(epochs * len(restarts))
+    on_epochs((last - cohort.epoch) * len(restarts))
+    kept, diverged = keeper.best(), int(keeper.diverged.sum())
+    if not (kept and watch):
+        return Fit(kept, diverged, None)
+    lane = restarts.index(kept.restart)
+    return Fit(kept, diverged, np.concatenate(curves, axis=2)[:, :, : keeper.epochs[lane], lane])
+
+
+def start_cohort(
+    problem: Problem, recipe: Recipe, restarts: range, stop: Stop, qualified: np.ndarray | None = None
+) -> Cohort:
+    """The cohort of `restarts`, or the one restart alone, before its first epoch.
+
+    It runs the recipe's qualifier, unless it is given what that has `qualified`.
+    """
+    number, first = divmod(restarts[0], LANES)
+    alone = first if len(restarts) == 1 and not recipe.settings.is_bred else None
+    cohort = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed, number, stop, alone)
+    if qualifier := recipe.qualifier:
+        if qualified is None:
+            some = problem.on_rows(spread_rows(len(problem.training.rows), qualifier.rows, recipe.seed))
+            qualified = qualify(some, qualifier.settings, recipe.seed, stop, number)
+        lanes = np.arange(LANES) if alone is None else np.array([alone])
+        cohort.weights = qualified[:, lanes % qualified.shape[1]]
+    return cohort
+
+
+def qualify(problem: Problem, settings: Settings, seed: int, stop: Stop, number: int = 0) -> np.ndarray:
+    """The weights of a qualifier's restarts, of shape (parameters, restarts), the best on its rows first."""
+    alone = None if settings.is_bred else 0
+    cohort = Cohort(problem.architecture, settings, problem.training, seed, number, stop, alone)
+    last = cohort.advance(settings.epochs)
+    order = np.argsort(cohort.errors(last, problem.training)[0], kind="stable") if alone is None else [0]
+    return np.asarray(last[0][:, order])
+
+
+def _ceiling(cohort: Cohort, training: Examples, recipe: Recipe) -> np.ndarray:
+    """The training loss at which each restart counts as diverged."""
+    # A loss that gives up on rows may leave theirs high, and a replay must give whatever was kept.
+    if recipe.settings.give_up or recipe.restart is not None:
+        return np.full(LANES, np.inf)
+    some = slice(None, None, -(-len(training.rows) // ROWS_FOR_FIRST_LOSS))
+    _, first = cohort.errors_and_losses(
+        cohort.weights[None], Examples(training.rows[some], training.targets[some])
+    )
+    ceiling: np.ndarray = EXPLOSION * np.maximum(first[0], 1)
+    return ceiling

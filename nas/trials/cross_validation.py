@@ -1,0 +1,110 @@
+"""How a search's winner is likely to do on rows that played no part in choosing it."""
+
+import math
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...engine import Layer, Network
+from ...engine.trainer import Stop, Stopped
+from ...submissions import UnreadableModel
+from ...submissions.outputs import Reading
+from ...tasks import Part, Task
+from ...tasks.metrics import Score
+from ..feature_selection.forward import rank_columns
+from ..recipe import Recipe
+from ..training.api import Diverged
+from ..training.dataset import Problem, input_blocks
+from ..training.restarts import fit
+from .generalisation import is_cautious
+from .objective import restarts_of
+from .pareto import Find
+from .resources import Bench
+
+FOLDS = 5
+ENOUGH_HELD_OUT = 100_000
+ROWS_FOR_A_FREE_CHOICE = 50
+"""With fewer for each factor of e in the ways to choose the columns, that choice is cross-validated too."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    baseline: float
+    """On the same rows."""
+    meets: bool
+    """Whether it meets the threshold."""
+    method: str
+
+
+def estimate_unseen(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+    """None if it was stopped before it was done, or if the recipe diverges on part of the rows."""
+    try:
+        return (
+            _on_private_rows(bench.task, find)
+            if is_cautious(bench.task)
+            else _by_folds(bench, find, pool, stop)
+        )
+    except (Stopped, Diverged, UnreadableModel):
+        return None
+
+
+def _on_private_rows(task: Task, find: Find) -> Estimate:
+    given = _answers(task, find.layers, input_blocks(task, find.recipe.inputs, "private"))
+    score = task.metric.score(given, task.targets("private"))
+    return _estimate(task, score, "private", "on the private rows")
+
+
+def _by_folds(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+    """Train the recipe on part of the training rows, choose its restart there, and score the rest."""
+    task, recipe, truth = bench.task, find.recipe, bench.columns.targets
+    if len(truth) < FOLDS:
+        return None
+    taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(bench)
+    # Dealing the rows out in the order of their targets gives every fold the same mix.
+    order = np.lexsort((np.random.RandomState(0).permutation(len(truth)), truth))
+    folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
+
+    def hold_out(fold: int) -> None:
+        own, held = recipe, folds == fold
+        if anew:
+            columns = rank_columns(task, np.flatnonzero(~held))[:taken]
+            own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
+        with bench.room_for(own, len(truth)):
+            problem = Problem.of(task, own, np.flatnonzero(~held), bench.columns)
+            if not (kept := fit(problem, own, restarts_of(task, own), stop).kept):
+                raise Diverged
+        given[held] = _answers(
+            task, problem.folded(kept.weights), input_blocks(task, own.inputs, "train", held)
+        )
+
+    list(pool.map(hold_out, range(count)))
+    method = (
+        f"by {f'{count} of the folds of a ' * (count < FOLDS)}{FOLDS}-fold cross-validation of its recipe"
+        + ", with columns picked anew in each fold" * anew
+    )
+    return _estimate(task, task.metric.score(given[folds < count], truth[folds < count]), "train", method)
+
+
+def fold_count(bench: Bench) -> int:
+    """How many of the folds are held out in turn."""
+    rows = len(bench.columns.targets) / bench.lopsidedness
+    return 0 if is_cautious(bench.task) else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
+
+
+def picks_anew(task: Task, recipe: Recipe) -> bool:
+    """Columns picked from many by few rows fit those rows by luck, the held-out ones included."""
+    ways = math.comb(len(task.columns), len(recipe.inputs.columns))
+    return math.log(ways) > len(task.rows["train"]) / ROWS_FOR_A_FREE_CHOICE
+
+
+def _answers(task: Task, layers: list[Layer], blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return Reading.usual(task.target).answers(np.concatenate([*map(Network.stack(layers).predict, blocks)]))
+
+
+def _estimate(task: Task, score: Score, part: Part, method: str) -> Estimate:
+    return Estimate(
+        float(score), float(task.baseline(part)), task.metric.meets(score, task.threshold), method
+    )

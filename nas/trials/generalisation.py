@@ -1,0 +1,76 @@
+"""How bad a network's error may turn out on private rows, judged without looking at them."""
+
+import math
+
+import numpy as np
+from scipy.special import expit
+
+from ...tasks import Part, Task
+
+STANDARD_ERRORS = 2.0
+OPTIMISM = 1.5
+"""How much more a search flatters its winner's training error than fitting one network would."""
+TRAINING_SHARE = 1 / 3
+BLUR = 5.0
+"""Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
+GAIN_FOR_A_DOUBLING = 0.3
+"""In standard errors of the test score."""
+
+
+def is_cautious(task: Task) -> bool:
+    return bool(len(task.rows["private"]))
+
+
+def lopsidedness(task: Task, part: Part) -> float:
+    """How many rows tell as much as one would if all weighed the same in the score."""
+    weights = task.metric.row_weights(task.targets(part))
+    return 1 if weights is None else float(np.square(weights).mean())
+
+
+def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: np.ndarray) -> float:
+    """The test error, plus a margin for the luck of drawing the test rows and the private ones.
+
+    The training error, with what training has hidden of it, can only raise that: a network that does better
+    on the test rows than on its own was lucky. The arrays are the output layer's pre-activations.
+    """
+    metric, lopsided = task.metric, lopsidedness(task, "train")
+    train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
+    if metric.for_classes:
+        allowed = metric.error(task.threshold)
+        hidden = math.sqrt(parameters * lopsided * (train.sum() + lopsided)) / 2
+        spread = math.sqrt(allowed * (1 - allowed) * lopsided)
+    else:
+        hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
+        spread = np.concatenate([train, test]).std()
+    corrected = (train.sum() + OPTIMISM * hidden) / len(train)
+    expected = test.mean() + TRAINING_SHARE * max(0, corrected - test.mean())
+    risk = expected + STANDARD_ERRORS * spread * math.sqrt(1 / len(test) + 1 / len(task.rows["private"]))
+    return float(risk if metric.for_classes else math.sqrt(risk))
+
+
+def toll_for_size(task: Task, parameters: int) -> float:
+    """What is added to the risk where no network is safe.
+
+    The least risk among many is mostly luck, which a large network has as often as a small one.
+    """
+    allowed = task.metric.error(task.threshold)
+    variance = (
+        allowed * (1 - allowed) * lopsidedness(task, "train") if task.metric.for_classes else allowed**2 / 2
+    )
+    return GAIN_FOR_A_DOUBLING * math.sqrt(variance / len(task.rows["test"])) * math.log2(parameters)
+
+
+def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:
+    """Each row's squared error, or how wrong its class is, from 0 to 1, times its weight in the score.
+
+    On a few rows many networks make as many mistakes. Blurring prefers those that are right by more.
+    """
+    outputs, truth = outputs.astype(np.float64), task.targets(part)
+    if not task.metric.for_classes:
+        return np.asarray(np.square(outputs[:, 0] - truth))
+    logits = outputs if outputs.shape[1] > 1 else outputs * [0, 1]
+    is_true = truth[:, None] == np.arange(logits.shape[1])
+    leads = logits[is_true] - np.where(is_true, -np.inf, logits).max(axis=1)
+    wrong = expit(-leads * math.sqrt(len(truth) / lopsidedness(task, part)) / BLUR)
+    weights = task.metric.row_weights(truth)
+    return np.asarray(wrong if weights is None else wrong * weights)

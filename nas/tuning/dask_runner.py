@@ -1,0 +1,97 @@
+"""Running trials on a Dask distributed cluster."""
+
+import math
+import time
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from distributed import Client, WorkerPlugin, get_worker
+
+from ...engine.trainer import Stop, prepare
+from ...tasks import Task, UnusableTask
+from ..recipe import Recipe
+from ..trials.objective import Outcome, run_trial
+from ..trials.resources import Bench
+from .runners import Runner
+
+SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 30
+THREADS_FED = 8
+"""So many keep the driver busy. On a larger cluster each trial trains from more seeds, to last longer."""
+
+
+class _Search(WorkerPlugin):  # type: ignore[misc]
+    """Carries the task to each worker once, also to one that joins or restarts later."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.stop = task, Stop()
+
+    def setup(self, worker: Any) -> None:
+        self.bench = Bench(self.task)
+
+    def teardown(self, worker: Any) -> None:
+        self.stop.set()
+
+
+def _run(name: str, recipe: Recipe, bar: float, seeds: int) -> Outcome:
+    search = get_worker().plugins[name]
+    outcomes = [
+        run_trial(search.bench, replace(recipe, seed=recipe.seed + n), search.stop, bar) for n in range(seeds)
+    ]
+    best = min(outcomes, key=lambda one: one.find.merit if one.find else (math.inf, one.sampled or 0))
+    return replace(best, networks=sum(one.networks for one in outcomes), finished=outcomes[-1].finished)
+
+
+@contextmanager
+def on_cluster(task: Task, address: str) -> Iterator[Runner]:
+    """If a worker dies, Dask runs its trials again elsewhere.
+
+    If the scheduler does, or no worker is left for some time, the search is cancelled.
+    """
+    try:
+        client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UnusableTask(
+            f"no Dask scheduler answers at {address} ({error}): start one with dask scheduler"
+        ) from None
+    with client:
+        name = f"netgolf-{uuid.uuid4().hex}"
+        try:
+            client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
+            client.submit(prepare, pure=False).result()  # a worker without netgolf fails here, and says so
+        except (TimeoutError, ImportError) as error:
+            raise UnusableTask(
+                f"no worker with netgolf has joined ({error}): run dask worker {address}"
+            ) from None
+        client.register_plugin(_Search(task.without_private_values()), name=name)
+        executor = client.get_executor(pure=False)
+
+        last_seen = time.monotonic()
+
+        @lru_cache(1)
+        def threads(second: int) -> int:
+            nonlocal last_seen
+            with suppress(OSError):
+                if count := sum(client.nthreads().values()):
+                    last_seen = second
+                    return int(count)
+            if second - last_seen > SECONDS_FOR_A_WORKER:
+                raise CancelledError
+            return 1
+
+        try:
+            yield Runner(
+                lambda recipe, bar: executor.submit(
+                    _run, name, recipe, bar, -(-threads(int(time.monotonic())) // THREADS_FED)
+                ),
+                lambda: 3 * threads(int(time.monotonic())),
+            )
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    executor.shutdown(wait=False)
+                    client.unregister_worker_plugin(name)

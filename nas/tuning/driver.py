@@ -1,0 +1,191 @@
+"""The search: Optuna proposes recipes, the engine trains them, and the smallest passing network wins."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...engine.trainer import prepare
+from ...reports.progress import progress_bar
+from ...submissions import Model, grade
+from ...tasks import Task, UnusableTask
+from ..training.dataset import card_of
+from ..training.threads import workers
+from ..trials.cross_validation import estimate_unseen, fold_count, picks_anew
+from ..trials.objective import Outcome
+from ..trials.pareto import Find
+from ..trials.resources import Bench
+from .result import SearchResult
+from .runners import Runner, on_threads
+
+if TYPE_CHECKING:
+    from .study import Proposal, Study
+
+DEFAULT_SECONDS = 60
+SECONDS_AFTER_INTERRUPT = 3
+GRADE_OVER_FETCHING = 2
+AHEAD = 8
+"""Trials under way at once when their number is fixed. It mustn't follow `jobs`, or the result would."""
+
+
+class NothingTrained(Exception):
+    """The search ended before any network had been trained."""
+
+
+@dataclass(frozen=True)
+class SearchProgress:
+    done: float
+    """From 0 to 1."""
+    trials: int
+    networks_trained: int
+    best: Find | None
+
+    def status(self, task: Task) -> str:
+        work = f"{self.trials:,} trials, {self.networks_trained:,} networks"
+        if not (best := self.best):
+            return work
+        score = task.metric.show(task.metric.error(best.error))
+        kind = "smallest pass" if best.passes else f"nearest miss {score},"
+        return f"{work}; {kind} {best.parameters:,} parameters"
+
+
+def search(
+    task: Task,
+    *,
+    seconds: float | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    study: str | Path | None = None,
+    scheduler: str | None = None,
+    verbose: bool | None = None,
+    on_progress: Callable[[SearchProgress], None] = lambda progress: None,
+) -> SearchResult:
+    """Search for `seconds`, 60 by default, or up to a number of trials. Ctrl-C ends it with the best so far.
+
+    `study` is a folder that keeps every trial, to carry on from. `scheduler` is a Dask scheduler's address.
+    `verbose` shows a bar, which by default only a notebook does.
+    """
+    if seconds is not None and trials is not None:
+        raise ValueError("give a time or a number of trials, not both")
+    budget = trials if trials is not None else DEFAULT_SECONDS if seconds is None else seconds
+    if not 0 < budget < math.inf:
+        raise ValueError(f"the time or number of trials must be above 0, not {budget}")
+    task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
+    with ExitStack() as stack:
+        show = stack.enter_context(progress_bar(verbose))
+        prepare()
+        # Nor is the wait for a cluster and its first worker.
+        cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
+        started, bench = time.monotonic(), Bench(task)
+        deadline, threads = math.inf if trials else started + budget, bench.threads(jobs)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # of Optuna's own bar, which is unused
+            from .study import open_study  # Optuna is slow to import, and `train` has no use for it
+
+        folder = Path(study) if study else None
+        state = stack.enter_context(open_study(bench, seed, DEFAULT_SECONDS if trials else budget, folder))
+        grading = seconds_to_grade(task)
+
+        def done() -> float:
+            best = state.records.best
+            to_finish = min(budget / 2, _time_to_finish(bench, state, threads, grading))
+            share = state.trials / trials if trials else (time.monotonic() - started) / (budget - to_finish)
+            on_progress(progress := SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
+            show(progress.done, progress.status(task))
+            return share
+
+        place = nullcontext(cluster) if cluster else on_threads(bench, threads, deadline - time.monotonic())
+        cut_short = _run_trials(state, place, done, trials, in_order=bool(trials and not scheduler))
+    if not (best := state.records.best):
+        advice = "none stayed finite: check the table's scale" if state.trials else "give it more time"
+        raise NothingTrained(f"the search ended with no network: {cut_short or advice}")
+
+    network = Model.stack(best.layers, card=card_of(task, best.recipe, "netgolf search"))
+    verdict, estimate = grade(task, network), None
+    left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
+    with suppress(KeyboardInterrupt), workers(threads, left) as (pool, stop):
+        estimate = estimate_unseen(bench, best, pool, stop)
+    trivial = task.metric.error(task.baseline()) * (1 - 1e-6)  # the trainer's errors are float32 sums
+    return SearchResult(
+        task,
+        network,
+        verdict,
+        best.recipe,
+        state.trials,
+        state.networks_trained,
+        time.monotonic() - started,
+        estimate,
+        cut_short,
+        [find for find in state.records.front if find is best or find.passes or find.error < trivial],
+        state.records.history,
+    )
+
+
+def _run_trials(
+    study: "Study",
+    place: AbstractContextManager[Runner],
+    done: Callable[[], float],
+    trials: int | None,
+    in_order: bool,
+) -> str | None:
+    """Returns what cut it short, if anything. Taking trials `in_order` makes a search repeat exactly."""
+    running: dict[Future[Outcome], Proposal] = {}
+    cut_short = None
+    try:
+        with place as runner:
+            while done() < 1 and not study.is_unbeatable:
+                room = min(AHEAD if in_order else runner.wanted(), (trials or math.inf) - study.trials)
+                if len(running) < room:
+                    proposal = study.propose()
+                    running[runner.submit(proposal.recipe, proposal.bar)] = proposal
+                    continue
+                for future in wait(list(running)[: 1 if in_order else None], 0.05, FIRST_COMPLETED).done:
+                    study.record(running.pop(future), future.result())
+    except KeyboardInterrupt:
+        cut_short = "it was interrupted"
+    except CancelledError:
+        cut_short = "it lost its cluster"
+    if cut_short or not in_order:
+        for future, proposal in running.items():
+            if future.done() and not future.cancelled() and not future.exception():
+                study.record(proposal, future.result())
+    return cut_short
+
+
+def _on_cluster(task: Task, address: str) -> AbstractContextManager[Runner]:
+    try:
+        from .dask_runner import on_cluster
+    except ImportError:
+        raise UnusableTask(
+            'a cluster needs Dask: in netgolf\'s folder, run pip install ".[cluster]"'
+        ) from None
+    return on_cluster(task, address)
+
+
+def seconds_to_grade(task: Task) -> float:
+    """About how long a small network's grade takes, most of which goes to fetching the rows."""
+    if not task.metric.for_classes:
+        _ = task.baseline_errors  # the first grade would have to work these out
+    started, some = time.monotonic(), task.stretches("train", len(task.columns))[0]
+    rows = len(task.values("train", task.columns, some))
+    return GRADE_OVER_FETCHING * (time.monotonic() - started) * len(task.table) / rows
+
+
+def _time_to_finish(bench: Bench, study: "Study", threads: int, grading: float) -> float:
+    """Seconds to keep back for the winner's grade and estimate, with room for a busy machine."""
+    if not (best := study.records.best):
+        return 0.15 + grading
+    ranking = study.seconds_to_rank if picks_anew(bench.task, best.recipe) else 0
+    # The estimate deals out and predicts the rows, which takes about as long as the grade.
+    return (
+        0.15
+        + 2 * grading
+        + best.seconds
+        + 1.5 * math.ceil(fold_count(bench) / threads) * (best.seconds + ranking)
+    )

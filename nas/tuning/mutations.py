@@ -1,0 +1,138 @@
+"""Ways to new points of the space: at random or near others, and always under a ceiling on size."""
+
+import numpy as np
+
+from .search_space import (
+    ACTIVATION,
+    COLUMNS,
+    DEPTH,
+    FIRST_BIAS,
+    FURTHER_COLUMNS,
+    OUTPUT_BIAS,
+    SETTINGS,
+    TAPER,
+    UNITS,
+    Space,
+)
+
+Points = np.ndarray
+"""Shape (n, places)."""
+Random = np.random.Generator
+OPENING_UNITS = (0, 3, 12)
+LARGE_OPENING = ((0, 128), (16, 128), (3, 6), (8, 16), (8, 48), (32, 32))
+"""Units, and how many of the likeliest columns."""
+DOUBT = 1.3
+"""How far the choice of columns may stray from their ranking."""
+DEPTHS = (0.2, 0.7, 0.08, 0.02)
+"""The chances of 0 to 3 hidden layers. At a given size, one wide layer nearly always fits best."""
+
+
+def opening_points(space: Space) -> Points:
+    """Ordinary networks on all columns. If one of them passes, the search has a ceiling to work down from."""
+    low, high = space.bounds
+    if space.is_large:
+        return _large_opening(space)
+    points = np.tile(high, (len(OPENING_UNITS), 1))
+    points[:, SETTINGS] = (0.9 * low + 0.1 * high)[SETTINGS]
+    points[:, DEPTH], points[:, UNITS], points[:, ACTIVATION] = np.sign(OPENING_UNITS), OPENING_UNITS, 0
+    return points
+
+
+def _large_opening(space: Space) -> Points:
+    units, columns = np.array(LARGE_OPENING).T
+    low, high = space.bounds
+    points = np.tile(high, (len(units), 1))
+    points[:, SETTINGS] = low[SETTINGS] ** 0.6 * high[SETTINGS] ** 0.4
+    points[:, DEPTH], points[:, UNITS], points[:, TAPER] = np.sign(units), units, 1
+    points[:, COLUMNS] = 0
+    _take_likeliest(points, np.minimum(columns, space.useful))
+    return np.asarray(np.maximum(points, low))
+
+
+def _take_likeliest(points: Points, counts: np.ndarray) -> None:
+    """Give each point more columns, in their ranked order, until it has its count."""
+    columns = points[:, COLUMNS]
+    wanted = counts - columns.sum(axis=1)
+    columns[np.cumsum(columns == 0, axis=1) <= wanted[:, None]] = 1
+    points[:, FURTHER_COLUMNS] = counts - columns.sum(axis=1)
+
+
+def random_points(space: Space, count: int, random: Random) -> Points:
+    low, high = space.bounds
+    points = random.uniform(low, high, (count, len(low)))
+    least, most = np.log(space.bounds[:, space.logarithmic])
+    points[:, space.logarithmic] = np.exp(random.uniform(least, most, (count, len(least))))
+    points[:, DEPTH] = random.choice(len(DEPTHS), count, p=DEPTHS)
+    points[:, UNITS] = np.exp(random.uniform(0.5, 4, count))
+    points[:, [FIRST_BIAS, OUTPUT_BIAS]] = random.random((count, 2)) < 0.75
+    points[:, ACTIVATION] = random.integers(high[ACTIVATION] + 1, size=count)
+    taken = np.ceil(len(space.ranked) ** np.sqrt(random.random(count)))
+    points[:, COLUMNS] = _places(_appeal(space, points, random)) < taken[:, None]
+    points[:, FURTHER_COLUMNS] = taken - points[:, COLUMNS].sum(axis=1)
+    return points
+
+
+def points_near(space: Space, parents: Points, random: Random) -> Points:
+    """Each parent with some columns added, dropped or swapped, or a few other places changed."""
+    count = len(parents)
+    chances = np.zeros(parents.shape[1])
+    chances[[DEPTH, TAPER, FIRST_BIAS, OUTPUT_BIAS, ACTIVATION]], chances[SETTINGS] = 0.1, 0.2
+    points = np.where(random.random(parents.shape) < chances, random_points(space, count, random), parents)
+    points[:, UNITS] += (
+        random.normal(size=count) * (0.7 + 0.2 * points[:, UNITS]) * (random.random(count) < 0.4)
+    )
+    points[:, FURTHER_COLUMNS] *= np.exp(random.normal(0, 0.3, count))
+    columns, had = points[:, COLUMNS], parents[:, COLUMNS] > 0
+    adds, drops = (random.random((2, count, 1)) < 0.5) * np.ceil(
+        random.random((2, count, 1)) * had.sum(axis=1, keepdims=True) / 6
+    )
+    columns[~had & (_places(np.where(had, -np.inf, _appeal(space, points, random))) < adds)] = 1
+    columns[had & (_places(np.where(had, -_appeal(space, points, random), -np.inf)) < drops)] = 0
+    return points
+
+
+def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points:
+    """The points made valid. Those that are too large lose units or columns until they fit."""
+    whole = [DEPTH, UNITS, FURTHER_COLUMNS]
+    points = np.clip(points, *space.bounds)
+    points[:, whole] = np.rint(points[:, whole])
+    points[points[:, COLUMNS].sum(axis=1) == 0, COLUMNS.start] = 1
+    # With one output, a single unit can do no more than no layer at all.
+    fewest_units = min(2 if len(space.task.target.categories) == 2 else 1, space.task.limits.units)
+    targets = ceiling * np.minimum(1, random.uniform(0.3, 2.5, len(points)))  # some leap well below it
+    narrows = random.random(len(points)) < 0.5
+    if space.is_large:
+        # There an error follows smoothly from the size, so short leaps pay, and so does using all the room.
+        targets = np.minimum(targets, ceiling * np.minimum(1, random.uniform(0.85, 1.15, len(points))))
+        fills = ~narrows & (random.random(len(points)) < 0.6)
+        _take_likeliest(points, np.maximum(fills * space.useful, space.inputs(points)))
+    for _ in range(2):
+        share = np.where(
+            narrows | space.task.limits.all_columns, np.minimum(1, targets / space.sizes(points)), 1
+        )
+        points[:, UNITS] = np.maximum(fewest_units, np.floor(points[:, UNITS] * share + 0.15))
+    if not space.task.limits.all_columns:
+        widths, classes = space.widths(points)[:, 0], len(space.task.target.categories)
+        each = np.where(widths > 0, widths, classes if classes > 2 else 1)
+        kept = np.maximum(
+            1, space.inputs(points) - np.maximum(0, np.ceil((space.sizes(points) - targets) / each))
+        )
+        appeal = np.where(points[:, COLUMNS] > 0, _appeal(space, points, random), -np.inf)
+        points[:, COLUMNS] *= _places(appeal) < kept[:, None]
+        points[:, FURTHER_COLUMNS] = kept - points[:, COLUMNS].sum(axis=1)
+    fits = points[space.sizes(points) <= ceiling]
+    return fits if len(fits) else space.least[None]
+
+
+def _appeal(space: Space, points: Points, random: Random) -> np.ndarray:
+    """Noisy scores for each point's columns. Some points follow the ranking closely, and others hardly."""
+    shape = points[:, COLUMNS].shape
+    noise, doubts = random.gumbel(size=shape), random.uniform(0, DOUBT, (shape[0], 1))
+    if space.is_large:  # many rows make the ranking sure, so few points stray far
+        doubts *= (doubts / DOUBT) ** 2
+    return np.asarray(noise * doubts - np.log(np.arange(shape[1]) + 2))
+
+
+def _places(appeal: np.ndarray) -> np.ndarray:
+    """0 for the highest of each row, 1 for the next, and so on."""
+    return np.argsort(np.argsort(-appeal, axis=1), axis=1)

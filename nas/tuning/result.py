@@ -1,0 +1,148 @@
+"""What a search comes to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...engine.trainer import Stop
+from ...submissions import Grade, Model
+from ...tasks import Task
+from ..recipe import Recipe
+from ..training.dataset import Problem
+from ..training.restarts import start_cohort
+from ..trials.cross_validation import Estimate
+from ..trials.generalisation import is_cautious
+from ..trials.objective import restarts_of
+from ..trials.pareto import Find
+
+CURVE_POINTS = 400
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    task: Task
+    network: Model
+    """The smallest that passed, or else the nearest miss."""
+    grade: Grade
+    recipe: Recipe
+    trials: int
+    networks_trained: int
+    seconds: float
+    unseen_estimate: Estimate | None
+    cut_short: str | None
+    """Why the search ended early, if it did."""
+    front: list[Find]
+    """The best at each size, if it beats all smaller sizes, and either passes or beats the baseline."""
+    history: list[tuple[float, Find]]
+    """Each best so far, with the seconds after which it came."""
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"<SearchResult: {self.network!r}", repr(self.grade), *self.summary()]) + ">"
+
+    def score(self, find: Find) -> float:
+        """The worse of a find's training and test scores: the strictest threshold that it passes.
+
+        The winner's are those of its grade. The others' allow for the worst rounding.
+        """
+        metric, train, test = self.task.metric, self.grade.train, self.grade.test
+        if find is self.history[-1][1] and train is not None and test is not None:
+            return float(max(train, test, key=metric.error))
+        return metric.error(find.error)
+
+    @property
+    def front_points(self) -> list[tuple[int, float]]:
+        """(parameters, score) along the front, once the winner stands on it with its grade's score."""
+        points = {self.winner_point, *((one.parameters, self.score(one)) for one in self.front)}
+        error, front = self.task.metric.error, list[tuple[int, float]]()
+        for size, score in sorted(points, key=lambda point: (point[0], error(point[1]))):
+            if not front or error(score) < error(front[-1][1]):
+                front.append((size, score))
+        return front
+
+    @property
+    def winner_point(self) -> tuple[int, float]:
+        """The same, of `network`. With private rows it may not be on the front."""
+        return self.network.parameters, self.score(self.history[-1][1])
+
+    def to_json(self) -> dict[str, Any]:
+        estimate = self.unseen_estimate
+        return self.grade.to_json() | {
+            "trials": self.trials,
+            "networks_trained": self.networks_trained,
+            "seconds": round(self.seconds, 3),
+            "recipe": self.recipe.to_json(),
+            "unseen_estimate": estimate and estimate.score,
+            "unseen_method": estimate and estimate.method,
+            "cut_short": self.cut_short,
+            "front": [{"parameters": size, "score": score} for size, score in self.front_points],
+            "history": [
+                {"seconds": round(seconds, 3), "parameters": find.parameters, "passes": find.passes}
+                for seconds, find in self.history
+            ],
+        }
+
+    def summary(self) -> list[str]:
+        """The work done and what to expect on new rows, in sentences."""
+        ending, metric = f", until {self.cut_short}" if self.cut_short else "", self.task.metric
+        work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
+        lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}."]
+        smallest = next((find.parameters for find in self.front if find.passes), None)
+        _, best = self.history[-1]
+        if smallest and is_cautious(self.task) and not best.wins:
+            lines.append(
+                f"The smallest pass on the public rows has {smallest:,} parameters, but no network passes by "
+                "enough to be safe on the private ones. This one has the best margin, allowing for its size."
+            )
+        elif smallest and smallest < self.network.parameters:
+            lines.append(
+                f"The smallest pass on the public rows has {smallest:,} parameters, but this is the smallest "
+                "that passes by enough to be safe on the private ones."
+            )
+        if not (estimate := self.unseen_estimate):
+            cause = "there was too little time left or too few rows, or the recipe diverged on a fold"
+            return [*lines, f"There is no estimate for unseen rows: {cause}."]
+        scores = f"{metric.show(estimate.score)} (baseline {metric.show(estimate.baseline)})"
+        lines.append(f"The estimate for unseen rows is {scores}, {estimate.method}.")
+        if not estimate.meets:
+            lines.append(
+                "That falls short of the threshold: don't expect this network to meet it on new rows."
+            )
+        return lines
+
+    def write_report(
+        self, path: str | Path, *, replace: bool = False, model_file: str | Path | None = None
+    ) -> None:
+        """Write a self-contained HTML page. It trains the winner once more, for its learning curves.
+
+        `model_file` is where the page says that the winner was written.
+        """
+        from ...reports import SearchStory, search_page
+        from ...tasks.files import writing
+
+        story = SearchStory(
+            front=self.front_points,
+            winner=self.winner_point,
+            history=[(seconds, find.parameters, find.passes) for seconds, find in self.history],
+            curves=self._curves(),
+            kept_epoch=self.recipe.epoch or 0,
+            qualifier_rows=self.recipe.qualifier.rows if self.recipe.qualifier else None,
+            summary=self.summary(),
+            file=str(model_file) if model_file else None,
+        )
+        page = search_page(self.task, self.network, self.grade, story)
+        with writing(Path(path), replace=replace) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def _curves(self) -> np.ndarray:
+        """Rows of (epoch, training score, test score), for the restart then best on the training rows."""
+        task, recipe, problem = self.task, self.recipe, Problem.of(self.task, self.recipe)
+        testing = problem.examples(task, recipe.inputs, "test")
+        cohort, points = start_cohort(problem, recipe, restarts_of(task, recipe), Stop()), []
+        while len(checkpoint := cohort.advance(-(-recipe.settings.epochs // CURVE_POINTS))):
+            train, test = (cohort.errors(checkpoint, rows)[0] for rows in (problem.training, testing))
+            points.append(
+                [cohort.epoch, *(task.metric.error(problem.error(e[train.argmin()])) for e in (train, test))]
+            )
+        return np.array(points)

@@ -1,0 +1,128 @@
+"""The Optuna sampler that drives the search."""
+
+from collections import Counter, deque
+from typing import Any
+
+import numpy as np
+from optuna import Study
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler
+from optuna.trial import FrozenTrial
+from scipy.special import log_ndtr
+
+from .mutations import Points, fitted, opening_points, points_near, random_points
+from .search_space import ACTIVATION, ACTIVATIONS, COLUMNS, DEPTH, FIRST_BIAS, OUTPUT_BIAS, SETTINGS, Space
+from .surrogate import NOISE, Surrogate
+
+RANDOM_TRIALS = 6
+NEAR, STRANGERS, CARRIED = 96, 24, 16
+"""The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
+LEAST_GAIN = 0.1
+"""What a new record is worth by itself, in logarithms of size."""
+REPEAT_WEIGHT = 0.1
+"""What it costs when the same columns and layers have been tried e times as often."""
+COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
+LARGE_COLUMN_SCALE, LEAST_LUCK = 0.3, 0.05
+UNIT, LEAST_UNIT = 0.04, 0.002
+"""A near miss on a large table, as shares of the threshold's lead over the baseline, and of the baseline."""
+ROWS_FOR_A_UNIT = 60_000
+"""More rows tell finer differences apart."""
+
+
+class SizeSampler(BaseSampler):
+    """Thompson sampling, among candidates that are small enough to win.
+
+    One trial's result is largely luck, and each new record puts all earlier trials over the ceiling. TPE and
+    plain evolution both chase those lucky, oversized trials. A regression averages the luck out, and carries
+    what it has learnt about columns over to smaller sizes.
+    """
+
+    def __init__(self, space: Space, random: np.random.Generator) -> None:
+        self._space, self._random = space, random
+        task = space.task
+        allowed, unit = task.metric.error(task.threshold), None
+        if space.is_large:
+            trivial = task.metric.error(task.baseline("train"))
+            unit = max(UNIT * min(allowed, abs(trivial - allowed)), LEAST_UNIT * trivial) or 1
+            unit *= min(1, (ROWS_FOR_A_UNIT / len(task.rows["train"])) ** 0.5)
+        self._near = allowed + unit if unit else -np.inf
+        self._near_misses: deque[np.ndarray] = deque(maxlen=12)
+        self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)
+        self._tried: deque[np.ndarray] = deque(maxlen=64)
+        self._carried = space.least[None]
+        self._attempts: Counter[float] = Counter()
+        self._signature = random.random(len(space.ranked) + 1)
+        self._opening = list(opening_points(space))
+        self.ceiling, self.work, self.has_winner = space.smallest, 1.0, False
+        """For the next trial."""
+
+    def admit(self, params: dict[str, Any], work: float, error: float) -> None:
+        """Learn from a finished trial."""
+        points = self._space.point(params)[None]
+        self._surrogate.add(self._features(points, work)[0], error)
+        self._attempts.update(self._shapes(points))
+        self._tried.append(points[0])
+        if error < self._near:
+            self._near_misses.append(points[0])
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        return self._space.distributions
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        space, random = self._space, self._random
+        candidates = random_points(space, STRANGERS, random)
+        if self._surrogate.count < RANDOM_TRIALS:
+            candidates = self._opening.pop(0)[None] if self._opening else candidates
+            return space.params(fitted(space, candidates, self.ceiling, random)[0])
+        parents = np.vstack([self._carried, *self._tried, *list(self._near_misses) * 6])
+        near = points_near(space, parents[random.integers(len(parents), size=NEAR)], random)
+        candidates = fitted(space, np.vstack([self._carried, near, candidates]), self.ceiling, random)
+        shortfall = self._surrogate.guess_shortfall(self._features(candidates, self.work))
+        repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
+        # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
+        gain = LEAST_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
+        # Many rows may leave luck little say, so some trials count on none, and take a short, sure step.
+        luck = NOISE * (LEAST_LUCK ** random.random() if space.is_large else 1)
+        cost = -log_ndtr(-shortfall / luck) - np.log(gain) + REPEAT_WEIGHT * repeats
+        self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
+        return space.params(self._carried[0])
+
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        raise ValueError(f"{param_name} is not part of the space")
+
+    def _shapes(self, points: Points) -> list[float]:
+        """A number that is the same for points with the same columns and size."""
+        columns = points[:, COLUMNS]
+        shapes: list[float] = (
+            (columns * self._signature[: columns.shape[1]]).sum(axis=1) + self._space.sizes(points)
+        ).tolist()
+        return shapes
+
+    def _features(self, points: Points, work: float) -> np.ndarray:
+        """Scaled so that points about 1 apart have results that are little alike."""
+        space, hidden = self._space, points[:, DEPTH] > 0
+        columns = points[:, COLUMNS]
+        ranks = np.arange(columns.shape[1])
+        low, high = np.log(space.bounds[:, SETTINGS] + 1e-9)
+        return np.column_stack(
+            [
+                (LARGE_COLUMN_SCALE if space.is_large else COLUMN_SCALE)
+                * columns
+                * np.minimum(1, 12 / (ranks + 1)) ** 0.75,
+                2 * (columns / (ranks + 3)).sum(axis=1) / (1 / (ranks + 3)).sum(),
+                SIZE_SCALE * np.log(space.sizes(points) / 20),
+                0.7 * np.log(space.inputs(points)),
+                0.7 * np.log1p(space.widths(points)[:, 0]),
+                0.7 * hidden,
+                0.7 * np.maximum(points[:, DEPTH] - 1, 0),
+                0.7 * np.where(hidden, points[:, FIRST_BIAS], points[:, OUTPUT_BIAS]),
+                0.3 * points[:, OUTPUT_BIAS],
+                0.3 * hidden[:, None] * (points[:, ACTIVATION, None] == np.arange(len(ACTIVATIONS))),
+                SETTING_SCALE * (np.log(points[:, SETTINGS] + 1e-9) - low) / np.maximum(high - low, 1e-9),
+                np.full(len(points), 0.3 * np.log(work / 1e7)),
+            ]
+        )

@@ -1,0 +1,196 @@
+"""What a search has learnt so far, and what it tries next."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+from threadpoolctl import threadpool_limits
+
+from ...engine.training.architecture import MAX_PARAMETERS
+from ...tasks import UnusableTask
+from ..feature_selection.backward import rerank
+from ..feature_selection.forward import rank_columns
+from ..recipe import Recipe
+from ..training.column_cache import is_large
+from ..training.dataset import architecture_for
+from ..trials.objective import Outcome
+from ..trials.pareto import Find, Records
+from ..trials.resources import Bench
+from .mutations import opening_points
+from .pruner import Promotion
+from .sampler import SizeSampler
+from .search_space import Space
+from .storage import open_journal
+
+FIRST_WORK, MOST_WORK, TRIALS_TO_DOUBLE = 8e3, 1.5e5, 30
+"""A trial's multiply-adds for each row and restart. Trials lengthen while no smaller network is found."""
+SHORTEST = 0.4
+WARM_UP = 20
+"""So many first trials are shorter still: an easy threshold needs no more."""
+WORK_FOR_EACH_SECOND = 2e7
+"""No trial takes more than this for each second that the search has, unless one epoch does."""
+GROWTH, LARGE_GROWTH = 1.02, 1.04
+WORK_FOR_A_WEIGHT, LEAST_LARGE_WORK, LARGE_WORK = 1200, 5e6, 1.2e8
+"""On a large table, a trial's first work for each weight and root of the rows, and its bounds in all."""
+LARGE_WORK_FOR_EACH_SECOND = 3e7
+SECONDS_FOR_FULL_RANKING = 30
+SCOUT_EVERY = 16
+"""One trial in so many fills in the front, at any size up to a few times the best."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    trial: optuna.Trial
+    recipe: Recipe
+    work: float
+    bar: float
+    """See `run_trial`."""
+
+
+class Study:
+    """Optuna minimises a trial's error.
+
+    Recipes too large to win are left out before training, not penalised after. Until one wins, the ceiling
+    on size rises with each miss.
+    """
+
+    def __init__(self, bench: Bench, seed: int, seconds: float, journal: optuna.Study | None = None) -> None:
+        task, self._promotions = bench.task, {False: Promotion(), True: Promotion()}
+        self.records = Records()
+        self.trials = self.networks_trained = self._improved_at = 0
+        self._task, self._seconds, self._journal = task, seconds, journal
+        started = time.monotonic()
+        ranked = rank_columns(task)
+        self.seconds_to_rank = time.monotonic() - started
+        useful = len(ranked)
+        if is_large(task):
+            # The trials' parameters speak of this order, which another time or machine might not give again.
+            kept = journal and journal.user_attrs.get("ranked")
+            ranked, useful = kept or rerank(
+                bench, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING))
+            )
+            if journal and not kept:
+                journal.set_user_attr("ranked", [ranked, useful])
+        self._space = Space(bench, ranked, useful)
+        if self._space.smallest > task.limits.parameters:
+            raise UnusableTask(f"{task.name}: no network has as few as {task.limits.parameters} parameters")
+        self._first_ceiling = float(self._space.sizes(opening_points(self._space)).max())
+        earlier = journal.get_trials(deepcopy=False) if journal else []
+        self._random, self._asked = np.random.default_rng([seed, len(earlier)]), 0
+        self._sampler = SizeSampler(self._space, self._random)
+        self._study = optuna.create_study(sampler=self._sampler)
+        for trial in earlier:
+            kept = trial.user_attrs.get("network")
+            self._learn(trial, Find.from_json(kept) if kept else None)
+        self._began = time.monotonic() - (earlier[-1].user_attrs["seconds"] if earlier else 0)
+
+    @property
+    def is_unbeatable(self) -> bool:
+        return self._ceiling < self._space.smallest
+
+    @property
+    def _ceiling(self) -> int:
+        if (best := self.records.best) and best.wins:
+            return best.parameters - 1
+        grown = self._first_ceiling * (LARGE_GROWTH if self._space.is_large else GROWTH) ** min(
+            self.trials, 1000
+        )
+        return min(round(grown), self._task.limits.parameters, MAX_PARAMETERS)
+
+    def propose(self) -> Proposal:
+        self._asked += 1
+        ceiling, scouts = self._ceiling, self._asked % SCOUT_EVERY == 0
+        work, most_work = self._work()
+        if scouts:
+            least, most = self._space.smallest, min(4 * ceiling, self._task.limits.parameters, MAX_PARAMETERS)
+            ceiling = round(least * (most / least) ** self._random.random())
+        self._sampler.has_winner = bool(self.records.best and self.records.best.wins)
+        self._sampler.ceiling, self._sampler.work = ceiling, work
+        trial = self._study.ask(self._space.distributions)
+        recipe = self._space.recipe(trial.params, work, most_work, int(self._random.integers(2**48)))
+        to_beat = self._to_beat(architecture_for(self._task, recipe).parameters, scouts)
+        return Proposal(trial, recipe, work, self._promotions[_has_bred_qualifier(recipe)].bar(to_beat))
+
+    def _work(self) -> tuple[float, float]:
+        """For the next trial, and the most that any may take."""
+        stalled, share = self.trials - self._improved_at, SHORTEST ** self._random.random()
+        if self._space.is_large:
+            most = LARGE_WORK_FOR_EACH_SECOND * self._seconds
+            wanted = WORK_FOR_A_WEIGHT * self._ceiling * math.sqrt(len(self._task.rows["train"]))
+            first = min(max(wanted, LEAST_LARGE_WORK), LARGE_WORK)
+            return min(first * (1 + stalled / TRIALS_TO_DOUBLE), most) * share, most
+        rows, most = max(len(self._task.rows["train"]), 250), WORK_FOR_EACH_SECOND * self._seconds
+        work = min(FIRST_WORK * (1 + stalled / TRIALS_TO_DOUBLE) * min(rows, 700), MOST_WORK * rows) * share
+        return min(work * min(1, self._asked / WARM_UP), most), most
+
+    def _to_beat(self, size: int, scouts: bool) -> float:
+        """The error below which a network of this size would set a record."""
+        if scouts or not (best := self.records.best):
+            return min((one.error for one in self.records.front if one.parameters <= size), default=math.inf)
+        return self._task.metric.error(self._task.threshold) if best.wins else best.risk
+
+    def record(self, proposal: Proposal, outcome: Outcome) -> None:
+        find = outcome.find
+        facts = {
+            "parameters": find and find.parameters,
+            "score": find and self._task.metric.error(find.error),
+            "networks": outcome.networks,
+            "work": proposal.work,
+            "seconds": time.monotonic() - self._began,
+        }
+        value = find.risk if find else math.inf
+        if outcome.sampled is not None:
+            bred = _has_bred_qualifier(proposal.recipe)
+            facts |= {"sampled": outcome.sampled, "bred": bred, "wins": bool(find and find.wins)}
+            if outcome.sampled > proposal.bar:
+                value = self._promotions[bred].forecast(outcome.sampled)
+        state = TrialState.COMPLETE if outcome.finished else TrialState.PRUNED
+        trial = self._study.tell(
+            proposal.trial, value if outcome.finished else None, state, skip_if_finished=True
+        )
+        trial.user_attrs = facts
+        if self._learn(trial, find) and find:
+            trial.user_attrs = facts | {"network": find.to_json()}
+        if self._journal and (outcome.finished or find):
+            self._journal.add_trial(trial)  # one line, so that a crash keeps all of it or none
+
+    def _learn(self, trial: FrozenTrial, find: Find | None) -> bool:
+        """Take in a trial, new or from the journal. Returns whether its find set a record."""
+        facts = trial.user_attrs
+        self.networks_trained += facts["networks"]
+        if trial.value is not None:
+            self.trials += 1
+            self._sampler.admit(trial.params, facts["work"], trial.value)
+            if "sampled" in facts:
+                self._promotions[facts["bred"]].learn(
+                    facts["sampled"], trial.value if facts["parameters"] else None, facts["wins"]
+                )
+        kept = find is not None and self.records.offer(find, facts["seconds"])
+        if find and find.wins and find is self.records.best:
+            self._improved_at = self.trials
+        return kept
+
+
+def _has_bred_qualifier(recipe: Recipe) -> bool:
+    """Such a one has fewer rows, so it leaves more to gain, and needs a forecast of its own."""
+    return bool(recipe.qualifier and recipe.qualifier.settings.is_bred)
+
+
+@contextmanager
+def open_study(bench: Bench, seed: int, seconds: float, folder: Path | None) -> Iterator[Study]:
+    """A study in memory, which a folder keeps as well if one is given."""
+    with ExitStack() as stack:
+        stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        stack.enter_context(
+            threadpool_limits(1)
+        )  # idle BLAS threads spin, and would take cores from the trials
+        yield Study(
+            bench, seed, seconds, stack.enter_context(open_journal(folder, bench.task)) if folder else None
+        )

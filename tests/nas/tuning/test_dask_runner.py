@@ -1,0 +1,89 @@
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from distributed import Client
+from netgolf.nas import replay, search
+from netgolf.tasks import UnusableTask, load_task
+
+
+@pytest.fixture
+def cluster(free_port):
+    """A real scheduler and two real workers on loopback, which have no copy of any data."""
+    dask, address = Path(sys.executable).with_name("dask"), f"tcp://127.0.0.1:{free_port}"
+    here = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = subprocess.Popen([dask, "scheduler", "--port", str(free_port), *here])
+    workers = [
+        subprocess.Popen([dask, "worker", address, "--nthreads", "1", "--no-nanny", *here]) for _ in range(2)
+    ]
+    try:
+        with Client(address, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers)
+    finally:
+        for process in *workers, scheduler:
+            process.kill()
+            process.wait()
+
+
+def test_a_search_outlives_a_killed_worker_and_its_winner_replays(cluster, make_task):
+    inputs = np.random.default_rng(0).normal(size=(300, 5))
+    task = make_task(inputs, inputs[:, 0] * inputs[:, 1] > 0, test=100, threshold=0.9)
+    task.baseline()
+    Path("made.csv").unlink()
+
+    def kill_one(progress):
+        if progress.trials >= 20:
+            cluster.workers[0].kill()
+
+    result = search(task, trials=100, scheduler=cluster.address, on_progress=kill_one)
+    assert cluster.workers[0].poll() is not None
+    assert (result.trials, result.grade.verdict, result.cut_short) == (100, "pass", None)
+    assert replay(task, result.network).matches
+
+
+def test_a_cluster_runs_qualifiers_on_a_large_table(cluster, make_task, monkeypatch):
+    monkeypatch.setattr("netgolf.nas.tuning.study.LARGE_WORK", 2e6)
+    inputs = np.random.default_rng(0).normal(size=(24_000, 4))
+    task = make_task(inputs, inputs[:, 0] * inputs[:, 1] > 0, test=4000, threshold=0.9)
+    result = search(task, trials=20, scheduler=cluster.address)
+    assert (result.trials, result.grade.verdict) == (20, "pass")
+    assert any(find.recipe.qualifier for find in result.front)
+    assert replay(task, result.network).matches
+
+
+def test_a_cluster_too_large_for_its_driver_gets_longer_trials(cluster, monkeypatch):
+    monkeypatch.setattr("netgolf.nas.tuning.dask_runner.THREADS_FED", 1)
+    result = search(task := load_task("iris"), trials=20, scheduler=cluster.address)
+    assert (result.trials, result.networks_trained) == (20, 20 * 2 * 16)
+    assert replay(task, result.network).matches
+
+
+@pytest.mark.parametrize("lost", ["scheduler", "workers"])
+def test_a_search_that_loses_its_cluster_keeps_its_best(cluster, lost, monkeypatch):
+    def kill(progress):
+        if progress.trials >= 20:
+            monkeypatch.setattr("netgolf.nas.tuning.dask_runner.SECONDS_FOR_A_WORKER", 1)
+            for process in cluster.workers if lost == "workers" else [cluster.scheduler]:
+                process.kill()
+
+    result = search(load_task("iris"), trials=10_000, scheduler=cluster.address, on_progress=kill)
+    assert result.cut_short == "it lost its cluster"
+    assert result.grade.verdict == "pass"
+
+
+def test_private_values_are_not_sent_to_workers(make_task):
+    inputs = np.r_[[[123456.789]], np.arange(9.0)[:, None]]
+    task = make_task(inputs, np.arange(10) % 2, test=3, threshold=0.5, extra="split.private = [0]")
+    task.baseline()
+    assert inputs[0].tobytes() in pickle.dumps(task)
+    assert inputs[0].tobytes() not in pickle.dumps(task.without_private_values())
+
+
+def test_an_address_without_a_scheduler_is_refused(free_port):
+    with pytest.raises(UnusableTask, match="no Dask scheduler answers"):
+        search(load_task("iris"), trials=1, scheduler=f"tcp://127.0.0.1:{free_port}")
