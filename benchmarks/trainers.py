@@ -15,7 +15,7 @@ import numpy as np
 from netgolf.engine import Hidden, Settings
 from netgolf.engine.trainer import Examples
 from netgolf.nas import Recipe
-from netgolf.nas.training.dataset import Problem
+from netgolf.nas.training.dataset import TrainingData
 from netgolf.nas.training.restarts import fit_all
 from tables import write_task
 
@@ -57,10 +57,10 @@ def with_netgolf(work: Work, folder: Path, jobs: int | None = None) -> Trainer:
     recipe = Recipe(
         task.form(), Hidden.parse(work.hidden), Settings(work.epochs, work.batch, learning_rate=RATE)
     )
-    problem = replace(Problem.of(task, recipe), training=Examples(rows, targets))
+    data = replace(TrainingData.of(task, recipe), training=Examples(rows, targets))
 
     def run() -> float:
-        kept = fit_all(problem, recipe, range(work.restarts), jobs).kept
+        kept = fit_all(data, recipe, range(work.restarts), jobs).kept
         return kept.error if kept else np.inf
 
     return run

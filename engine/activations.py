@@ -1,7 +1,7 @@
 """Activations, each written once.
 
 The same lines run on NumPy arrays when a network predicts, and compiled, on sixteen numbers at a time,
-when it trains. Those with a slope can be trained, and so use only what `lanes.py` has a twin for.
+when it trains. Those with a derivative can be trained, and so use only what `kernels/simd.py` compiles.
 """
 
 import math
@@ -19,7 +19,7 @@ Values = Any
 class Activation:
     value: Callable[..., Values]
     """Takes the pre-activation `z`, then the settings in order."""
-    slope: Callable[..., Values] | None = None
+    derivative: Callable[..., Values] | None = None
     """Takes the activation `a`, then the settings. None where the engine only predicts with it."""
     settings: Mapping[str, float] = field(default_factory=dict)
     """Each setting's name, and its value when Keras is given just the activation's name."""
@@ -167,7 +167,7 @@ ACTIVATIONS: dict[str, Activation] = {
     **{f.__name__: Activation(f) for f in (np.abs, np.sqrt, np.log, np.reciprocal, np.sin, np.cos, np.sign)},
 }
 
-FIXED = tuple(name for name, activation in ACTIVATIONS.items() if activation.slope)
+FIXED = tuple(name for name, activation in ACTIVATIONS.items() if activation.derivative)
 """Those that can be trained, and have no weights of their own."""
 
 
@@ -180,17 +180,17 @@ class Learned:
     """Each weight's first value, as in Keras. None is drawn from Glorot's range."""
     settings: Callable[..., tuple[Values, ...]]
     """The activation's settings."""
-    slopes: Callable[..., tuple[Values, ...]]
-    """Takes `z` first. Gives the slope with respect to that, and then to each weight."""
+    derivatives: Callable[..., tuple[Values, ...]]
+    """Takes `z` first. Gives the derivative with respect to that, and then to each weight."""
 
 
-def _srelu_slopes(
+def _srelu_derivatives(
     z: Values, left: Values, left_slope: Values, span: Values, right_slope: Values
 ) -> tuple[Values, ...]:
     right = left + abs(span)
-    slope = np.where(z < left, left_slope, np.where(z > right, right_slope, 1.0))
+    derivative = np.where(z < left, left_slope, np.where(z > right, right_slope, 1.0))
     by_span = np.where(z > right, np.where(span < 0, right_slope - 1, 1 - right_slope), 0.0)
-    return slope, 1 - slope, np.minimum(z - left, 0), by_span, np.maximum(z - right, 0)
+    return derivative, 1 - derivative, np.minimum(z - left, 0), by_span, np.maximum(z - right, 0)
 
 
 LEARNED: dict[str, Learned] = {
@@ -204,7 +204,7 @@ LEARNED: dict[str, Learned] = {
         "srelu",
         (0, None, None, 1),
         lambda left, left_slope, span, right_slope: (left, left_slope, left + abs(span), right_slope),
-        _srelu_slopes,
+        _srelu_derivatives,
     ),
 }
 TRAINABLE = (*FIXED, *LEARNED)

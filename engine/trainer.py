@@ -48,7 +48,7 @@ class Examples:
             object.__setattr__(self, name, np.require(getattr(self, name), np.float32, ["C", "W", "E"]))
 
     @cached_property
-    def wanted(self) -> Array:
+    def targets_and_weights(self) -> Array:
         weights = np.ones_like(self.targets) if self.weights is None else self.weights
         return np.column_stack([self.targets, weights]).astype(np.float32, order="C")
 
@@ -56,7 +56,7 @@ class Examples:
 class Cohort:
     """Restarts 16 * number to 16 * number + 15 of a seed. They share their batches, and may be bred.
 
-    A checkpoint is the weights of all sixteen, of shape (parameters, 16). With `alone`, only the restart in
+    A checkpoint is the weights of all sixteen, of shape (parameters, 16). With `lane`, only the restart in
     that lane is trained, to exactly the same weights, and a checkpoint has just its column.
     """
 
@@ -68,28 +68,28 @@ class Cohort:
         seed: int,
         number: int = 0,
         stop: Stop | None = None,
-        alone: int | None = None,
+        lane: int | None = None,
     ) -> None:
         if (size := architecture.parameters) > MAX_PARAMETERS:
             raise ValueError(f"the engine trains at most {MAX_PARAMETERS:,} parameters, not {size:,}")
-        if alone is not None and settings.is_bred:
+        if lane is not None and settings.is_bred:
             raise ValueError("a restart that is bred can't be trained alone")
         self.architecture, self.settings = architecture, settings
         self.epoch = 0
         self._training, self._stop = self._fitting(training), stop or Stop()
-        self._method = loop.Method(
-            alone is not None,
+        self._loop_settings = loop.LoopSettings(
+            lane is not None,
             list(LOSSES).index(architecture.loss),
             list(OPTIMISERS).index(settings.optimiser),
             int(min(settings.batch_size, len(training.rows))),
             *map(float, (settings.momentum, settings.weight_decay, settings.rate_decay, settings.give_up)),
         )
-        self._layout = layout(architecture, settings.input_noise, alone is not None)
+        self._layout = layout(architecture, settings.input_noise, lane is not None)
         self._scratch = aligned(self._layout.scratch)
         self._state, self._errors_met = aligned(4, self._layout.size), aligned()
         random = seeded(seed, number)
         first = architecture.initial_weights(settings, random)
-        self.weights = first if alone is None else first[:, alone, None]
+        self.weights = first if lane is None else first[:, lane, None]
         self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
         falling = np.linspace(
             1, settings.final_rate, min(settings.generation or settings.epochs, settings.epochs)
@@ -97,8 +97,8 @@ class Cohort:
         self._rates = settings.learning_rate * falling
 
     @property
-    def is_alone(self) -> bool:
-        return self._method.alone
+    def is_single(self) -> bool:
+        return self._loop_settings.single
 
     @property
     def weights(self) -> Array:
@@ -116,12 +116,12 @@ class Cohort:
         checkpoints = aligned(len(keys) if keep_all else min(len(keys), 1), self._layout.size)
         finished = loop.compiled_train_epochs(
             self._layout.layers,
-            self._method,
+            self._loop_settings,
             self._rates,
             keys,
             self.epoch,
             self._training.rows,
-            self._training.wanted,
+            self._training.targets_and_weights,
             self._state,
             self._errors_met,
             self._scratch,
@@ -149,17 +149,17 @@ class Cohort:
         rows, totals = self._fitting(examples).rows, aligned(measures, len(checkpoints))
         seen = loop.compiled_sum_errors(
             self._layout.layers,
-            self._method,
+            self._loop_settings,
             self._packed(checkpoints),
             rows,
-            examples.wanted,
+            examples.targets_and_weights,
             self._scratch,
             totals,
             self._stop.flag,
         )
         if seen < len(rows):
             raise Stopped
-        sums = totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_alone else totals
+        sums = totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_single else totals
         finite = np.isfinite(checkpoints)
         sound = np.isfinite(sums).all(axis=0) & (finite.all() or finite.all(axis=1))
         return np.where(sound, sums.astype(np.float64) / len(rows), np.inf)
@@ -167,7 +167,7 @@ class Cohort:
     def _packed(self, checkpoints: Array) -> Array:
         """As the loop keeps them."""
         held = aligned(len(checkpoints), self._layout.size)
-        if self.is_alone:
+        if self.is_single:
             held.reshape(len(held), -1)[:, self._layout.places] = checkpoints[..., 0]
         else:
             held[...] = checkpoints
@@ -175,7 +175,7 @@ class Cohort:
 
     def _unpacked(self, held: Array) -> Array:
         numbers = held.reshape(len(held), self._layout.size * LANES, 1)
-        return numbers[:, self._layout.places] if self.is_alone else held
+        return numbers[:, self._layout.places] if self.is_single else held
 
     def _fitting(self, examples: Examples) -> Examples:
         """The compiled loop checks no bounds, so the width is checked here."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Pass
-from .dense import Layer
+from .dense import LayerRecord
 from .pointers import Pointer, copy_sixteen, numbers_in, prefetch, shifted
 from .simd import compiled, every_lane, keep_loops_rolled
 
@@ -14,11 +14,20 @@ AHEAD = 16
 
 @compiled
 def gather(
-    inputs: Layer, rows: Pointer, wanted: Pointer, order: np.ndarray, work: Pointer, now: Pass
+    inputs: LayerRecord,
+    rows: Pointer,
+    targets_and_weights: Pointer,
+    order: np.ndarray,
+    work: Pointer,
+    now: Pass,
 ) -> None:
-    """`wanted` has each row's target and then its weight."""
+    """`targets_and_weights` has each row's target and then its weight."""
     keep_loops_rolled()
-    width, targets, weights = inputs.units, shifted(work, inputs.sums), shifted(work, inputs.deltas)
+    width, targets, weights = (
+        inputs.units,
+        shifted(work, inputs.pre_activations),
+        shifted(work, inputs.deltas),
+    )
     weights[now.slots - 1] = every_lane(0)  # for the lanes that no row fills
     for row in range(now.rows):
         number = order[now.first + row]
@@ -37,11 +46,11 @@ def gather(
                 copy_sixteen(shifted(to, column), shifted(source, column))
             prefetch(shifted(coming, width - LANES))
             prefetch(shifted(coming, width - 1))
-            prefetch(shifted(wanted, 2 * later))
+            prefetch(shifted(targets_and_weights, 2 * later))
             copy_sixteen(shifted(to, width - LANES), shifted(source, width - LANES))
         to[width] = 1
-        target, weight = wanted[2 * number], wanted[2 * number + 1]
-        if now.alone:
+        target, weight = targets_and_weights[2 * number], targets_and_weights[2 * number + 1]
+        if now.single:
             numbers_in(targets)[row], numbers_in(weights)[row] = target, weight
         else:
             targets[row], weights[row] = every_lane(target), every_lane(weight)

@@ -1,4 +1,4 @@
-"""A Dense layer's three products. They are all that differs between a cohort and a network trained alone.
+"""A Dense layer's three products. They are all that differs between a cohort and a single network.
 
 Both forms add the same terms in the same order, so they give the same bits.
 """
@@ -9,12 +9,12 @@ import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Pass
-from .matmul import product
+from .matmul import matmul
 from .pointers import Pointer, numbers_in, shifted, transpose_square
 from .simd import compiled, inlined, keep_loops_rolled
 
-Layer = Any
-"""A record of `layout.LAYER`. The input has no `depth`, and a cohort's lanes share its plain numbers."""
+LayerRecord = Any
+"""A record of `buffers.LAYER`. The input has no `fan_in`, and a cohort's lanes share its plain numbers."""
 
 
 @compiled
@@ -28,67 +28,69 @@ def transpose(to: Pointer, source: Pointer, height: int, width: int) -> None:
 
 
 @inlined
-def find_sums(layer: Layer, below: Layer, weights: Pointer, work: Pointer, now: Pass) -> None:
+def dense_forward(layer: LayerRecord, below: LayerRecord, weights: Pointer, work: Pointer, now: Pass) -> None:
     one: Any = np.intp(1)  # as literals, these two would each get a product compiled for them
     no: Any = np.bool_(False)
-    sums, kernel, slots = shifted(work, layer.sums), shifted(weights, layer.weights), now.slots
+    sums, kernel, slots = shifted(work, layer.pre_activations), shifted(weights, layer.weights), now.slots
     values, run = (shifted(work, below.values), one, slots), LANES * below.span
-    if now.alone:
-        product(
-            (sums, one, slots), values, (numbers_in(kernel), run, one), slots, layer.units, layer.depth, no
+    if now.single:
+        matmul(
+            (sums, one, slots), values, (numbers_in(kernel), run, one), slots, layer.units, layer.fan_in, no
         )
-    elif below.depth:
-        product((sums, slots, one), (kernel, layer.depth, one), values, layer.units, slots, layer.depth, no)
+    elif below.fan_in:
+        matmul((sums, slots, one), (kernel, layer.fan_in, one), values, layer.units, slots, layer.fan_in, no)
     else:
         rows = numbers_in(shifted(work, below.by_row)), run, one
-        product((sums, slots, one), (kernel, layer.depth, one), rows, layer.units, slots, layer.depth, no)
+        matmul((sums, slots, one), (kernel, layer.fan_in, one), rows, layer.units, slots, layer.fan_in, no)
 
 
 @inlined
-def find_gradients(
-    layer: Layer, below: Layer, gradients: Pointer, work: Pointer, now: Pass, add: bool
+def weight_gradients(
+    layer: LayerRecord, below: LayerRecord, gradients: Pointer, work: Pointer, now: Pass, add: bool
 ) -> None:
     one: Any = np.intp(1)
     out, deltas, slots = shifted(gradients, layer.weights), shifted(work, layer.deltas), now.slots
     values, by_row, span = shifted(work, below.values), shifted(work, below.by_row), below.span
-    if now.alone:
-        if below.depth:
+    if now.single:
+        if below.fan_in:
             transpose(by_row, values, span, slots)
         by_unit = numbers_in(deltas), LANES * slots, one
-        product((out, one, span), (by_row, one, span), by_unit, span, layer.units, now.rows, add)
-    elif below.depth:
-        sums = out, layer.depth, one
-        product(sums, (deltas, slots, one), (values, slots, one), layer.units, layer.depth, slots, add)
+        matmul((out, one, span), (by_row, one, span), by_unit, span, layer.units, now.rows, add)
+    elif below.fan_in:
+        sums = out, layer.fan_in, one
+        matmul(sums, (deltas, slots, one), (values, slots, one), layer.units, layer.fan_in, slots, add)
     else:
-        sums, rows = (out, layer.depth, one), (numbers_in(by_row), one, LANES * span)
-        product(sums, (deltas, slots, one), rows, layer.units, layer.depth, slots, add)
+        sums, rows = (out, layer.fan_in, one), (numbers_in(by_row), one, LANES * span)
+        matmul(sums, (deltas, slots, one), rows, layer.units, layer.fan_in, slots, add)
 
 
 @inlined
-def pass_down(layer: Layer, below: Layer, weights: Pointer, work: Pointer, now: Pass) -> None:
-    """Find the deltas of the layer below, as they are before its activation's slope is applied."""
+def input_gradients(
+    layer: LayerRecord, below: LayerRecord, weights: Pointer, work: Pointer, now: Pass
+) -> None:
+    """Find the deltas of the layer below, as they are before its activation's derivative is applied."""
     one: Any = np.intp(1)
     no: Any = np.bool_(False)
     out, kernel, slots = shifted(work, below.deltas), shifted(weights, layer.weights), now.slots
     deltas = shifted(work, layer.deltas), one, slots
-    if now.alone:
+    if now.single:
         numbers = numbers_in(kernel), one, LANES * below.span
-        product((out, one, slots), deltas, numbers, slots, below.units, layer.units, no)
+        matmul((out, one, slots), deltas, numbers, slots, below.units, layer.units, no)
     else:
-        product((out, slots, one), (kernel, one, layer.depth), deltas, below.units, slots, layer.units, no)
+        matmul((out, slots, one), (kernel, one, layer.fan_in), deltas, below.units, slots, layer.units, no)
 
 
 @inlined
-def sum_own_gradients(layer: Layer, gradients: Pointer, work: Pointer, now: Pass, add: bool) -> None:
+def activation_gradients(layer: LayerRecord, gradients: Pointer, work: Pointer, now: Pass, add: bool) -> None:
     """Add up over the rows what each gives to the activation's own weights, as a product with 1."""
     one: Any = np.intp(1)
     zero: Any = np.intp(0)
-    count, terms = layer.own * layer.units, shifted(work, layer.own_deltas)
-    out = shifted(gradients, layer.own_weights), one, zero
+    count, terms = layer.param_count * layer.units, shifted(work, layer.param_deltas)
+    out = shifted(gradients, layer.params), one, zero
     ones = numbers_in(shifted(work, layer.values + layer.units * now.slots)), zero, zero
-    if now.alone:
+    if now.single:
         by_row, span = shifted(work, layer.by_row), (count + LANES - 1) // LANES
         transpose(by_row, terms, span, now.slots)
-        product(out, (by_row, one, span), ones, span, one, now.rows, add)
+        matmul(out, (by_row, one, span), ones, span, one, now.rows, add)
     else:
-        product(out, (terms, now.slots, one), ones, count, one, now.rows, add)
+        matmul(out, (terms, now.slots, one), ones, count, one, now.rows, add)

@@ -13,7 +13,7 @@ from ..training import losses, optimisers
 from ..training.losses import LOSSES
 from ..training.optimisers import OPTIMISERS, Optimiser
 from .buffers import Pass
-from .dense import Layer
+from .dense import LayerRecord
 from .pointers import Pointer, numbers_in, shifted
 from .simd import OPTIONS, every_lane, inlined, keep_loops_rolled, one_of
 
@@ -36,33 +36,33 @@ def _activate(activation: Activation) -> Callable[..., None]:
     return run
 
 
-def _apply_slope(activation: Activation) -> Callable[..., None]:
-    assert activation.slope is not None
-    slope, settings = inlined(activation.slope), len(activation.settings)
+def _apply_derivative(activation: Activation) -> Callable[..., None]:
+    assert activation.derivative is not None
+    derivative, settings = inlined(activation.derivative), len(activation.settings)
 
     @inlined
-    def run(deltas: Pointer, active: Pointer, count: int, setting: float) -> None:
+    def run(deltas: Pointer, activations: Pointer, count: int, setting: float) -> None:
         keep_loops_rolled()
         for i in range(count):
-            deltas[i] = deltas[i] * slope(active[i], *(setting,)[:settings])
+            deltas[i] = deltas[i] * derivative(activations[i], *(setting,)[:settings])
 
     return run
 
 
 @inlined
-def _own(layer: Layer, weights: Pointer, which: int, unit: int, alone: bool) -> Values:
-    own, place = shifted(weights, layer.own_weights), min(which, layer.own - 1) * layer.units + unit
-    return every_lane(numbers_in(own)[place]) if alone else own[place]
+def _param(layer: LayerRecord, weights: Pointer, which: int, unit: int, single: bool) -> Values:
+    params, place = shifted(weights, layer.params), min(which, layer.param_count - 1) * layer.units + unit
+    return every_lane(numbers_in(params)[place]) if single else params[place]
 
 
 @inlined
-def _own_weights(layer: Layer, weights: Pointer, unit: int, alone: bool) -> tuple[Values, ...]:
+def _params(layer: LayerRecord, weights: Pointer, unit: int, single: bool) -> tuple[Values, ...]:
     """Four, which is the most that any has. Where there are fewer, the last is repeated."""
     return (
-        _own(layer, weights, 0, unit, alone),
-        _own(layer, weights, 1, unit, alone),
-        _own(layer, weights, 2, unit, alone),
-        _own(layer, weights, 3, unit, alone),
+        _param(layer, weights, 0, unit, single),
+        _param(layer, weights, 1, unit, single),
+        _param(layer, weights, 2, unit, single),
+        _param(layer, weights, 3, unit, single),
     )
 
 
@@ -71,29 +71,29 @@ def _activate_learned(learned: Learned) -> Callable[..., None]:
     count = len(learned.start)
 
     @inlined
-    def run(layer: Layer, weights: Pointer, work: Pointer, now: Pass) -> None:
+    def run(layer: LayerRecord, weights: Pointer, work: Pointer, now: Pass) -> None:
         keep_loops_rolled()
         for unit in range(layer.units):
-            chosen = settings(*_own_weights(layer, weights, unit, now.alone)[:count])
+            chosen = settings(*_params(layer, weights, unit, now.single)[:count])
             for i in range(unit * now.slots, (unit + 1) * now.slots):
-                work[layer.active + i] = value(work[layer.sums + i], *chosen)
+                work[layer.activations + i] = value(work[layer.pre_activations + i], *chosen)
 
     return run
 
 
-def _apply_learned_slopes(learned: Learned) -> Callable[..., None]:
-    slopes, count = inlined(learned.slopes), len(learned.start)
+def _apply_learned_derivatives(learned: Learned) -> Callable[..., None]:
+    derivatives, count = inlined(learned.derivatives), len(learned.start)
 
     @inlined
-    def run(layer: Layer, weights: Pointer, work: Pointer, now: Pass) -> None:
+    def run(layer: LayerRecord, weights: Pointer, work: Pointer, now: Pass) -> None:
         keep_loops_rolled()
         for unit in range(layer.units):
-            own = _own_weights(layer, weights, unit, now.alone)[:count]
+            params = _params(layer, weights, unit, now.single)[:count]
             for i in range(unit * now.slots, (unit + 1) * now.slots):
-                delta, found = work[layer.deltas + i], slopes(work[layer.sums + i], *own)
+                delta, found = work[layer.deltas + i], derivatives(work[layer.pre_activations + i], *params)
                 work[layer.deltas + i] = delta * found[0]
                 for which in range(count):
-                    work[layer.own_deltas + which * layer.units * now.slots + i] = delta * found[which + 1]
+                    work[layer.param_deltas + which * layer.units * now.slots + i] = delta * found[which + 1]
 
     return run
 
@@ -123,9 +123,9 @@ def _update(optimiser: Optimiser) -> Callable[..., None]:
 
 
 activate = one_of([_activate(ACTIVATIONS[name]) for name in FIXED])
-apply_slope = one_of([_apply_slope(ACTIVATIONS[name]) for name in FIXED])
+apply_derivative = one_of([_apply_derivative(ACTIVATIONS[name]) for name in FIXED])
 activate_learned = one_of([_activate_learned(learned) for learned in LEARNED.values()])
-apply_learned_slopes = one_of([_apply_learned_slopes(learned) for learned in LEARNED.values()])
+apply_learned_derivatives = one_of([_apply_learned_derivatives(learned) for learned in LEARNED.values()])
 row_loss = one_of([inlined(loss.value) for loss in LOSSES.values()])
 loss_gradient = one_of([inlined(loss.gradient) for loss in LOSSES.values()])
 row_error = one_of([inlined(loss.error) for loss in LOSSES.values()])

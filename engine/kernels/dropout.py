@@ -1,27 +1,27 @@
 """Gaussian noise and dropout, as Keras applies them while training.
 
 What a value meets depends only on the epoch's key, its layer, its unit and its row's place in the epoch. So
-the backward pass can find the same mask again, and a restart meets the same in a cohort as alone.
+the backward pass can find the same mask again, and a restart meets the same in or out of a cohort.
 """
 
 import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Pass
-from .dense import Layer
+from .dense import LayerRecord
 from .pointers import Pointer, numbers_in, shifted
 from .rng import normals, uniforms
 from .simd import compiled, every_lane, inlined, keep_loops_rolled, lane_numbers
 
 
 @inlined
-def _stream(layer: Layer, number: int) -> int:
+def _stream(layer: LayerRecord, number: int) -> int:
     """The first of three. They lie above those of the shuffle and of breeding."""
     return int((layer.number + 1) * 2**42 + 3 * number)
 
 
 @compiled
-def add_input_noise(inputs: Layer, work: Pointer, now: Pass, key: int) -> None:
+def add_input_noise(inputs: LayerRecord, work: Pointer, now: Pass, key: int) -> None:
     keep_loops_rolled()
     for row in range(now.rows):
         values = shifted(work, inputs.by_row + row * inputs.span)
@@ -34,13 +34,15 @@ def add_input_noise(inputs: Layer, work: Pointer, now: Pass, key: int) -> None:
 
 
 @compiled
-def disturb(layer: Layer, to: Pointer, source: Pointer, noise: float, now: Pass, key: int) -> None:
+def noise_and_dropout(
+    layer: LayerRecord, to: Pointer, source: Pointer, noise: float, now: Pass, key: int
+) -> None:
     """Add noise, drop the layer's share of the values, and scale up the rest."""
     keep_loops_rolled()
     for unit in range(layer.units):
         for slot in range(now.slots):
-            start, value = now.first + slot * (LANES if now.alone else 1), source[unit * now.slots + slot]
-            places = lane_numbers() + start if now.alone else every_lane(start)
+            start, value = now.first + slot * (LANES if now.single else 1), source[unit * now.slots + slot]
+            places = lane_numbers() + start if now.single else every_lane(start)
             if noise:
                 value = value + noise * normals(key, _stream(layer, unit), places)
             kept = uniforms(key, _stream(layer, unit) + 2, places) > layer.dropout

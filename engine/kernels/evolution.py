@@ -1,4 +1,4 @@
-"""Letting a cohort's best restarts replace its worst.
+"""Letting a cohort's best restarts replace its worst, much as population-based training does.
 
 A tiny network has few weights to spare, and gradient descent leaves most restarts with a unit in a poor
 place. Copying the best and giving a copy one fresh unit hops between such minima, and ends with far fewer
@@ -57,9 +57,9 @@ def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -
         draws += size + 2
         if len(layers) > 2 and uniform(key, draws - 1) < FRESH_UNIT_CHANCE:
             first, second = layers[1], layers[2]
-            inputs, unit = first.depth, int(uniform(key, draws - 2) * first.units)
+            inputs, unit = first.fan_in, int(uniform(key, draws - 2) * first.units)
             for i in range(inputs):
                 state[0, unit * inputs + i, child] = FRESH_WEIGHTS * (2 * uniform(key, draws + i) - 1)
             for user in range(second.units):
-                state[0, second.weights + user * second.depth + unit, child] = 0
+                state[0, second.weights + user * second.fan_in + unit, child] = 0
             draws += inputs

@@ -1,4 +1,4 @@
-"""The compiled training loop: any shape, as a cohort or alone, from one cached compilation."""
+"""The compiled training loop: any shape, as a cohort or a single network, from one cached compilation."""
 
 import hashlib
 from collections.abc import Callable
@@ -12,33 +12,33 @@ from numba import njit
 from ..activations import Values
 from ..training.architecture import LANES
 from .batches import gather
-from .buffers import ALONE_PASS, COHORT_PASS, Pass
-from .dense import find_gradients, find_sums, pass_down, sum_own_gradients, transpose
+from .buffers import COHORT_PASS, SINGLE_PASS, Pass
+from .dense import activation_gradients, dense_forward, input_gradients, transpose, weight_gradients
 from .dispatch import (
     activate,
     activate_learned,
-    apply_learned_slopes,
-    apply_slope,
+    apply_derivative,
+    apply_learned_derivatives,
     loss_gradient,
     row_error,
     row_loss,
     update_weights,
 )
-from .dropout import add_input_noise, disturb
+from .dropout import add_input_noise, noise_and_dropout
 from .evolution import breed
 from .pointers import Pointer, is_set, lanes_in, numbers_in, shifted
 from .rng import shuffle
 from .simd import compiled, every_lane, inlined, keep_loops_rolled
 
 Array = np.ndarray
-UNDISTURBED = -1
+INFERENCE = -1
 """In place of an epoch's key: no noise and no dropout."""
 
 
-class Method(NamedTuple):
+class LoopSettings(NamedTuple):
     """The settings that the loop needs, with each choice as its place in its table."""
 
-    alone: bool
+    single: bool
     loss: int
     optimiser: int
     batch_size: int
@@ -49,9 +49,9 @@ class Method(NamedTuple):
 
 
 @inlined
-def _pass_from(first: int, end: int, alone: bool) -> Pass:
-    rows = min(ALONE_PASS if alone else COHORT_PASS, end - first)
-    return Pass(alone, first, rows, (rows + LANES - 1) // LANES if alone else rows)
+def _pass_from(first: int, end: int, single: bool) -> Pass:
+    rows = min(SINGLE_PASS if single else COHORT_PASS, end - first)
+    return Pass(single, first, rows, (rows + LANES - 1) // LANES if single else rows)
 
 
 @compiled
@@ -59,50 +59,52 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
     """Fill in every layer's values from the gathered rows. The output layer's stay pre-activations."""
     keep_loops_rolled()
     inputs = layers[0]
-    if inputs.noise and key != UNDISTURBED:
+    if inputs.noise and key != INFERENCE:
         add_input_noise(inputs, work, now, key)
-    if now.alone:
+    if now.single:
         transpose(shifted(work, inputs.values), shifted(work, inputs.by_row), now.slots, inputs.span)
     for index in range(1, len(layers)):
         layer = layers[index]
-        find_sums(layer, layers[index - 1], weights, work, now)
+        dense_forward(layer, layers[index - 1], weights, work, now)
         if index == len(layers) - 1:
             break
-        active, values = shifted(work, layer.active), shifted(work, layer.values)
+        activations, values = shifted(work, layer.activations), shifted(work, layer.values)
         count = layer.units * now.slots
-        if layer.own:
+        if layer.param_count:
             activate_learned(layer.activation, layer, weights, work, now)
         else:
-            activate(layer.activation, active, shifted(work, layer.sums), count, layer.setting)
-        if layer.active != layer.values and key != UNDISTURBED:
-            disturb(layer, values, active, layer.noise, now, key)
-        elif layer.active != layer.values:
-            _copy(values, 1, active, 1, count)
+            activate(
+                layer.activation, activations, shifted(work, layer.pre_activations), count, layer.setting
+            )
+        if layer.activations != layer.values and key != INFERENCE:
+            noise_and_dropout(layer, values, activations, layer.noise, now, key)
+        elif layer.activations != layer.values:
+            _copy(values, 1, activations, 1, count)
         for slot in range(now.slots):
             values[count + slot] = every_lane(1)
 
 
 @compiled
-def _backward(
+def _backprop(
     layers: Array, weights: Pointer, gradients: Pointer, work: Pointer, now: Pass, key: int, add: bool
 ) -> None:
     """From the output layer's deltas, find each weight's gradient, summed over the rows."""
     keep_loops_rolled()
     for index in range(len(layers) - 1, 0, -1):
         layer, below = layers[index], layers[index - 1]
-        find_gradients(layer, below, gradients, work, now, add)
+        weight_gradients(layer, below, gradients, work, now, add)
         if index == 1:
             break
-        pass_down(layer, below, weights, work, now)
+        input_gradients(layer, below, weights, work, now)
         deltas = shifted(work, below.deltas)
         if below.dropout:
-            disturb(below, deltas, deltas, 0.0, now, key)
-        if below.own:
-            apply_learned_slopes(below.activation, below, weights, work, now)
-            sum_own_gradients(below, gradients, work, now, add)
+            noise_and_dropout(below, deltas, deltas, 0.0, now, key)
+        if below.param_count:
+            apply_learned_derivatives(below.activation, below, weights, work, now)
+            activation_gradients(below, gradients, work, now, add)
         else:
-            active = shifted(work, below.active)
-            apply_slope(below.activation, deltas, active, below.units * now.slots, below.setting)
+            activations = shifted(work, below.activations)
+            apply_derivative(below.activation, deltas, activations, below.units * now.slots, below.setting)
 
 
 @inlined
@@ -120,12 +122,12 @@ def _weighted(error: Values, weight: Values) -> Values:
 
 def train_epochs(
     layers: Array,
-    method: Method,
+    settings: LoopSettings,
     rates: Array,
     keys: Array,
     done: int,
     rows: Array,
-    wanted: Array,
+    targets_and_weights: Array,
     state: Array,
     errors: Array,
     scratch: Array,
@@ -139,7 +141,7 @@ def train_epochs(
     after each epoch go to the matching row of `checkpoints`, or over its last row.
     """
     keep_loops_rolled()
-    size, inputs, last, batch_size = state.shape[1], layers[0], layers[-1], method.batch_size
+    size, inputs, last, batch_size = state.shape[1], layers[0], layers[-1], settings.batch_size
     weights, work, units = lanes_in(state), lanes_in(scratch), last.units
     parts = (weights, shifted(weights, size), shifted(weights, 2 * size), shifted(weights, 3 * size))
     order, met = np.zeros(len(rows), np.uint32), lanes_in(errors)
@@ -155,32 +157,32 @@ def train_epochs(
             while first < end:
                 if is_set(stop):
                     return epoch
-                now = _pass_from(first, end, method.alone)
-                gather(inputs, numbers_in(rows), numbers_in(wanted), order, work, now)
+                now = _pass_from(first, end, settings.single)
+                gather(inputs, numbers_in(rows), numbers_in(targets_and_weights), order, work, now)
                 _forward(layers, weights, work, now, key)
                 for slot in range(now.slots):
-                    _copy(work, 1, shifted(work, last.sums + slot), now.slots, units)
-                    target, weight = work[inputs.sums + slot], work[inputs.deltas + slot]
+                    _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, units)
+                    target, weight = work[inputs.pre_activations + slot], work[inputs.deltas + slot]
                     if age == len(rates) - 1:
-                        met[0] = met[0] + weight * row_error(method.loss, work, units, target)
-                    loss_gradient(method.loss, work, units, target, method.give_up)
+                        met[0] = met[0] + weight * row_error(settings.loss, work, units, target)
+                    loss_gradient(settings.loss, work, units, target, settings.give_up)
                     for unit in range(units):
                         work[last.deltas + unit * now.slots + slot] = work[unit] * weight
-                _backward(layers, weights, parts[1], work, now, key, first > batch)
+                _backprop(layers, weights, parts[1], work, now, key, first > batch)
                 first += now.rows
-            rate, step = rates[age] / (1 + method.rate_decay * step), step + 1
-            momentum, decay = method.momentum, method.weight_decay
-            update_weights(method.optimiser, parts, size, end - batch, step, rate, momentum, decay)
+            rate, step = rates[age] / (1 + settings.rate_decay * step), step + 1
+            momentum, decay = settings.momentum, settings.weight_decay
+            update_weights(settings.optimiser, parts, size, end - batch, step, rate, momentum, decay)
         _copy(shifted(lanes_in(checkpoints), min(epoch, len(checkpoints) - 1) * size), 1, weights, 1, size)
     return len(keys)
 
 
 def sum_errors(
     layers: Array,
-    method: Method,
+    settings: LoopSettings,
     checkpoints: Array,
     rows: Array,
-    wanted: Array,
+    targets_and_weights: Array,
     scratch: Array,
     totals: Array,
     stop: Array,
@@ -191,21 +193,21 @@ def sum_errors(
     """
     keep_loops_rolled()
     size, inputs, last = checkpoints.shape[1], layers[0], layers[-1]
-    first, key = 0, int(np.int64(UNDISTURBED))  # as a literal, it would get a forward pass compiled for it
+    first, key = 0, int(np.int64(INFERENCE))  # as a literal, it would get a forward pass compiled for it
     work, sums, order = lanes_in(scratch), lanes_in(totals), np.arange(len(rows), dtype=np.uint32)
     while first < len(rows) and not is_set(stop):
-        now = _pass_from(first, len(rows), method.alone)
-        gather(inputs, numbers_in(rows), numbers_in(wanted), order, work, now)
+        now = _pass_from(first, len(rows), settings.single)
+        gather(inputs, numbers_in(rows), numbers_in(targets_and_weights), order, work, now)
         for checkpoint in range(len(checkpoints)):
             weights = shifted(lanes_in(checkpoints), checkpoint * size)
             _forward(layers, weights, work, now, key)
             errors = losses = every_lane(0)
             for slot in range(now.slots):
-                _copy(work, 1, shifted(work, last.sums + slot), now.slots, last.units)
-                target, weight = work[inputs.sums + slot], work[inputs.deltas + slot]
-                errors = errors + _weighted(row_error(method.loss, work, last.units, target), weight)
+                _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, last.units)
+                target, weight = work[inputs.pre_activations + slot], work[inputs.deltas + slot]
+                errors = errors + _weighted(row_error(settings.loss, work, last.units, target), weight)
                 if len(totals) > 1:
-                    losses = losses + _weighted(row_loss(method.loss, work, last.units, target), weight)
+                    losses = losses + _weighted(row_loss(settings.loss, work, last.units, target), weight)
             sums[checkpoint] = sums[checkpoint] + errors
             if len(totals) > 1:
                 sums[len(checkpoints) + checkpoint] = sums[len(checkpoints) + checkpoint] + losses

@@ -88,7 +88,7 @@ def _tiled(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth
 
 
 @compiled
-def product(out: Matrix, a: Matrix, b: Matrix, rows: int, columns: int, depth: int, add: bool) -> None:
+def matmul(out: Matrix, a: Matrix, b: Matrix, rows: int, columns: int, depth: int, add: bool) -> None:
     """Write the product to `out`, or add it to what is there."""
     keep_loops_rolled()
     _tiled(out, a, b, rows, columns, depth, add)

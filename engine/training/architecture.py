@@ -47,22 +47,22 @@ class Hidden:
             raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout}")
 
     @property
-    def own_weights(self) -> int:
-        """Those that the activation has for each unit."""
+    def params_per_unit(self) -> int:
+        """The weights that the activation itself has for each unit."""
         return len(LEARNED[self.activation].start) if self.activation in LEARNED else 0
 
     @property
     def setting(self) -> float:
         """The one number that a fixed activation may take."""
-        usual = () if self.own_weights else ACTIVATIONS[self.activation].settings.values()
+        usual = () if self.params_per_unit else ACTIVATIONS[self.activation].settings.values()
         return next(iter(usual), 0.0) if self.leak is None else self.leak
 
-    def activated(self, own: np.ndarray) -> Activate:
-        """The activation's layer, given its weights of shape (own_weights, units)."""
-        if not self.own_weights:
+    def activated(self, params: np.ndarray) -> Activate:
+        """The activation's layer, given its weights of shape (params_per_unit, units)."""
+        if not self.params_per_unit:
             return Activate(self.activation, () if self.leak is None else (float(np.float32(self.leak)),))
         learned = LEARNED[self.activation]
-        return Activate(learned.activation, learned.settings(*own.copy()))
+        return Activate(learned.activation, learned.settings(*params.copy()))
 
     @classmethod
     def parse(cls, text: str) -> tuple[Self, ...]:
@@ -106,8 +106,8 @@ class Architecture:
 
     @cached_property
     def parameters(self) -> int:
-        own = sum(layer.own_weights * layer.units for layer in self.hidden)
-        return own + sum((layer.inputs + layer.bias) * layer.units for layer in self.layers)
+        params = sum(layer.params_per_unit * layer.units for layer in self.hidden)
+        return params + sum((layer.inputs + layer.bias) * layer.units for layer in self.layers)
 
     def by_layer(self, weights: np.ndarray) -> list[np.ndarray]:
         """Views of shape (units, inputs and then any bias, ...) on weights of shape (parameters, ...)."""
@@ -118,12 +118,12 @@ class Architecture:
             start = end
         return blocks
 
-    def own_by_layer(self, weights: np.ndarray) -> list[np.ndarray]:
-        """Views of shape (own_weights, units, ...) for each hidden layer. They follow all Dense weights."""
+    def activation_params(self, weights: np.ndarray) -> list[np.ndarray]:
+        """Views of shape (params_per_unit, units, ...) for each hidden layer. They follow all Dense weights."""
         blocks, start = [], sum(block.shape[0] * block.shape[1] for block in self.by_layer(weights))
         for layer in self.hidden:
-            end = start + layer.own_weights * layer.units
-            blocks.append(weights[start:end].reshape(layer.own_weights, layer.units, *weights.shape[1:]))
+            end = start + layer.params_per_unit * layer.units
+            blocks.append(weights[start:end].reshape(layer.params_per_unit, layer.units, *weights.shape[1:]))
             start = end
         return blocks
 
@@ -135,17 +135,19 @@ class Architecture:
             width = settings.initial_scale * spread(plan.inputs, plan.units)
             block[:, : plan.inputs] = draw(random, width, (plan.units, plan.inputs, LANES))
         draw, spread = INITIALISERS["glorot_uniform"]
-        for layer, block in zip(self.hidden, self.own_by_layer(weights), strict=True):
-            for own, start in zip(block, LEARNED[layer.activation].start if len(block) else (), strict=True):
-                own[...] = (
-                    draw(random, spread(layer.units, layer.units), own.shape) if start is None else start
+        for layer, block in zip(self.hidden, self.activation_params(weights), strict=True):
+            for params, start in zip(
+                block, LEARNED[layer.activation].start if len(block) else (), strict=True
+            ):
+                params[...] = (
+                    draw(random, spread(layer.units, layer.units), params.shape) if start is None else start
                 )
         return weights
 
     def with_weights(self, weights: np.ndarray) -> list[Layer]:
         """One restart's weights as Dense layers, each followed by its activation."""
         layers: list[Layer] = []
-        activations = [*map(Hidden.activated, self.hidden, self.own_by_layer(weights))]
+        activations = [*map(Hidden.activated, self.hidden, self.activation_params(weights))]
         activations.append(Activate(self.layers[-1].activation))
         for plan, block, activation in zip(self.layers, self.by_layer(weights), activations, strict=True):
             dense = Dense(block[:, : plan.inputs].T.copy(), block[:, -1].copy() if plan.bias else None)
@@ -169,7 +171,7 @@ class Settings:
     give_up: float = 0.0
     """See `losses.py`."""
     generation: int | None = None
-    """If given, the restarts are bred after each stretch of so many epochs: see `breeding.py`."""
+    """If given, the restarts are bred after each stretch of so many epochs: see `kernels/evolution.py`."""
     initialiser: str = "glorot_uniform"
     rate_decay: float = 0.0
     """The rate is divided by 1 + this * the steps taken so far, as Keras 2's `decay` does it."""

@@ -17,7 +17,7 @@ from ...tasks.errors import listed
 from ...tasks.frames import as_frame, read_rows
 from ...tasks.text import plain
 
-FEWEST_ROWS = 3
+MIN_ROWS = 3
 
 
 @contextmanager
@@ -41,8 +41,8 @@ def checked_frame(estimator: Any, rows: Any, *, fitting: bool) -> pd.DataFrame:
         if cells.dtype == object and not any(isinstance(cell, str) for cell in cells.flat):
             cells = np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
     frame = as_frame(cells)
-    if fitting and len(frame) < FEWEST_ROWS:
-        raise ValueError(f"X has {len(frame)} sample(s), and a search needs at least {FEWEST_ROWS}")
+    if fitting and len(frame) < MIN_ROWS:
+        raise ValueError(f"X has {len(frame)} sample(s), and a search needs at least {MIN_ROWS}")
     validate_data(estimator, rows if is_frame else cells, reset=fitting, skip_check_array=True)
     names = getattr(estimator, "feature_names_in_", [f"x{place}" for place in range(frame.shape[1])])
     return frame.set_axis(list(names), axis=1)

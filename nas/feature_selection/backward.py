@@ -1,4 +1,4 @@
-"""A better ranking of a large table's columns: train one network, and take away what it misses least."""
+"""Backward elimination, for a large table: train one network, and take away the columns it misses least."""
 
 import numpy as np
 
@@ -6,30 +6,32 @@ from ...engine import Hidden, Settings
 from ...engine.trainer import Cohort, Examples
 from ..recipe import Recipe
 from ..training.column_cache import spread_rows
-from ..training.dataset import Problem, architecture_for
-from ..trials.resources import Bench
+from ..training.dataset import TrainingData, architecture_for
+from ..trials.resources import TrialResources
 
 UNITS, LEAK = 24, 0.2
-MOST_COLUMNS, ROWS_FOR_A_COLUMN = 256, 80
+MAX_COLUMNS, ROWS_FOR_A_COLUMN = 256, 80
 """A network on more columns than this would rank them by how it overfits."""
 CELLS = 24_000_000
-FEWEST_ROWS_SEEN, MOST_ROWS_SEEN = 400_000, 1_500_000
+MIN_ROWS_SEEN, MAX_ROWS_SEEN = 400_000, 1_500_000
 KEPT_EACH_ROUND = 0.6
 ROWS_FOR_CURVATURE = 8192
 NEGLIGIBLE = 0.003
-"""The share of all that is pruned away which the useless columns may have between them."""
+"""The share of all that is eliminated which the useless columns may have between them."""
 
 
-def rerank(bench: Bench, ranked: list[str], effort: float) -> tuple[list[str], int]:
+def backward_elimination(
+    resources: TrialResources, ranked: list[str], effort: float
+) -> tuple[list[str], int]:
     """The `ranked` columns with the likeliest in a new order, and how many of them are of any use.
 
     Unlike a linear fit, this sees a column that matters in a curve, or only with several others. `effort` is
     from 0 to 1.
     """
-    task, rows = bench.task, len(bench.columns.targets)
-    names = ranked[: min(MOST_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
+    task, rows = resources.task, len(resources.columns.targets)
+    names = ranked[: min(MAX_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
     picked = spread_rows(rows, round(effort * CELLS / max(len(names), 64)), 0)
-    rows_seen = min(max(6 * len(picked), FEWEST_ROWS_SEEN), MOST_ROWS_SEEN)
+    rows_seen = min(max(6 * len(picked), MIN_ROWS_SEEN), MAX_ROWS_SEEN)
     weights, dropped = None, ranked[len(names) :]
     costs: list[float] = []
     while len(names) > 1:
@@ -40,15 +42,15 @@ def rerank(bench: Bench, ranked: list[str], effort: float) -> tuple[list[str], i
         recipe = Recipe(task.form(names, scaling="standard"), hidden, settings)
         plan, training = (
             architecture_for(task, recipe),
-            Problem.of(task, recipe, picked, bench.columns).training,
+            TrainingData.of(task, recipe, picked, resources.columns).training,
         )
-        cohort = Cohort(plan, settings, training, 0, alone=0)
+        cohort = Cohort(plan, settings, training, 0, lane=0)
         if weights is not None:
             cohort.weights = weights[:, None]
         first, second = plan.by_layer(cohort.advance(epochs)[0, :, 0].astype(np.float64))
         if not (np.isfinite(first).all() and np.isfinite(second).all()):
             break
-        lost, first = _prune(first, second, training, int(KEPT_EACH_ROUND * len(names)))
+        lost, first = _eliminate(first, second, training, int(KEPT_EACH_ROUND * len(names)))
         order, costs = list(lost), [*costs, *lost.values()]
         dropped = [names[place] for place in reversed(order)] + dropped
         names = [name for place, name in enumerate(names) if place not in order]
@@ -56,7 +58,7 @@ def rerank(bench: Bench, ranked: list[str], effort: float) -> tuple[list[str], i
     return names + dropped, len(names) + int((np.cumsum(costs) > NEGLIGIBLE * sum(costs)).sum())
 
 
-def _prune(
+def _eliminate(
     first: np.ndarray, second: np.ndarray, rows: Examples, kept: int
 ) -> tuple[dict[int, float], np.ndarray]:
     """The columns to drop in turn, with their costs, and first-layer weights that make up for them.

@@ -1,19 +1,19 @@
-"""A first guess, from the training rows, at which columns matter."""
+"""Forward selection: a first ranking of the columns, by linear fits on the training rows."""
 
 import numpy as np
 
 from ...tasks import Scaler, Task
 
-MOST_ROWS, MOST_WORK = 20_000, 5e9
+MAX_ROWS, MAX_WORK = 20_000, 5e9
 
 
-def rank_columns(task: Task, among_rows: np.ndarray | None = None) -> list[str]:
+def forward_selection(task: Task, among_rows: np.ndarray | None = None) -> list[str]:
     """The columns, by how much of the target each explains: in a linear fit, or multiplied by another.
 
     `among_rows` are positions among the training rows, if not all of them may be used.
     """
     classes, width = len(task.target.categories), len(task.columns)
-    most = max(500, min(MOST_ROWS, int(MOST_WORK / width**2 / max(1, classes))))
+    most = max(500, min(MAX_ROWS, int(MAX_WORK / width**2 / max(1, classes))))
     rows = np.arange(len(task.rows["train"])) if among_rows is None else among_rows
     truth = task.targets("train")
     # Where a rare class weighs as much as any, it gets as much of the sample.

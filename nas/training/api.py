@@ -13,12 +13,12 @@ from ...submissions.writing import model_bytes
 from ...tasks import Task
 from ...tasks.numbers import show_number
 from ..recipe import Recipe
-from .callbacks import LAST, LOWEST_LOSS, MONITORED, EarlyStopping, Kept, Monitor
-from .dataset import Problem, card_of
+from .callbacks import LAST, LOWEST_LOSS, MONITORED, Checkpoint, EarlyStopping, Monitor
+from .dataset import TrainingData, card_of
 from .history import History
-from .restarts import Watch, fit_all
+from .restarts import Callbacks, fit_all
 
-MOST_WATCHED_EPOCHS = 100_000
+MAX_WATCHED_EPOCHS = 100_000
 
 
 class Diverged(Exception):
@@ -71,14 +71,14 @@ def train(
             )
         recipe = replace(recipe, validation=early_stopping.validation)
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
-    problem, watch = Problem.of(task, recipe), None
+    data, callbacks = TrainingData.of(task, recipe), None
     if history or early_stopping or monitor:
-        if recipe.last_epoch > MOST_WATCHED_EPOCHS:
+        if recipe.last_epoch > MAX_WATCHED_EPOCHS:
             raise ValueError(
-                f"at most {MOST_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
+                f"at most {MAX_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
             )
-        testing = problem.examples(task, recipe.inputs, "test")
-        watch = Watch((testing, *filter(None, [problem.validation])), early_stopping, monitor)
+        testing = data.examples(task, recipe.inputs, "test")
+        callbacks = Callbacks((testing, *filter(None, [data.validation])), early_stopping, monitor)
 
     with progress_bar(verbose) as show:
 
@@ -86,43 +86,43 @@ def train(
             epochs = recipe.last_epoch
             show(done, f"epoch {round(done * epochs):,} of {epochs:,}" if len(wanted) == 1 else "training")
 
-        best = fit_all(problem, recipe, wanted, jobs, report, watch)
+        best = fit_all(data, recipe, wanted, jobs, report, callbacks)
     if not (kept := best.kept):
         raise Diverged("training diverged: lower the learning rate, or scale the inputs")
-    curves = None if best.curves is None else _history(task, problem, best.curves, kept.epoch)
-    notes = _why_kept(task, kept, watch, curves) if watch and curves else []
+    curves = None if best.curves is None else _history(task, data, best.curves, kept.epoch)
+    notes = _why_kept(task, kept, callbacks, curves) if callbacks and curves else []
     if best.diverged:
         notes.append(
             f"{best.diverged:,} of {len(wanted):,} restarts diverged, and no epoch after that was kept. "
             "A lower learning rate may do better."
         )
     card = card_of(task, replace(recipe, restart=kept.restart, epoch=kept.epoch), "netgolf train")
-    return Trained.stack(problem.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
+    return Trained.stack(data.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
 
 
-def _history(task: Task, problem: Problem, curves: np.ndarray, kept: int) -> History:
+def _history(task: Task, data: TrainingData, curves: np.ndarray, kept: int) -> History:
     parts, (errors, losses) = ("train", "test", "validation"), curves
-    scores = [np.array([task.metric.error(problem.error(one)) for one in curve]) for curve in errors]
-    losses = losses * problem.target_scaler.scale[0] ** 2
+    scores = [np.array([task.metric.error(data.error(one)) for one in curve]) for curve in errors]
+    losses = losses * data.target_scaler.scale[0] ** 2
     return History(task, dict(zip(parts, scores, strict=False)), dict(zip(parts, losses, strict=False)), kept)
 
 
-def _why_kept(task: Task, kept: Kept, watch: Watch, history: History) -> list[str]:
+def _why_kept(task: Task, kept: Checkpoint, callbacks: Callbacks, history: History) -> list[str]:
     watched = "validation" if "validation" in history.losses else "test"
-    grounds = {
+    reason = {
         MONITORED: "the monitor's choice",
         LOWEST_LOSS: f"with the lowest loss on the {watched} rows",
         LAST: "the last",
-    }[kept.grounds]
+    }[kept.reason]
     losses = ", ".join(
         f"{part} {show_number(curve[kept.epoch - 1], 4)}" for part, curve in history.losses.items()
     )
-    notes = [f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {grounds}. Its loss: {losses}."]
+    notes = [f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {reason}. Its loss: {losses}."]
     if np.isfinite(gap := history.mean_gap):
         notes.append(f"The mean gap between the training and the test score was {task.metric.show(gap)}.")
-    if watch.monitor and kept.grounds != MONITORED:
-        minimum, within = map(task.metric.show, (watch.monitor.minimum, watch.monitor.gap))
+    if callbacks.monitor and kept.reason != MONITORED:
+        minimum, within = map(task.metric.show, (callbacks.monitor.minimum, callbacks.monitor.gap))
         notes.append(f"No epoch had a training score above {minimum} and within {within} of the test score.")
-    if kept.grounds == MONITORED or (kept.grounds == LOWEST_LOSS and watched == "test"):
+    if kept.reason == MONITORED or (kept.reason == LOWEST_LOSS and watched == "test"):
         notes.append("The test rows helped to pick that epoch, so expect a worse score on new rows.")
     return notes

@@ -48,10 +48,10 @@ MONITORED, LOWEST_LOSS, LAST = range(3)
 """The grounds for keeping an epoch, the best first."""
 
 
-class Kept(NamedTuple):
+class Checkpoint(NamedTuple):
     """Of two restarts, the one that sorts first is the better."""
 
-    grounds: int
+    reason: int
     error: float
     """On the training rows, or else the watched loss."""
     restart: int
@@ -75,7 +75,9 @@ class Keeper:
         self._kept_at = np.zeros((3, len(restarts)), int)
         self._weights: dict[tuple[int, int], Array] = {}
 
-    def look(self, epoch: int, checkpoint: Array, errors: Array, losses: Array, is_last: bool) -> None:
+    def on_epoch_end(
+        self, epoch: int, checkpoint: Array, errors: Array, losses: Array, is_last: bool
+    ) -> None:
         """`errors` and `losses` have a row for the training rows, the test rows and any validation rows."""
         self.diverged[self.running] = (losses[0] >= self._ceiling)[self.running]
         self.running &= np.isfinite(losses[0])
@@ -90,15 +92,17 @@ class Keeper:
             looks_in_vain = (epoch - self._kept_at[LOWEST_LOSS]) // self._stopping.every
             self.running &= looks_in_vain < self._stopping.patience
 
-    def _offer(self, grounds: int, epoch: int, checkpoint: Array, errors: Array) -> None:
-        for lane in np.flatnonzero(self.running & ~self.diverged & (errors < self._errors[grounds])).tolist():
-            self._errors[grounds, lane], self._kept_at[grounds, lane] = errors[lane], epoch
-            self._weights[grounds, lane] = checkpoint[:, lane].copy()
+    def _offer(self, reason: int, epoch: int, checkpoint: Array, errors: Array) -> None:
+        for lane in np.flatnonzero(self.running & ~self.diverged & (errors < self._errors[reason])).tolist():
+            self._errors[reason, lane], self._kept_at[reason, lane] = errors[lane], epoch
+            self._weights[reason, lane] = checkpoint[:, lane].copy()
 
-    def best(self) -> Kept | None:
+    def best(self) -> Checkpoint | None:
         """None if every restart has diverged."""
         found = (
-            Kept(place[0], self._errors[place], self._restarts[place[1]], int(self._kept_at[place]), weights)
+            Checkpoint(
+                place[0], self._errors[place], self._restarts[place[1]], int(self._kept_at[place]), weights
+            )
             for place, weights in self._weights.items()
         )
         return min(found, key=lambda kept: kept[:3], default=None)

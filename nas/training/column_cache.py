@@ -7,14 +7,14 @@ import numpy as np
 from ...engine.training.initialisers import seeded
 from ...tasks import InputForm, Scaler, Task
 
-MOST_SMALL_ROWS = 3000
+MAX_SMALL_ROWS = 3000
 """Larger tables are scaled with other rounding, so a change to this would stop stored recipes replaying."""
 COLUMNS_AT_ONCE = 16
 """They fill one cache line of a row."""
 
 
 def is_large(task: Task) -> bool:
-    return len(task.rows["train"]) > MOST_SMALL_ROWS
+    return len(task.rows["train"]) > MAX_SMALL_ROWS
 
 
 def fit_targets(task: Task, targets: np.ndarray) -> Scaler:
@@ -30,7 +30,7 @@ def spread_rows(rows: int, count: int, seed: int) -> np.ndarray:
     return np.asarray(edges[:-1] + lots % np.diff(edges))
 
 
-class Columns:
+class ColumnCache:
     """Scalers are fitted on all training rows. Up to `room` bytes of scaled columns are kept for reuse."""
 
     def __init__(self, task: Task, room: int = 0) -> None:

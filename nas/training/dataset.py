@@ -15,16 +15,16 @@ from ...tasks import InputForm, Part, Scaler, Task
 from ...tasks.metrics import Metric
 from ...tasks.task import CELLS_IN_CACHE
 from ..recipe import Recipe
-from .column_cache import Columns, fit_targets, is_large
+from .column_cache import ColumnCache, fit_targets, is_large
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class TrainingData:
     """A recipe's architecture and its rows. It is made from training rows alone, as is all that it trains."""
 
     architecture: Architecture
     scaler: Scaler
-    lean: np.ndarray | None
+    centring: np.ndarray | None
     """A first layer without a bias can't absorb a shift, so its inputs keep their offsets and all lean one
     way. That slows training down. Shrinking them along this vector has the effect of centring, and folds."""
     target_scaler: Scaler
@@ -38,7 +38,7 @@ class Problem:
         task: Task,
         recipe: Recipe,
         rows: np.ndarray | slice = slice(None),
-        columns: Columns | None = None,
+        columns: ColumnCache | None = None,
     ) -> Self:
         """`rows` picks among the training rows. A large table is scaled by all of them, in `columns`."""
         form, architecture = recipe.inputs, architecture_for(task, recipe)
@@ -48,7 +48,7 @@ class Problem:
             rest = cls.of(task, replace(recipe, validation=0), numbers[~held], columns)
             return replace(rest, validation=rest.examples(task, form, "train", numbers[held]))
         if is_large(task):
-            columns = columns or Columns(task)
+            columns = columns or ColumnCache(task)
             targets, target_scaler = columns.targets[rows], columns.target_scaler
             inputs, scaler = columns.inputs(form, rows)
         else:
@@ -58,17 +58,17 @@ class Problem:
                 Scaler.fit(inputs, form.scaling, encoder.scalable),
                 fit_targets(task, targets),
             )
-        lean, offset = None, scaler.offset / scaler.scale
+        centring, offset = None, scaler.offset / scaler.scale
         if not architecture.layers[0].bias:
             scaler, length = Scaler(0 * scaler.offset, scaler.scale), np.sqrt(1 + np.square(offset).sum())
-            lean = offset / np.sqrt(length * (length + 1))
+            centring = offset / np.sqrt(length * (length + 1))
         if not is_large(task):
-            inputs = _shrunk(scaler(inputs), lean)
-        elif lean is not None:
+            inputs = _shrunk(scaler(inputs), centring)
+        elif centring is not None:
             for block in np.array_split(inputs, inputs.size // CELLS_IN_CACHE + 1):
-                block[...] = _shrunk(block + offset, lean)
+                block[...] = _shrunk(block + offset, centring)
         training = Examples(inputs, target_scaler(targets), task.metric.row_weights(targets))
-        return cls(architecture, scaler, lean, target_scaler, task.metric, training)
+        return cls(architecture, scaler, centring, target_scaler, task.metric, training)
 
     def examples(
         self, task: Task, form: InputForm, part: Part, rows: np.ndarray | slice = slice(None)
@@ -77,7 +77,7 @@ class Problem:
         targets = task.targets(part)[rows]
         inputs, filled = np.empty((len(targets), self.architecture.inputs), np.float32), 0
         for block in input_blocks(task, form, part, rows):
-            inputs[filled : filled + len(block)] = _shrunk(self.scaler(block), self.lean)
+            inputs[filled : filled + len(block)] = _shrunk(self.scaler(block), self.centring)
             filled += len(block)
         return Examples(inputs, self.target_scaler(targets), self.metric.row_weights(targets))
 
@@ -97,16 +97,16 @@ class Problem:
         """One restart's weights as float32 layers that take unscaled inputs and give unscaled targets."""
         layers = self.architecture.with_weights(weights)
         assert isinstance(layers[0], Dense)
-        first = replace(layers[0], kernel=_shrunk(layers[0].kernel.T, self.lean).T)
+        first = replace(layers[0], kernel=_shrunk(layers[0].kernel.T, self.centring).T)
         layers[0] = fold_before(1 / self.scaler.scale, -self.scaler.offset / self.scaler.scale, first)
         assert isinstance(layers[-2], Dense)
         layers[-2] = fold_after(layers[-2], self.target_scaler.scale, self.target_scaler.offset)
         return layers
 
 
-def _shrunk(rows: np.ndarray, lean: np.ndarray | None) -> np.ndarray:
+def _shrunk(rows: np.ndarray, centring: np.ndarray | None) -> np.ndarray:
     """rows @ (I - outer(lean, lean)), without BLAS, whose rounding differs between processors."""
-    return rows if lean is None else rows - (rows * lean).sum(axis=1, keepdims=True) * lean
+    return rows if centring is None else rows - (rows * centring).sum(axis=1, keepdims=True) * centring
 
 
 def _held_out(targets: np.ndarray, share: float, seed: int) -> np.ndarray:

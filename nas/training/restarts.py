@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...engine import LANES, Settings
-from ...engine.kernels.cost_model import most_alone
+from ...engine.kernels.cost_model import max_single
 from ...engine.trainer import Cohort, Examples, Stop, prepare
 from ..recipe import Recipe
-from .callbacks import EarlyStopping, Keeper, Kept, Monitor
+from .callbacks import Checkpoint, EarlyStopping, Keeper, Monitor
 from .column_cache import spread_rows
-from .dataset import Problem
-from .threads import thread_count, workers
+from .dataset import TrainingData
+from .threads import thread_count, thread_pool
 
 WORK_PER_REPORT = 20_000_000
 """Multiply-adds for each restart between two reports of progress: some hundredths of a second."""
@@ -25,7 +25,7 @@ ROWS_FOR_FIRST_LOSS = 256
 
 
 @dataclass(frozen=True)
-class Watch:
+class Callbacks:
     """What is measured after every epoch, and what is done about it."""
 
     rows: tuple[Examples, ...]
@@ -35,7 +35,7 @@ class Watch:
 
 
 class Fit(NamedTuple):
-    kept: Kept | None
+    kept: Checkpoint | None
     """None if every restart diverged."""
     diverged: int
     curves: np.ndarray | None
@@ -43,12 +43,12 @@ class Fit(NamedTuple):
 
 
 def fit_all(
-    problem: Problem,
+    data: TrainingData,
     recipe: Recipe,
     restarts: range,
     jobs: int | None,
     on_progress: Callable[[float], None] = lambda done: None,
-    watch: Watch | None = None,
+    callbacks: Callbacks | None = None,
 ) -> Fit:
     """The best of `restarts`, trained on `jobs` threads."""
     best, diverged, done = Fit(None, 0, None), 0, 0
@@ -59,17 +59,17 @@ def fit_all(
         on_progress(done / (recipe.last_epoch * len(restarts)))
 
     prepare()
-    with workers(jobs) as (pool, stop):
-        groups = _groups(problem, recipe, restarts, thread_count(jobs))
-        for one in pool.map(lambda group: fit(problem, recipe, group, stop, on_epochs, watch), groups):
+    with thread_pool(jobs) as (pool, stop):
+        groups = _groups(data, recipe, restarts, thread_count(jobs))
+        for one in pool.map(lambda group: fit(data, recipe, group, stop, on_epochs, callbacks), groups):
             diverged += one.diverged
             best = one if one.kept and (not best.kept or one.kept[:3] < best.kept[:3]) else best
     return best._replace(diverged=diverged)
 
 
-def _groups(problem: Problem, recipe: Recipe, restarts: range, threads: int) -> Iterator[range]:
+def _groups(data: TrainingData, recipe: Recipe, restarts: range, threads: int) -> Iterator[range]:
     """The restarts in groups that train together: most of a cohort, or one alone."""
-    few = 0 if recipe.settings.is_bred else most_alone(problem.architecture, recipe.settings.batch_size)
+    few = 0 if recipe.settings.is_bred else max_single(data.architecture, recipe.settings.batch_size)
     few *= max(1, threads // -(-len(restarts) // LANES))  # cohorts would leave threads idle
     for start in range(0, len(restarts), LANES):
         cohort = restarts[start : start + LANES]
@@ -77,67 +77,69 @@ def _groups(problem: Problem, recipe: Recipe, restarts: range, threads: int) -> 
 
 
 def fit(
-    problem: Problem,
+    data: TrainingData,
     recipe: Recipe,
     restarts: range,
     stop: Stop,
     on_epochs: Callable[[int], None] = lambda epochs: None,
-    watch: Watch | None = None,
+    callbacks: Callbacks | None = None,
 ) -> Fit:
     """Train restarts of one cohort. `on_epochs` is told of each stretch of epochs, times the restarts."""
-    architecture, training, last = problem.architecture, problem.training, recipe.last_epoch
-    cohort, first = start_cohort(problem, recipe, restarts, stop), restarts[0] % LANES
-    lanes = slice(0, 1) if cohort.is_alone else slice(first, first + len(restarts))
+    architecture, training, last = data.architecture, data.training, recipe.last_epoch
+    cohort, first = start_cohort(data, recipe, restarts, stop), restarts[0] % LANES
+    lanes = slice(0, 1) if cohort.is_single else slice(first, first + len(restarts))
     ceiling = _ceiling(cohort, training, recipe)[lanes]
-    keeper = Keeper(restarts, ceiling, watch.stopping if watch else None, watch.monitor if watch else None)
+    keeper = Keeper(
+        restarts, ceiling, callbacks.stopping if callbacks else None, callbacks.monitor if callbacks else None
+    )
     stride = max(1, WORK_PER_REPORT // (architecture.parameters * len(training.rows)))
-    if watch:
+    if callbacks:
         stride = min(stride, max(1, CHECKPOINT_WEIGHTS // architecture.parameters))
     curves = []
     while keeper.running.any() and (epochs := min(stride, last - cohort.epoch)):
-        checkpoints = cohort.advance(epochs, keep_all=bool(watch))
-        if watch or cohort.epoch == last or not np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any():
-            sets = (training, *(watch.rows if watch else ()))
+        checkpoints = cohort.advance(epochs, keep_all=bool(callbacks))
+        if callbacks or cohort.epoch == last or not np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any():
+            sets = (training, *(callbacks.rows if callbacks else ()))
             curves.append(
                 np.stack([cohort.errors_and_losses(checkpoints, rows) for rows in sets], 1)[..., lanes]
             )
             for index, checkpoint in enumerate(checkpoints[..., lanes]):
                 epoch, (errors, losses) = cohort.epoch - len(checkpoints) + index + 1, curves[-1][:, :, index]
-                keeper.look(epoch, checkpoint, errors, losses, is_last=epoch == last)
+                keeper.on_epoch_end(epoch, checkpoint, errors, losses, is_last=epoch == last)
         on_epochs(epochs * len(restarts))
     on_epochs((last - cohort.epoch) * len(restarts))
     kept, diverged = keeper.best(), int(keeper.diverged.sum())
-    if not (kept and watch):
+    if not (kept and callbacks):
         return Fit(kept, diverged, None)
     lane = restarts.index(kept.restart)
     return Fit(kept, diverged, np.concatenate(curves, axis=2)[:, :, : keeper.epochs[lane], lane])
 
 
 def start_cohort(
-    problem: Problem, recipe: Recipe, restarts: range, stop: Stop, qualified: np.ndarray | None = None
+    data: TrainingData, recipe: Recipe, restarts: range, stop: Stop, qualified: np.ndarray | None = None
 ) -> Cohort:
     """The cohort of `restarts`, or the one restart alone, before its first epoch.
 
     It runs the recipe's qualifier, unless it is given what that has `qualified`.
     """
     number, first = divmod(restarts[0], LANES)
-    alone = first if len(restarts) == 1 and not recipe.settings.is_bred else None
-    cohort = Cohort(problem.architecture, recipe.settings, problem.training, recipe.seed, number, stop, alone)
+    lane = first if len(restarts) == 1 and not recipe.settings.is_bred else None
+    cohort = Cohort(data.architecture, recipe.settings, data.training, recipe.seed, number, stop, lane)
     if qualifier := recipe.qualifier:
         if qualified is None:
-            some = problem.on_rows(spread_rows(len(problem.training.rows), qualifier.rows, recipe.seed))
+            some = data.on_rows(spread_rows(len(data.training.rows), qualifier.rows, recipe.seed))
             qualified = qualify(some, qualifier.settings, recipe.seed, stop, number)
-        lanes = np.arange(LANES) if alone is None else np.array([alone])
+        lanes = np.arange(LANES) if lane is None else np.array([lane])
         cohort.weights = qualified[:, lanes % qualified.shape[1]]
     return cohort
 
 
-def qualify(problem: Problem, settings: Settings, seed: int, stop: Stop, number: int = 0) -> np.ndarray:
+def qualify(data: TrainingData, settings: Settings, seed: int, stop: Stop, number: int = 0) -> np.ndarray:
     """The weights of a qualifier's restarts, of shape (parameters, restarts), the best on its rows first."""
-    alone = None if settings.is_bred else 0
-    cohort = Cohort(problem.architecture, settings, problem.training, seed, number, stop, alone)
+    lane = None if settings.is_bred else 0
+    cohort = Cohort(data.architecture, settings, data.training, seed, number, stop, lane)
     last = cohort.advance(settings.epochs)
-    order = np.argsort(cohort.errors(last, problem.training)[0], kind="stable") if alone is None else [0]
+    order = np.argsort(cohort.errors(last, data.training)[0], kind="stable") if lane is None else [0]
     return np.asarray(last[0][:, order])
 
 

@@ -17,7 +17,7 @@ def thread_count(jobs: int | None) -> int:
 
 
 @contextmanager
-def workers(jobs: int | None, seconds: float | None = None) -> Iterator[tuple[ThreadPoolExecutor, Stop]]:
+def thread_pool(jobs: int | None, seconds: float | None = None) -> Iterator[tuple[ThreadPoolExecutor, Stop]]:
     """A pool, and a switch that is thrown after `seconds` or when the block ends, as it does on Ctrl-C."""
     pool, stop = ThreadPoolExecutor(thread_count(jobs)), Stop()
     timer = threading.Timer(

@@ -13,15 +13,15 @@ from ...submissions import UnreadableModel
 from ...submissions.outputs import Reading
 from ...tasks import Part, Task
 from ...tasks.metrics import Score
-from ..feature_selection.forward import rank_columns
+from ..feature_selection.forward import forward_selection
 from ..recipe import Recipe
 from ..training.api import Diverged
-from ..training.dataset import Problem, input_blocks
+from ..training.dataset import TrainingData, input_blocks
 from ..training.restarts import fit
-from .generalisation import is_cautious
+from .generalisation import has_private_rows
 from .objective import restarts_of
-from .pareto import Find
-from .resources import Bench
+from .pareto import Candidate
+from .resources import TrialResources
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 100_000
@@ -39,30 +39,34 @@ class Estimate:
     method: str
 
 
-def estimate_unseen(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+def estimate_unseen(
+    resources: TrialResources, candidate: Candidate, pool: ThreadPoolExecutor, stop: Stop
+) -> Estimate | None:
     """None if it was stopped before it was done, or if the recipe diverges on part of the rows."""
     try:
         return (
-            _on_private_rows(bench.task, find)
-            if is_cautious(bench.task)
-            else _by_folds(bench, find, pool, stop)
+            _on_private_rows(resources.task, candidate)
+            if has_private_rows(resources.task)
+            else _by_folds(resources, candidate, pool, stop)
         )
     except (Stopped, Diverged, UnreadableModel):
         return None
 
 
-def _on_private_rows(task: Task, find: Find) -> Estimate:
-    given = _answers(task, find.layers, input_blocks(task, find.recipe.inputs, "private"))
+def _on_private_rows(task: Task, candidate: Candidate) -> Estimate:
+    given = _answers(task, candidate.layers, input_blocks(task, candidate.recipe.inputs, "private"))
     score = task.metric.score(given, task.targets("private"))
     return _estimate(task, score, "private", "on the private rows")
 
 
-def _by_folds(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) -> Estimate | None:
+def _by_folds(
+    resources: TrialResources, candidate: Candidate, pool: ThreadPoolExecutor, stop: Stop
+) -> Estimate | None:
     """Train the recipe on part of the training rows, choose its restart there, and score the rest."""
-    task, recipe, truth = bench.task, find.recipe, bench.columns.targets
+    task, recipe, truth = resources.task, candidate.recipe, resources.columns.targets
     if len(truth) < FOLDS:
         return None
-    taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(bench)
+    taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(resources)
     # Dealing the rows out in the order of their targets gives every fold the same mix.
     order = np.lexsort((np.random.RandomState(0).permutation(len(truth)), truth))
     folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
@@ -70,15 +74,13 @@ def _by_folds(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) ->
     def hold_out(fold: int) -> None:
         own, held = recipe, folds == fold
         if anew:
-            columns = rank_columns(task, np.flatnonzero(~held))[:taken]
+            columns = forward_selection(task, np.flatnonzero(~held))[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
-        with bench.room_for(own, len(truth)):
-            problem = Problem.of(task, own, np.flatnonzero(~held), bench.columns)
-            if not (kept := fit(problem, own, restarts_of(task, own), stop).kept):
+        with resources.room_for(own, len(truth)):
+            data = TrainingData.of(task, own, np.flatnonzero(~held), resources.columns)
+            if not (kept := fit(data, own, restarts_of(task, own), stop).kept):
                 raise Diverged
-        given[held] = _answers(
-            task, problem.folded(kept.weights), input_blocks(task, own.inputs, "train", held)
-        )
+        given[held] = _answers(task, data.folded(kept.weights), input_blocks(task, own.inputs, "train", held))
 
     list(pool.map(hold_out, range(count)))
     method = (
@@ -88,10 +90,10 @@ def _by_folds(bench: Bench, find: Find, pool: ThreadPoolExecutor, stop: Stop) ->
     return _estimate(task, task.metric.score(given[folds < count], truth[folds < count]), "train", method)
 
 
-def fold_count(bench: Bench) -> int:
+def fold_count(resources: TrialResources) -> int:
     """How many of the folds are held out in turn."""
-    rows = len(bench.columns.targets) / bench.lopsidedness
-    return 0 if is_cautious(bench.task) else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
+    rows = len(resources.columns.targets) / resources.design_effect
+    return 0 if has_private_rows(resources.task) else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
 
 
 def picks_anew(task: Task, recipe: Recipe) -> bool:

@@ -17,11 +17,11 @@ GAIN_FOR_A_DOUBLING = 0.3
 """In standard errors of the test score."""
 
 
-def is_cautious(task: Task) -> bool:
+def has_private_rows(task: Task) -> bool:
     return bool(len(task.rows["private"]))
 
 
-def lopsidedness(task: Task, part: Part) -> float:
+def design_effect(task: Task, part: Part) -> float:
     """How many rows tell as much as one would if all weighed the same in the score."""
     weights = task.metric.row_weights(task.targets(part))
     return 1 if weights is None else float(np.square(weights).mean())
@@ -33,12 +33,12 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     The training error, with what training has hidden of it, can only raise that: a network that does better
     on the test rows than on its own was lucky. The arrays are the output layer's pre-activations.
     """
-    metric, lopsided = task.metric, lopsidedness(task, "train")
+    metric, effect = task.metric, design_effect(task, "train")
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
     if metric.for_classes:
         allowed = metric.error(task.threshold)
-        hidden = math.sqrt(parameters * lopsided * (train.sum() + lopsided)) / 2
-        spread = math.sqrt(allowed * (1 - allowed) * lopsided)
+        hidden = math.sqrt(parameters * effect * (train.sum() + effect)) / 2
+        spread = math.sqrt(allowed * (1 - allowed) * effect)
     else:
         hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
         spread = np.concatenate([train, test]).std()
@@ -48,14 +48,14 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     return float(risk if metric.for_classes else math.sqrt(risk))
 
 
-def toll_for_size(task: Task, parameters: int) -> float:
+def size_penalty(task: Task, parameters: int) -> float:
     """What is added to the risk where no network is safe.
 
     The least risk among many is mostly luck, which a large network has as often as a small one.
     """
     allowed = task.metric.error(task.threshold)
     variance = (
-        allowed * (1 - allowed) * lopsidedness(task, "train") if task.metric.for_classes else allowed**2 / 2
+        allowed * (1 - allowed) * design_effect(task, "train") if task.metric.for_classes else allowed**2 / 2
     )
     return GAIN_FOR_A_DOUBLING * math.sqrt(variance / len(task.rows["test"])) * math.log2(parameters)
 
@@ -71,6 +71,6 @@ def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:
     logits = outputs if outputs.shape[1] > 1 else outputs * [0, 1]
     is_true = truth[:, None] == np.arange(logits.shape[1])
     leads = logits[is_true] - np.where(is_true, -np.inf, logits).max(axis=1)
-    wrong = expit(-leads * math.sqrt(len(truth) / lopsidedness(task, part)) / BLUR)
+    wrong = expit(-leads * math.sqrt(len(truth) / design_effect(task, part)) / BLUR)
     weights = task.metric.row_weights(truth)
     return np.asarray(wrong if weights is None else wrong * weights)

@@ -1,4 +1,4 @@
-"""The networks that trials find, and the best of them at each size."""
+"""The networks that trials find, and their Pareto front of size against error."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -8,9 +8,11 @@ import numpy as np
 from ...engine import Activate, Dense, Layer
 from ..recipe import Recipe
 
+_STORED_AS = {"is_safe_pass": "wins", "size_penalty": "toll"}
+
 
 @dataclass(frozen=True, eq=False)
-class Find:
+class Candidate:
     """A checkpoint, as the folded network that would be written. Errors are a share of rows, or an RMSE."""
 
     recipe: Recipe
@@ -23,24 +25,28 @@ class Find:
     """
     passes: bool
     risk: float
-    """The error to reckon with: `error`, or more if the task has private rows. See `caution.py`."""
-    wins: bool
+    """The error to reckon with: `error`, or more if the task has private rows. See `generalisation.py`."""
+    is_safe_pass: bool
     """Whether it passes, and its risk meets the threshold too."""
     seconds: float
     """How long its trial took to train it."""
-    toll: float = 0.0
-    """For its size, among those that pass without winning. See `caution.py`."""
+    size_penalty: float = 0.0
+    """For its size, among those that pass without winning. See `generalisation.py`."""
 
     def __repr__(self) -> str:
-        return f"<Find: {self.parameters:,} parameters, error {self.error:.4g}{', passes' * self.passes}>"
+        return (
+            f"<Candidate: {self.parameters:,} parameters, error {self.error:.4g}{', passes' * self.passes}>"
+        )
 
     @property
-    def merit(self) -> tuple[float, ...]:
+    def sort_key(self) -> tuple[float, ...]:
         """Lower is better: the smallest win, else the safest pass for its size, else the nearest miss."""
-        if self.wins:
+        if self.is_safe_pass:
             return (0, self.parameters, self.risk)
         return (
-            (1, self.risk + self.toll, self.parameters) if self.passes else (2, self.error, self.parameters)
+            (1, self.risk + self.size_penalty, self.parameters)
+            if self.passes
+            else (2, self.error, self.parameters)
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -50,7 +56,7 @@ class Find:
             else getattr(one, "name", None)
             for one in self.layers
         ]
-        keys = {field.name: getattr(self, field.name) for field in fields(self)}
+        keys = {_STORED_AS.get(field.name, field.name): getattr(self, field.name) for field in fields(self)}
         return keys | {"recipe": self.recipe.to_json(), "layers": layers}
 
     @classmethod
@@ -64,26 +70,28 @@ class Find:
             for one in keys["layers"]
         ]
         keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "layers": layers}
-        return cls(**keys)
+        return cls(*(keys[_STORED_AS.get(field.name, field.name)] for field in fields(cls)))
 
 
-class Records:
-    """The best find, and the front: each find that no other beats in both size and error."""
+class ParetoFront:
+    """The best candidate, and the front: each one that no other beats in both size and error."""
 
     def __init__(self) -> None:
-        self.best: Find | None = None
-        self.front: list[Find] = []
+        self.best: Candidate | None = None
+        self.front: list[Candidate] = []
         """Smallest first."""
-        self.history: list[tuple[float, Find]] = []
+        self.history: list[tuple[float, Candidate]] = []
         """Each best so far, with the seconds of searching after which it came."""
 
-    def offer(self, find: Find, seconds: float) -> bool:
-        """Returns whether the find was kept."""
-        if is_best := self.best is None or find.merit < self.best.merit:
-            self.best = find
-            self.history.append((seconds, find))
-        if any(one.parameters <= find.parameters and one.error <= find.error for one in self.front):
+    def offer(self, candidate: Candidate, seconds: float) -> bool:
+        """Returns whether the candidate was kept."""
+        if is_best := self.best is None or candidate.sort_key < self.best.sort_key:
+            self.best = candidate
+            self.history.append((seconds, candidate))
+        if any(one.parameters <= candidate.parameters and one.error <= candidate.error for one in self.front):
             return is_best
-        unbeaten = [one for one in self.front if one.parameters < find.parameters or one.error < find.error]
-        self.front = sorted([*unbeaten, find], key=lambda one: one.parameters)
+        unbeaten = [
+            one for one in self.front if one.parameters < candidate.parameters or one.error < candidate.error
+        ]
+        self.front = sorted([*unbeaten, candidate], key=lambda one: one.parameters)
         return True

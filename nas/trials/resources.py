@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from ...engine import LANES
 from ...tasks import Task
 from ..recipe import Recipe
-from ..training.column_cache import Columns, is_large
+from ..training.column_cache import ColumnCache, is_large
 from ..training.dataset import architecture_for
 from ..training.threads import thread_count
-from .generalisation import lopsidedness
+from .generalisation import design_effect
 
 ROOM_FOR_COLUMNS, ROOM_FOR_TRIALS = 384 * 2**20, 448 * 2**20
 NUMBERS_BESIDE_A_ROW = 28
@@ -21,10 +21,10 @@ COPIES_OF_WEIGHTS = 16
 """The optimiser's state, and checkpoints."""
 
 
-class Bench:
+class TrialResources:
     def __init__(self, task: Task) -> None:
-        self.task, self.columns = task, Columns(task, ROOM_FOR_COLUMNS)
-        self.lopsidedness = lopsidedness(task, "train")
+        self.task, self.columns = task, ColumnCache(task, ROOM_FOR_COLUMNS)
+        self.design_effect = design_effect(task, "train")
         self._free, self._freed = ROOM_FOR_TRIALS, threading.Condition()
 
     def threads(self, jobs: int | None) -> int:

@@ -15,8 +15,8 @@ from distributed import Client, WorkerPlugin, get_worker
 from ...engine.trainer import Stop, prepare
 from ...tasks import Task, UnusableTask
 from ..recipe import Recipe
-from ..trials.objective import Outcome, run_trial
-from ..trials.resources import Bench
+from ..trials.objective import TrialResult, run_trial
+from ..trials.resources import TrialResources
 from .runners import Runner
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 30
@@ -31,18 +31,21 @@ class _Search(WorkerPlugin):  # type: ignore[misc]
         self.task, self.stop = task, Stop()
 
     def setup(self, worker: Any) -> None:
-        self.bench = Bench(self.task)
+        self.resources = TrialResources(self.task)
 
     def teardown(self, worker: Any) -> None:
         self.stop.set()
 
 
-def _run(name: str, recipe: Recipe, bar: float, seeds: int) -> Outcome:
+def _run(name: str, recipe: Recipe, prune_above: float, seeds: int) -> TrialResult:
     search = get_worker().plugins[name]
     outcomes = [
-        run_trial(search.bench, replace(recipe, seed=recipe.seed + n), search.stop, bar) for n in range(seeds)
+        run_trial(search.resources, replace(recipe, seed=recipe.seed + n), search.stop, prune_above)
+        for n in range(seeds)
     ]
-    best = min(outcomes, key=lambda one: one.find.merit if one.find else (math.inf, one.sampled or 0))
+    best = min(
+        outcomes, key=lambda one: one.candidate.sort_key if one.candidate else (math.inf, one.sampled or 0)
+    )
     return replace(best, networks=sum(one.networks for one in outcomes), finished=outcomes[-1].finished)
 
 
@@ -85,8 +88,8 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
 
         try:
             yield Runner(
-                lambda recipe, bar: executor.submit(
-                    _run, name, recipe, bar, -(-threads(int(time.monotonic())) // THREADS_FED)
+                lambda recipe, prune_above: executor.submit(
+                    _run, name, recipe, prune_above, -(-threads(int(time.monotonic())) // THREADS_FED)
                 ),
                 lambda: 3 * threads(int(time.monotonic())),
             )

@@ -15,11 +15,11 @@ from ...reports.progress import progress_bar
 from ...submissions import Model, grade
 from ...tasks import Task, UnusableTask
 from ..training.dataset import card_of
-from ..training.threads import workers
+from ..training.threads import thread_pool
 from ..trials.cross_validation import estimate_unseen, fold_count, picks_anew
-from ..trials.objective import Outcome
-from ..trials.pareto import Find
-from ..trials.resources import Bench
+from ..trials.objective import TrialResult
+from ..trials.pareto import Candidate
+from ..trials.resources import TrialResources
 from .result import SearchResult
 from .runners import Runner, on_threads
 
@@ -43,7 +43,7 @@ class SearchProgress:
     """From 0 to 1."""
     trials: int
     networks_trained: int
-    best: Find | None
+    best: Candidate | None
 
     def status(self, task: Task) -> str:
         work = f"{self.trials:,} trials, {self.networks_trained:,} networks"
@@ -82,35 +82,39 @@ def search(
         prepare()
         # Nor is the wait for a cluster and its first worker.
         cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
-        started, bench = time.monotonic(), Bench(task)
-        deadline, threads = math.inf if trials else started + budget, bench.threads(jobs)
+        started, resources = time.monotonic(), TrialResources(task)
+        deadline, threads = math.inf if trials else started + budget, resources.threads(jobs)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "IProgress not found")  # of Optuna's own bar, which is unused
             from .study import open_study  # Optuna is slow to import, and `train` has no use for it
 
         folder = Path(study) if study else None
-        state = stack.enter_context(open_study(bench, seed, DEFAULT_SECONDS if trials else budget, folder))
+        state = stack.enter_context(
+            open_study(resources, seed, DEFAULT_SECONDS if trials else budget, folder)
+        )
         grading = seconds_to_grade(task)
 
         def done() -> float:
-            best = state.records.best
-            to_finish = min(budget / 2, _time_to_finish(bench, state, threads, grading))
+            best = state.pareto.best
+            to_finish = min(budget / 2, _time_to_finish(resources, state, threads, grading))
             share = state.trials / trials if trials else (time.monotonic() - started) / (budget - to_finish)
             on_progress(progress := SearchProgress(min(share, 1), state.trials, state.networks_trained, best))
             show(progress.done, progress.status(task))
             return share
 
-        place = nullcontext(cluster) if cluster else on_threads(bench, threads, deadline - time.monotonic())
+        place = (
+            nullcontext(cluster) if cluster else on_threads(resources, threads, deadline - time.monotonic())
+        )
         cut_short = _run_trials(state, place, done, trials, in_order=bool(trials and not scheduler))
-    if not (best := state.records.best):
+    if not (best := state.pareto.best):
         advice = "none stayed finite: check the table's scale" if state.trials else "give it more time"
         raise NothingTrained(f"the search ended with no network: {cut_short or advice}")
 
     network = Model.stack(best.layers, card=card_of(task, best.recipe, "netgolf search"))
     verdict, estimate = grade(task, network), None
     left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
-    with suppress(KeyboardInterrupt), workers(threads, left) as (pool, stop):
-        estimate = estimate_unseen(bench, best, pool, stop)
+    with suppress(KeyboardInterrupt), thread_pool(threads, left) as (pool, stop):
+        estimate = estimate_unseen(resources, best, pool, stop)
     trivial = task.metric.error(task.baseline()) * (1 - 1e-6)  # the trainer's errors are float32 sums
     return SearchResult(
         task,
@@ -122,8 +126,12 @@ def search(
         time.monotonic() - started,
         estimate,
         cut_short,
-        [find for find in state.records.front if find is best or find.passes or find.error < trivial],
-        state.records.history,
+        [
+            candidate
+            for candidate in state.pareto.front
+            if candidate is best or candidate.passes or candidate.error < trivial
+        ],
+        state.pareto.history,
     )
 
 
@@ -135,7 +143,7 @@ def _run_trials(
     in_order: bool,
 ) -> str | None:
     """Returns what cut it short, if anything. Taking trials `in_order` makes a search repeat exactly."""
-    running: dict[Future[Outcome], Proposal] = {}
+    running: dict[Future[TrialResult], Proposal] = {}
     cut_short = None
     try:
         with place as runner:
@@ -143,7 +151,7 @@ def _run_trials(
                 room = min(AHEAD if in_order else runner.wanted(), (trials or math.inf) - study.trials)
                 if len(running) < room:
                     proposal = study.propose()
-                    running[runner.submit(proposal.recipe, proposal.bar)] = proposal
+                    running[runner.submit(proposal.recipe, proposal.prune_above)] = proposal
                     continue
                 for future in wait(list(running)[: 1 if in_order else None], 0.05, FIRST_COMPLETED).done:
                     study.record(running.pop(future), future.result())
@@ -177,15 +185,15 @@ def seconds_to_grade(task: Task) -> float:
     return GRADE_OVER_FETCHING * (time.monotonic() - started) * len(task.table) / rows
 
 
-def _time_to_finish(bench: Bench, study: "Study", threads: int, grading: float) -> float:
+def _time_to_finish(resources: TrialResources, study: "Study", threads: int, grading: float) -> float:
     """Seconds to keep back for the winner's grade and estimate, with room for a busy machine."""
-    if not (best := study.records.best):
+    if not (best := study.pareto.best):
         return 0.15 + grading
-    ranking = study.seconds_to_rank if picks_anew(bench.task, best.recipe) else 0
+    ranking = study.seconds_to_rank if picks_anew(resources.task, best.recipe) else 0
     # The estimate deals out and predicts the rows, which takes about as long as the grade.
     return (
         0.15
         + 2 * grading
         + best.seconds
-        + 1.5 * math.ceil(fold_count(bench) / threads) * (best.seconds + ranking)
+        + 1.5 * math.ceil(fold_count(resources) / threads) * (best.seconds + ranking)
     )

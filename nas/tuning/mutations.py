@@ -1,4 +1,4 @@
-"""Ways to new points of the space: at random or near others, and always under a ceiling on size."""
+"""New points of the search space: random ones or mutations of others, and always under a ceiling on size."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .search_space import (
     SETTINGS,
     TAPER,
     UNITS,
-    Space,
+    SearchSpace,
 )
 
 Points = np.ndarray
@@ -27,7 +27,7 @@ DEPTHS = (0.2, 0.7, 0.08, 0.02)
 """The chances of 0 to 3 hidden layers. At a given size, one wide layer nearly always fits best."""
 
 
-def opening_points(space: Space) -> Points:
+def opening_points(space: SearchSpace) -> Points:
     """Ordinary networks on all columns. If one of them passes, the search has a ceiling to work down from."""
     low, high = space.bounds
     if space.is_large:
@@ -38,7 +38,7 @@ def opening_points(space: Space) -> Points:
     return points
 
 
-def _large_opening(space: Space) -> Points:
+def _large_opening(space: SearchSpace) -> Points:
     units, columns = np.array(LARGE_OPENING).T
     low, high = space.bounds
     points = np.tile(high, (len(units), 1))
@@ -57,7 +57,7 @@ def _take_likeliest(points: Points, counts: np.ndarray) -> None:
     points[:, FURTHER_COLUMNS] = counts - columns.sum(axis=1)
 
 
-def random_points(space: Space, count: int, random: Random) -> Points:
+def random_points(space: SearchSpace, count: int, random: Random) -> Points:
     low, high = space.bounds
     points = random.uniform(low, high, (count, len(low)))
     least, most = np.log(space.bounds[:, space.logarithmic])
@@ -72,7 +72,7 @@ def random_points(space: Space, count: int, random: Random) -> Points:
     return points
 
 
-def points_near(space: Space, parents: Points, random: Random) -> Points:
+def points_near(space: SearchSpace, parents: Points, random: Random) -> Points:
     """Each parent with some columns added, dropped or swapped, or a few other places changed."""
     count = len(parents)
     chances = np.zeros(parents.shape[1])
@@ -91,7 +91,7 @@ def points_near(space: Space, parents: Points, random: Random) -> Points:
     return points
 
 
-def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points:
+def fitted(space: SearchSpace, points: Points, ceiling: int, random: Random) -> Points:
     """The points made valid. Those that are too large lose units or columns until they fit."""
     whole = [DEPTH, UNITS, FURTHER_COLUMNS]
     points = np.clip(points, *space.bounds)
@@ -124,7 +124,7 @@ def fitted(space: Space, points: Points, ceiling: int, random: Random) -> Points
     return fits if len(fits) else space.least[None]
 
 
-def _appeal(space: Space, points: Points, random: Random) -> np.ndarray:
+def _appeal(space: SearchSpace, points: Points, random: Random) -> np.ndarray:
     """Noisy scores for each point's columns. Some points follow the ranking closely, and others hardly."""
     shape = points[:, COLUMNS].shape
     noise, doubts = random.gumbel(size=shape), random.uniform(0, DOUBT, (shape[0], 1))

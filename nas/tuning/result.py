@@ -10,12 +10,12 @@ from ...engine.trainer import Stop
 from ...submissions import Grade, Model
 from ...tasks import Task
 from ..recipe import Recipe
-from ..training.dataset import Problem
+from ..training.dataset import TrainingData
 from ..training.restarts import start_cohort
 from ..trials.cross_validation import Estimate
-from ..trials.generalisation import is_cautious
+from ..trials.generalisation import has_private_rows
 from ..trials.objective import restarts_of
-from ..trials.pareto import Find
+from ..trials.pareto import Candidate
 
 CURVE_POINTS = 400
 
@@ -33,23 +33,23 @@ class SearchResult:
     unseen_estimate: Estimate | None
     cut_short: str | None
     """Why the search ended early, if it did."""
-    front: list[Find]
+    front: list[Candidate]
     """The best at each size, if it beats all smaller sizes, and either passes or beats the baseline."""
-    history: list[tuple[float, Find]]
+    history: list[tuple[float, Candidate]]
     """Each best so far, with the seconds after which it came."""
 
     def __repr__(self) -> str:
         return "\n  ".join([f"<SearchResult: {self.network!r}", repr(self.grade), *self.summary()]) + ">"
 
-    def score(self, find: Find) -> float:
-        """The worse of a find's training and test scores: the strictest threshold that it passes.
+    def score(self, candidate: Candidate) -> float:
+        """The worse of a candidate's training and test scores: the strictest threshold that it passes.
 
         The winner's are those of its grade. The others' allow for the worst rounding.
         """
         metric, train, test = self.task.metric, self.grade.train, self.grade.test
-        if find is self.history[-1][1] and train is not None and test is not None:
+        if candidate is self.history[-1][1] and train is not None and test is not None:
             return float(max(train, test, key=metric.error))
-        return metric.error(find.error)
+        return metric.error(candidate.error)
 
     @property
     def front_points(self) -> list[tuple[int, float]]:
@@ -78,8 +78,8 @@ class SearchResult:
             "cut_short": self.cut_short,
             "front": [{"parameters": size, "score": score} for size, score in self.front_points],
             "history": [
-                {"seconds": round(seconds, 3), "parameters": find.parameters, "passes": find.passes}
-                for seconds, find in self.history
+                {"seconds": round(seconds, 3), "parameters": candidate.parameters, "passes": candidate.passes}
+                for seconds, candidate in self.history
             ],
         }
 
@@ -88,9 +88,9 @@ class SearchResult:
         ending, metric = f", until {self.cut_short}" if self.cut_short else "", self.task.metric
         work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
         lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}."]
-        smallest = next((find.parameters for find in self.front if find.passes), None)
+        smallest = next((candidate.parameters for candidate in self.front if candidate.passes), None)
         _, best = self.history[-1]
-        if smallest and is_cautious(self.task) and not best.wins:
+        if smallest and has_private_rows(self.task) and not best.is_safe_pass:
             lines.append(
                 f"The smallest pass on the public rows has {smallest:,} parameters, but no network passes by "
                 "enough to be safe on the private ones. This one has the best margin, allowing for its size."
@@ -124,7 +124,9 @@ class SearchResult:
         story = SearchStory(
             front=self.front_points,
             winner=self.winner_point,
-            history=[(seconds, find.parameters, find.passes) for seconds, find in self.history],
+            history=[
+                (seconds, candidate.parameters, candidate.passes) for seconds, candidate in self.history
+            ],
             curves=self._curves(),
             kept_epoch=self.recipe.epoch or 0,
             qualifier_rows=self.recipe.qualifier.rows if self.recipe.qualifier else None,
@@ -137,12 +139,12 @@ class SearchResult:
 
     def _curves(self) -> np.ndarray:
         """Rows of (epoch, training score, test score), for the restart then best on the training rows."""
-        task, recipe, problem = self.task, self.recipe, Problem.of(self.task, self.recipe)
-        testing = problem.examples(task, recipe.inputs, "test")
-        cohort, points = start_cohort(problem, recipe, restarts_of(task, recipe), Stop()), []
+        task, recipe, data = self.task, self.recipe, TrainingData.of(self.task, self.recipe)
+        testing = data.examples(task, recipe.inputs, "test")
+        cohort, points = start_cohort(data, recipe, restarts_of(task, recipe), Stop()), []
         while len(checkpoint := cohort.advance(-(-recipe.settings.epochs // CURVE_POINTS))):
-            train, test = (cohort.errors(checkpoint, rows)[0] for rows in (problem.training, testing))
+            train, test = (cohort.errors(checkpoint, rows)[0] for rows in (data.training, testing))
             points.append(
-                [cohort.epoch, *(task.metric.error(problem.error(e[train.argmin()])) for e in (train, test))]
+                [cohort.epoch, *(task.metric.error(data.error(e[train.argmin()])) for e in (train, test))]
             )
         return np.array(points)

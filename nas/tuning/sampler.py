@@ -11,19 +11,28 @@ from optuna.trial import FrozenTrial
 from scipy.special import log_ndtr
 
 from .mutations import Points, fitted, opening_points, points_near, random_points
-from .search_space import ACTIVATION, ACTIVATIONS, COLUMNS, DEPTH, FIRST_BIAS, OUTPUT_BIAS, SETTINGS, Space
+from .search_space import (
+    ACTIVATION,
+    ACTIVATIONS,
+    COLUMNS,
+    DEPTH,
+    FIRST_BIAS,
+    OUTPUT_BIAS,
+    SETTINGS,
+    SearchSpace,
+)
 from .surrogate import NOISE, Surrogate
 
 RANDOM_TRIALS = 6
 NEAR, STRANGERS, CARRIED = 96, 24, 16
 """The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
-LEAST_GAIN = 0.1
+MIN_GAIN = 0.1
 """What a new record is worth by itself, in logarithms of size."""
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
 COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
-LARGE_COLUMN_SCALE, LEAST_LUCK = 0.3, 0.05
-UNIT, LEAST_UNIT = 0.04, 0.002
+LARGE_COLUMN_SCALE, MIN_LUCK = 0.3, 0.05
+UNIT, MIN_UNIT = 0.04, 0.002
 """A near miss on a large table, as shares of the threshold's lead over the baseline, and of the baseline."""
 ROWS_FOR_A_UNIT = 60_000
 """More rows tell finer differences apart."""
@@ -37,13 +46,13 @@ class SizeSampler(BaseSampler):
     what it has learnt about columns over to smaller sizes.
     """
 
-    def __init__(self, space: Space, random: np.random.Generator) -> None:
+    def __init__(self, space: SearchSpace, random: np.random.Generator) -> None:
         self._space, self._random = space, random
         task = space.task
         allowed, unit = task.metric.error(task.threshold), None
         if space.is_large:
             trivial = task.metric.error(task.baseline("train"))
-            unit = max(UNIT * min(allowed, abs(trivial - allowed)), LEAST_UNIT * trivial) or 1
+            unit = max(UNIT * min(allowed, abs(trivial - allowed)), MIN_UNIT * trivial) or 1
             unit *= min(1, (ROWS_FOR_A_UNIT / len(task.rows["train"])) ** 0.5)
         self._near = allowed + unit if unit else -np.inf
         self._near_misses: deque[np.ndarray] = deque(maxlen=12)
@@ -82,9 +91,9 @@ class SizeSampler(BaseSampler):
         shortfall = self._surrogate.guess_shortfall(self._features(candidates, self.work))
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
         # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
-        gain = LEAST_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
+        gain = MIN_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
         # Many rows may leave luck little say, so some trials count on none, and take a short, sure step.
-        luck = NOISE * (LEAST_LUCK ** random.random() if space.is_large else 1)
+        luck = NOISE * (MIN_LUCK ** random.random() if space.is_large else 1)
         cost = -log_ndtr(-shortfall / luck) - np.log(gain) + REPEAT_WEIGHT * repeats
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])

@@ -7,17 +7,17 @@ from typing import Any
 from ...engine import Settings
 from ...tasks import Task
 from ..recipe import Qualifier
-from ..trials.resources import Bench
+from ..trials.resources import TrialResources
 
 ROW_WORK = 20
 """The activations and the loss cost about as much as so many weights."""
-FEWEST_STEPS = 800
+MIN_STEPS = 800
 ROWS_SEEN_FOR_A_WEIGHT = 1600
 """If sixteen restarts can't each see so many, one restart with all the work does better."""
-ROWS_FOR_A_WEIGHT, FEWEST_ROWS = 200, 4096
+ROWS_FOR_A_WEIGHT, MIN_ROWS = 200, 4096
 ALONE_SPEEDUP, ALONE_ROW_WORK = 11, 25
-FEWEST_EPOCHS, EPOCHS_A_GENERATION, MOST_EPOCHS_ALONE = 8, 4, 150
-FEWEST_FINAL_EPOCHS, FINAL_RATE, FINAL_BATCH = 4, 0.25, 256
+MIN_EPOCHS, EPOCHS_A_GENERATION, MAX_EPOCHS_ALONE = 8, 4, 150
+MIN_FINAL_EPOCHS, FINAL_RATE, FINAL_BATCH = 4, 0.25, 256
 
 
 def small_schedule(
@@ -29,9 +29,9 @@ def small_schedule(
         work / (size + ROW_WORK),
         most_work / (size + ROW_WORK),
     )
-    rows_seen = min(max(rows_seen, min(20 * rows, 16 * FEWEST_STEPS)), most_rows_seen)
+    rows_seen = min(max(rows_seen, min(20 * rows, 16 * MIN_STEPS)), most_rows_seen)
     # Large batches are quicker by the row, but a short trial needs its steps more.
-    batch_size = 16 * math.ceil(min(256, rows / params["steps_an_epoch"], rows_seen / 2 / FEWEST_STEPS) / 16)
+    batch_size = 16 * math.ceil(min(256, rows / params["steps_an_epoch"], rows_seen / 2 / MIN_STEPS) / 16)
     epochs = max(1, min(task.limits.epochs, round(rows_seen / rows)))
     generations = max(
         1, min(epochs, round(epochs * math.ceil(rows / batch_size) / params["steps_a_generation"]))
@@ -42,30 +42,30 @@ def small_schedule(
 
 
 def large_schedule(
-    bench: Bench, usual: Settings, params: dict[str, Any], size: int, work: float
+    resources: TrialResources, usual: Settings, params: dict[str, Any], size: int, work: float
 ) -> tuple[Settings, Qualifier | None]:
     """The same for a large table, with a qualifier if the work is too little for many epochs of all rows."""
-    task, usual = bench.task, replace(usual, batch_size=16 * round(params["batch_size"] / 16))
+    task, usual = resources.task, replace(usual, batch_size=16 * round(params["batch_size"] / 16))
     rows, most_epochs = len(task.rows["train"]), task.limits.epochs
     rows_seen, rows_seen_alone = work / (size + ROW_WORK), work / (size / ALONE_SPEEDUP + ALONE_ROW_WORK)
     is_alone = rows_seen < ROWS_SEEN_FOR_A_WEIGHT * size or most_epochs < 4 * EPOCHS_A_GENERATION
     if is_alone:
-        rows_seen, some = rows_seen_alone, rows_seen_alone / FEWEST_EPOCHS
+        rows_seen, some = rows_seen_alone, rows_seen_alone / MIN_EPOCHS
     else:
-        some = bench.lopsidedness * max(ROWS_FOR_A_WEIGHT * size, 16 * math.sqrt(rows_seen))
-    some = round(max(FEWEST_ROWS, min(some, rows_seen / FEWEST_EPOCHS)))
+        some = resources.design_effect * max(ROWS_FOR_A_WEIGHT * size, 16 * math.sqrt(rows_seen))
+    some = round(max(MIN_ROWS, min(some, rows_seen / MIN_EPOCHS)))
 
     def spread(over: int, most: int) -> Settings:
-        epochs = min(most, max(FEWEST_EPOCHS, round(rows_seen / over)))
+        epochs = min(most, max(MIN_EPOCHS, round(rows_seen / over)))
         if is_alone:
-            return replace(usual, epochs=min(epochs, MOST_EPOCHS_ALONE))
+            return replace(usual, epochs=min(epochs, MAX_EPOCHS_ALONE))
         wanted = round(epochs * over / usual.batch_size / params["steps_a_generation"])
         generations = max(2, min(epochs // EPOCHS_A_GENERATION, wanted))
         return replace(usual, epochs=epochs - epochs % generations, generation=epochs // generations)
 
-    if 2 * some > rows or most_epochs < 2 * FEWEST_EPOCHS:
+    if 2 * some > rows or most_epochs < 2 * MIN_EPOCHS:
         return spread(rows, most_epochs), None
-    epochs = min(most_epochs // 2, MOST_EPOCHS_ALONE, max(FEWEST_FINAL_EPOCHS, round(rows_seen_alone / rows)))
+    epochs = min(most_epochs // 2, MAX_EPOCHS_ALONE, max(MIN_FINAL_EPOCHS, round(rows_seen_alone / rows)))
     final = replace(
         usual, epochs=epochs, batch_size=FINAL_BATCH, learning_rate=FINAL_RATE * usual.learning_rate
     )

@@ -12,19 +12,19 @@ from ...engine import Hidden, Settings
 from ...tasks import Task
 from ..recipe import Recipe
 from ..training.column_cache import is_large
-from ..trials.generalisation import is_cautious
-from ..trials.resources import Bench
+from ..trials.generalisation import has_private_rows
+from ..trials.resources import TrialResources
 from .schedules import large_schedule, small_schedule
 
 FREELY_CHOSEN_COLUMNS = 64
 """So many of the likeliest columns are taken or left one by one. The rest join in their ranked order."""
 ACTIVATIONS = ("tanh", "softsign", "leaky_relu")
-MOST_DEPTH = 3
+MAX_DEPTH = 3
 GIVE_UP = (0.8, 0.98)
 CLASS_RATES, VALUE_RATES = (0.14, 0.8), (0.01, 0.3)
 INPUTS_AT_FULL_RATE = 12
 """Adam moves each weight by about the rate, so a unit with many more inputs needs a lower one."""
-DECAYS, CAUTIOUS_DECAYS = (3e-4, 4e-3), (1e-3, 2e-2)
+DECAYS, PRIVATE_DECAYS = (3e-4, 4e-3), (1e-3, 2e-2)
 LARGE_RATES = {True: (0.01, 0.4), False: (0.005, 0.1)}
 """On a large table, by whether it has classes."""
 LARGE_DECAYS, LARGE_GIVE_UP = (0.03, 3), (0.3, 0.98)
@@ -38,8 +38,8 @@ SETTINGS, COLUMNS = slice(7, 12), slice(12, None)
 
 
 @dataclass(frozen=True)
-class Space:
-    bench: Bench
+class SearchSpace:
+    resources: TrialResources
     ranked: list[str]
     """The task's columns, the likeliest first."""
     useful: int
@@ -47,7 +47,7 @@ class Space:
 
     @property
     def task(self) -> Task:
-        return self.bench.task
+        return self.resources.task
 
     @cached_property
     def is_large(self) -> bool:
@@ -58,14 +58,14 @@ class Space:
         limits, for_classes = self.task.limits, self.task.metric.for_classes
         further = max(0, len(self.ranked) - FREELY_CHOSEN_COLUMNS)
         # Giving up on rows wins a few training rows, and costs about as many new ones.
-        gives_up = for_classes and not is_cautious(self.task)
+        gives_up = for_classes and not has_private_rows(self.task)
         column = IntDistribution(int(limits.all_columns), 1)
         settings = {
             "steps_an_epoch": FloatDistribution(4, 16, log=True),
             "steps_a_generation": FloatDistribution(300, 1500, log=True),
             "learning_rate": FloatDistribution(*(CLASS_RATES if for_classes else VALUE_RATES), log=True),
             "weight_decay": FloatDistribution(
-                *(CAUTIOUS_DECAYS if is_cautious(self.task) else DECAYS), log=True
+                *(PRIVATE_DECAYS if has_private_rows(self.task) else DECAYS), log=True
             ),
             "give_up": FloatDistribution(*(GIVE_UP if gives_up else (0, 0))),
         }
@@ -79,7 +79,7 @@ class Space:
                 "give_up": FloatDistribution(*(LARGE_GIVE_UP if for_classes else (0, 0))),
             }
         return {
-            "depth": IntDistribution(0, min(MOST_DEPTH, limits.hidden_layers)),
+            "depth": IntDistribution(0, min(MAX_DEPTH, limits.hidden_layers)),
             "units": IntDistribution(1, limits.units, log=True),
             "taper": FloatDistribution(0.4, 2.5, log=True),  # from one hidden layer's units to the next's
             "first_bias": IntDistribution(0, 1),
@@ -115,7 +115,7 @@ class Space:
 
     def widths(self, points: np.ndarray) -> np.ndarray:
         """The units of each point's hidden layers, with 0 for those that it doesn't have."""
-        index = np.arange(MOST_DEPTH)
+        index = np.arange(MAX_DEPTH)
         units = np.rint(points[:, UNITS, None] * points[:, TAPER, None] ** index)
         allowed = np.minimum(np.maximum(units, 1 + (index > 0)), self.task.limits.units)
         return np.where(index < points[:, DEPTH, None], allowed, 0)
@@ -166,7 +166,7 @@ class Space:
             give_up=params["give_up"],
         )
         if self.is_large:
-            settings, qualifier = large_schedule(self.bench, settings, params, size, work)
+            settings, qualifier = large_schedule(self.resources, settings, params, size, work)
         else:
             settings = small_schedule(self.task, settings, params, size, work, most_work)
         return Recipe(form, hidden, settings, seed, bool(params["output_bias"]), qualifier=qualifier)

@@ -14,21 +14,21 @@ from threadpoolctl import threadpool_limits
 
 from ...engine.training.architecture import MAX_PARAMETERS
 from ...tasks import UnusableTask
-from ..feature_selection.backward import rerank
-from ..feature_selection.forward import rank_columns
+from ..feature_selection.backward import backward_elimination
+from ..feature_selection.forward import forward_selection
 from ..recipe import Recipe
 from ..training.column_cache import is_large
 from ..training.dataset import architecture_for
-from ..trials.objective import Outcome
-from ..trials.pareto import Find, Records
-from ..trials.resources import Bench
+from ..trials.objective import TrialResult
+from ..trials.pareto import Candidate, ParetoFront
+from ..trials.resources import TrialResources
 from .mutations import opening_points
-from .pruner import Promotion
+from .pruner import QualifierPruner
 from .sampler import SizeSampler
-from .search_space import Space
+from .search_space import SearchSpace
 from .storage import open_journal
 
-FIRST_WORK, MOST_WORK, TRIALS_TO_DOUBLE = 8e3, 1.5e5, 30
+FIRST_WORK, MAX_WORK, TRIALS_TO_DOUBLE = 8e3, 1.5e5, 30
 """A trial's multiply-adds for each row and restart. Trials lengthen while no smaller network is found."""
 SHORTEST = 0.4
 WARM_UP = 20
@@ -36,7 +36,7 @@ WARM_UP = 20
 WORK_FOR_EACH_SECOND = 2e7
 """No trial takes more than this for each second that the search has, unless one epoch does."""
 GROWTH, LARGE_GROWTH = 1.02, 1.04
-WORK_FOR_A_WEIGHT, LEAST_LARGE_WORK, LARGE_WORK = 1200, 5e6, 1.2e8
+WORK_FOR_A_WEIGHT, MIN_LARGE_WORK, LARGE_WORK = 1200, 5e6, 1.2e8
 """On a large table, a trial's first work for each weight and root of the rows, and its bounds in all."""
 LARGE_WORK_FOR_EACH_SECOND = 3e7
 SECONDS_FOR_FULL_RANKING = 30
@@ -49,7 +49,7 @@ class Proposal:
     trial: optuna.Trial
     recipe: Recipe
     work: float
-    bar: float
+    prune_above: float
     """See `run_trial`."""
 
 
@@ -60,24 +60,26 @@ class Study:
     on size rises with each miss.
     """
 
-    def __init__(self, bench: Bench, seed: int, seconds: float, journal: optuna.Study | None = None) -> None:
-        task, self._promotions = bench.task, {False: Promotion(), True: Promotion()}
-        self.records = Records()
+    def __init__(
+        self, resources: TrialResources, seed: int, seconds: float, journal: optuna.Study | None = None
+    ) -> None:
+        task, self._pruners = resources.task, {False: QualifierPruner(), True: QualifierPruner()}
+        self.pareto = ParetoFront()
         self.trials = self.networks_trained = self._improved_at = 0
         self._task, self._seconds, self._journal = task, seconds, journal
         started = time.monotonic()
-        ranked = rank_columns(task)
+        ranked = forward_selection(task)
         self.seconds_to_rank = time.monotonic() - started
         useful = len(ranked)
         if is_large(task):
             # The trials' parameters speak of this order, which another time or machine might not give again.
             kept = journal and journal.user_attrs.get("ranked")
-            ranked, useful = kept or rerank(
-                bench, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING))
+            ranked, useful = kept or backward_elimination(
+                resources, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING))
             )
             if journal and not kept:
                 journal.set_user_attr("ranked", [ranked, useful])
-        self._space = Space(bench, ranked, useful)
+        self._space = SearchSpace(resources, ranked, useful)
         if self._space.smallest > task.limits.parameters:
             raise UnusableTask(f"{task.name}: no network has as few as {task.limits.parameters} parameters")
         self._first_ceiling = float(self._space.sizes(opening_points(self._space)).max())
@@ -87,7 +89,7 @@ class Study:
         self._study = optuna.create_study(sampler=self._sampler)
         for trial in earlier:
             kept = trial.user_attrs.get("network")
-            self._learn(trial, Find.from_json(kept) if kept else None)
+            self._learn(trial, Candidate.from_json(kept) if kept else None)
         self._began = time.monotonic() - (earlier[-1].user_attrs["seconds"] if earlier else 0)
 
     @property
@@ -96,7 +98,7 @@ class Study:
 
     @property
     def _ceiling(self) -> int:
-        if (best := self.records.best) and best.wins:
+        if (best := self.pareto.best) and best.is_safe_pass:
             return best.parameters - 1
         grown = self._first_ceiling * (LARGE_GROWTH if self._space.is_large else GROWTH) ** min(
             self.trials, 1000
@@ -110,12 +112,12 @@ class Study:
         if scouts:
             least, most = self._space.smallest, min(4 * ceiling, self._task.limits.parameters, MAX_PARAMETERS)
             ceiling = round(least * (most / least) ** self._random.random())
-        self._sampler.has_winner = bool(self.records.best and self.records.best.wins)
+        self._sampler.has_winner = bool(self.pareto.best and self.pareto.best.is_safe_pass)
         self._sampler.ceiling, self._sampler.work = ceiling, work
         trial = self._study.ask(self._space.distributions)
         recipe = self._space.recipe(trial.params, work, most_work, int(self._random.integers(2**48)))
         to_beat = self._to_beat(architecture_for(self._task, recipe).parameters, scouts)
-        return Proposal(trial, recipe, work, self._promotions[_has_bred_qualifier(recipe)].bar(to_beat))
+        return Proposal(trial, recipe, work, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
 
     def _work(self) -> tuple[float, float]:
         """For the next trial, and the most that any may take."""
@@ -123,44 +125,48 @@ class Study:
         if self._space.is_large:
             most = LARGE_WORK_FOR_EACH_SECOND * self._seconds
             wanted = WORK_FOR_A_WEIGHT * self._ceiling * math.sqrt(len(self._task.rows["train"]))
-            first = min(max(wanted, LEAST_LARGE_WORK), LARGE_WORK)
+            first = min(max(wanted, MIN_LARGE_WORK), LARGE_WORK)
             return min(first * (1 + stalled / TRIALS_TO_DOUBLE), most) * share, most
         rows, most = max(len(self._task.rows["train"]), 250), WORK_FOR_EACH_SECOND * self._seconds
-        work = min(FIRST_WORK * (1 + stalled / TRIALS_TO_DOUBLE) * min(rows, 700), MOST_WORK * rows) * share
+        work = min(FIRST_WORK * (1 + stalled / TRIALS_TO_DOUBLE) * min(rows, 700), MAX_WORK * rows) * share
         return min(work * min(1, self._asked / WARM_UP), most), most
 
     def _to_beat(self, size: int, scouts: bool) -> float:
         """The error below which a network of this size would set a record."""
-        if scouts or not (best := self.records.best):
-            return min((one.error for one in self.records.front if one.parameters <= size), default=math.inf)
-        return self._task.metric.error(self._task.threshold) if best.wins else best.risk
+        if scouts or not (best := self.pareto.best):
+            return min((one.error for one in self.pareto.front if one.parameters <= size), default=math.inf)
+        return self._task.metric.error(self._task.threshold) if best.is_safe_pass else best.risk
 
-    def record(self, proposal: Proposal, outcome: Outcome) -> None:
-        find = outcome.find
+    def record(self, proposal: Proposal, outcome: TrialResult) -> None:
+        candidate = outcome.candidate
         facts = {
-            "parameters": find and find.parameters,
-            "score": find and self._task.metric.error(find.error),
+            "parameters": candidate and candidate.parameters,
+            "score": candidate and self._task.metric.error(candidate.error),
             "networks": outcome.networks,
             "work": proposal.work,
             "seconds": time.monotonic() - self._began,
         }
-        value = find.risk if find else math.inf
+        value = candidate.risk if candidate else math.inf
         if outcome.sampled is not None:
             bred = _has_bred_qualifier(proposal.recipe)
-            facts |= {"sampled": outcome.sampled, "bred": bred, "wins": bool(find and find.wins)}
-            if outcome.sampled > proposal.bar:
-                value = self._promotions[bred].forecast(outcome.sampled)
+            facts |= {
+                "sampled": outcome.sampled,
+                "bred": bred,
+                "wins": bool(candidate and candidate.is_safe_pass),
+            }
+            if outcome.sampled > proposal.prune_above:
+                value = self._pruners[bred].forecast(outcome.sampled)
         state = TrialState.COMPLETE if outcome.finished else TrialState.PRUNED
         trial = self._study.tell(
             proposal.trial, value if outcome.finished else None, state, skip_if_finished=True
         )
         trial.user_attrs = facts
-        if self._learn(trial, find) and find:
-            trial.user_attrs = facts | {"network": find.to_json()}
-        if self._journal and (outcome.finished or find):
+        if self._learn(trial, candidate) and candidate:
+            trial.user_attrs = facts | {"network": candidate.to_json()}
+        if self._journal and (outcome.finished or candidate):
             self._journal.add_trial(trial)  # one line, so that a crash keeps all of it or none
 
-    def _learn(self, trial: FrozenTrial, find: Find | None) -> bool:
+    def _learn(self, trial: FrozenTrial, candidate: Candidate | None) -> bool:
         """Take in a trial, new or from the journal. Returns whether its find set a record."""
         facts = trial.user_attrs
         self.networks_trained += facts["networks"]
@@ -168,11 +174,11 @@ class Study:
             self.trials += 1
             self._sampler.admit(trial.params, facts["work"], trial.value)
             if "sampled" in facts:
-                self._promotions[facts["bred"]].learn(
+                self._pruners[facts["bred"]].learn(
                     facts["sampled"], trial.value if facts["parameters"] else None, facts["wins"]
                 )
-        kept = find is not None and self.records.offer(find, facts["seconds"])
-        if find and find.wins and find is self.records.best:
+        kept = candidate is not None and self.pareto.offer(candidate, facts["seconds"])
+        if candidate and candidate.is_safe_pass and candidate is self.pareto.best:
             self._improved_at = self.trials
         return kept
 
@@ -183,7 +189,7 @@ def _has_bred_qualifier(recipe: Recipe) -> bool:
 
 
 @contextmanager
-def open_study(bench: Bench, seed: int, seconds: float, folder: Path | None) -> Iterator[Study]:
+def open_study(resources: TrialResources, seed: int, seconds: float, folder: Path | None) -> Iterator[Study]:
     """A study in memory, which a folder keeps as well if one is given."""
     with ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
@@ -192,5 +198,8 @@ def open_study(bench: Bench, seed: int, seconds: float, folder: Path | None) -> 
             threadpool_limits(1)
         )  # idle BLAS threads spin, and would take cores from the trials
         yield Study(
-            bench, seed, seconds, stack.enter_context(open_journal(folder, bench.task)) if folder else None
+            resources,
+            seed,
+            seconds,
+            stack.enter_context(open_journal(folder, resources.task)) if folder else None,
         )

@@ -4,18 +4,18 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 from scipy.special import ndtri
 
-WAVES = 192
+FOURIER_FEATURES = 192
 MEMORY = 3000
 """Trials. Older ones are forgotten, so that a long search stays as quick as a short one."""
 NOISE = 0.55
 """The spread of one recipe's results, in normal scores."""
 LINEAR = 0.5
-LEAST_BOLDNESS, HOPELESS = 0.25, 60
+MIN_BOLDNESS, HOPELESS = 0.25, 60
 """For distances: the least of its doubt that a guess takes on, and the most that a miss counts for."""
 
 
 class Surrogate:
-    """Bayesian linear regression on a trial's features and random waves of them: nearly a Gaussian process.
+    """Bayesian linear regression on a trial's features and random Fourier ones: nearly a Gaussian process.
 
     It models the ranks of the errors, as normal scores, so its constants suit any task and any metric.
     """
@@ -28,9 +28,9 @@ class Surrogate:
         On a large table, that tells a near miss from a hopeless one when nearly all trials are misses.
         """
         self._random, self._allowed, self._unit = random, allowed, unit
-        self._directions = random.normal(size=(features, WAVES)).astype(np.float32)
-        self._phases = random.uniform(0, 2 * np.pi, WAVES).astype(np.float32)
-        width = 1 + features + WAVES
+        self._directions = random.normal(size=(features, FOURIER_FEATURES)).astype(np.float32)
+        self._phases = random.uniform(0, 2 * np.pi, FOURIER_FEATURES).astype(np.float32)
+        width = 1 + features + FOURIER_FEATURES
         self._seen, self._errors = np.zeros((MEMORY, width)), np.zeros(MEMORY)
         self._precision = np.eye(width) * NOISE**2
         self.count = self._fitted_at = 0
@@ -49,7 +49,7 @@ class Surrogate:
         draw = solve_triangular(
             self._root, self._random.normal(size=len(self._mean)), lower=True, trans=1, check_finite=False
         )
-        boldness = self._random.uniform(LEAST_BOLDNESS, 1) if self._unit else 1
+        boldness = self._random.uniform(MIN_BOLDNESS, 1) if self._unit else 1
         guesses = self._expanded(features) @ (self._mean + NOISE * draw * boldness)
         return np.asarray(guesses - self._scores(np.array([self._allowed])))
 
@@ -68,4 +68,6 @@ class Surrogate:
 
     def _expanded(self, features: np.ndarray) -> np.ndarray:
         waves = np.cos(features.astype(np.float32) @ self._directions + self._phases)
-        return np.column_stack([np.ones(len(features)), LINEAR * features, np.sqrt(2 / WAVES) * waves])
+        return np.column_stack(
+            [np.ones(len(features)), LINEAR * features, np.sqrt(2 / FOURIER_FEATURES) * waves]
+        )

@@ -25,10 +25,10 @@ class SReLU(keras.layers.Layer):
     """Keras 3 has none, so here is the definition, for Keras to differentiate."""
 
     def build(self, shape):
-        self.own = self.add_weight((4, shape[-1]))
+        self.params = self.add_weight((4, shape[-1]))
 
     def call(self, x):
-        left, left_slope, span, right_slope = ops.unstack(self.own.value)
+        left, left_slope, span, right_slope = ops.unstack(self.params.value)
         right = left + ops.abs(span)
         above = ops.where(x > right, right + right_slope * (x - right), x)
         return ops.where(x < left, left + left_slope * (x - left), above)
@@ -70,12 +70,12 @@ def test_some_epochs_match_real_keras(loss, optimiser, hidden):
     settings = Settings(
         EPOCHS, BATCH, optimiser, 0.02, weight_decay=0.1, rate_decay=0.05 * (optimiser == "sgd")
     )
-    cohort = Cohort(architecture, settings, examples, seed=0, alone=3)
+    cohort = Cohort(architecture, settings, examples, seed=0, lane=3)
 
     def arrays():
         weights = cohort.weights[:, 0]
-        own = [*architecture.own_by_layer(weights), np.zeros(0)]
-        layers = zip(architecture.by_layer(weights), own, strict=True)
+        params = [*architecture.activation_params(weights), np.zeros(0)]
+        layers = zip(architecture.by_layer(weights), params, strict=True)
         return [
             one
             for block, more in layers

@@ -148,7 +148,7 @@ for rows, hidden, outputs, loss in shapes:
     architecture = Architecture(6, Hidden.parse(hidden), outputs, loss)
     one = trainer.Cohort(architecture, Settings(momentum=0), examples, 0)
     one.errors(one.advance(rows), examples)
-    one = trainer.Cohort(architecture, Settings(), examples, 0, alone=3)
+    one = trainer.Cohort(architecture, Settings(), examples, 0, lane=3)
     one.errors_and_losses(one.advance(rows), examples)
 trainer.prepare()
 for function in loop.compiled_train_epochs, loop.compiled_sum_errors:
@@ -203,7 +203,7 @@ def test_a_restart_gets_the_same_bits_alone_as_in_its_cohort():
         optimiser, batch_size = random.choice(["adam", "sgd"]), int(random.integers(1, 100))
         settings = Settings(2, batch_size, optimiser, 1e-3, input_noise=random.choice([0, 0.2]))
         lane = int(random.integers(16))
-        together, alone = (Cohort(architecture, settings, examples, 4, alone=one) for one in (None, lane))
+        together, alone = (Cohort(architecture, settings, examples, 4, lane=one) for one in (None, lane))
         all_weights, its_weights = (cohort.advance(2, keep_all=True) for cohort in (together, alone))
         assert np.isfinite(its_weights).all()
         assert np.array_equal(all_weights[..., lane, None], its_weights), (architecture, settings)

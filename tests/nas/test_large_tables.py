@@ -9,12 +9,12 @@ import pytest
 from netgolf.engine import Hidden, Network, Settings
 from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import Recipe, replay, search, train
-from netgolf.nas.feature_selection.backward import rerank
+from netgolf.nas.feature_selection.backward import backward_elimination
 from netgolf.nas.recipe import Qualifier
-from netgolf.nas.training.dataset import Problem
+from netgolf.nas.training.dataset import TrainingData
 from netgolf.nas.trials.objective import run_trial
-from netgolf.nas.trials.resources import Bench
-from netgolf.nas.tuning.pruner import Promotion
+from netgolf.nas.trials.resources import TrialResources
+from netgolf.nas.tuning.pruner import QualifierPruner
 from netgolf.submissions import UnreadableModel, grade, read_model, write_model
 from netgolf.tasks import load_task
 
@@ -43,14 +43,14 @@ def qualified(task, generation=4, bias=True):
 
 @pytest.mark.parametrize(("generation", "bias"), [(4, True), (None, True), (4, False)])
 def test_a_trial_with_a_qualifier_replays_and_its_error_is_on_all_rows(task, generation, bias):
-    find = run_trial(Bench(task), qualified(task, generation, bias), Stop()).find
-    write_model(again := train(task, find.recipe), "m.h5")
+    candidate = run_trial(TrialResources(task), qualified(task, generation, bias), Stop()).candidate
+    write_model(again := train(task, candidate.recipe), "m.h5")
     inputs = task.inputs(task.form(), "test")[0]
-    assert np.array_equal(again.predict(inputs), Network.stack(find.layers).predict(inputs))
+    assert np.array_equal(again.predict(inputs), Network.stack(candidate.layers).predict(inputs))
     assert replay(task, read_model("m.h5")).epochs == 12
     assert replay(task, read_model("m.h5")).matches
     graded = grade(task, again)
-    assert find.error == pytest.approx(max(graded.train, graded.test), rel=1e-3)
+    assert candidate.error == pytest.approx(max(graded.train, graded.test), rel=1e-3)
 
 
 def test_a_forged_qualifier_cannot_ask_for_any_amount_of_work(task):
@@ -67,23 +67,23 @@ def test_a_weak_recipe_is_dropped_on_training_rows_alone(task, make_task, monkey
     )
     seen, advance = [], Cohort.advance
     monkeypatch.setattr(Cohort, "advance", lambda *a, **k: seen.append(advance(*a, **k)) or seen[-1])
-    dropped = run_trial(Bench(task), qualified(task), Stop(), bar=0.1)
-    assert (dropped.find, dropped.finished, len(seen)) == (None, True, 1)
-    assert run_trial(Bench(other), qualified(task), Stop(), bar=1).sampled == dropped.sampled
+    dropped = run_trial(TrialResources(task), qualified(task), Stop(), prune_above=0.1)
+    assert (dropped.candidate, dropped.finished, len(seen)) == (None, True, 1)
+    assert run_trial(TrialResources(other), qualified(task), Stop(), prune_above=1).sampled == dropped.sampled
     flipped = [one.tobytes() for one in seen[1:]]
     seen.clear()
-    assert run_trial(Bench(task), qualified(task), Stop(), bar=1).find.passes
+    assert run_trial(TrialResources(task), qualified(task), Stop(), prune_above=1).candidate.passes
     assert [one.tobytes() for one in seen] == flipped
 
 
 def test_the_bar_allows_for_what_all_rows_have_gained_so_far():
-    promotion = Promotion()
-    assert promotion.bar(9) == np.inf
+    pruner = QualifierPruner()
+    assert pruner.prune_above(9) == np.inf
     for sampled in 9.1, 9.2, 9.15:
-        promotion.learn(sampled, sampled - 0.25, wins=True)
-    assert (promotion.bar(9), promotion.forecast(10)) == pytest.approx((9.25, 9.75))
-    promotion.learn(9.5, None, wins=False)
-    assert promotion.bar(9) == 9.5
+        pruner.learn(sampled, sampled - 0.25, is_safe_pass=True)
+    assert (pruner.prune_above(9), pruner.forecast(10)) == pytest.approx((9.25, 9.75))
+    pruner.learn(9.5, None, is_safe_pass=False)
+    assert pruner.prune_above(9) == 9.5
 
 
 def test_a_search_repeats_resumes_replays_and_reports(task):
@@ -104,7 +104,7 @@ def test_a_search_repeats_resumes_replays_and_reports(task):
 def test_a_qualifier_counts_towards_the_limits(task, limits):
     Path("strict.toml").write_text(f'extends = "made.toml"\nlimits = {{{limits}}}')
     result = search(strict := load_task("strict.toml"), trials=12)
-    assert all(find.recipe.epochs_trained <= strict.limits.epochs for find in result.front)
+    assert all(candidate.recipe.epochs_trained <= strict.limits.epochs for candidate in result.front)
     assert [
         check.rule for check in result.grade.checks if check.status == "fail" and "rmse" not in check.rule
     ] == []
@@ -120,7 +120,7 @@ def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(
     inputs = np.random.default_rng(0).normal(size=(9000, 12))
     inputs[:, 11], inputs[:, 0] = inputs[:, 10], 7
     task = make_task(inputs, inputs[:, 8:11].prod(axis=1) > 0, test=1000, threshold=0.9)
-    ranked, useful = rerank(Bench(task), list(task.columns), 1)
+    ranked, useful = backward_elimination(TrialResources(task), list(task.columns), 1)
     assert "x0" not in ranked[:useful]
     assert sorted(ranked) == sorted(task.columns)
     assert set(ranked[:3]) in ({"x8", "x9", "x10"}, {"x8", "x9", "x11"})
@@ -128,18 +128,18 @@ def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(
 
 @pytest.mark.parametrize("bias", [True, False])
 def test_a_large_table_is_scaled_as_a_small_one_is(task, monkeypatch, bias):
-    large = Problem.of(task, qualified(task, bias=bias))
-    monkeypatch.setattr("netgolf.nas.training.column_cache.MOST_SMALL_ROWS", 10**6)
-    small = Problem.of(task, qualified(task, bias=bias))
+    large = TrainingData.of(task, qualified(task, bias=bias))
+    monkeypatch.setattr("netgolf.nas.training.column_cache.MAX_SMALL_ROWS", 10**6)
+    small = TrainingData.of(task, qualified(task, bias=bias))
     np.testing.assert_allclose(large.training.rows, small.training.rows, atol=1e-5)
     np.testing.assert_array_equal(large.training.targets, small.training.targets)
 
 
 def test_trials_wait_for_memory_and_one_that_is_too_large_runs_alone(task):
-    bench, inside, most = Bench(task), set(), []
+    resources, inside, most = TrialResources(task), set(), []
 
     def hold(rows):
-        with bench.room_for(qualified(task), rows):
+        with resources.room_for(qualified(task), rows):
             inside.add(threading.get_ident())
             time.sleep(0.02)
             most.append(len(inside))

@@ -14,7 +14,7 @@ def one_step(hidden, seed=0, output_weight=0.0, **settings):
     """
     architecture = Architecture(1 if hidden else UNITS, Hidden.parse(hidden), 1, "mean_squared_error")
     examples = Examples(np.ones((1, architecture.inputs)), np.array([1e9]))
-    cohort = Cohort(architecture, Settings(1, 1, "sgd", 5e-10, **settings), examples, seed, alone=0)
+    cohort = Cohort(architecture, Settings(1, 1, "sgd", 5e-10, **settings), examples, seed, lane=0)
     before = np.zeros_like(cohort.weights)
     architecture.by_layer(before)[0][:, -1] = 1
     architecture.by_layer(before)[-1][0, :-1] = output_weight

@@ -52,7 +52,7 @@ def test_an_activation_gives_the_same_compiled_as_on_arrays(name):
 def test_the_product_matches_numpy_for_every_shape_of_tile(size, monkeypatch):
     for name in "ROOMY", "TIGHT", "ROOMY_FOR_NUMBERS", "TIGHT_FOR_NUMBERS":  # whatever this processor is
         monkeypatch.setattr(tiling, name, getattr(tiling, size + name[5:]))
-    product = numba.njit(tiling.product.py_func)
+    matmul = numba.njit(tiling.matmul.py_func)
 
     @numba.njit
     def multiply(out, a, b, shared, add):
@@ -63,8 +63,8 @@ def test_the_product_matches_numpy_for_every_shape_of_tile(size, monkeypatch):
             (lanes_in(out[1]), columns, one),
             (lanes_in(a), depth, one),
         )
-        product(first, left, (lanes_in(b), one, columns), rows, columns, depth, add)
-        product(second, left, (numbers_in(shared), one, columns), rows, columns, depth, add)
+        matmul(first, left, (lanes_in(b), one, columns), rows, columns, depth, add)
+        matmul(second, left, (numbers_in(shared), one, columns), rows, columns, depth, add)
 
     random = np.random.default_rng(0)
     for rows in range(1, 12):

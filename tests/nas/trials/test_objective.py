@@ -5,11 +5,11 @@ import pytest
 from netgolf.engine import Hidden, Settings
 from netgolf.engine.trainer import Stop
 from netgolf.nas import NothingTrained, Recipe, replay, search
-from netgolf.nas.feature_selection.forward import rank_columns
+from netgolf.nas.feature_selection.forward import forward_selection
 from netgolf.nas.recipe import Qualifier
 from netgolf.nas.trials.generalisation import private_risk
 from netgolf.nas.trials.objective import run_trial
-from netgolf.nas.trials.resources import Bench
+from netgolf.nas.trials.resources import TrialResources
 from netgolf.tasks import load_task
 from sklearn.metrics import balanced_accuracy_score
 
@@ -60,7 +60,7 @@ def test_the_column_of_a_rare_class_ranks_first_if_it_counts_as_much(make_task):
     inputs = random.normal(size=(3000, 3)) + np.column_stack([0 * targets, targets == 1, 3 * (targets == 2)])
     plain = make_task(inputs, targets, test=500, threshold=0.5, classes=3)
     Path("balanced.toml").write_text('extends = "made.toml"\nmetric = "balanced_accuracy"')
-    assert (rank_columns(plain)[0], rank_columns(load_task("balanced.toml"))[0]) == ("x1", "x2")
+    assert (forward_selection(plain)[0], forward_selection(load_task("balanced.toml"))[0]) == ("x1", "x2")
 
 
 @pytest.mark.parametrize("rate", [1e3, 1e30])
@@ -75,8 +75,8 @@ def test_a_run_that_explodes_or_overflows_finds_nothing(make_task, rows, qualifi
         wild,
         qualifier=Qualifier(500, wild) if qualifies else None,
     )
-    outcome = run_trial(Bench(task), recipe, Stop())
-    assert (outcome.find, outcome.finished) == (None, True)
+    outcome = run_trial(TrialResources(task), recipe, Stop())
+    assert (outcome.candidate, outcome.finished) == (None, True)
 
 
 @pytest.mark.parametrize("rows", [200, 5000])

@@ -52,7 +52,7 @@ def test_a_cluster_runs_qualifiers_on_a_large_table(cluster, make_task, monkeypa
     task = make_task(inputs, inputs[:, 0] * inputs[:, 1] > 0, test=4000, threshold=0.9)
     result = search(task, trials=20, scheduler=cluster.address)
     assert (result.trials, result.grade.verdict) == (20, "pass")
-    assert any(find.recipe.qualifier for find in result.front)
+    assert any(candidate.recipe.qualifier for candidate in result.front)
     assert replay(task, result.network).matches
 
 

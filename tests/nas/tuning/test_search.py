@@ -7,7 +7,7 @@ from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import NothingTrained, replay, search
 from netgolf.nas.trials.acceptance import worst_answers
 from netgolf.nas.trials.objective import run_trial
-from netgolf.nas.trials.resources import Bench
+from netgolf.nas.trials.resources import TrialResources
 from netgolf.nas.tuning.study import open_study
 from netgolf.submissions import grade, write_model
 from netgolf.tasks import UnusableTask, load_task
@@ -34,16 +34,16 @@ def test_changing_the_test_rows_changes_no_recipes_trajectory(make_task, monkeyp
 
     monkeypatch.setattr(Cohort, "advance", watched)
     differed = bred = 0
-    with open_study(Bench(honest), 0, 60, None) as study:
+    with open_study(TrialResources(honest), 0, 60, None) as study:
         for _ in range(40):
             proposal, trajectories, outcomes = study.propose(), [], []
             for task in honest, flipped:
                 seen.clear()
-                outcomes.append(run_trial(Bench(task), proposal.recipe, Stop()))
+                outcomes.append(run_trial(TrialResources(task), proposal.recipe, Stop()))
                 trajectories.append(list(seen))
             assert trajectories[0]
             assert trajectories[0] == trajectories[1]
-            differed += outcomes[0].find.recipe != outcomes[1].find.recipe
+            differed += outcomes[0].candidate.recipe != outcomes[1].candidate.recipe
             bred += proposal.recipe.settings.generation < proposal.recipe.settings.epochs
             study.record(proposal, outcomes[0])
     assert differed  # the test rows were looked at: they changed which checkpoint was kept
@@ -84,20 +84,22 @@ def test_a_number_of_trials_repeats_whatever_the_jobs_and_the_winner_replays():
     task = load_task("breast-cancer")
     one, three = (search(task, trials=60, seed=3, jobs=jobs) for jobs in (1, 3))
     assert (one.recipe, one.trials, one.unseen_estimate) == (three.recipe, 60, three.unseen_estimate)
-    assert [find.recipe for find in one.front] == [find.recipe for find in three.front]
+    assert [candidate.recipe for candidate in one.front] == [candidate.recipe for candidate in three.front]
     assert one.recipe != search(task, trials=60, seed=4).recipe
     assert replay(task, one.network).matches
 
 
 def test_the_front_gets_better_with_each_size_and_holds_the_winner():
     result = search(load_task("heart-disease"), trials=80)
-    sizes, scores = np.array([(find.parameters, result.score(find)) for find in result.front]).T
+    sizes, scores = np.array(
+        [(candidate.parameters, result.score(candidate)) for candidate in result.front]
+    ).T
     assert len(sizes) > 3
     assert (np.diff(sizes) > 0).all()
     assert (np.diff(scores) > 0).all()
     assert sizes[scores >= 0.85][0] == result.grade.parameters
-    for find in result.front:
-        assert Network.stack(find.layers).parameters == find.parameters
+    for candidate in result.front:
+        assert Network.stack(candidate.layers).parameters == candidate.parameters
 
 
 def test_the_estimate_sees_through_a_network_that_passes_by_luck(make_task):
@@ -139,12 +141,12 @@ def test_the_search_finds_two_columns_that_matter_only_together(make_task):
 def test_every_trial_keeps_within_the_tasks_limits(limits):
     Path("strict.toml").write_text(f'extends = "breast-cancer"\nlimits = {{{limits}}}')
     task = load_task("strict.toml")
-    with open_study(bench := Bench(task), 0, 60, None) as study:
+    with open_study(resources := TrialResources(task), 0, 60, None) as study:
         for _ in range(40):
             proposal = study.propose()
-            study.record(proposal, outcome := run_trial(bench, proposal.recipe, Stop()))
+            study.record(proposal, outcome := run_trial(resources, proposal.recipe, Stop()))
             recipe, allowed = proposal.recipe, task.limits
-            assert outcome.find.parameters <= allowed.parameters
+            assert outcome.candidate.parameters <= allowed.parameters
             assert recipe.settings.epochs <= allowed.epochs
             assert len(recipe.hidden) <= allowed.hidden_layers
             assert all(layer.units <= allowed.units for layer in recipe.hidden)
@@ -233,5 +235,5 @@ def test_where_no_network_is_safe_a_larger_one_must_earn_its_size(make_task):
     labels = rows[:, 0] + random.normal(size=400) > 0
     task = make_task(rows, labels, test=80, threshold=0.68, extra='split.private = ["240-319"]')
     results = [search(task, trials=60, seed=seed) for seed in range(3)]
-    assert not any(result.history[-1][1].wins for result in results)
+    assert not any(result.history[-1][1].is_safe_pass for result in results)
     assert all(result.grade.verdict == "pass" and result.network.parameters <= 8 for result in results)
