@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Charge:
 
 def charges(input_width: int, nodes: Sequence[Node]) -> list[Charge]:
     counter = _Counter(input_width, nodes)
-    return [counter.charge(value) for value in range(1, len(nodes) + 1)]
+    return [counter.charge(value, node.layer) for value, node in enumerate(nodes, 1)]
 
 
 def _numbers(chosen: float | np.ndarray, usual: float) -> int:
@@ -51,12 +52,12 @@ class _Counter:
         }
         self.spent_free_setting: set[int] = set()
 
-    def charge(self, value: int) -> Charge:
+    def charge(self, value: int, layer: Layer) -> Charge:
         entering = sum(self.widths[source] for source in self.inputs[value])
-        match layer := self.layers[value]:
+        match layer:
             case Dense():
                 return self._dense(value, layer)
-            case _ if is_affine(layer):
+            case Scale() | Activate("linear"):
                 return self._scale(value)
             case Activate() if not ACTIVATIONS[layer.name].across_units:
                 return self._settings(value, layer)
@@ -67,9 +68,11 @@ class _Counter:
                 return Charge(chosen, "an unusual epsilon counts" if chosen else "")
             case Merge() | Reduce():
                 return Charge(entering, f"each value entering {layer.how} costs 1")
-            case Mirror() if self.users[value]:
-                return Charge(2, "1 - p is free only as the output")
-        return Charge(0)
+            case Mirror():
+                return Charge(2, "1 - p is free only as the output") if self.users[value] else Charge(0)
+            case Select():
+                return Charge(0)
+        assert_never(layer)
 
     def _dense(self, value: int, dense: Dense) -> Charge:
         if dense.positions > 1:

@@ -1,10 +1,11 @@
 """Building a graph of layers from a source that may be wrong or hostile."""
 
 from dataclasses import dataclass, fields
+from typing import assert_never
 
 import numpy as np
 
-from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select
+from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, output_width
 
 MAX_NODES = 2_000
 MAX_UNITS = 2**18
@@ -44,7 +45,7 @@ class Graph:
         """Append a node, and return the number of its result."""
         widths = [self.width(value) for value in inputs]
         place = f"layer {name!r}" if name else f"its {type(layer).__name__} step"
-        if not (width := _width(layer, widths)):
+        if not (widths and _fits(layer, widths) and (width := output_width(layer, widths[0]))):
             raise BadGraph(
                 f"{place} doesn't fit the {' and '.join(map(str, widths))} values that it is given"
             )
@@ -74,33 +75,27 @@ class Graph:
         return tuple(Node(n.layer, tuple(numbers[i] for i in n.inputs), n.width, n.name) for n in kept)
 
 
-def _width(layer: Layer, widths: list[int]) -> int:
-    """The width of the layer's result, or 0 if it can't take inputs of these widths."""
-    if isinstance(layer, Select):
-        units = layer.units
-        return units.size if units.ndim == 1 and np.all((units >= 0) & (units < sum(widths))) else 0
-    if isinstance(layer, Merge):
-        return widths[0] if len(widths) > 1 and len(set(widths)) == 1 else 0
-    positions = getattr(layer, "positions", 1)
-    if len(widths) != 1 or positions < 1 or widths[0] % positions:
-        return 0
+def _fits(layer: Layer, widths: list[int]) -> bool:
+    """Whether the layer can take inputs of these widths."""
+    width = widths[0] if len(widths) == 1 else 0
     match layer:
+        case Select(units):
+            return units.ndim == 1 and bool(np.all((units >= 0) & (units < sum(widths))))
+        case Merge():
+            return len(widths) > 1 and len(set(widths)) == 1
+        case _ if not width or (runs := getattr(layer, "positions", 1)) < 1 or width % runs:
+            return False
         case Dense(kernel, bias):
-            fits = kernel.ndim == 2 and len(kernel) * positions == widths[0]
-            return (
-                kernel.shape[1] * positions
-                if fits and (bias is None or bias.shape == kernel.shape[1:])
-                else 0
-            )
+            fits = kernel.ndim == 2 and len(kernel) * layer.positions == width
+            return fits and (bias is None or bias.shape == kernel.shape[1:])
         case Activate() | Scale():
             numbers = layer.settings if isinstance(layer, Activate) else (layer.scale, layer.shift)
-            return widths[0] if all(np.shape(one) in ((), (1,), (widths[0],)) for one in numbers) else 0
-        case Normalise():
-            return widths[0]
-        case Reduce():
-            return layer.positions
+            return all(np.shape(one) in ((), (1,), (width,)) for one in numbers)
+        case Normalise() | Reduce():
+            return True
         case Mirror():
-            return 2 if widths[0] == 1 else 0
+            return width == 1
+    assert_never(layer)
 
 
 def _is_finite(layer: Layer) -> bool:

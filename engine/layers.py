@@ -7,6 +7,7 @@ layer that works along that last axis says in `positions` how many such runs a r
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from typing import assert_never
 
 import numpy as np
 
@@ -146,6 +147,22 @@ class Mirror:
 
 
 Layer = Dense | Activate | Scale | Normalise | Merge | Reduce | Select | Mirror
+
+
+def output_width(layer: Layer, input_width: int) -> int:
+    """For a layer that fits its inputs, of which the first has this width."""
+    match layer:
+        case Dense():
+            return int(layer.kernel.shape[1]) * layer.positions
+        case Activate() | Scale() | Normalise() | Merge():
+            return input_width
+        case Reduce():
+            return layer.positions
+        case Select():
+            return len(layer.units)
+        case Mirror():
+            return 2
+    assert_never(layer)
 
 
 def is_affine(layer: Layer | None) -> bool:

@@ -1,12 +1,13 @@
 """What a graph's shape amounts to: its depth, its hidden layers, and the inputs that it reads."""
 
 from collections.abc import Sequence
+from typing import assert_never
 
 import numpy as np
 
 from .activations import ACTIVATIONS
 from .graph import Node
-from .layers import Activate, Dense, Layer, Merge, Normalise, Reduce, Select
+from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select
 
 LINEAR_WAYS = ("add", "subtract", "average")
 
@@ -18,7 +19,7 @@ def depth(nodes: Sequence[Node]) -> int:
     """
     tallies = [np.zeros(3, int)]
     for node in nodes:
-        own = [isinstance(node.layer, Dense), _is_nonlinear(node.layer), isinstance(node.layer, Normalise)]
+        own = [isinstance(node.layer, Dense), _traits(node.layer)[0], isinstance(node.layer, Normalise)]
         tallies.append(np.max([tallies[value] for value in node.inputs], axis=0) + own)
     return max(0, int(tallies[-1].max()) - 1)
 
@@ -36,7 +37,7 @@ def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
         taken = np.full(sum(len(read[value]) for value in node.inputs), wanted.any())
         if isinstance(node.layer, Select):
             taken = np.isin(np.arange(len(taken)), node.layer.units[wanted])
-        elif len(taken) == node.width and not _mixes_units(node.layer):
+        elif len(taken) == node.width and not _traits(node.layer)[1]:
             taken = wanted
         for value in node.inputs:
             read[value] |= taken[: len(read[value])]
@@ -44,13 +45,15 @@ def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
     return read[0]
 
 
-def _mixes_units(layer: Layer) -> bool:
-    if isinstance(layer, Activate):
-        return ACTIVATIONS[layer.name].across_units
-    return isinstance(layer, Dense | Normalise)
-
-
-def _is_nonlinear(layer: Layer) -> bool:
-    if isinstance(layer, Merge | Reduce):
-        return layer.how not in LINEAR_WAYS
-    return isinstance(layer, Activate) and layer.name != "linear"
+def _traits(layer: Layer) -> tuple[bool, bool]:
+    """Whether it is a nonlinear step, and whether a unit of its result depends on other units."""
+    match layer:
+        case Activate(name):
+            return name != "linear", ACTIVATIONS[name].across_units
+        case Merge(how) | Reduce(how):
+            return how not in LINEAR_WAYS, False
+        case Dense() | Normalise():
+            return False, True
+        case Scale() | Select() | Mirror():
+            return False, False
+    assert_never(layer)

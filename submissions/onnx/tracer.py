@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, MAX_WEIGHTS
-from ...engine.layers import Array, Dense, Layer, Mirror, Reduce, Scale, Select
+from ...engine.layers import Array, Layer, Scale, Select, output_width
 from .. import memory
 from .idioms import recognise
 from .refusals import Misfit, MixesRows, too_large
@@ -56,7 +56,9 @@ class Tracer:
     ) -> Term:
         if isinstance(layer, Scale) and bias is None and np.all(layer.scale == 1) and not np.any(layer.shift):
             return inputs[0]
-        width = width or _width(layer, inputs[0])
+        width = width or (
+            inputs[0].width if isinstance(layer, Pending) else output_width(layer, inputs[0].width)
+        )
         self._terms += 1
         self._units += width
         if self._terms > SPELLING * MAX_NODES:
@@ -149,16 +151,3 @@ class Tracer:
             if np.any(rows != np.expand_dims(array, axis)):
                 raise MixesRows
         return Tensor(array, tensor.term, axis)
-
-
-def _width(layer: Layer | Pending, source: Term) -> int:
-    match layer:
-        case Dense(kernel, _, positions):
-            return int(kernel.shape[1]) * positions
-        case Select(units):
-            return len(units)
-        case Reduce(_, positions):
-            return positions
-        case Mirror():
-            return 2
-    return source.width

@@ -1,0 +1,11 @@
+import shutil
+from pathlib import Path
+
+import netgolf.engine
+import pytest
+
+
+@pytest.fixture
+def engine_copy(tmp_path):
+    """A copy of the engine to edit, with any compiled code. From the working folder it is netgolf.engine."""
+    return shutil.copytree(Path(netgolf.engine.__file__).parent, tmp_path / "netgolf/engine")
