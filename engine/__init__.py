@@ -3,6 +3,7 @@
 from .graph import Node
 from .layers import Activate, Dense, Layer
 from .network import Network
-from .training.architecture import LANES, Architecture, Hidden, Settings
+from .training.architecture import LANES, Architecture, Hidden
+from .training.settings import Settings
 
 __all__ = ["LANES", "Activate", "Architecture", "Dense", "Hidden", "Layer", "Network", "Node", "Settings"]

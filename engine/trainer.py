@@ -10,10 +10,11 @@ from numba.core import event
 from .kernels import loop
 from .kernels.buffers import layout
 from .kernels.pointers import aligned
-from .training.architecture import LANES, MAX_PARAMETERS, Architecture, Settings
+from .training.architecture import LANES, MAX_PARAMETERS, Architecture
 from .training.initialisers import seeded
 from .training.losses import LOSSES
 from .training.optimisers import OPTIMISERS
+from .training.settings import Settings
 
 Array = np.ndarray
 

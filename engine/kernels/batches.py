@@ -25,8 +25,8 @@ def gather(
     keep_loops_rolled()
     width, targets, weights = (
         inputs.units,
-        shifted(work, inputs.pre_activations),
-        shifted(work, inputs.deltas),
+        shifted(work, inputs.targets),
+        shifted(work, inputs.row_weights),
     )
     weights[now.slots - 1] = every_lane(0)  # for the lanes that no row fills
     for row in range(now.rows):

@@ -1,11 +1,19 @@
 """Where the compiled code finds each layer's numbers.
 
-Rows go through in passes, whatever the batch size, so that a pass's values stay in the processor's caches.
-A layer's values lie as [unit][slot], and a slot is sixteen numbers. In a cohort those belong to one row and
-sixteen networks. In a network trained *alone* they belong to sixteen rows.
+All memory is in *slots* of sixteen floats, one for each SIMD lane. Rows go through in passes, whatever the
+batch size, so that a pass's values stay in the processor's caches.
 
-Weights lie as [unit][input], with any bias as the weight of a last input that is always 1. Alone, they are
-plain numbers, and each unit's run of them is padded to whole slots.
+                 in a cohort                       in a single network
+    values       [unit][row]: 16 restarts          [unit][slot]: 16 rows
+    weights      [unit][input]: 16 restarts        [unit][input]: plain numbers, padded to slots by unit
+
+    state        | weights | gradients | first moments | second moments |
+      each       | kernel 1 | kernel 2 | ... | params of layer 1 | params of layer 2 | ...
+    scratch      | a slot for each output | by_row | param_deltas | the input | layer 1 | layer 2 | ...
+      the input  | values, 1 | by_row | targets | row_weights |
+      a layer    | values, 1 | activations, if it has dropout or noise | pre_activations, if kept | deltas |
+
+A bias is the weight of that last value of 1. A buffer that a layer lacks is the one before it, overwritten.
 """
 
 from dataclasses import dataclass
@@ -25,23 +33,25 @@ LAYER = np.dtype(
         ("units", np.int64),
         ("fan_in", np.int64),  # a unit's weights, with its bias
         ("span", np.int64),  # the slots that one row of the layer's values fills, with the 1 after them
-        ("activation", np.int64),  # its place among FIXED, or among LEARNED if the layer has own weights
+        ("activation", np.int64),  # its place among FIXED, or among LEARNED if it has params
         ("param_count", np.int64),  # the activation's weights for each unit
         ("setting", np.float64),
         ("dropout", np.float64),
         ("noise", np.float64),
-        # The rest are offsets, in slots. Steps that change nothing share theirs.
+        # The rest are offsets, in slots.
         ("weights", np.int64),
         ("params", np.int64),  # as [weight][unit]
         ("pre_activations", np.int64),
-        ("activations", np.int64),  # after the activation
-        ("values", np.int64),  # after noise and dropout
-        ("deltas", np.int64),
+        ("activations", np.int64),
+        ("values", np.int64),  # what the next layer takes: the activations after noise and dropout
+        ("deltas", np.int64),  # the loss's gradients
         ("param_deltas", np.int64),
         ("by_row", np.int64),  # the values as plain numbers, [row][unit]
+        ("targets", np.int64),
+        ("row_weights", np.int64),
     ]
 )
-"""The first layer is the input. Its sums hold each row's target, and its deltas each row's weight."""
+"""The first layer is the input, and the only one with targets and row weights."""
 
 
 class Pass(NamedTuple):
@@ -60,7 +70,7 @@ class BufferLayout:
     scratch: int
     """The slots that a pass needs. They begin with room for one slot of each output."""
     places: np.ndarray
-    """Where each parameter is, in a network trained alone."""
+    """Where each parameter is, in a single network."""
 
 
 def slots_for(numbers: int) -> int:
@@ -68,16 +78,16 @@ def slots_for(numbers: int) -> int:
 
 
 def layout(architecture: Architecture, input_noise: float, single: bool) -> BufferLayout:
-    most_rows, most_slots = (SINGLE_PASS, SINGLE_PASS // LANES) if single else (COHORT_PASS, COHORT_PASS)
+    max_rows, max_slots = (SINGLE_PASS, SINGLE_PASS // LANES) if single else (COHORT_PASS, COHORT_PASS)
     ends = {"scratch": architecture.outputs, "weights": 0}
-    places = []
+    places = [np.arange(0)]
 
     def room(kind: str, slots: int) -> int:
-        ends[kind] += slots
-        return ends[kind] - slots
+        ends[kind] += int(slots)
+        return ends[kind] - int(slots)
 
     def values(units: int) -> int:
-        return room("scratch", (slots_for(units) * LANES if single else units) * most_slots)
+        return room("scratch", (slots_for(units) * LANES if single else units) * max_slots)
 
     def weights(runs: int, length: int, span: int) -> int:
         start = room("weights", runs * (span if single else length))
@@ -91,27 +101,23 @@ def layout(architecture: Architecture, input_noise: float, single: bool) -> Buff
         Hidden(architecture.outputs, "linear", architecture.output_bias),
     ]
     widest = max(max(plan.units + 1, plan.params_per_unit * plan.units) for plan in plans[1:])
-    turned, param_deltas = room("scratch", single * most_rows * slots_for(widest)), values(widest)
-    table: list[tuple[float, ...]] = []
-    for below, plan in zip([None, *plans], plans, strict=False):
-        units, span, passed_on = plan.units, slots_for(plan.units + 1), values(plan.units + 1)
-        if below is None:
-            fan_in, kernel, by_row = 0, 0, room("scratch", most_rows * span)
-            activations, sums, deltas = passed_on, room("scratch", most_slots), room("scratch", most_slots)
-        else:
-            fan_in, by_row = below.units + plan.bias, turned
-            kernel = weights(units, fan_in, slots_for(below.units + 1))
-            activations = values(units) if plan.dropout or plan.noise else passed_on
-            sums, deltas = values(units) if plan.params_per_unit else activations, values(units)
-        activation = list(LEARNED if plan.params_per_unit else FIXED).index(plan.activation)
-        shape = units, fan_in, span, activation, plan.params_per_unit, plan.setting, plan.dropout, plan.noise
-        table.append(
-            (len(table), *shape, kernel, 0, sums, activations, passed_on, deltas, param_deltas, by_row)
-        )
-    layers = np.array(table, LAYER)
-    for index, plan in enumerate(plans):
-        if count := plan.params_per_unit * plan.units:
-            layers["params"][index] = weights(1, count, slots_for(count))
-    return BufferLayout(
-        layers, ends["weights"], ends["scratch"], np.concatenate(places) if single else np.arange(0)
-    )
+    by_row, param_deltas = room("scratch", single * max_rows * slots_for(widest)), values(widest)
+    layers = np.zeros(len(plans), LAYER)
+    for index, (layer, plan) in enumerate(zip(layers, plans, strict=True)):
+        units, layer["number"], layer["param_count"] = plan.units, index, plan.params_per_unit
+        layer["units"], layer["span"], layer["values"] = units, slots_for(units + 1), values(units + 1)
+        layer["setting"], layer["dropout"], layer["noise"] = plan.setting, plan.dropout, plan.noise
+        layer["activation"] = list(LEARNED if plan.params_per_unit else FIXED).index(plan.activation)
+        if not index:
+            layer["by_row"] = room("scratch", max_rows * layer["span"])
+            layer["targets"], layer["row_weights"] = room("scratch", max_slots), room("scratch", max_slots)
+            continue
+        layer["fan_in"], layer["by_row"] = plans[index - 1].units + plan.bias, by_row
+        layer["weights"] = weights(units, layer["fan_in"], layers[index - 1]["span"])
+        layer["activations"] = values(units) if plan.dropout or plan.noise else layer["values"]
+        layer["pre_activations"] = values(units) if plan.params_per_unit else layer["activations"]
+        layer["deltas"], layer["param_deltas"] = values(units), param_deltas
+    for layer in layers:
+        if count := layer["param_count"] * layer["units"]:
+            layer["params"] = weights(1, count, slots_for(count))
+    return BufferLayout(layers, ends["weights"], ends["scratch"], np.concatenate(places))

@@ -162,7 +162,7 @@ def train_epochs(
                 _forward(layers, weights, work, now, key)
                 for slot in range(now.slots):
                     _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, units)
-                    target, weight = work[inputs.pre_activations + slot], work[inputs.deltas + slot]
+                    target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
                     if age == len(rates) - 1:
                         met[0] = met[0] + weight * row_error(settings.loss, work, units, target)
                     loss_gradient(settings.loss, work, units, target, settings.give_up)
@@ -204,7 +204,7 @@ def sum_errors(
             errors = losses = every_lane(0)
             for slot in range(now.slots):
                 _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, last.units)
-                target, weight = work[inputs.pre_activations + slot], work[inputs.deltas + slot]
+                target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
                 errors = errors + _weighted(row_error(settings.loss, work, last.units, target), weight)
                 if len(totals) > 1:
                     losses = losses + _weighted(row_loss(settings.loss, work, last.units, target), weight)

@@ -1,6 +1,5 @@
-"""What to train and how: the plain values that the trainer takes."""
+"""The shape of a network to train, and where each of its weights lies in one flat array."""
 
-import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from ..activations import ACTIVATIONS, LEARNED, TRAINABLE
 from ..layers import Activate, Dense, Layer
 from .initialisers import INITIALISERS
 from .losses import LOSSES
-from .optimisers import OPTIMISERS
+from .settings import Settings
 
 LANES = 16
 """Restarts that train side by side, one in each SIMD lane."""
@@ -127,7 +126,7 @@ class Architecture:
             start = end
         return blocks
 
-    def initial_weights(self, settings: "Settings", random: "np.random.RandomState") -> np.ndarray:
+    def initial_weights(self, settings: Settings, random: "np.random.RandomState") -> np.ndarray:
         """Of sixteen restarts: shape (parameters, 16). Biases start at 0."""
         weights = np.zeros((self.parameters, LANES), np.float32)
         draw, spread = INITIALISERS[settings.initialiser]
@@ -153,51 +152,3 @@ class Architecture:
             dense = Dense(block[:, : plan.inputs].T.copy(), block[:, -1].copy() if plan.bias else None)
             layers += [dense, activation]
         return layers
-
-
-@dataclass(frozen=True)
-class Settings:
-    epochs: int = 200
-    batch_size: int = 16
-    optimiser: str = "adam"
-    learning_rate: float = 0.01
-    final_rate: float = 1.0
-    """The share of the learning rate left in the last epoch of a generation. It falls in a straight line."""
-    momentum: float = 0.9
-    """SGD's momentum, or Adam's beta 1."""
-    weight_decay: float = 0.0
-    initial_scale: float = 1.0
-    """Multiplies the initial weights of the Dense layers."""
-    give_up: float = 0.0
-    """See `losses.py`."""
-    generation: int | None = None
-    """If given, the restarts are bred after each stretch of so many epochs: see `kernels/evolution.py`."""
-    initialiser: str = "glorot_uniform"
-    rate_decay: float = 0.0
-    """The rate is divided by 1 + this * the steps taken so far, as Keras 2's `decay` does it."""
-    input_noise: float = 0.0
-    """The deviation of the Gaussian noise that training adds to the scaled inputs."""
-
-    @property
-    def is_bred(self) -> bool:
-        return (self.generation or self.epochs) < self.epochs
-
-    def __post_init__(self) -> None:
-        wanted = {
-            "epochs": (1 <= self.epochs <= 10**7, "from 1 to ten million"),
-            "batch_size": (self.batch_size >= 1, "at least 1"),
-            "optimiser": (self.optimiser in OPTIMISERS, " or ".join(OPTIMISERS)),
-            "learning_rate": (0 < self.learning_rate < math.inf, "above 0"),
-            "final_rate": (self.final_rate >= 0, "at least 0"),
-            "momentum": (0 <= self.momentum < 1, "at least 0 and below 1"),
-            "weight_decay": (0 <= self.weight_decay < math.inf, "at least 0"),
-            "initial_scale": (0 < self.initial_scale < 1e30, "above 0"),
-            "initialiser": (self.initialiser in INITIALISERS, f"one of {', '.join(INITIALISERS)}"),
-            "rate_decay": (0 <= self.rate_decay < math.inf, "at least 0"),
-            "input_noise": (0 <= self.input_noise < 1e30, "at least 0"),
-            "give_up": (0 <= self.give_up <= 1, "from 0 to 1"),
-            "generation": (self.generation is None or self.generation >= 1, "at least 1"),
-        }
-        for name, (holds, expected) in wanted.items():
-            if not holds:
-                raise ValueError(f"{name.replace('_', ' ')} must be {expected}, not {getattr(self, name)!r}")
