@@ -15,6 +15,7 @@ import numpy as np
 from netgolf.engine import Hidden, Settings
 from netgolf.engine.trainer import Examples
 from netgolf.nas import Recipe
+from netgolf.nas.profiles import profile_for
 from netgolf.nas.training.dataset import TrainingData
 from netgolf.nas.training.restarts import fit_all
 from tables import write_task
@@ -57,7 +58,7 @@ def with_netgolf(work: Work, folder: Path, jobs: int | None = None) -> Trainer:
     recipe = Recipe(
         task.form(), Hidden.parse(work.hidden), Settings(work.epochs, work.batch, learning_rate=RATE)
     )
-    data = replace(TrainingData.of(task, recipe), training=Examples(rows, targets))
+    data = replace(TrainingData.of(profile_for(task), recipe), training=Examples(rows, targets))
 
     def run() -> float:
         kept = fit_all(data, recipe, range(work.restarts), jobs).kept

@@ -1,6 +1,6 @@
 """Input forms: which columns a model takes, and how they are encoded and scaled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -99,6 +99,11 @@ class Scaler:
             offset = training.mean(axis=0) if scaling == "standard" else training.min(axis=0)
             scale = np.where(span > 0, training.std(axis=0) if scaling == "standard" else span, 1)
         return cls(np.where(scalable, offset, 0), np.where(scalable, scale, 1))
+
+    @classmethod
+    def joined(cls, scalers: Sequence["Scaler"]) -> Self:
+        """Of their columns side by side."""
+        return cls(np.hstack([one.offset for one in scalers]), np.hstack([one.scale for one in scalers]))
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         scaled: np.ndarray = np.subtract(inputs, self.offset, dtype=np.float64)

@@ -35,6 +35,11 @@ class Metric:
         weights: np.ndarray = len(classes) / (np.count_nonzero(sizes) * sizes[classes])
         return weights
 
+    def design_effect(self, truth: np.ndarray) -> float:
+        """How many of these rows tell as much as one would if all weighed the same in the score."""
+        weights = self.row_weights(truth)
+        return 1 if weights is None else float(np.square(weights).mean())
+
     @property
     def title(self) -> str:
         return self.name.replace("_", " ")

@@ -138,6 +138,10 @@ class Task:
         train, test, private = (np.flatnonzero(part == number) for number in range(3))
         return {"train": train, "test": test, "private": private}
 
+    @property
+    def has_private_rows(self) -> bool:
+        return bool(len(self.rows["private"]))
+
     def form(
         self, columns: Iterable[str] | None = None, encoding: Encoding = "ordinal", scaling: Scaling = "none"
     ) -> InputForm:
@@ -201,6 +205,13 @@ class Task:
     def scaler(self, encoder: Encoder, scaling: Scaling) -> Scaler:
         """Fitted on the training rows."""
         return self._scaler(encoder, scaling)
+
+    def fit_scaler(
+        self, encoder: Encoder, scaling: Scaling, rows: np.ndarray | slice = slice(None)
+    ) -> tuple[np.ndarray, Scaler]:
+        """The unscaled inputs of some training rows, and a scaler fitted on them."""
+        inputs = encoder(self.values("train", [column.name for column in encoder.columns], rows))
+        return inputs, Scaler.fit(inputs, scaling, encoder.scalable)
 
     def inputs(self, form: InputForm, *parts: Part) -> list[np.ndarray]:
         """What a model of this form is fed, for each part."""
@@ -270,14 +281,8 @@ class Task:
                 return Scaler.fit(np.empty((0, len(encoder.names))), scaling)
             # A few columns at a time, to spare memory. Never one: NumPy sums a lone column in another order.
             count, least = len(encoder.columns), max(2, 4 * sizes.CELLS_AT_ONCE // len(self.rows["train"]))
-            scalers = []
-            for start, stop in pairwise(np.linspace(0, count, max(1, count // least) + 1).astype(int)):
-                some = encoder.part(slice(start, stop))
-                training = some(self.values("train", [column.name for column in some.columns]))
-                scalers.append(Scaler.fit(training, scaling, some.scalable))
-            return Scaler(
-                np.hstack([one.offset for one in scalers]), np.hstack([one.scale for one in scalers])
-            )
+            edges = pairwise(np.linspace(0, count, max(1, count // least) + 1).astype(int))
+            return Scaler.joined([self.fit_scaler(encoder.part(slice(*some)), scaling)[1] for some in edges])
 
         return lru_cache(256)(fit)
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from ...engine import Hidden, Settings
 from ...engine.trainer import Cohort, Examples
+from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.column_cache import spread_rows
-from ..training.dataset import TrainingData, architecture_for
-from ..trials.resources import TrialResources
+from ..training.dataset import TrainingData, spread_rows
 
 UNITS, LEAK = 24, 0.2
 MAX_COLUMNS, ROWS_FOR_A_COLUMN = 256, 80
@@ -20,15 +19,13 @@ NEGLIGIBLE = 0.003
 """The share of all that is eliminated which the useless columns may have between them."""
 
 
-def backward_elimination(
-    resources: TrialResources, ranked: list[str], effort: float
-) -> tuple[list[str], int]:
+def backward_elimination(profile: Profile, ranked: list[str], effort: float) -> tuple[list[str], int]:
     """The `ranked` columns with the likeliest in a new order, and how many of them are of any use.
 
     Unlike a linear fit, this sees a column that matters in a curve, or only with several others. `effort` is
     from 0 to 1.
     """
-    task, rows = resources.task, len(resources.columns.targets)
+    task, rows = profile.task, len(profile.targets)
     names = ranked[: min(MAX_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
     picked = spread_rows(rows, round(effort * CELLS / max(len(names), 64)), 0)
     rows_seen = min(max(6 * len(picked), MIN_ROWS_SEEN), MAX_ROWS_SEEN)
@@ -40,17 +37,14 @@ def backward_elimination(
         settings = Settings(epochs, 128, learning_rate=0.01, final_rate=0.03, weight_decay=1e-4)
         hidden = (Hidden(UNITS, "leaky_relu", leak=LEAK),)
         recipe = Recipe(task.form(names, scaling="standard"), hidden, settings)
-        plan, training = (
-            architecture_for(task, recipe),
-            TrainingData.of(task, recipe, picked, resources.columns).training,
-        )
-        cohort = Cohort(plan, settings, training, 0, lane=0)
+        data = TrainingData.of(profile, recipe, picked)
+        cohort = Cohort(data.architecture, settings, data.training, 0, lane=0)
         if weights is not None:
             cohort.weights = weights[:, None]
-        first, second = plan.by_layer(cohort.advance(epochs)[0, :, 0].astype(np.float64))
+        first, second = data.architecture.by_layer(cohort.advance(epochs)[0, :, 0].astype(np.float64))
         if not (np.isfinite(first).all() and np.isfinite(second).all()):
             break
-        lost, first = _eliminate(first, second, training, int(KEPT_EACH_ROUND * len(names)))
+        lost, first = _eliminate(first, second, data.training, int(KEPT_EACH_ROUND * len(names)))
         order, costs = list(lost), [*costs, *lost.values()]
         dropped = [names[place] for place in reversed(order)] + dropped
         names = [name for place, name in enumerate(names) if place not in order]
@@ -77,8 +71,6 @@ def _eliminate(
         place = left.pop(int(costs.argmin()))
         lost[place] = float(costs.min())
         stand_in = inverse[place] / inverse[place, place]
-        first, inverse = (
-            first - np.outer(first[:, place], stand_in),
-            inverse - np.outer(inverse[place], stand_in),
-        )
+        first = first - np.outer(first[:, place], stand_in)
+        inverse = inverse - np.outer(inverse[place], stand_in)
     return lost, first

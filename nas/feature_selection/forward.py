@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...tasks import Scaler, Task
+from ...tasks import Task
 
 MAX_ROWS, MAX_WORK = 20_000, 5e9
 
@@ -19,8 +19,8 @@ def forward_selection(task: Task, among_rows: np.ndarray | None = None) -> list[
     # Where a rare class weighs as much as any, it gets as much of the sample.
     groups = [rows[truth[rows] == one] for one in np.unique(truth[rows])] if task.metric.balanced else [rows]
     rows = np.concatenate([group[:: -(-len(group) * len(groups) // most)] for group in groups])
-    inputs = task.encoder(task.form())(task.values("train", task.columns, rows))
-    inputs, targets = Scaler.fit(inputs, "standard")(inputs), truth[rows, None]
+    inputs, scaler = task.fit_scaler(task.encoder(task.form()), "standard", rows)
+    inputs, targets = scaler(inputs), truth[rows, None]
     wanted = 1.0 * (targets == np.arange(classes == 2, classes)) if classes else targets
     weights = task.metric.row_weights(truth[rows])
     wanted, weighted = wanted - np.average(wanted, axis=0, weights=weights), inputs

@@ -12,6 +12,7 @@ from ...submissions import Model
 from ...submissions.writing import model_bytes
 from ...tasks import Task
 from ...tasks.numbers import show_number
+from ..profiles import profile_for
 from ..recipe import Recipe
 from .callbacks import LAST, LOWEST_LOSS, MONITORED, Checkpoint, EarlyStopping, Monitor
 from .dataset import TrainingData, card_of
@@ -71,13 +72,13 @@ def train(
             )
         recipe = replace(recipe, validation=early_stopping.validation)
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
-    data, callbacks = TrainingData.of(task, recipe), None
+    data, callbacks = TrainingData.of(profile_for(task), recipe), None
     if history or early_stopping or monitor:
         if recipe.last_epoch > MAX_WATCHED_EPOCHS:
             raise ValueError(
                 f"at most {MAX_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
             )
-        testing = data.examples(task, recipe.inputs, "test")
+        testing = data.examples("test")
         callbacks = Callbacks((testing, *filter(None, [data.validation])), early_stopping, monitor)
 
     with progress_bar(verbose) as show:
@@ -102,7 +103,7 @@ def train(
 
 def _history(task: Task, data: TrainingData, curves: np.ndarray, kept: int) -> History:
     parts, (errors, losses) = ("train", "test", "validation"), curves
-    scores = [np.array([task.metric.error(data.error(one)) for one in curve]) for curve in errors]
+    scores = map(data.scores, errors)
     losses = losses * data.target_scaler.scale[0] ** 2
     return History(task, dict(zip(parts, scores, strict=False)), dict(zip(parts, losses, strict=False)), kept)
 

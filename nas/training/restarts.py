@@ -11,8 +11,7 @@ from ...engine.kernels.cost_model import max_single
 from ...engine.trainer import Cohort, Examples, Stop, prepare
 from ..recipe import Recipe
 from .callbacks import Checkpoint, EarlyStopping, Keeper, Monitor
-from .column_cache import spread_rows
-from .dataset import TrainingData
+from .dataset import TrainingData, spread_rows
 from .threads import thread_count, thread_pool
 
 WORK_PER_REPORT = 20_000_000

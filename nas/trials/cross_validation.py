@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,12 +14,11 @@ from ...submissions.outputs import Reading
 from ...tasks import Part, Task
 from ...tasks.metrics import Score
 from ..feature_selection.forward import forward_selection
+from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.api import Diverged
 from ..training.dataset import TrainingData, input_blocks
 from ..training.restarts import fit
-from .generalisation import has_private_rows
-from .objective import restarts_of
 from .pareto import Candidate
 from .resources import TrialResources
 
@@ -40,33 +39,26 @@ class Estimate:
 
 
 def estimate_unseen(
-    resources: TrialResources, candidate: Candidate, pool: ThreadPoolExecutor, stop: Stop
+    resources: TrialResources, best: Candidate, pool: Executor, stop: Stop
 ) -> Estimate | None:
     """None if it was stopped before it was done, or if the recipe diverges on part of the rows."""
     try:
-        return (
-            _on_private_rows(resources.task, candidate)
-            if has_private_rows(resources.task)
-            else _by_folds(resources, candidate, pool, stop)
+        if not (task := resources.task).has_private_rows:
+            return _by_folds(resources, best.recipe, pool, stop)
+        given = _answers(task, best.layers, input_blocks(task, best.recipe.inputs, "private"))
+        return _estimate(
+            task, task.metric.score(given, task.targets("private")), "private", "on the private rows"
         )
     except (Stopped, Diverged, UnreadableModel):
         return None
 
 
-def _on_private_rows(task: Task, candidate: Candidate) -> Estimate:
-    given = _answers(task, candidate.layers, input_blocks(task, candidate.recipe.inputs, "private"))
-    score = task.metric.score(given, task.targets("private"))
-    return _estimate(task, score, "private", "on the private rows")
-
-
-def _by_folds(
-    resources: TrialResources, candidate: Candidate, pool: ThreadPoolExecutor, stop: Stop
-) -> Estimate | None:
+def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: Stop) -> Estimate | None:
     """Train the recipe on part of the training rows, choose its restart there, and score the rest."""
-    task, recipe, truth = resources.task, candidate.recipe, resources.columns.targets
+    task, profile, truth = resources.task, resources.profile, resources.profile.targets
     if len(truth) < FOLDS:
         return None
-    taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(resources)
+    taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(profile)
     # Dealing the rows out in the order of their targets gives every fold the same mix.
     order = np.lexsort((np.random.RandomState(0).permutation(len(truth)), truth))
     folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
@@ -77,8 +69,8 @@ def _by_folds(
             columns = forward_selection(task, np.flatnonzero(~held))[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
         with resources.room_for(own, len(truth)):
-            data = TrainingData.of(task, own, np.flatnonzero(~held), resources.columns)
-            if not (kept := fit(data, own, restarts_of(task, own), stop).kept):
+            data = TrainingData.of(profile, own, np.flatnonzero(~held))
+            if not (kept := fit(data, own, profile.restarts(own.settings), stop).kept):
                 raise Diverged
         given[held] = _answers(task, data.folded(kept.weights), input_blocks(task, own.inputs, "train", held))
 
@@ -90,10 +82,10 @@ def _by_folds(
     return _estimate(task, task.metric.score(given[folds < count], truth[folds < count]), "train", method)
 
 
-def fold_count(resources: TrialResources) -> int:
+def fold_count(profile: Profile) -> int:
     """How many of the folds are held out in turn."""
-    rows = len(resources.columns.targets) / resources.design_effect
-    return 0 if has_private_rows(resources.task) else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
+    rows = len(profile.targets) / profile.design_effect
+    return 0 if profile.task.has_private_rows else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
 
 
 def picks_anew(task: Task, recipe: Recipe) -> bool:

@@ -17,23 +17,13 @@ GAIN_FOR_A_DOUBLING = 0.3
 """In standard errors of the test score."""
 
 
-def has_private_rows(task: Task) -> bool:
-    return bool(len(task.rows["private"]))
-
-
-def design_effect(task: Task, part: Part) -> float:
-    """How many rows tell as much as one would if all weighed the same in the score."""
-    weights = task.metric.row_weights(task.targets(part))
-    return 1 if weights is None else float(np.square(weights).mean())
-
-
 def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: np.ndarray) -> float:
     """The test error, plus a margin for the luck of drawing the test rows and the private ones.
 
     The training error, with what training has hidden of it, can only raise that: a network that does better
     on the test rows than on its own was lucky. The arrays are the output layer's pre-activations.
     """
-    metric, effect = task.metric, design_effect(task, "train")
+    metric, effect = task.metric, task.metric.design_effect(task.targets("train"))
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
     if metric.for_classes:
         allowed = metric.error(task.threshold)
@@ -55,7 +45,9 @@ def size_penalty(task: Task, parameters: int) -> float:
     """
     allowed = task.metric.error(task.threshold)
     variance = (
-        allowed * (1 - allowed) * design_effect(task, "train") if task.metric.for_classes else allowed**2 / 2
+        allowed * (1 - allowed) * task.metric.design_effect(task.targets("train"))
+        if task.metric.for_classes
+        else allowed**2 / 2
     )
     return GAIN_FOR_A_DOUBLING * math.sqrt(variance / len(task.rows["test"])) * math.log2(parameters)
 
@@ -71,6 +63,6 @@ def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:
     logits = outputs if outputs.shape[1] > 1 else outputs * [0, 1]
     is_true = truth[:, None] == np.arange(logits.shape[1])
     leads = logits[is_true] - np.where(is_true, -np.inf, logits).max(axis=1)
-    wrong = expit(-leads * math.sqrt(len(truth) / design_effect(task, part)) / BLUR)
+    wrong = expit(-leads * math.sqrt(len(truth) / task.metric.design_effect(truth)) / BLUR)
     weights = task.metric.row_weights(truth)
     return np.asarray(wrong if weights is None else wrong * weights)

@@ -12,15 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...engine import LANES, Dense, Network
+from ...engine import Dense, Network
 from ...engine.trainer import Cohort, Examples, Stop, Stopped
 from ...tasks import Part, Task
 from ..recipe import Qualifier, Recipe
-from ..training.column_cache import is_large, spread_rows
-from ..training.dataset import TrainingData, input_blocks
+from ..training.dataset import TrainingData, input_blocks, spread_rows
 from ..training.restarts import CHECKPOINT_WEIGHTS, EXPLOSION, qualify, start_cohort
 from .acceptance import worst_answers
-from .generalisation import has_private_rows, private_risk, size_penalty
+from .generalisation import private_risk, size_penalty
 from .pareto import Candidate
 from .resources import TrialResources
 
@@ -48,11 +47,6 @@ class _Checkpoint(NamedTuple):
     weights: np.ndarray
 
 
-def restarts_of(task: Task, recipe: Recipe) -> range:
-    """Those that a trial trains on all rows. On a large table, sixteen pay only if they are bred."""
-    return range(1 if is_large(task) and not recipe.settings.is_bred else LANES)
-
-
 def run_trial(
     resources: TrialResources, recipe: Recipe, stop: Stop, prune_above: float = math.inf
 ) -> TrialResult:
@@ -72,13 +66,13 @@ def run_trial(
 def _qualify(
     resources: TrialResources, recipe: Recipe, qualifier: Qualifier, stop: Stop
 ) -> tuple[np.ndarray, TrialResult]:
-    task, rows = resources.task, len(resources.columns.targets)
+    rows = len(resources.profile.targets)
     # Every recipe meets the same sample, so that its luck is the same for all.
-    sample = spread_rows(rows, round(SAMPLED_ROWS * resources.design_effect), 0)
+    sample = spread_rows(rows, round(SAMPLED_ROWS * resources.profile.design_effect), 0)
     with resources.room_for(recipe, max(qualifier.rows, len(sample))):
         data = _training_data(resources, recipe, spread_rows(rows, qualifier.rows, recipe.seed), stop)
         qualified = qualify(data, qualifier.settings, recipe.seed, stop)
-        data = TrainingData.of(task, recipe, sample, resources.columns)
+        data = TrainingData.of(resources.profile, recipe, sample)
         best = start_cohort(data, recipe, range(1), stop, qualified)
         error = data.error(_unless_exploded(best.errors(best.weights[None], data.training))[0, 0])
     return qualified, TrialResult(None, qualified.shape[1], False, error)
@@ -88,17 +82,20 @@ def _training_data(
     resources: TrialResources, recipe: Recipe, rows: np.ndarray | slice, stop: Stop
 ) -> TrainingData:
     _heed(stop)  # the time may have run out in the wait for memory
-    return TrainingData.of(resources.task, recipe, rows, resources.columns)
+    return TrainingData.of(resources.profile, recipe, rows)
 
 
 def _on_all_rows(
     resources: TrialResources, recipe: Recipe, qualified: np.ndarray | None, stop: Stop, started: float
 ) -> TrialResult:
-    task = resources.task
-    data, restarts = _training_data(resources, recipe, slice(None), stop), restarts_of(task, recipe)
+    task, slow = resources.task, resources.profile.is_slow_to_judge
+    data, restarts = (
+        _training_data(resources, recipe, slice(None), stop),
+        resources.profile.restarts(recipe.settings),
+    )
     cohort = start_cohort(data, recipe, restarts, stop, qualified)
     # Where the result must hold on private rows, the luckiest checkpoint on the test rows is a poor choice.
-    testing = None if has_private_rows(task) else data.examples(task, recipe.inputs, "test")
+    testing = None if task.has_private_rows else data.examples("test")
     size = data.architecture.parameters
     stride = max(1, min(WORK_PER_LOOK // (size * len(data.training.rows)), CHECKPOINT_WEIGHTS // size))
     nearest: list[_Checkpoint] = []
@@ -120,7 +117,7 @@ def _on_all_rows(
         candidate = Candidate(kept, layers, size, error, False, error, False, seconds)
         # On a large table, bounding the rounding takes longer than training, and can't help a miss.
         candidates.append(
-            candidate if misses and testing and is_large(task) else _judge(task, candidate, stop)
+            candidate if misses and testing and slow else _judge(task, candidate, stop if slow else Stop())
         )
         # The next is worth judging only if it was rounding that kept this one from passing.
         if candidates[-1].passes or not testing or misses:
@@ -168,16 +165,15 @@ def _judge(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
     for part in JUDGED:
         truth, answers, outputs, done = task.targets(part), [], [], 0
         for inputs in input_blocks(task, candidate.recipe.inputs, part):
-            if is_large(task):
-                _heed(stop)
+            _heed(stop)
             answers.append(worst_answers(task, candidate.layers, inputs, truth[done : done + len(inputs)]))
-            outputs += [network.predict(inputs)] if has_private_rows(task) else []
+            outputs += [network.predict(inputs)] if task.has_private_rows else []
             done += len(inputs)
         scores.append(metric.score(np.concatenate(answers), truth))
         logits += [np.concatenate(outputs)] if outputs else []
     passes = is_safe_pass = all(metric.meets(score, task.threshold) for score in scores)
     error = risk = float(np.max([metric.error(score) for score in scores]))
-    if has_private_rows(task) and np.isfinite(error):
+    if task.has_private_rows and np.isfinite(error):
         private = private_risk(task, network.stored_parameters, *logits)
         risk, is_safe_pass = max(error, private), passes and private <= metric.error(task.threshold)
         candidate = replace(candidate, size_penalty=size_penalty(task, candidate.parameters))

@@ -1,4 +1,4 @@
-"""What the trials on one machine share: the task, its scaled columns, and an allowance of memory."""
+"""What the trials on one machine share: the task, its profile, and an allowance of memory."""
 
 import threading
 from collections.abc import Iterator
@@ -6,11 +6,10 @@ from contextlib import contextmanager
 
 from ...engine import LANES
 from ...tasks import Task
+from ..profiles import profile_for
 from ..recipe import Recipe
-from ..training.column_cache import ColumnCache, is_large
 from ..training.dataset import architecture_for
 from ..training.threads import thread_count
-from .generalisation import design_effect
 
 ROOM_FOR_COLUMNS, ROOM_FOR_TRIALS = 384 * 2**20, 448 * 2**20
 NUMBERS_BESIDE_A_ROW = 28
@@ -23,15 +22,12 @@ COPIES_OF_WEIGHTS = 16
 
 class TrialResources:
     def __init__(self, task: Task) -> None:
-        self.task, self.columns = task, ColumnCache(task, ROOM_FOR_COLUMNS)
-        self.design_effect = design_effect(task, "train")
+        self.task, self.profile = task, profile_for(task, ROOM_FOR_COLUMNS)
         self._free, self._freed = ROOM_FOR_TRIALS, threading.Condition()
 
     def threads(self, jobs: int | None) -> int:
-        """On a large table, no more than can be busy: each keeps some of the memory that it has used."""
-        if not is_large(self.task):
-            return thread_count(jobs)
-        largest = 4 * len(self.columns.targets) * (len(self.task.columns) + NUMBERS_BESIDE_A_ROW)
+        """No more than can be busy: each keeps some of the memory that it has used."""
+        largest = 4 * len(self.profile.targets) * (len(self.task.columns) + NUMBERS_BESIDE_A_ROW)
         fed = max(2, THREADS_FOR_A_PLACE * ROOM_FOR_TRIALS // largest)
         return min(thread_count(jobs), thread_count(None), fed)
 

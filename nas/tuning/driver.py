@@ -90,7 +90,7 @@ def search(
 
         folder = Path(study) if study else None
         state = stack.enter_context(
-            open_study(resources, seed, DEFAULT_SECONDS if trials else budget, folder)
+            open_study(resources.profile, seed, DEFAULT_SECONDS if trials else budget, folder)
         )
         grading = seconds_to_grade(task)
 
@@ -195,5 +195,5 @@ def _time_to_finish(resources: TrialResources, study: "Study", threads: int, gra
         0.15
         + 2 * grading
         + best.seconds
-        + 1.5 * math.ceil(fold_count(resources) / threads) * (best.seconds + ranking)
+        + 1.5 * math.ceil(fold_count(resources.profile) / threads) * (best.seconds + ranking)
     )

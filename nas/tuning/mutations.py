@@ -4,6 +4,7 @@ import numpy as np
 
 from .search_space import (
     ACTIVATION,
+    ACTIVATIONS,
     COLUMNS,
     DEPTH,
     FIRST_BIAS,
@@ -18,9 +19,6 @@ from .search_space import (
 Points = np.ndarray
 """Shape (n, places)."""
 Random = np.random.Generator
-OPENING_UNITS = (0, 3, 12)
-LARGE_OPENING = ((0, 128), (16, 128), (3, 6), (8, 16), (8, 48), (32, 32))
-"""Units, and how many of the likeliest columns."""
 DOUBT = 1.3
 """How far the choice of columns may stray from their ranking."""
 DEPTHS = (0.2, 0.7, 0.08, 0.02)
@@ -28,23 +26,13 @@ DEPTHS = (0.2, 0.7, 0.08, 0.02)
 
 
 def opening_points(space: SearchSpace) -> Points:
-    """Ordinary networks on all columns. If one of them passes, the search has a ceiling to work down from."""
-    low, high = space.bounds
-    if space.is_large:
-        return _large_opening(space)
-    points = np.tile(high, (len(OPENING_UNITS), 1))
-    points[:, SETTINGS] = (0.9 * low + 0.1 * high)[SETTINGS]
-    points[:, DEPTH], points[:, UNITS], points[:, ACTIVATION] = np.sign(OPENING_UNITS), OPENING_UNITS, 0
-    return points
-
-
-def _large_opening(space: SearchSpace) -> Points:
-    units, columns = np.array(LARGE_OPENING).T
-    low, high = space.bounds
+    """Ordinary networks. If one of them passes, the search has a ceiling to work down from."""
+    profile, (low, high) = space.profile, space.bounds
+    units, columns = np.array(profile.openings).T
     points = np.tile(high, (len(units), 1))
-    points[:, SETTINGS] = low[SETTINGS] ** 0.6 * high[SETTINGS] ** 0.4
-    points[:, DEPTH], points[:, UNITS], points[:, TAPER] = np.sign(units), units, 1
-    points[:, COLUMNS] = 0
+    points[:, SETTINGS] = profile.opening_settings(low[SETTINGS], high[SETTINGS])
+    points[:, DEPTH], points[:, UNITS], points[:, TAPER] = np.sign(units), units, profile.opening_taper
+    points[:, ACTIVATION], points[:, COLUMNS] = ACTIVATIONS.index(profile.opening_activation), 0
     _take_likeliest(points, np.minimum(columns, space.useful))
     return np.asarray(np.maximum(points, low))
 
@@ -101,8 +89,7 @@ def fitted(space: SearchSpace, points: Points, ceiling: int, random: Random) -> 
     fewest_units = min(2 if len(space.task.target.categories) == 2 else 1, space.task.limits.units)
     targets = ceiling * np.minimum(1, random.uniform(0.3, 2.5, len(points)))  # some leap well below it
     narrows = random.random(len(points)) < 0.5
-    if space.is_large:
-        # There an error follows smoothly from the size, so short leaps pay, and so does using all the room.
+    if space.profile.takes_short_steps:
         targets = np.minimum(targets, ceiling * np.minimum(1, random.uniform(0.85, 1.15, len(points))))
         fills = ~narrows & (random.random(len(points)) < 0.6)
         _take_likeliest(points, np.maximum(fills * space.useful, space.inputs(points)))
@@ -128,8 +115,7 @@ def _appeal(space: SearchSpace, points: Points, random: Random) -> np.ndarray:
     """Noisy scores for each point's columns. Some points follow the ranking closely, and others hardly."""
     shape = points[:, COLUMNS].shape
     noise, doubts = random.gumbel(size=shape), random.uniform(0, DOUBT, (shape[0], 1))
-    if space.is_large:  # many rows make the ranking sure, so few points stray far
-        doubts *= (doubts / DOUBT) ** 2
+    doubts *= (doubts / DOUBT) ** space.profile.ranking_trust
     return np.asarray(noise * doubts - np.log(np.arange(shape[1]) + 2))
 
 

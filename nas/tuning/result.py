@@ -9,12 +9,11 @@ import numpy as np
 from ...engine.trainer import Stop
 from ...submissions import Grade, Model
 from ...tasks import Task
+from ..profiles import profile_for
 from ..recipe import Recipe
 from ..training.dataset import TrainingData
 from ..training.restarts import start_cohort
 from ..trials.cross_validation import Estimate
-from ..trials.generalisation import has_private_rows
-from ..trials.objective import restarts_of
 from ..trials.pareto import Candidate
 
 CURVE_POINTS = 400
@@ -90,7 +89,7 @@ class SearchResult:
         lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}."]
         smallest = next((candidate.parameters for candidate in self.front if candidate.passes), None)
         _, best = self.history[-1]
-        if smallest and has_private_rows(self.task) and not best.is_safe_pass:
+        if smallest and self.task.has_private_rows and not best.is_safe_pass:
             lines.append(
                 f"The smallest pass on the public rows has {smallest:,} parameters, but no network passes by "
                 "enough to be safe on the private ones. This one has the best margin, allowing for its size."
@@ -139,12 +138,11 @@ class SearchResult:
 
     def _curves(self) -> np.ndarray:
         """Rows of (epoch, training score, test score), for the restart then best on the training rows."""
-        task, recipe, data = self.task, self.recipe, TrainingData.of(self.task, self.recipe)
-        testing = data.examples(task, recipe.inputs, "test")
-        cohort, points = start_cohort(data, recipe, restarts_of(task, recipe), Stop()), []
+        recipe, profile = self.recipe, profile_for(self.task)
+        data = TrainingData.of(profile, recipe)
+        cohort = start_cohort(data, recipe, profile.restarts(recipe.settings), Stop())
+        parts, points = (data.training, data.examples("test")), []
         while len(checkpoint := cohort.advance(-(-recipe.settings.epochs // CURVE_POINTS))):
-            train, test = (cohort.errors(checkpoint, rows)[0] for rows in (data.training, testing))
-            points.append(
-                [cohort.epoch, *(task.metric.error(data.error(e[train.argmin()])) for e in (train, test))]
-            )
+            errors = np.array([cohort.errors(checkpoint, rows)[0] for rows in parts])
+            points.append([cohort.epoch, *data.scores(errors[:, errors[0].argmin()])])
         return np.array(points)

@@ -30,12 +30,7 @@ MIN_GAIN = 0.1
 """What a new record is worth by itself, in logarithms of size."""
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
-COLUMN_SCALE, SIZE_SCALE, SETTING_SCALE = 0.55, 1.2, 0.35
-LARGE_COLUMN_SCALE, MIN_LUCK = 0.3, 0.05
-UNIT, MIN_UNIT = 0.04, 0.002
-"""A near miss on a large table, as shares of the threshold's lead over the baseline, and of the baseline."""
-ROWS_FOR_A_UNIT = 60_000
-"""More rows tell finer differences apart."""
+SIZE_SCALE, SETTING_SCALE, MIN_LUCK = 1.2, 0.35, 0.05
 
 
 class SizeSampler(BaseSampler):
@@ -48,12 +43,7 @@ class SizeSampler(BaseSampler):
 
     def __init__(self, space: SearchSpace, random: np.random.Generator) -> None:
         self._space, self._random = space, random
-        task = space.task
-        allowed, unit = task.metric.error(task.threshold), None
-        if space.is_large:
-            trivial = task.metric.error(task.baseline("train"))
-            unit = max(UNIT * min(allowed, abs(trivial - allowed)), MIN_UNIT * trivial) or 1
-            unit *= min(1, (ROWS_FOR_A_UNIT / len(task.rows["train"])) ** 0.5)
+        allowed, unit = space.task.metric.error(space.task.threshold), space.profile.error_unit
         self._near = allowed + unit if unit else -np.inf
         self._near_misses: deque[np.ndarray] = deque(maxlen=12)
         self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)
@@ -93,7 +83,7 @@ class SizeSampler(BaseSampler):
         # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
         gain = MIN_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
         # Many rows may leave luck little say, so some trials count on none, and take a short, sure step.
-        luck = NOISE * (MIN_LUCK ** random.random() if space.is_large else 1)
+        luck = NOISE * (MIN_LUCK ** random.random() if space.profile.error_unit else 1)
         cost = -log_ndtr(-shortfall / luck) - np.log(gain) + REPEAT_WEIGHT * repeats
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])
@@ -119,9 +109,7 @@ class SizeSampler(BaseSampler):
         low, high = np.log(space.bounds[:, SETTINGS] + 1e-9)
         return np.column_stack(
             [
-                (LARGE_COLUMN_SCALE if space.is_large else COLUMN_SCALE)
-                * columns
-                * np.minimum(1, 12 / (ranks + 1)) ** 0.75,
+                space.profile.column_scale * columns * np.minimum(1, 12 / (ranks + 1)) ** 0.75,
                 2 * (columns / (ranks + 3)).sum(axis=1) / (1 / (ranks + 3)).sum(),
                 SIZE_SCALE * np.log(space.sizes(points) / 20),
                 0.7 * np.log(space.inputs(points)),

@@ -16,29 +16,19 @@ from ...engine.training.architecture import MAX_PARAMETERS
 from ...tasks import UnusableTask
 from ..feature_selection.backward import backward_elimination
 from ..feature_selection.forward import forward_selection
+from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.column_cache import is_large
 from ..training.dataset import architecture_for
 from ..trials.objective import TrialResult
 from ..trials.pareto import Candidate, ParetoFront
-from ..trials.resources import TrialResources
 from .mutations import opening_points
 from .pruner import QualifierPruner
 from .sampler import SizeSampler
 from .search_space import SearchSpace
 from .storage import open_journal
 
-FIRST_WORK, MAX_WORK, TRIALS_TO_DOUBLE = 8e3, 1.5e5, 30
-"""A trial's multiply-adds for each row and restart. Trials lengthen while no smaller network is found."""
-SHORTEST = 0.4
-WARM_UP = 20
-"""So many first trials are shorter still: an easy threshold needs no more."""
-WORK_FOR_EACH_SECOND = 2e7
-"""No trial takes more than this for each second that the search has, unless one epoch does."""
-GROWTH, LARGE_GROWTH = 1.02, 1.04
-WORK_FOR_A_WEIGHT, MIN_LARGE_WORK, LARGE_WORK = 1200, 5e6, 1.2e8
-"""On a large table, a trial's first work for each weight and root of the rows, and its bounds in all."""
-LARGE_WORK_FOR_EACH_SECOND = 3e7
+TRIALS_TO_DOUBLE, SHORTEST = 30, 0.4
+"""Trials lengthen while no smaller network is found. Each gets a random share of that work, down to this."""
 SECONDS_FOR_FULL_RANKING = 30
 SCOUT_EVERY = 16
 """One trial in so many fills in the front, at any size up to a few times the best."""
@@ -61,25 +51,25 @@ class Study:
     """
 
     def __init__(
-        self, resources: TrialResources, seed: int, seconds: float, journal: optuna.Study | None = None
+        self, profile: Profile, seed: int, seconds: float, journal: optuna.Study | None = None
     ) -> None:
-        task, self._pruners = resources.task, {False: QualifierPruner(), True: QualifierPruner()}
+        task, self._pruners = profile.task, {False: QualifierPruner(), True: QualifierPruner()}
         self.pareto = ParetoFront()
         self.trials = self.networks_trained = self._improved_at = 0
-        self._task, self._seconds, self._journal = task, seconds, journal
+        self._task, self._max_work, self._journal = task, profile.work_per_second * seconds, journal
         started = time.monotonic()
         ranked = forward_selection(task)
         self.seconds_to_rank = time.monotonic() - started
         useful = len(ranked)
-        if is_large(task):
+        if profile.eliminates_columns:
             # The trials' parameters speak of this order, which another time or machine might not give again.
             kept = journal and journal.user_attrs.get("ranked")
             ranked, useful = kept or backward_elimination(
-                resources, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING))
+                profile, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING))
             )
             if journal and not kept:
                 journal.set_user_attr("ranked", [ranked, useful])
-        self._space = SearchSpace(resources, ranked, useful)
+        self._space = SearchSpace(profile, ranked, useful)
         if self._space.smallest > task.limits.parameters:
             raise UnusableTask(f"{task.name}: no network has as few as {task.limits.parameters} parameters")
         self._first_ceiling = float(self._space.sizes(opening_points(self._space)).max())
@@ -100,36 +90,24 @@ class Study:
     def _ceiling(self) -> int:
         if (best := self.pareto.best) and best.is_safe_pass:
             return best.parameters - 1
-        grown = self._first_ceiling * (LARGE_GROWTH if self._space.is_large else GROWTH) ** min(
-            self.trials, 1000
-        )
+        grown = self._first_ceiling * self._space.profile.ceiling_growth ** min(self.trials, 1000)
         return min(round(grown), self._task.limits.parameters, MAX_PARAMETERS)
 
     def propose(self) -> Proposal:
         self._asked += 1
         ceiling, scouts = self._ceiling, self._asked % SCOUT_EVERY == 0
-        work, most_work = self._work()
+        effort = 1 + (self.trials - self._improved_at) / TRIALS_TO_DOUBLE
+        share = SHORTEST ** self._random.random()
+        work = self._space.profile.work(ceiling, effort, share, self._asked, self._max_work)
         if scouts:
             least, most = self._space.smallest, min(4 * ceiling, self._task.limits.parameters, MAX_PARAMETERS)
             ceiling = round(least * (most / least) ** self._random.random())
         self._sampler.has_winner = bool(self.pareto.best and self.pareto.best.is_safe_pass)
         self._sampler.ceiling, self._sampler.work = ceiling, work
         trial = self._study.ask(self._space.distributions)
-        recipe = self._space.recipe(trial.params, work, most_work, int(self._random.integers(2**48)))
+        recipe = self._space.recipe(trial.params, work, self._max_work, int(self._random.integers(2**48)))
         to_beat = self._to_beat(architecture_for(self._task, recipe).parameters, scouts)
         return Proposal(trial, recipe, work, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
-
-    def _work(self) -> tuple[float, float]:
-        """For the next trial, and the most that any may take."""
-        stalled, share = self.trials - self._improved_at, SHORTEST ** self._random.random()
-        if self._space.is_large:
-            most = LARGE_WORK_FOR_EACH_SECOND * self._seconds
-            wanted = WORK_FOR_A_WEIGHT * self._ceiling * math.sqrt(len(self._task.rows["train"]))
-            first = min(max(wanted, MIN_LARGE_WORK), LARGE_WORK)
-            return min(first * (1 + stalled / TRIALS_TO_DOUBLE), most) * share, most
-        rows, most = max(len(self._task.rows["train"]), 250), WORK_FOR_EACH_SECOND * self._seconds
-        work = min(FIRST_WORK * (1 + stalled / TRIALS_TO_DOUBLE) * min(rows, 700), MAX_WORK * rows) * share
-        return min(work * min(1, self._asked / WARM_UP), most), most
 
     def _to_beat(self, size: int, scouts: bool) -> float:
         """The error below which a network of this size would set a record."""
@@ -189,7 +167,7 @@ def _has_bred_qualifier(recipe: Recipe) -> bool:
 
 
 @contextmanager
-def open_study(resources: TrialResources, seed: int, seconds: float, folder: Path | None) -> Iterator[Study]:
+def open_study(profile: Profile, seed: int, seconds: float, folder: Path | None) -> Iterator[Study]:
     """A study in memory, which a folder keeps as well if one is given."""
     with ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
@@ -198,8 +176,8 @@ def open_study(resources: TrialResources, seed: int, seconds: float, folder: Pat
             threadpool_limits(1)
         )  # idle BLAS threads spin, and would take cores from the trials
         yield Study(
-            resources,
+            profile,
             seed,
             seconds,
-            stack.enter_context(open_journal(folder, resources.task)) if folder else None,
+            stack.enter_context(open_journal(folder, profile.task)) if folder else None,
         )

@@ -10,6 +10,7 @@ from netgolf.engine import Hidden, Network, Settings
 from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import Recipe, replay, search, train
 from netgolf.nas.feature_selection.backward import backward_elimination
+from netgolf.nas.profiles import profile_for
 from netgolf.nas.recipe import Qualifier
 from netgolf.nas.training.dataset import TrainingData
 from netgolf.nas.trials.objective import run_trial
@@ -22,7 +23,7 @@ from netgolf.tasks import load_task
 @pytest.fixture(autouse=True)
 def short_trials(monkeypatch):
     """So little work that 20,000 rows need a qualifier, as half a million usually do."""
-    monkeypatch.setattr("netgolf.nas.tuning.study.LARGE_WORK", 3e6)
+    monkeypatch.setattr("netgolf.nas.profiles.large.MAX_WORK", 3e6)
 
 
 def curved(rows=24_000):
@@ -120,7 +121,7 @@ def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(
     inputs = np.random.default_rng(0).normal(size=(9000, 12))
     inputs[:, 11], inputs[:, 0] = inputs[:, 10], 7
     task = make_task(inputs, inputs[:, 8:11].prod(axis=1) > 0, test=1000, threshold=0.9)
-    ranked, useful = backward_elimination(TrialResources(task), list(task.columns), 1)
+    ranked, useful = backward_elimination(profile_for(task), list(task.columns), 1)
     assert "x0" not in ranked[:useful]
     assert sorted(ranked) == sorted(task.columns)
     assert set(ranked[:3]) in ({"x8", "x9", "x10"}, {"x8", "x9", "x11"})
@@ -128,9 +129,9 @@ def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(
 
 @pytest.mark.parametrize("bias", [True, False])
 def test_a_large_table_is_scaled_as_a_small_one_is(task, monkeypatch, bias):
-    large = TrainingData.of(task, qualified(task, bias=bias))
-    monkeypatch.setattr("netgolf.nas.training.column_cache.MAX_SMALL_ROWS", 10**6)
-    small = TrainingData.of(task, qualified(task, bias=bias))
+    large = TrainingData.of(profile_for(task), qualified(task, bias=bias))
+    monkeypatch.setattr("netgolf.nas.profiles.MAX_SMALL_ROWS", 10**6)
+    small = TrainingData.of(profile_for(task), qualified(task, bias=bias))
     np.testing.assert_allclose(large.training.rows, small.training.rows, atol=1e-5)
     np.testing.assert_array_equal(large.training.targets, small.training.targets)
 

@@ -81,8 +81,8 @@ def test_a_run_that_explodes_or_overflows_finds_nothing(make_task, rows, qualifi
 
 @pytest.mark.parametrize("rows", [200, 5000])
 def test_a_search_in_which_every_run_diverges_has_no_winner(make_task, monkeypatch, rows):
-    monkeypatch.setattr("netgolf.nas.tuning.search_space.VALUE_RATES", (1e25, 1e26))
-    monkeypatch.setattr("netgolf.nas.tuning.search_space.LARGE_RATES", {False: (1e25, 1e26)})
+    monkeypatch.setattr("netgolf.nas.profiles.small.VALUE_RATES", (1e25, 1e26))
+    monkeypatch.setattr("netgolf.nas.profiles.large.VALUE_RATES", (1e25, 1e26))
     inputs = np.random.default_rng(0).normal(size=(rows, 3))
     with pytest.raises(NothingTrained, match="none stayed finite"):
         search(make_task(inputs, inputs[:, 0], test=50, threshold=1e12, classes=0), trials=10)

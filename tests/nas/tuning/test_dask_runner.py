@@ -47,7 +47,7 @@ def test_a_search_outlives_a_killed_worker_and_its_winner_replays(cluster, make_
 
 
 def test_a_cluster_runs_qualifiers_on_a_large_table(cluster, make_task, monkeypatch):
-    monkeypatch.setattr("netgolf.nas.tuning.study.LARGE_WORK", 2e6)
+    monkeypatch.setattr("netgolf.nas.profiles.large.MAX_WORK", 2e6)
     inputs = np.random.default_rng(0).normal(size=(24_000, 4))
     task = make_task(inputs, inputs[:, 0] * inputs[:, 1] > 0, test=4000, threshold=0.9)
     result = search(task, trials=20, scheduler=cluster.address)

@@ -5,6 +5,7 @@ import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import NothingTrained, replay, search
+from netgolf.nas.profiles import profile_for
 from netgolf.nas.trials.acceptance import worst_answers
 from netgolf.nas.trials.objective import run_trial
 from netgolf.nas.trials.resources import TrialResources
@@ -34,7 +35,7 @@ def test_changing_the_test_rows_changes_no_recipes_trajectory(make_task, monkeyp
 
     monkeypatch.setattr(Cohort, "advance", watched)
     differed = bred = 0
-    with open_study(TrialResources(honest), 0, 60, None) as study:
+    with open_study(profile_for(honest), 0, 60, None) as study:
         for _ in range(40):
             proposal, trajectories, outcomes = study.propose(), [], []
             for task in honest, flipped:
@@ -141,7 +142,8 @@ def test_the_search_finds_two_columns_that_matter_only_together(make_task):
 def test_every_trial_keeps_within_the_tasks_limits(limits):
     Path("strict.toml").write_text(f'extends = "breast-cancer"\nlimits = {{{limits}}}')
     task = load_task("strict.toml")
-    with open_study(resources := TrialResources(task), 0, 60, None) as study:
+    resources = TrialResources(task)
+    with open_study(resources.profile, 0, 60, None) as study:
         for _ in range(40):
             proposal = study.propose()
             study.record(proposal, outcome := run_trial(resources, proposal.recipe, Stop()))

@@ -1,0 +1,13 @@
+"""All that differs between a small table and a large one."""
+
+from ...tasks import Task
+from .base import Profile
+from .large import LargeTable
+from .small import SmallTable
+
+MAX_SMALL_ROWS = 3000
+"""The profiles scale with different rounding, so a change to this needs a new `TRAINER_VERSION`."""
+
+
+def profile_for(task: Task, cache_bytes: int = 0) -> Profile:
+    return LargeTable(task, cache_bytes) if len(task.rows["train"]) > MAX_SMALL_ROWS else SmallTable(task)
