@@ -32,6 +32,10 @@ class Stop:
     def set(self) -> None:
         self.flag[0] = 1
 
+    def check(self) -> None:
+        if self.flag[0]:
+            raise Stopped
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:

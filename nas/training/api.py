@@ -14,10 +14,10 @@ from ...tasks import Task
 from ...tasks.numbers import show_number
 from ..profiles import profile_for
 from ..recipe import Recipe
-from .callbacks import LAST, LOWEST_LOSS, MONITORED, Checkpoint, EarlyStopping, Monitor
+from .callbacks import LAST, LOWEST_LOSS, MONITORED, Callbacks, Checkpoint, EarlyStopping, Monitor
 from .dataset import TrainingData, card_of
 from .history import History
-from .restarts import Callbacks, fit_all
+from .restarts import fit_all
 
 MAX_WATCHED_EPOCHS = 100_000
 
@@ -72,14 +72,15 @@ def train(
             )
         recipe = replace(recipe, validation=early_stopping.validation)
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
-    data, callbacks = TrainingData.of(profile_for(task), recipe), None
+    data, callbacks = TrainingData.of(profile_for(task), recipe), Callbacks()
     if history or early_stopping or monitor:
         if recipe.last_epoch > MAX_WATCHED_EPOCHS:
             raise ValueError(
                 f"at most {MAX_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
             )
-        testing = data.examples("test")
-        callbacks = Callbacks((testing, *filter(None, [data.validation])), early_stopping, monitor)
+        callbacks = Callbacks(
+            (data.examples("test"), *filter(None, [data.validation])), early_stopping, monitor
+        )
 
     with progress_bar(verbose) as show:
 
@@ -91,7 +92,7 @@ def train(
     if not (kept := best.kept):
         raise Diverged("training diverged: lower the learning rate, or scale the inputs")
     curves = None if best.curves is None else _history(task, data, best.curves, kept.epoch)
-    notes = _why_kept(task, kept, callbacks, curves) if callbacks and curves else []
+    notes = _why_kept(task, kept, callbacks, curves) if curves else []
     if best.diverged:
         notes.append(
             f"{best.diverged:,} of {len(wanted):,} restarts diverged, and no epoch after that was kept. "

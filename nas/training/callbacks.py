@@ -3,12 +3,14 @@
 Both only look at checkpoints. Whichever they pick replays from the recipe and the training rows alone.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-Array = np.ndarray
+from ...engine.trainer import Array, Examples
 
 
 @dataclass(frozen=True)
@@ -45,64 +47,77 @@ class Monitor:
 
 
 MONITORED, LOWEST_LOSS, LAST = range(3)
-"""The grounds for keeping an epoch, the best first."""
+"""The reasons for keeping an epoch, the best first."""
 
 
 class Checkpoint(NamedTuple):
-    """Of two restarts, the one that sorts first is the better."""
-
     reason: int
     error: float
-    """On the training rows, or else the watched loss."""
+    """Or the watched loss."""
     restart: int
     epoch: int
     weights: Array
 
 
-class Keeper:
-    """Follows some restarts from epoch to epoch, and holds each one's best checkpoint so far."""
+BY_RESTART, BY_EPOCH = itemgetter(0, 1, 2, 3), itemgetter(0, 1, 3, 2)
+"""Orders of checkpoints, the best first. They differ in what settles a tie."""
 
-    def __init__(
-        self, restarts: range, ceiling: Array, stopping: EarlyStopping | None, monitor: Monitor | None
-    ) -> None:
-        """A restart has diverged while its training loss is not below its `ceiling`."""
-        self._restarts, self._ceiling, self._stopping, self._monitor = restarts, ceiling, stopping, monitor
-        self.diverged = np.zeros(len(restarts), bool)
-        self.running = np.ones(len(restarts), bool)
+
+@dataclass
+class CheckpointSelector:
+    """Holds the best few checkpoints of some restarts, and takes in none that is worse than its best."""
+
+    restarts: range
+    order: Callable[[Checkpoint], tuple[float, ...]]
+    count: int = 1
+    best: list[Checkpoint] = field(default_factory=list)
+
+    def offer(self, epochs: Array, checkpoints: Array, errors: Array, reason: int = LAST) -> None:
+        """Shapes: (epochs,), (epochs, parameters, restarts) and (epochs, restarts)."""
+        found = []
+        for place in np.argsort(errors, axis=None, kind="stable")[: self.count].tolist():
+            (at, lane), error = divmod(place, errors.shape[1]), errors.flat[place]
+            if np.isfinite(error) and (not self.best or (reason, error) <= self.best[0][:2]):
+                weights = checkpoints[at, :, lane].copy()
+                found.append(Checkpoint(reason, error, self.restarts[lane], int(epochs[at]), weights))
+        self.best = sorted(self.best + found, key=self.order)[: self.count]
+
+
+class Callbacks(NamedTuple):
+    rows: tuple[Examples, ...] = ()
+    """Measured after every epoch: the test rows, and then any validation rows."""
+    stopping: EarlyStopping | None = None
+    monitor: Monitor | None = None
+
+
+class RestartTracker:
+    """Runs the callbacks on some restarts. One has diverged while its training loss is not below `ceiling`."""
+
+    def __init__(self, restarts: range, ceiling: Array, callbacks: Callbacks) -> None:
+        self._ceiling, self._callbacks = ceiling, callbacks
+        self.selector = CheckpointSelector(restarts, BY_RESTART)
+        self.diverged, self.running = np.zeros(len(restarts), bool), np.ones(len(restarts), bool)
         self.epochs = np.zeros(len(restarts), int)
         """How many each has run, with finite losses."""
-        self._errors = np.full((3, len(restarts)), np.inf)
-        self._kept_at = np.zeros((3, len(restarts)), int)
-        self._weights: dict[tuple[int, int], Array] = {}
+        self._lowest_loss, self._lowest_at = np.full(len(restarts), np.inf), np.zeros(len(restarts), int)
 
-    def on_epoch_end(
-        self, epoch: int, checkpoint: Array, errors: Array, losses: Array, is_last: bool
-    ) -> None:
+    def on_epoch_end(self, epoch: int, weights: Array, errors: Array, losses: Array, is_last: bool) -> None:
         """`errors` and `losses` have a row for the training rows, the test rows and any validation rows."""
         self.diverged[self.running] = (losses[0] >= self._ceiling)[self.running]
         self.running &= np.isfinite(losses[0])
         self.epochs[self.running] = epoch
-        if is_last:
-            self._offer(LAST, epoch, checkpoint, errors[0])
-        if self._monitor:
-            accepted = self._monitor.accepts(errors[0], errors[1])
-            self._offer(MONITORED, epoch, checkpoint, np.where(accepted, errors[0], np.inf))
-        if self._stopping and epoch % self._stopping.every == 0:
-            self._offer(LOWEST_LOSS, epoch, checkpoint, losses[-1])
-            looks_in_vain = (epoch - self._kept_at[LOWEST_LOSS]) // self._stopping.every
-            self.running &= looks_in_vain < self._stopping.patience
+        sound = self.running & ~self.diverged
 
-    def _offer(self, reason: int, epoch: int, checkpoint: Array, errors: Array) -> None:
-        for lane in np.flatnonzero(self.running & ~self.diverged & (errors < self._errors[reason])).tolist():
-            self._errors[reason, lane], self._kept_at[reason, lane] = errors[lane], epoch
-            self._weights[reason, lane] = checkpoint[:, lane].copy()
-
-    def best(self) -> Checkpoint | None:
-        """None if every restart has diverged."""
-        found = (
-            Checkpoint(
-                place[0], self._errors[place], self._restarts[place[1]], int(self._kept_at[place]), weights
+        def offer(reason: int, eligible: Array, by: Array) -> None:
+            self.selector.offer(
+                np.array([epoch]), weights[None], np.where(eligible, by, np.inf)[None], reason
             )
-            for place, weights in self._weights.items()
-        )
-        return min(found, key=lambda kept: kept[:3], default=None)
+
+        if is_last:
+            offer(LAST, sound, errors[0])
+        if monitor := self._callbacks.monitor:
+            offer(MONITORED, sound & monitor.accepts(errors[0], errors[1]), errors[0])
+        if (stopping := self._callbacks.stopping) and epoch % stopping.every == 0:
+            offer(LOWEST_LOSS, lower := sound & (losses[-1] < self._lowest_loss), losses[-1])
+            self._lowest_loss[lower], self._lowest_at[lower] = losses[-1][lower], epoch
+            self.running &= (epoch - self._lowest_at) // stopping.every < stopping.patience

@@ -108,7 +108,7 @@ def architecture_for(task: Task, recipe: Recipe) -> Architecture:
 def input_blocks(task: Task, form: InputForm, part: Part, rows: Rows = slice(None)) -> Iterator[np.ndarray]:
     """The unscaled inputs that a folded network takes, a few rows at a time."""
     encoder, numbers = task.encoder(form), np.arange(len(task.rows[part]))[rows]
-    step = CELLS_IN_CACHE // len(encoder.names) + 256
+    step = min(CELLS_IN_CACHE // len(encoder.names) + 256, 4096)
     for start in range(0, len(numbers), step):
         yield encoder(task.values(part, form.columns, numbers[start : start + step]))
 

@@ -1,7 +1,6 @@
 """Running the restarts of a recipe through their epochs, in whichever form is quicker."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from ...engine import LANES, Settings
 from ...engine.kernels.cost_model import max_single
 from ...engine.trainer import Cohort, Examples, Stop, prepare
 from ..recipe import Recipe
-from .callbacks import Checkpoint, EarlyStopping, Keeper, Monitor
+from .callbacks import BY_RESTART, Callbacks, Checkpoint, RestartTracker
 from .dataset import TrainingData, spread_rows
 from .threads import thread_count, thread_pool
 
@@ -21,16 +20,7 @@ CHECKPOINT_WEIGHTS = 12_000
 EXPLOSION = 10
 """A loss has exploded if it ends so many times higher than it began, and than 1."""
 ROWS_FOR_FIRST_LOSS = 256
-
-
-@dataclass(frozen=True)
-class Callbacks:
-    """What is measured after every epoch, and what is done about it."""
-
-    rows: tuple[Examples, ...]
-    """The test rows, and then any validation rows."""
-    stopping: EarlyStopping | None
-    monitor: Monitor | None
+NO_CALLBACKS = Callbacks()
 
 
 class Fit(NamedTuple):
@@ -47,7 +37,7 @@ def fit_all(
     restarts: range,
     jobs: int | None,
     on_progress: Callable[[float], None] = lambda done: None,
-    callbacks: Callbacks | None = None,
+    callbacks: Callbacks = NO_CALLBACKS,
 ) -> Fit:
     """The best of `restarts`, trained on `jobs` threads."""
     best, diverged, done = Fit(None, 0, None), 0, 0
@@ -62,7 +52,8 @@ def fit_all(
         groups = _groups(data, recipe, restarts, thread_count(jobs))
         for one in pool.map(lambda group: fit(data, recipe, group, stop, on_epochs, callbacks), groups):
             diverged += one.diverged
-            best = one if one.kept and (not best.kept or one.kept[:3] < best.kept[:3]) else best
+            if one.kept and (not best.kept or BY_RESTART(one.kept) < BY_RESTART(best.kept)):
+                best = one
     return best._replace(diverged=diverged)
 
 
@@ -81,37 +72,32 @@ def fit(
     restarts: range,
     stop: Stop,
     on_epochs: Callable[[int], None] = lambda epochs: None,
-    callbacks: Callbacks | None = None,
+    callbacks: Callbacks = NO_CALLBACKS,
 ) -> Fit:
     """Train restarts of one cohort. `on_epochs` is told of each stretch of epochs, times the restarts."""
-    architecture, training, last = data.architecture, data.training, recipe.last_epoch
+    size, last, watched = data.architecture.parameters, recipe.last_epoch, bool(callbacks.rows)
     cohort, first = start_cohort(data, recipe, restarts, stop), restarts[0] % LANES
     lanes = slice(0, 1) if cohort.is_single else slice(first, first + len(restarts))
-    ceiling = _ceiling(cohort, training, recipe)[lanes]
-    keeper = Keeper(
-        restarts, ceiling, callbacks.stopping if callbacks else None, callbacks.monitor if callbacks else None
-    )
-    stride = max(1, WORK_PER_REPORT // (architecture.parameters * len(training.rows)))
-    if callbacks:
-        stride = min(stride, max(1, CHECKPOINT_WEIGHTS // architecture.parameters))
-    curves = []
-    while keeper.running.any() and (epochs := min(stride, last - cohort.epoch)):
-        checkpoints = cohort.advance(epochs, keep_all=bool(callbacks))
-        if callbacks or cohort.epoch == last or not np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any():
-            sets = (training, *(callbacks.rows if callbacks else ()))
-            curves.append(
-                np.stack([cohort.errors_and_losses(checkpoints, rows) for rows in sets], 1)[..., lanes]
-            )
+    tracker, curves = RestartTracker(restarts, _ceiling(cohort, data.training, recipe)[lanes], callbacks), []
+    stride = max(1, WORK_PER_REPORT // (size * len(data.training.rows)))
+    stride = min(stride, max(1, CHECKPOINT_WEIGHTS // size)) if watched else stride
+    while tracker.running.any() and (epochs := min(stride, last - cohort.epoch)):
+        checkpoints = cohort.advance(epochs, keep_all=watched)
+        if watched or cohort.epoch == last or not np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any():
+            measured = [
+                cohort.errors_and_losses(checkpoints, rows) for rows in (data.training, *callbacks.rows)
+            ]
+            curves.append(np.stack(measured, 1)[..., lanes])
             for index, checkpoint in enumerate(checkpoints[..., lanes]):
                 epoch, (errors, losses) = cohort.epoch - len(checkpoints) + index + 1, curves[-1][:, :, index]
-                keeper.on_epoch_end(epoch, checkpoint, errors, losses, is_last=epoch == last)
+                tracker.on_epoch_end(epoch, checkpoint, errors, losses, is_last=epoch == last)
         on_epochs(epochs * len(restarts))
     on_epochs((last - cohort.epoch) * len(restarts))
-    kept, diverged = keeper.best(), int(keeper.diverged.sum())
-    if not (kept and callbacks):
+    kept, diverged = next(iter(tracker.selector.best), None), int(tracker.diverged.sum())
+    if not (kept and watched):
         return Fit(kept, diverged, None)
     lane = restarts.index(kept.restart)
-    return Fit(kept, diverged, np.concatenate(curves, axis=2)[:, :, : keeper.epochs[lane], lane])
+    return Fit(kept, diverged, np.concatenate(curves, axis=2)[:, :, : tracker.epochs[lane], lane])
 
 
 def start_cohort(
@@ -148,8 +134,5 @@ def _ceiling(cohort: Cohort, training: Examples, recipe: Recipe) -> np.ndarray:
     if recipe.settings.give_up or recipe.restart is not None:
         return np.full(LANES, np.inf)
     some = slice(None, None, -(-len(training.rows) // ROWS_FOR_FIRST_LOSS))
-    _, first = cohort.errors_and_losses(
-        cohort.weights[None], Examples(training.rows[some], training.targets[some])
-    )
-    ceiling: np.ndarray = EXPLOSION * np.maximum(first[0], 1)
-    return ceiling
+    rows = Examples(training.rows[some], training.targets[some])
+    return np.asarray(EXPLOSION * np.maximum(cohort.errors_and_losses(cohort.weights[None], rows)[1, 0], 1))

@@ -1,24 +1,45 @@
 """Whether a network passes in every framework, and not just by one way of rounding."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ...engine import Layer
+from ...engine import Layer, Network
 from ...engine.error_bounds import output_bounds
-from ...tasks import Task
+from ...engine.trainer import Stop
+from ...tasks import Part, Task
+from ..training.dataset import input_blocks
+from .generalisation import private_risk, size_penalty
+from .pareto import Candidate
 
-ROWS_AT_ONCE = 4096
+JUDGED: tuple[Part, ...] = ("train", "test")
 
 
+def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
+    """With its verdict on all rows, if float32 rounding goes against it on each."""
+    metric, network, scores, logits = task.metric, Network.stack(candidate.layers[:-1]), [], []
+    for part in JUDGED:
+        truth, answers, outputs, done = task.targets(part), [], [], 0
+        for inputs in input_blocks(task, candidate.recipe.inputs, part):
+            stop.check()
+            answers.append(worst_answers(task, candidate.layers, inputs, truth[done : done + len(inputs)]))
+            outputs += [network.predict(inputs)] if task.has_private_rows else []
+            done += len(inputs)
+        scores.append(metric.score(np.concatenate(answers), truth))
+        logits += [np.concatenate(outputs)] if outputs else []
+    passes = is_safe = all(metric.meets(score, task.threshold) for score in scores)
+    error = risk = float(np.max([metric.error(score) for score in scores]))
+    if task.has_private_rows and np.isfinite(error):
+        private = private_risk(task, network.stored_parameters, *logits)
+        risk, is_safe = max(error, private), passes and private <= metric.error(task.threshold)
+        candidate = replace(candidate, size_penalty=size_penalty(task, candidate.parameters))
+    return replace(candidate, error=error, passes=passes, risk=risk, is_safe_pass=is_safe)
+
+
+@np.errstate(all="ignore")
 def worst_answers(task: Task, layers: Sequence[Layer], inputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The network's answers if float32 rounding goes against it on every row. A wrong class is -1."""
-    blocks = [slice(start, start + ROWS_AT_ONCE) for start in range(0, len(truth), ROWS_AT_ONCE)]
-    with np.errstate(all="ignore"):
-        return np.concatenate([_worst(task, layers, inputs[block], truth[block]) for block in blocks])
-
-
-def _worst(task: Task, layers: Sequence[Layer], inputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
     outputs, bounds = output_bounds(layers, inputs)
     if not task.metric.for_classes:
         return np.asarray(outputs[:, 0] + np.copysign(bounds[:, 0], outputs[:, 0] - truth))

@@ -68,7 +68,7 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
         if anew:
             columns = forward_selection(task, np.flatnonzero(~held))[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
-        with resources.room_for(own, len(truth)):
+        with resources.room_for(own, len(truth), stop):
             data = TrainingData.of(profile, own, np.flatnonzero(~held))
             if not (kept := fit(data, own, profile.restarts(own.settings), stop).kept):
                 raise Diverged

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...engine import LANES
+from ...engine.trainer import Stop
 from ...tasks import Task
 from ..profiles import profile_for
 from ..recipe import Recipe
@@ -32,7 +33,7 @@ class TrialResources:
         return min(thread_count(jobs), thread_count(None), fed)
 
     @contextmanager
-    def room_for(self, recipe: Recipe, rows: int) -> Iterator[None]:
+    def room_for(self, recipe: Recipe, rows: int, stop: Stop) -> Iterator[None]:
         """Wait until there is memory to train the recipe on so many rows. One that needs more runs alone."""
         plan = architecture_for(self.task, recipe)
         numbers = rows * (plan.inputs + NUMBERS_BESIDE_A_ROW) + plan.parameters * LANES * COPIES_OF_WEIGHTS
@@ -41,6 +42,7 @@ class TrialResources:
             self._freed.wait_for(lambda: self._free >= needed)
             self._free -= needed
         try:
+            stop.check()  # the time may have run out in the wait
             yield
         finally:
             with self._freed:

@@ -1,5 +1,4 @@
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -136,19 +135,22 @@ def test_a_large_table_is_scaled_as_a_small_one_is(task, monkeypatch, bias):
     np.testing.assert_array_equal(large.training.targets, small.training.targets)
 
 
-def test_trials_wait_for_memory_and_one_that_is_too_large_runs_alone(task):
-    resources, inside, most = TrialResources(task), set(), []
+@pytest.mark.parametrize(("rows", "fit"), [(1_500_000, 2), (10**9, 1)])
+def test_as_many_trials_run_at_once_as_have_memory_and_the_next_waits(task, rows, fit):
+    resources, entered, leave = TrialResources(task), threading.Semaphore(0), threading.Semaphore(0)
 
-    def hold(rows):
-        with resources.room_for(qualified(task), rows):
-            inside.add(threading.get_ident())
-            time.sleep(0.02)
-            most.append(len(inside))
-            inside.remove(threading.get_ident())
+    def hold():
+        with resources.room_for(qualified(task), rows, Stop()):
+            entered.release()
+            leave.acquire()
 
-    for rows, fit in (2 * 10**6, 2), (10**9, 1):
-        most.clear()
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(hold, [rows] * 8))
-        assert len(most) == 8
-        assert max(most) <= fit
+    with ThreadPoolExecutor(fit + 1) as pool:
+        try:
+            for _ in range(fit + 1):
+                pool.submit(hold)
+            assert all(entered.acquire(timeout=120) for _ in range(fit))
+            assert not entered.acquire(timeout=0.2)
+            leave.release()
+            assert entered.acquire(timeout=120)
+        finally:
+            leave.release(fit + 1)
