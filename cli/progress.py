@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from ..engine.trainer import prepare
-from ..nas import NothingTrained, SearchResult, search
+from ..nas import NothingTrained, SearchResult, UnusableCluster, UnusableStudy, search
 from ..tasks import Task
 from .output import FAILED, Refusal, say
 
@@ -26,3 +26,5 @@ def watch_search(task: Task, **options: Any) -> SearchResult:
         return search(task, verbose=True, **options)
     except NothingTrained as error:
         raise Refusal(str(error), FAILED) from None
+    except (UnusableCluster, UnusableStudy) as error:
+        raise Refusal(str(error)) from None

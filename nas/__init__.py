@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .errors import Diverged, NothingTrained, UnusableCluster, UnusableStudy
 from .recipe import Recipe
-from .training.api import Diverged, Trained, train
+from .training.api import Trained, train
 from .training.callbacks import EarlyStopping, Monitor
 from .training.history import History
-from .tuning.driver import NothingTrained, SearchProgress, search
+from .tuning.driver import SearchProgress, search
 from .tuning.result import SearchResult
 from .verification import Replay, replay
 
@@ -26,6 +27,8 @@ __all__ = [
     "SearchProgress",
     "SearchResult",
     "Trained",
+    "UnusableCluster",
+    "UnusableStudy",
     "replay",
     "search",
     "train",

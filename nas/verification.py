@@ -11,8 +11,9 @@ from ..engine.activations import ACTIVATIONS
 from ..submissions import Model, UnreadableModel
 from ..tasks import Task
 from ..tasks.schema import explain
+from .errors import Diverged
 from .recipe import Recipe
-from .training.api import Diverged, train
+from .training.api import train
 
 
 @dataclass(frozen=True)

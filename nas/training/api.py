@@ -12,6 +12,7 @@ from ...submissions import Model
 from ...submissions.writing import model_bytes
 from ...tasks import Task
 from ...tasks.numbers import show_number
+from ..errors import Diverged
 from ..profiles import profile_for
 from ..recipe import Recipe
 from .callbacks import LAST, LOWEST_LOSS, MONITORED, Callbacks, Checkpoint, EarlyStopping, Monitor
@@ -20,10 +21,6 @@ from .history import History
 from .restarts import fit_all
 
 MAX_WATCHED_EPOCHS = 100_000
-
-
-class Diverged(Exception):
-    """Every restart's loss exploded, or its weights stopped being finite."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

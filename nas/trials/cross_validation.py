@@ -13,10 +13,10 @@ from ...submissions import UnreadableModel
 from ...submissions.outputs import Reading
 from ...tasks import Part, Task
 from ...tasks.metrics import Score
+from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
 from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.api import Diverged
 from ..training.dataset import TrainingData, input_blocks
 from ..training.restarts import fit
 from .pareto import Candidate

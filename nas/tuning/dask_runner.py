@@ -13,7 +13,8 @@ from typing import Any
 from distributed import Client, WorkerPlugin, get_worker
 
 from ...engine.trainer import Stop, prepare
-from ...tasks import Task, UnusableTask
+from ...tasks import Task
+from ..errors import UnusableCluster
 from ..recipe import Recipe
 from ..trials.objective import TrialResult, run_trial
 from ..trials.resources import TrialResources
@@ -58,7 +59,7 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
     try:
         client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise UnusableTask(
+        raise UnusableCluster(
             f"no Dask scheduler answers at {address} ({error}): start one with dask scheduler"
         ) from None
     with client:
@@ -67,7 +68,7 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
             client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
             client.submit(prepare, pure=False).result()  # a worker without netgolf fails here, and says so
         except (TimeoutError, ImportError) as error:
-            raise UnusableTask(
+            raise UnusableCluster(
                 f"no worker with netgolf has joined ({error}): run dask worker {address}"
             ) from None
         client.register_plugin(_Search(task.without_private_values()), name=name)

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 from ...engine.trainer import prepare
 from ...reports.progress import progress_bar
 from ...submissions import Model, grade
-from ...tasks import Task, UnusableTask
+from ...tasks import Task
+from ..errors import NothingTrained, UnusableCluster
 from ..training.dataset import card_of
 from ..training.threads import thread_pool
 from ..trials.cross_validation import estimate_unseen, fold_count, picks_anew
@@ -31,10 +32,6 @@ SECONDS_AFTER_INTERRUPT = 3
 GRADE_OVER_FETCHING = 2
 AHEAD = 8
 """Trials under way at once when their number is fixed. It mustn't follow `jobs`, or the result would."""
-
-
-class NothingTrained(Exception):
-    """The search ended before any network had been trained."""
 
 
 @dataclass(frozen=True)
@@ -170,7 +167,7 @@ def _on_cluster(task: Task, address: str) -> AbstractContextManager[Runner]:
     try:
         from .dask_runner import on_cluster
     except ImportError:
-        raise UnusableTask(
+        raise UnusableCluster(
             'a cluster needs Dask: in netgolf\'s folder, run pip install ".[cluster]"'
         ) from None
     return on_cluster(task, address)

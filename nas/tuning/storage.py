@@ -10,8 +10,9 @@ import filelock
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-from ...tasks import Task, UnusableTask
+from ...tasks import Task
 from ...tasks.store import values_hash
+from ..errors import UnusableStudy
 
 FORMAT = 1
 JOURNAL = "journal.log"
@@ -32,26 +33,26 @@ class _AlreadyLocked:
 def open_journal(folder: Path, task: Task) -> Iterator[optuna.Study]:
     """The study in `folder`, new or as it was left. Refuses one made for another task, or in use."""
     if folder.exists() and not folder.is_dir():
-        raise UnusableTask(f"{folder} is a file, and a study needs a folder")
+        raise UnusableStudy(f"{folder} is a file, and a study needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(folder / "journal.lock").acquire(blocking=False)
     except filelock.Timeout:
-        raise UnusableTask(f"another search is using the study in {folder}") from None
+        raise UnusableStudy(f"another search is using the study in {folder}: wait for it to end") from None
     with lock:
         try:
             study = _load(folder / JOURNAL)
         except (ValueError, KeyError, TypeError, AssertionError):
-            raise UnusableTask(
+            raise UnusableStudy(
                 f"{folder / JOURNAL} is damaged, or not a study: choose another folder"
             ) from None
         wanted, found = _identity(task), study.user_attrs.get(NAME)
         if found is None:
             study.set_user_attr(NAME, wanted)
         elif found.get("format") != FORMAT:
-            raise UnusableTask(f"a newer netgolf made the study in {folder}: upgrade netgolf to carry it on")
+            raise UnusableStudy(f"a newer netgolf made the study in {folder}: upgrade netgolf to carry it on")
         elif differing := [key for key in wanted if key != "task" and wanted[key] != found.get(key)]:
-            raise UnusableTask(
+            raise UnusableStudy(
                 f"the study in {folder} was made for {found.get('task')}, and this task differs in its "
                 f"{', '.join(differing)}: choose another folder"
             )

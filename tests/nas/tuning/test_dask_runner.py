@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from distributed import Client
-from netgolf.nas import replay, search
-from netgolf.tasks import UnusableTask, load_task
+from netgolf.nas import UnusableCluster, replay, search
+from netgolf.tasks import load_task
 
 
 @pytest.fixture
@@ -85,5 +85,12 @@ def test_private_values_are_not_sent_to_workers(make_task):
 
 
 def test_an_address_without_a_scheduler_is_refused(free_port):
-    with pytest.raises(UnusableTask, match="no Dask scheduler answers"):
+    with pytest.raises(UnusableCluster, match="no Dask scheduler answers"):
         search(load_task("iris"), trials=1, scheduler=f"tcp://127.0.0.1:{free_port}")
+
+
+def test_without_dask_a_cluster_is_refused_with_the_way_to_install_it(netgolf, monkeypatch, free_port):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "netgolf.nas.tuning.dask_runner", raising=False)
+    line = f"search iris --out m.h5 --json --scheduler tcp://127.0.0.1:{free_port}"
+    assert "needs Dask" in netgolf(line, status=2).json["error"]

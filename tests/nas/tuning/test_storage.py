@@ -7,9 +7,9 @@ from pathlib import Path
 
 import optuna
 import pytest
-from netgolf.nas import replay, search
+from netgolf.nas import UnusableStudy, replay, search
 from netgolf.nas.tuning.storage import open_journal
-from netgolf.tasks import UnusableTask, load_task
+from netgolf.tasks import load_task
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 JOURNAL = Path("study/journal.log")
@@ -55,17 +55,18 @@ def test_a_study_for_another_task_or_other_data_is_refused_untouched(change, nam
         load_task("iris").definition.data.file.read_text().replace("5.1,", "5.2,", 1)
     )
     Path("other.toml").write_text(f'extends = "iris"\n{change}')
-    with pytest.raises(UnusableTask, match=f"made for iris, and this task differs in its {named}:"):
+    with pytest.raises(UnusableStudy, match=f"made for iris, and this task differs in its {named}:"):
         search(load_task("other.toml"), trials=4, study="study")
     assert JOURNAL.read_bytes() == journal
 
 
-def test_a_study_in_use_and_a_file_that_is_no_study_are_refused():
-    with open_journal(Path("study"), load_task("iris")), pytest.raises(UnusableTask, match="another search"):
+def test_a_study_in_use_and_a_file_that_is_no_study_are_refused(netgolf):
+    with open_journal(Path("study"), load_task("iris")), pytest.raises(UnusableStudy, match="another search"):
         search(load_task("iris"), trials=1, study="study")
     JOURNAL.write_text("my diary")
-    with pytest.raises(UnusableTask, match="not a study"):
+    with pytest.raises(UnusableStudy, match="not a study"):
         search(load_task("iris"), trials=1, study="study")
+    assert "not a study" in netgolf("search iris --study study --out m.h5", status=2).stderr
     assert JOURNAL.read_text() == "my diary"
 
 
