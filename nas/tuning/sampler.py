@@ -1,6 +1,7 @@
 """The Optuna sampler that drives the search."""
 
 from collections import Counter, deque
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ SIZE_SCALE, SETTING_SCALE, MIN_LUCK = 1.2, 0.35, 0.05
 
 
 class SizeSampler(BaseSampler):
-    """Thompson sampling, among candidates that are small enough to win.
+    """Thompson sampling, among points within the `ceiling` on size that a trial is enqueued with.
 
     One trial's result is largely luck, and each new record puts all earlier trials over the ceiling. TPE and
     plain evolution both chase those lucky, oversized trials. A regression averages the luck out, and carries
@@ -52,8 +53,6 @@ class SizeSampler(BaseSampler):
         self._attempts: Counter[float] = Counter()
         self._signature = random.random(len(space.ranked) + 1)
         self._opening = list(opening_points(space))
-        self.ceiling, self.work, self.has_winner = space.smallest, 1.0, False
-        """For the next trial."""
 
     def admit(self, params: dict[str, Any], work: float, error: float) -> None:
         """Learn from a finished trial."""
@@ -71,17 +70,18 @@ class SizeSampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
         space, random = self._space, self._random
+        ceiling, work, has_winner = itemgetter("ceiling", "work", "has_winner")(trial.user_attrs)
         candidates = random_points(space, STRANGERS, random)
         if self._surrogate.count < RANDOM_TRIALS:
             candidates = self._opening.pop(0)[None] if self._opening else candidates
-            return space.params(fitted(space, candidates, self.ceiling, random)[0])
+            return space.params(fitted(space, candidates, ceiling, random)[0])
         parents = np.vstack([self._carried, *self._tried, *list(self._near_misses) * 6])
         near = points_near(space, parents[random.integers(len(parents), size=NEAR)], random)
-        candidates = fitted(space, np.vstack([self._carried, near, candidates]), self.ceiling, random)
-        shortfall = self._surrogate.guess_shortfall(self._features(candidates, self.work))
+        candidates = fitted(space, np.vstack([self._carried, near, candidates]), ceiling, random)
+        shortfall = self._surrogate.guess_shortfall(self._features(candidates, work))
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
         # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.
-        gain = MIN_GAIN + self.has_winner * np.log(self.ceiling / space.sizes(candidates))
+        gain = MIN_GAIN + has_winner * np.log(ceiling / space.sizes(candidates))
         # Many rows may leave luck little say, so some trials count on none, and take a short, sure step.
         luck = NOISE * (MIN_LUCK ** random.random() if space.profile.error_unit else 1)
         cost = -log_ndtr(-shortfall / luck) - np.log(gain) + REPEAT_WEIGHT * repeats

@@ -38,9 +38,7 @@ SCOUT_EVERY = 16
 class Proposal:
     trial: optuna.Trial
     recipe: Recipe
-    work: float
     prune_above: float
-    """See `run_trial`."""
 
 
 class Study:
@@ -102,12 +100,12 @@ class Study:
         if scouts:
             least, most = self._space.smallest, min(4 * ceiling, self._task.limits.parameters, MAX_PARAMETERS)
             ceiling = round(least * (most / least) ** self._random.random())
-        self._sampler.has_winner = bool(self.pareto.best and self.pareto.best.is_safe_pass)
-        self._sampler.ceiling, self._sampler.work = ceiling, work
+        has_winner = bool(self.pareto.best and self.pareto.best.is_safe_pass)
+        self._study.enqueue_trial({}, {"ceiling": ceiling, "work": work, "has_winner": has_winner})
         trial = self._study.ask(self._space.distributions)
         recipe = self._space.recipe(trial.params, work, self._max_work, int(self._random.integers(2**48)))
         to_beat = self._to_beat(architecture_for(self._task, recipe).parameters, scouts)
-        return Proposal(trial, recipe, work, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
+        return Proposal(trial, recipe, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
 
     def _to_beat(self, size: int, scouts: bool) -> float:
         """The error below which a network of this size would set a record."""
@@ -115,46 +113,38 @@ class Study:
             return min((one.error for one in self.pareto.front if one.parameters <= size), default=math.inf)
         return self._task.metric.error(self._task.threshold) if best.is_safe_pass else best.risk
 
-    def record(self, proposal: Proposal, outcome: TrialResult) -> None:
-        candidate = outcome.candidate
+    def record(self, proposal: Proposal, result: TrialResult) -> None:
+        """A trial is COMPLETE if it ran on all rows, PRUNED after its qualifier, and FAIL if it was stopped."""
+        candidate, sampled, bred = result.candidate, result.sampled, _has_bred_qualifier(proposal.recipe)
         facts = {
             "parameters": candidate and candidate.parameters,
             "score": candidate and self._task.metric.error(candidate.error),
-            "networks": outcome.networks,
-            "work": proposal.work,
+            "networks": result.networks,
             "seconds": time.monotonic() - self._began,
         }
-        value = candidate.risk if candidate else math.inf
-        if outcome.sampled is not None:
-            bred = _has_bred_qualifier(proposal.recipe)
-            facts |= {
-                "sampled": outcome.sampled,
-                "bred": bred,
-                "wins": bool(candidate and candidate.is_safe_pass),
-            }
-            if outcome.sampled > proposal.prune_above:
-                value = self._pruners[bred].forecast(outcome.sampled)
-        state = TrialState.COMPLETE if outcome.finished else TrialState.PRUNED
-        trial = self._study.tell(
-            proposal.trial, value if outcome.finished else None, state, skip_if_finished=True
-        )
-        trial.user_attrs = facts
+        state = TrialState.COMPLETE if result.finished else TrialState.FAIL
+        if sampled is not None:
+            facts |= {"sampled": sampled, "bred": bred, "wins": bool(candidate and candidate.is_safe_pass)}
+            if sampled > proposal.prune_above:
+                state, facts["forecast"] = TrialState.PRUNED, self._pruners[bred].forecast(sampled)
+        value = (candidate.risk if candidate else math.inf) if state == TrialState.COMPLETE else None
+        trial = self._study.tell(proposal.trial, value, state, skip_if_finished=True)
+        trial.user_attrs = trial.user_attrs | facts
         if self._learn(trial, candidate) and candidate:
-            trial.user_attrs = facts | {"network": candidate.to_json()}
-        if self._journal and (outcome.finished or candidate):
+            trial.user_attrs["network"] = candidate.to_json()
+        if self._journal and (result.finished or candidate):
             self._journal.add_trial(trial)  # one line, so that a crash keeps all of it or none
 
     def _learn(self, trial: FrozenTrial, candidate: Candidate | None) -> bool:
-        """Take in a trial, new or from the journal. Returns whether its find set a record."""
+        """Take in a trial, new or from the journal. Returns whether its candidate set a record."""
         facts = trial.user_attrs
         self.networks_trained += facts["networks"]
-        if trial.value is not None:
+        if (error := facts.get("forecast", trial.value)) is not None:
             self.trials += 1
-            self._sampler.admit(trial.params, facts["work"], trial.value)
+            self._sampler.admit(trial.params, facts["work"], error)
             if "sampled" in facts:
-                self._pruners[facts["bred"]].learn(
-                    facts["sampled"], trial.value if facts["parameters"] else None, facts["wins"]
-                )
+                final = error if facts["parameters"] else None
+                self._pruners[facts["bred"]].learn(facts["sampled"], final, facts["wins"])
         kept = candidate is not None and self.pareto.offer(candidate, facts["seconds"])
         if candidate and candidate.is_safe_pass and candidate is self.pareto.best:
             self._improved_at = self.trials
@@ -169,15 +159,9 @@ def _has_bred_qualifier(recipe: Recipe) -> bool:
 @contextmanager
 def open_study(profile: Profile, seed: int, seconds: float, folder: Path | None) -> Iterator[Study]:
     """A study in memory, which a folder keeps as well if one is given."""
-    with ExitStack() as stack:
+    # Idle BLAS threads spin, and would take cores from the trials.
+    with threadpool_limits(1), ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        stack.enter_context(
-            threadpool_limits(1)
-        )  # idle BLAS threads spin, and would take cores from the trials
-        yield Study(
-            profile,
-            seed,
-            seconds,
-            stack.enter_context(open_journal(folder, profile.task)) if folder else None,
-        )
+        journal = stack.enter_context(open_journal(folder, profile.task)) if folder else None
+        yield Study(profile, seed, seconds, journal)
