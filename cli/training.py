@@ -150,7 +150,7 @@ def train(
 def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
     """Train a model's recipe again, and report whether the weights match. If so, its epochs are verified."""
     with using(file):
-        from ..nas import replay
+        from ..nas import OtherTrainer, replay
         from ..submissions import read_model
         from ..tasks import load_task
         from ..tasks.numbers import show_number
@@ -158,7 +158,10 @@ def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
 
         task, model = load_task(task_name), read_model(file)
         load_trainer()
-        result = replay(task, model)
+        try:
+            result = replay(task, model)
+        except OtherTrainer as error:
+            raise Refusal(f"{file}: {error}") from None
     if as_json:
         say_json({"task": task.name} | result.to_json())
     elif result.matches:

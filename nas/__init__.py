@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .errors import Diverged, NothingTrained, UnusableCluster, UnusableStudy
+from .errors import Diverged, NothingTrained, OtherTrainer, UnusableCluster, UnusableStudy
 from .recipe import Recipe
 from .training.api import Trained, train
 from .training.callbacks import EarlyStopping, Monitor
@@ -22,6 +22,7 @@ __all__ = [
     "MinimalNetRegressor",
     "Monitor",
     "NothingTrained",
+    "OtherTrainer",
     "Recipe",
     "Replay",
     "SearchProgress",

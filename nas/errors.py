@@ -15,3 +15,7 @@ class UnusableStudy(Exception):
 
 class UnusableCluster(Exception):
     """Dask is not installed, or no scheduler or worker answers."""
+
+
+class OtherTrainer(Exception):
+    """Another version of the trainer made a file, so a replay that doesn't match it shows nothing."""

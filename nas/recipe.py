@@ -8,6 +8,9 @@ from pydantic import TypeAdapter
 from ..engine import Hidden, Settings
 from ..tasks import InputForm
 
+TRAINER_VERSION = 1
+"""Raise it with any change, here or in the engine, after which some recipe gives other bits."""
+
 
 @dataclass(frozen=True)
 class Qualifier:
@@ -42,6 +45,7 @@ class Recipe:
     validation: float = 0.0
     """The share of the training rows that is held out, at random, for early stopping to watch."""
     qualifier: Qualifier | None = None
+    trainer: int = TRAINER_VERSION
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**64 or not 0 <= (self.restart or 0) < 2**32:
@@ -65,4 +69,4 @@ class Recipe:
 
     @staticmethod
     def from_json(keys: dict[str, Any]) -> "Recipe":
-        return TypeAdapter(Recipe).validate_python(keys)
+        return TypeAdapter(Recipe).validate_python({"trainer": 1} | keys)  # release 0.1.0 noted none

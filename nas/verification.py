@@ -8,11 +8,11 @@ from pydantic import ValidationError
 
 from ..engine import Activate, Dense, Network
 from ..engine.activations import ACTIVATIONS
-from ..submissions import Model, UnreadableModel
+from ..submissions import Card, Model, UnreadableModel
 from ..tasks import Task
 from ..tasks.schema import explain
-from .errors import Diverged
-from .recipe import Recipe
+from .errors import Diverged, OtherTrainer
+from .recipe import TRAINER_VERSION, Recipe
 from .training.api import train
 
 
@@ -29,33 +29,39 @@ class Replay:
 
 
 def replay(task: Task, model: Model) -> Replay:
-    """Raises UnreadableModel if the file has no recipe that this task allows."""
-    if not model.card:
+    """Raises UnreadableModel if the file has no recipe that this task allows, or OtherTrainer."""
+    if not (card := model.card):
         raise UnreadableModel("it holds no recipe: only what netgolf train or search wrote can be replayed")
+    version = card.recipe.get("trainer", 1)
     try:
-        recipe = Recipe.from_json(model.card.recipe)
-        epochs = recipe.epochs_trained
-        # The file is a stranger's, and mustn't be able to ask for any amount of work.
-        if max(epochs, model.card.epochs) > task.limits.epochs:
-            raise ValueError(f"it asks for more than the task's {task.limits.epochs:,} epochs")
-        if task.form(recipe.inputs.columns).columns != tuple(column.name for column in model.card.columns):
-            raise ValueError("it names other columns than the file does")
-        if [
-            layer.units for layer in recipe.hidden
-        ] != model.hidden_layers or model.parameters > task.limits.parameters:
-            raise ValueError("its layers are not the file's, or are larger than the task allows")
-        difference = _largest_difference(train(task, recipe), model)
-    except Diverged:
-        difference = None
+        if (result := _replay(task, model, card)).matches or version == TRAINER_VERSION:
+            return result
     except ValueError as error:
-        cause = explain(error) if isinstance(error, ValidationError) else error
-        raise UnreadableModel(f"its recipe can't be replayed: {cause}") from None
-    return Replay(difference == 0 and epochs == model.card.epochs, epochs, difference)
+        if version == TRAINER_VERSION or not isinstance(version, int):
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise UnreadableModel(f"its recipe can't be replayed: {cause}") from None
+    raise OtherTrainer(
+        f"version {version} of netgolf's trainer made it, and this is version {TRAINER_VERSION}, so it can't be "
+        "checked here. That says nothing against the file: replay it with the netgolf that wrote it"
+    )
 
 
-def _largest_difference(one: Network, other: Network) -> float | None:
-    (layers, weights), (other_layers, other_weights) = _taken_apart(one), _taken_apart(other)
-    return float(np.abs(weights - other_weights).max()) if layers == other_layers else None
+def _replay(task: Task, model: Model, card: Card) -> Replay:
+    recipe = Recipe.from_json(card.recipe)
+    epochs, hidden = recipe.epochs_trained, [layer.units for layer in recipe.hidden]
+    # The file is a stranger's, and mustn't be able to ask for any amount of work.
+    if max(epochs, card.epochs) > task.limits.epochs:
+        raise ValueError(f"it asks for more than the task's {task.limits.epochs:,} epochs")
+    if task.form(recipe.inputs.columns).columns != tuple(column.name for column in card.columns):
+        raise ValueError("it names other columns than the file does")
+    if hidden != model.hidden_layers or model.parameters > task.limits.parameters:
+        raise ValueError("its layers are not the file's, or are larger than the task allows")
+    try:
+        (steps, weights), (its_steps, its_weights) = map(_taken_apart, (train(task, recipe), model))
+    except Diverged:
+        return Replay(False, epochs, None)
+    difference = float(np.abs(weights - its_weights).max()) if steps == its_steps else None
+    return Replay(difference == 0 and epochs == card.epochs, epochs, difference)
 
 
 def _taken_apart(network: Network) -> tuple[list[object], np.ndarray]:

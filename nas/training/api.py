@@ -14,7 +14,7 @@ from ...tasks import Task
 from ...tasks.numbers import show_number
 from ..errors import Diverged
 from ..profiles import profile_for
-from ..recipe import Recipe
+from ..recipe import TRAINER_VERSION, Recipe
 from .callbacks import LAST, LOWEST_LOSS, MONITORED, Callbacks, Checkpoint, EarlyStopping, Monitor
 from .dataset import TrainingData, card_of
 from .history import History
@@ -95,7 +95,11 @@ def train(
             f"{best.diverged:,} of {len(wanted):,} restarts diverged, and no epoch after that was kept. "
             "A lower learning rate may do better."
         )
-    card = card_of(task, replace(recipe, restart=kept.restart, epoch=kept.epoch), "netgolf train")
+    card = card_of(
+        task,
+        replace(recipe, restart=kept.restart, epoch=kept.epoch, trainer=TRAINER_VERSION),
+        "netgolf train",
+    )
     return Trained.stack(data.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
 
 

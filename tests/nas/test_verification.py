@@ -57,3 +57,18 @@ def test_a_forged_recipe_is_refused_before_any_training(model, change, cause):
     forged = replace(model, card=model.card.model_copy(update={"recipe": model.card.recipe | change}))
     with pytest.raises(UnreadableModel, match=cause):
         replay(load_task("iris"), forged)
+
+
+@pytest.mark.parametrize("change", [{"seed": 9}, {"settings": {"optimiser": "not invented yet"}}])
+def test_a_file_from_another_trainer_is_never_called_a_mismatch(netgolf, model, change):
+    def written(keys):
+        card = model.card.model_copy(update={"recipe": model.card.recipe | keys})
+        write_model(replace(model, card=card), "m.h5", replace=True)
+
+    later = {"trainer": model.card.recipe["trainer"] + 1}
+    written(later)
+    assert netgolf("replay iris m.h5 --json").json["matches"]  # the change didn't touch this recipe
+    written(later | change)
+    assert "says nothing against the file" in netgolf("replay iris m.h5 --json", status=2).json["error"]
+    written(change)
+    netgolf("replay iris m.h5", status=1)
