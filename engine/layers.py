@@ -4,10 +4,10 @@ Each maps arrays of shape (rows, width) to another. A row with more axes lies fl
 layer that works along that last axis says in `positions` how many such runs a row holds.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import assert_never
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -33,6 +33,14 @@ REDUCTIONS: dict[str, Callable[..., Array]] = {
 }
 
 
+def stack_parameters(fan_in: Any, layers: Iterable[tuple[Any, Any]]) -> Any:
+    """Of Dense layers as (units, has a bias), where 0 units is no layer. Given arrays, of many stacks."""
+    total = 0
+    for units, bias in layers:
+        total, fan_in = total + (fan_in + bias) * units, units + (units == 0) * fan_in
+    return total
+
+
 def _runs(values: Array, positions: int) -> Array:
     return values.reshape(len(values) * positions, values.shape[1] // positions)
 
@@ -56,7 +64,7 @@ class Dense:
 
     @property
     def weights(self) -> int:
-        return self.kernel.size + (0 if self.bias is None else self.bias.size)
+        return int(stack_parameters(len(self.kernel), [(self.kernel.shape[1], self.bias is not None)]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The shape of a network to train, and where each of its weights lies in one flat array."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..activations import ACTIVATIONS, LEARNED, TRAINABLE
-from ..layers import Activate, Dense, Layer
+from ..layers import Activate, Dense, Layer, stack_parameters
 from .initialisers import INITIALISERS
 from .losses import LOSSES
 from .settings import Settings
@@ -105,50 +106,39 @@ class Architecture:
 
     @cached_property
     def parameters(self) -> int:
-        params = sum(layer.params_per_unit * layer.units for layer in self.hidden)
-        return params + sum((layer.inputs + layer.bias) * layer.units for layer in self.layers)
+        dense = stack_parameters(self.inputs, [(layer.units, layer.bias) for layer in self.layers])
+        return int(dense) + sum(layer.params_per_unit * layer.units for layer in self.hidden)
 
-    def by_layer(self, weights: np.ndarray) -> list[np.ndarray]:
-        """Views of shape (units, inputs and then any bias, ...) on weights of shape (parameters, ...)."""
-        blocks, start = [], 0
-        for layer in self.layers:
-            end = start + layer.units * (layer.inputs + layer.bias)
-            blocks.append(weights[start:end].reshape(layer.units, -1, *weights.shape[1:]))
-            start = end
-        return blocks
+    def blocks(self, weights: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Views on weights of shape (parameters, ...). First, each layer's, as (units, inputs and bias, ...).
 
-    def activation_params(self, weights: np.ndarray) -> list[np.ndarray]:
-        """Views of shape (params_per_unit, units, ...) for each hidden layer. They follow all Dense weights."""
-        blocks, start = [], sum(block.shape[0] * block.shape[1] for block in self.by_layer(weights))
-        for layer in self.hidden:
-            end = start + layer.params_per_unit * layer.units
-            blocks.append(weights[start:end].reshape(layer.params_per_unit, layer.units, *weights.shape[1:]))
-            start = end
-        return blocks
+        After those come each hidden activation's, as (params_per_unit, units, ...).
+        """
+        shapes = [(layer.units, layer.inputs + layer.bias) for layer in self.layers]
+        shapes += [(layer.params_per_unit, layer.units) for layer in self.hidden]
+        pieces = np.split(weights, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
+        views = [one.reshape(*shape, *one.shape[1:]) for one, shape in zip(pieces, shapes, strict=True)]
+        return views[: len(self.layers)], views[len(self.layers) :]
 
     def initial_weights(self, settings: Settings, random: "np.random.RandomState") -> np.ndarray:
         """Of sixteen restarts: shape (parameters, 16). Biases start at 0."""
-        weights = np.zeros((self.parameters, LANES), np.float32)
+        kernels, params = self.blocks(weights := np.zeros((self.parameters, LANES), np.float32))
         draw, spread = INITIALISERS[settings.initialiser]
-        for plan, block in zip(self.layers, self.by_layer(weights), strict=True):
+        for plan, block in zip(self.layers, kernels, strict=True):
             width = settings.initial_scale * spread(plan.inputs, plan.units)
             block[:, : plan.inputs] = draw(random, width, (plan.units, plan.inputs, LANES))
         draw, spread = INITIALISERS["glorot_uniform"]
-        for layer, block in zip(self.hidden, self.activation_params(weights), strict=True):
-            for params, start in zip(
-                block, LEARNED[layer.activation].start if len(block) else (), strict=True
-            ):
-                params[...] = (
-                    draw(random, spread(layer.units, layer.units), params.shape) if start is None else start
-                )
+        for layer, block in zip(self.hidden, params, strict=True):
+            for one, start in zip(block, LEARNED[layer.activation].start if len(block) else (), strict=True):
+                one[...] = draw(random, spread(len(one), len(one)), one.shape) if start is None else start
         return weights
 
     def with_weights(self, weights: np.ndarray) -> list[Layer]:
         """One restart's weights as Dense layers, each followed by its activation."""
         layers: list[Layer] = []
-        activations = [*map(Hidden.activated, self.hidden, self.activation_params(weights))]
-        activations.append(Activate(self.layers[-1].activation))
-        for plan, block, activation in zip(self.layers, self.by_layer(weights), activations, strict=True):
+        kernels, params = self.blocks(weights)
+        activations = [*map(Hidden.activated, self.hidden, params), Activate(self.layers[-1].activation)]
+        for plan, block, activation in zip(self.layers, kernels, activations, strict=True):
             dense = Dense(block[:, : plan.inputs].T.copy(), block[:, -1].copy() if plan.bias else None)
             layers += [dense, activation]
         return layers

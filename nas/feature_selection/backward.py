@@ -41,7 +41,7 @@ def backward_elimination(profile: Profile, ranked: list[str], effort: float) -> 
         cohort = Cohort(data.architecture, settings, data.training, 0, lane=0)
         if weights is not None:
             cohort.weights = weights[:, None]
-        first, second = data.architecture.by_layer(cohort.advance(epochs)[0, :, 0].astype(np.float64))
+        first, second = data.architecture.blocks(cohort.advance(epochs)[0, :, 0].astype(np.float64))[0]
         if not (np.isfinite(first).all() and np.isfinite(second).all()):
             break
         lost, first = _eliminate(first, second, data.training, int(KEPT_EACH_ROUND * len(names)))

@@ -94,11 +94,15 @@ def _held_out(targets: np.ndarray, share: float, seed: int) -> np.ndarray:
     return held
 
 
+def output_units(task: Task, softmax: bool = False) -> int:
+    return classes if (classes := len(task.target.categories)) > 2 or softmax else 1
+
+
 def architecture_for(task: Task, recipe: Recipe) -> Architecture:
     classes = len(task.target.categories)
     if recipe.softmax and not classes:
         raise ValueError(f"a softmax is for classes, and the target of {task.name} is a number")
-    outputs = classes if classes > 2 or recipe.softmax else 1
+    outputs = output_units(task, recipe.softmax)
     entropy = "categorical_crossentropy" if outputs > 1 else "binary_crossentropy"
     loss = entropy if classes else "mean_squared_error"
     inputs = len(task.encoder(recipe.inputs).scalable)

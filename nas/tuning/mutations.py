@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..training.dataset import output_units
 from .search_space import (
     ACTIVATION,
     ACTIVATIONS,
@@ -99,8 +100,8 @@ def fitted(space: SearchSpace, points: Points, ceiling: int, random: Random) -> 
         )
         points[:, UNITS] = np.maximum(fewest_units, np.floor(points[:, UNITS] * share + 0.15))
     if not space.task.limits.all_columns:
-        widths, classes = space.widths(points)[:, 0], len(space.task.target.categories)
-        each = np.where(widths > 0, widths, classes if classes > 2 else 1)
+        widths = space.widths(points)[:, 0]
+        each = np.where(widths > 0, widths, output_units(space.task))
         kept = np.maximum(
             1, space.inputs(points) - np.maximum(0, np.ceil((space.sizes(points) - targets) / each))
         )

@@ -9,9 +9,11 @@ import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from ...engine import Hidden, Settings
+from ...engine.layers import stack_parameters
 from ...tasks import Task
 from ..profiles.base import Profile
 from ..recipe import Recipe
+from ..training.dataset import output_units
 
 FREELY_CHOSEN_COLUMNS = 64
 """So many of the likeliest columns are taken or left one by one. The rest join in their ranked order."""
@@ -92,15 +94,9 @@ class SearchSpace:
 
     def sizes(self, points: np.ndarray) -> np.ndarray:
         """Each point's parameters."""
-        classes, entering, total = (
-            len(self.task.target.categories),
-            self.inputs(points),
-            np.zeros(len(points)),
-        )
-        for index, units in enumerate(self.widths(points).T):
-            total += (entering + (1 if index else points[:, FIRST_BIAS])) * units
-            entering = np.where(units > 0, units, entering)
-        return np.asarray(total + (entering + points[:, OUTPUT_BIAS]) * (classes if classes > 2 else 1))
+        biases = [points[:, FIRST_BIAS], *[1] * (MAX_DEPTH - 1), points[:, OUTPUT_BIAS]]
+        layers = zip([*self.widths(points).T, output_units(self.task)], biases, strict=True)
+        return np.asarray(stack_parameters(self.inputs(points), layers))
 
     def point(self, params: dict[str, Any]) -> np.ndarray:
         return np.array([one.to_internal_repr(params[name]) for name, one in self.distributions.items()])

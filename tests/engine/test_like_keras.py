@@ -74,8 +74,8 @@ def test_some_epochs_match_real_keras(loss, optimiser, hidden):
 
     def arrays():
         weights = cohort.weights[:, 0]
-        params = [*architecture.activation_params(weights), np.zeros(0)]
-        layers = zip(architecture.by_layer(weights), params, strict=True)
+        params = [*architecture.blocks(weights)[1], np.zeros(0)]
+        layers = zip(architecture.blocks(weights)[0], params, strict=True)
         return [
             one
             for block, more in layers
@@ -102,7 +102,7 @@ def test_some_epochs_match_real_keras(loss, optimiser, hidden):
 def test_initial_weights_are_spread_as_those_of_keras(name):
     architecture = Architecture(300, (Hidden(100),), 1, "mean_squared_error")
     weights = architecture.initial_weights(Settings(initialiser=name), np.random.RandomState(0))
-    block = architecture.by_layer(weights)[0][..., 5]
+    block = architecture.blocks(weights)[0][0][..., 5]
     kind = type(keras.initializers.get(name if "_" in name else f"random_{name}"))
     assert stats.ks_2samp(block[:, :-1].ravel(), np.ravel(kind(seed=0)((300, 100)))).pvalue > 0.01
     assert not block[:, -1].any()

@@ -16,10 +16,10 @@ def one_step(hidden, seed=0, output_weight=0.0, **settings):
     examples = Examples(np.ones((1, architecture.inputs)), np.array([1e9]))
     cohort = Cohort(architecture, Settings(1, 1, "sgd", 5e-10, **settings), examples, seed, lane=0)
     before = np.zeros_like(cohort.weights)
-    architecture.by_layer(before)[0][:, -1] = 1
-    architecture.by_layer(before)[-1][0, :-1] = output_weight
+    architecture.blocks(before)[0][0][:, -1] = 1
+    architecture.blocks(before)[0][-1][0, :-1] = output_weight
     cohort.weights = before
-    return architecture.by_layer((cohort.advance(1)[0] - before)[:, 0])
+    return architecture.blocks((cohort.advance(1)[0] - before)[:, 0])[0]
 
 
 def test_dropout_drops_its_share_scales_the_rest_and_blocks_their_gradients():

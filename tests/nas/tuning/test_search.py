@@ -148,7 +148,8 @@ def test_every_trial_keeps_within_the_tasks_limits(limits):
             proposal = study.propose()
             study.record(proposal, outcome := run_trial(resources, proposal.recipe, Stop()))
             recipe, allowed = proposal.recipe, task.limits
-            assert outcome.candidate.parameters <= allowed.parameters
+            assert Network.stack(outcome.candidate.layers).parameters == outcome.candidate.parameters
+            assert outcome.candidate.parameters <= proposal.trial.user_attrs["ceiling"] <= allowed.parameters
             assert recipe.settings.epochs <= allowed.epochs
             assert len(recipe.hidden) <= allowed.hidden_layers
             assert all(layer.units <= allowed.units for layer in recipe.hidden)
