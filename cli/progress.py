@@ -15,7 +15,7 @@ def load_trainer() -> float:
 
     def announce() -> None:
         began.append(time.monotonic())
-        say("Compiling the training loop. This happens once, and takes some seconds.", aside=True)
+        say("Compiling the training loop. It takes some seconds, and later runs reuse its cache.", aside=True)
 
     prepare(announce)
     return time.monotonic() - began[0] if began else 0

@@ -1,7 +1,7 @@
 """netgolf train and replay"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -24,7 +24,7 @@ from .options import (
 from .output import FAILED, Refusal, checking_arguments, say, say_json
 
 HIDDEN_HELP = (
-    "Units and activation of each hidden layer, such as 8:relu,16:tanh, or none. Activations: relu, "
+    "Units and activation of each hidden layer, such as 8:relu,16:tanh, or none. Activations include relu, "
     "leaky_relu, elu, tanh, sigmoid, softsign, linear, prelu, srelu. A layer may end in :dropout=0.5, "
     ":noise=0.1 or :leak=0.05."
 )
@@ -40,13 +40,14 @@ def train(
     restarts: Annotated[
         int, Option(min=1, max=10**6, metavar="N", help="Keep the one that fits the training rows best.")
     ] = 1,
-    optimiser: Literal["adam", "sgd"] = "adam",
+    optimiser: Annotated[str, Option(metavar="NAME", help="Such as adam or sgd.")] = "adam",
     learning_rate: float = 0.01,
     momentum: Annotated[float, Option(help="SGD's momentum, or Adam's beta 1.")] = 0.9,
     weight_decay: float = 0.0,
     rate_decay: Annotated[float, Option(help="Divide the rate by 1 + this * the steps so far.")] = 0.0,
-    initialiser: Literal[
-        "glorot_uniform", "glorot_normal", "he_uniform", "he_normal", "uniform", "normal"
+    initialiser: Annotated[
+        str,
+        Option(metavar="NAME", help="As in Keras, such as glorot_normal, he_uniform, he_normal or uniform."),
     ] = "glorot_uniform",
     input_noise: Annotated[float, Option(help="The deviation of Gaussian noise on the scaled inputs.")] = 0.0,
     softmax: Annotated[bool, Option("--softmax", help="Give two classes an output each.")] = False,

@@ -27,6 +27,8 @@ class Activation:
     """The settings that are slopes or caps. On a Dense layer, one of them may be chosen at no cost."""
     across_units: bool = False
     """Whether `value` works in place on a whole layer, taking (units, how many), as `softmax` does."""
+    keeps_input: bool = False
+    """Whether `derivative` takes `z` and not `a`, which costs the trainer a buffer."""
 
 
 def sigmoid(z: Values) -> Values:

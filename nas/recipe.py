@@ -45,6 +45,8 @@ class Recipe:
     validation: float = 0.0
     """The share of the training rows that is held out, at random, for early stopping to watch."""
     qualifier: Qualifier | None = None
+    loss: str | None = None
+    """A name in `LOSSES`, if not the usual one for the task."""
     trainer: int = TRAINER_VERSION
 
     def __post_init__(self) -> None:

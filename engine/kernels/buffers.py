@@ -115,7 +115,7 @@ def layout(architecture: Architecture, input_noise: float, single: bool) -> Buff
         layer["fan_in"], layer["by_row"] = plans[index - 1].units + plan.bias, by_row
         layer["weights"] = weights(units, layer["fan_in"], layers[index - 1]["span"])
         layer["activations"] = values(units) if plan.dropout or plan.noise else layer["values"]
-        layer["pre_activations"] = values(units) if plan.params_per_unit else layer["activations"]
+        layer["pre_activations"] = values(units) if plan.keeps_input else layer["activations"]
         layer["deltas"], layer["param_deltas"] = values(units), param_deltas
     for layer in layers:
         if count := layer["param_count"] * layer["units"]:

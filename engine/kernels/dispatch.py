@@ -10,7 +10,7 @@ from numba import extending
 from .. import activations
 from ..activations import ACTIVATIONS, FIXED, LEARNED, Activation, Learned, Values
 from ..training import losses, optimisers
-from ..training.losses import LOSSES
+from ..training.losses import ERRORS, LOSSES
 from ..training.optimisers import OPTIMISERS, Optimiser
 from .buffers import Pass
 from .dense import LayerRecord
@@ -24,27 +24,32 @@ for _module in (activations, losses, optimisers):
             extending.register_jitable(forceinline=True, **OPTIONS)(_function)
 
 
+def _with_settings(formula: Any, activation: Activation) -> Callable[[Values, float], Values]:
+    function, usual = inlined(formula), tuple(map(float, activation.settings.values()))
+    others, count = (*usual[1:], 0.0), len(usual)  # never empty, which Numba can't add to
+    return inlined(lambda x, first: function(x, *((first,) + others)[:count]))  # noqa: RUF005
+
+
 def _activate(activation: Activation) -> Callable[..., None]:
-    value, settings = inlined(activation.value), len(activation.settings)
+    value = _with_settings(activation.value, activation)
 
     @inlined
-    def run(to: Pointer, sums: Pointer, count: int, setting: float) -> None:
+    def run(to: Pointer, source: Pointer, count: int, setting: float) -> None:
         keep_loops_rolled()
         for i in range(count):
-            to[i] = value(sums[i], *(setting,)[:settings])
+            to[i] = value(source[i], setting)
 
     return run
 
 
 def _apply_derivative(activation: Activation) -> Callable[..., None]:
-    assert activation.derivative is not None
-    derivative, settings = inlined(activation.derivative), len(activation.settings)
+    derivative = _with_settings(activation.derivative, activation)
 
     @inlined
-    def run(deltas: Pointer, activations: Pointer, count: int, setting: float) -> None:
+    def run(deltas: Pointer, at: Pointer, count: int, setting: float) -> None:
         keep_loops_rolled()
         for i in range(count):
-            deltas[i] = deltas[i] * derivative(activations[i], *(setting,)[:settings])
+            deltas[i] = deltas[i] * derivative(at[i], setting)
 
     return run
 
@@ -128,5 +133,5 @@ activate_learned = one_of([_activate_learned(learned) for learned in LEARNED.val
 apply_learned_derivatives = one_of([_apply_learned_derivatives(learned) for learned in LEARNED.values()])
 row_loss = one_of([inlined(loss.value) for loss in LOSSES.values()])
 loss_gradient = one_of([inlined(loss.gradient) for loss in LOSSES.values()])
-row_error = one_of([inlined(loss.error) for loss in LOSSES.values()])
+row_error = one_of([inlined(ERRORS[loss.activation]) for loss in LOSSES.values()])
 update_weights = one_of([_update(optimiser) for optimiser in OPTIMISERS.values()])

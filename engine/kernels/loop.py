@@ -1,10 +1,9 @@
 """The compiled training loop: any shape, as a cohort or a single network, from one cached compilation."""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
+import logging
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -103,8 +102,8 @@ def _backprop(
             apply_learned_derivatives(below.activation, below, weights, work, now)
             activation_gradients(below, gradients, work, now, add)
         else:
-            activations = shifted(work, below.activations)
-            apply_derivative(below.activation, deltas, activations, below.units * now.slots, below.setting)
+            at = shifted(work, below.pre_activations)  # the activations, unless the layer keeps its input
+            apply_derivative(below.activation, deltas, at, below.units * now.slots, below.setting)
 
 
 @inlined
@@ -215,18 +214,21 @@ def sum_errors(
     return first
 
 
-def _cached(function: Callable[..., int]) -> Any:
-    """Compile on first use and keep the result on disk.
-
-    Numba's cache watches only this file, though the loop is made of much of the engine. So all of that
-    goes into the name that it is kept under.
-    """
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    result = njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
-        result.enable_caching()
-    return result
+def source_digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.py"))))).hexdigest()[:12]
 
 
-compiled_train_epochs, compiled_sum_errors = _cached(train_epochs), _cached(sum_errors)
+# Numba's cache watches only this file, so all of the engine goes into the names that the code is kept under.
+for _function in train_epochs, sum_errors:
+    _function.__qualname__ += "_" + source_digest(Path(__file__).parents[1])
+compiled_train_epochs, compiled_sum_errors = map(
+    njit(nogil=True, error_model="numpy"), (train_epochs, sum_errors)
+)
+try:
+    compiled_train_epochs.enable_caching()
+    compiled_sum_errors.enable_caching()
+except RuntimeError:
+    logging.getLogger(__name__).warning(
+        "netgolf can write no folder in which to cache its training loop, so every run compiles it anew. "
+        "Set NUMBA_CACHE_DIR to a folder that it can write."
+    )

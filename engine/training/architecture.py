@@ -52,8 +52,12 @@ class Hidden:
         return len(LEARNED[self.activation].start) if self.activation in LEARNED else 0
 
     @property
+    def keeps_input(self) -> bool:
+        return self.activation in LEARNED or ACTIVATIONS[self.activation].keeps_input
+
+    @property
     def setting(self) -> float:
-        """The one number that a fixed activation may take."""
+        """A fixed activation's first setting. Any others keep their usual values."""
         usual = () if self.params_per_unit else ACTIVATIONS[self.activation].settings.values()
         return next(iter(usual), 0.0) if self.leak is None else self.leak
 

@@ -23,8 +23,8 @@ class Loss:
     """As Keras reports it."""
     gradient: Callable[[Values, int, Values, Values], None]
     """Replaces `z` by the loss's gradient with respect to it. The last argument is `give_up`."""
-    error: Callable[[Values, int, Values], Values]
-    """What a row adds to the score's shortfall: 1 for a wrong class, or the squared error."""
+    degree: int = 0
+    """For a regression: the power of the target's unit that the loss is in."""
 
 
 def _binary_value(z: Values, units: int, target: Values) -> Values:
@@ -79,9 +79,10 @@ def _squared_error(z: Values, units: int, target: Values) -> Values:
 
 
 LOSSES: dict[str, Loss] = {
-    "binary_crossentropy": Loss("sigmoid", _binary_value, _binary_gradient, _binary_error),
-    "categorical_crossentropy": Loss(
-        "softmax", _categorical_value, _categorical_gradient, _categorical_error
-    ),
-    "mean_squared_error": Loss("linear", _squared_error, _squared_gradient, _squared_error),
+    "binary_crossentropy": Loss("sigmoid", _binary_value, _binary_gradient),
+    "categorical_crossentropy": Loss("softmax", _categorical_value, _categorical_gradient),
+    "mean_squared_error": Loss("linear", _squared_error, _squared_gradient, degree=2),
 }
+"""The first for each output activation is the default."""
+ERRORS = {"sigmoid": _binary_error, "softmax": _categorical_error, "linear": _squared_error}
+"""What a row adds to the score's shortfall, whatever the loss: 1 for a wrong class, or the squared error."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...engine import Architecture, Network
+from ...engine.training.losses import LOSSES
 from ...reports.progress import progress_bar
 from ...submissions import Model
 from ...submissions.writing import model_bytes
@@ -106,7 +107,7 @@ def train(
 def _history(task: Task, data: TrainingData, curves: np.ndarray, kept: int) -> History:
     parts, (errors, losses) = ("train", "test", "validation"), curves
     scores = map(data.scores, errors)
-    losses = losses * data.target_scaler.scale[0] ** 2
+    losses = losses * data.target_scaler.scale[0] ** LOSSES[data.architecture.loss].degree
     return History(task, dict(zip(parts, scores, strict=False)), dict(zip(parts, losses, strict=False)), kept)
 
 

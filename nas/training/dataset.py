@@ -10,6 +10,7 @@ from ...engine import Architecture, Dense, Layer
 from ...engine.folding import fold_after
 from ...engine.trainer import Examples
 from ...engine.training.initialisers import seeded
+from ...engine.training.losses import LOSSES
 from ...submissions import Card
 from ...tasks import InputForm, Part, Scaler, Task
 from ...tasks.task import CELLS_IN_CACHE
@@ -103,10 +104,12 @@ def architecture_for(task: Task, recipe: Recipe) -> Architecture:
     if recipe.softmax and not classes:
         raise ValueError(f"a softmax is for classes, and the target of {task.name} is a number")
     outputs = output_units(task, recipe.softmax)
-    entropy = "categorical_crossentropy" if outputs > 1 else "binary_crossentropy"
-    loss = entropy if classes else "mean_squared_error"
+    activation = "softmax" if outputs > 1 else "sigmoid" if classes else "linear"
+    losses = [name for name, loss in LOSSES.items() if loss.activation == activation]
+    if recipe.loss not in (None, *losses):
+        raise ValueError(f"the loss for {task.name} must be {' or '.join(losses)}, not {recipe.loss!r}")
     inputs = len(task.encoder(recipe.inputs).scalable)
-    return Architecture(inputs, recipe.hidden, outputs, loss, recipe.output_bias)
+    return Architecture(inputs, recipe.hidden, outputs, recipe.loss or losses[0], recipe.output_bias)
 
 
 def input_blocks(task: Task, form: InputForm, part: Part, rows: Rows = slice(None)) -> Iterator[np.ndarray]:
