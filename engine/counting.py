@@ -80,12 +80,8 @@ class _Counter:
         columns = dense.kernel if dense.bias is None else np.vstack([dense.kernel, dense.bias])
         after = self.layers[value + 1 :]
         is_output = len(after) <= 1 and all(isinstance(layer, Activate) for layer in after)
-        if (
-            is_output
-            and columns.shape[1] == 2
-            and columns.any()
-            and np.array_equal(columns[:, 0], -columns[:, 1])
-        ):
+        mirrored = columns.shape[1] == 2 and columns.any() and np.array_equal(columns[:, 0], -columns[:, 1])
+        if is_output and mirrored:
             return Charge(len(columns), "two mirrored columns are charged once")
         again = any(isinstance(one, Dense) and one.kernel is dense.kernel for one in self.layers[:value])
         return Charge(dense.weights, "shared weights are charged at every use" if again else "")

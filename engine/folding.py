@@ -20,10 +20,8 @@ def _bias(dense: Dense) -> np.ndarray:
     return np.zeros(dense.kernel.shape[1]) if dense.bias is None else dense.bias.astype(np.float64)
 
 
+@np.errstate(over="ignore")
 def _rounded(old: Dense, kernel: np.ndarray, bias: np.ndarray) -> Dense:
     """A layer without a bias gains one only if it must."""
-    with np.errstate(over="ignore"):
-        return Dense(
-            kernel.astype(np.float32),
-            None if old.bias is None and not bias.any() else bias.astype(np.float32),
-        )
+    has_bias = old.bias is not None or bias.any()
+    return Dense(kernel.astype(np.float32), bias.astype(np.float32) if has_bias else None)

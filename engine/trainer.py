@@ -53,7 +53,7 @@ class Examples:
             object.__setattr__(self, name, np.require(getattr(self, name), np.float32, ["C", "W", "E"]))
 
     @cached_property
-    def targets_and_weights(self) -> Array:
+    def labels(self) -> Array:
         weights = np.ones_like(self.targets) if self.weights is None else self.weights
         return np.column_stack([self.targets, weights]).astype(np.float32, order="C")
 
@@ -78,38 +78,33 @@ class Cohort:
         if (size := architecture.parameters) > MAX_PARAMETERS:
             raise ValueError(f"the engine trains at most {MAX_PARAMETERS:,} parameters, not {size:,}")
         if lane is not None and settings.is_bred:
-            raise ValueError("a restart that is bred can't be trained alone")
+            raise ValueError("a restart that is bred can't be trained by itself")
         self.architecture, self.settings = architecture, settings
-        self.epoch = 0
-        self._training, self._stop = self._fitting(training), stop or Stop()
-        self._loop_settings = loop.LoopSettings(
-            lane is not None,
+        self.epoch, self._training = 0, self._data(training)
+        self.is_single = lane is not None
+        self._layout = layout(architecture, settings.input_noise, self.is_single)
+        self._context = loop.Context(
+            self._layout.layers,
+            aligned(self._layout.scratch),
+            (stop or Stop()).flag,
+            self.is_single,
             list(LOSSES).index(architecture.loss),
             list(OPTIMISERS).index(settings.optimiser),
             int(min(settings.batch_size, len(training.rows))),
             *map(float, (settings.momentum, settings.weight_decay, settings.rate_decay, settings.give_up)),
         )
-        self._layout = layout(architecture, settings.input_noise, lane is not None)
-        self._scratch = aligned(self._layout.scratch)
         self._state, self._errors_met = aligned(4, self._layout.size), aligned()
         random = seeded(seed, number)
         first = architecture.initial_weights(settings, random)
         self.weights = first if lane is None else first[:, lane, None]
         self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
-        falling = np.linspace(
-            1, settings.final_rate, min(settings.generation or settings.epochs, settings.epochs)
-        )
-        self._rates = settings.learning_rate * falling
-
-    @property
-    def is_single(self) -> bool:
-        return self._loop_settings.single
+        epochs = settings.generation if settings.generation and settings.is_bred else settings.epochs
+        self._rates = settings.learning_rate * np.linspace(1, settings.final_rate, epochs)
 
     @property
     def weights(self) -> Array:
         """A copy of the present checkpoint."""
-        weights: Array = self._unpacked(self._state[:1])[0].copy()
-        return weights
+        return np.array(self._unpacked(self._state[:1])[0])
 
     @weights.setter
     def weights(self, checkpoint: Array) -> None:
@@ -118,56 +113,31 @@ class Cohort:
     def advance(self, epochs: int, *, keep_all: bool = False) -> Array:
         """Train on, but not past the last epoch. Returns each epoch's checkpoint, or just the latest."""
         keys = self._keys[self.epoch : self.epoch + epochs]
-        checkpoints = aligned(len(keys) if keep_all else min(len(keys), 1), self._layout.size)
+        out = aligned(len(keys) if keep_all else min(len(keys), 1), self._layout.size)
         finished = loop.compiled_train_epochs(
-            self._layout.layers,
-            self._loop_settings,
-            self._rates,
-            keys,
-            self.epoch,
-            self._training.rows,
-            self._training.targets_and_weights,
-            self._state,
-            self._errors_met,
-            self._scratch,
-            checkpoints,
-            self._stop.flag,
+            self._context, self._training, self._rates, keys, self.epoch, self._state, self._errors_met, out
         )
         if finished < len(keys):
             raise Stopped
         self.epoch += finished
-        return self._unpacked(checkpoints)
+        return self._unpacked(out)
 
     def errors(self, checkpoints: Array, examples: Examples) -> Array:
         """The share of wrong classes, or the mean squared error, of shape (checkpoints, restarts).
 
         It is infinite for a network that has diverged.
         """
-        errors: Array = self._means(checkpoints, examples, 1)[0]
-        return errors
+        return np.asarray(self.errors_and_losses(checkpoints, examples, measures=1)[0])
 
-    def errors_and_losses(self, checkpoints: Array, examples: Examples) -> Array:
+    def errors_and_losses(self, checkpoints: Array, examples: Examples, measures: int = 2) -> Array:
         """The same, and then the mean loss: shape (2, checkpoints, restarts)."""
-        return self._means(checkpoints, examples, 2)
-
-    def _means(self, checkpoints: Array, examples: Examples, measures: int) -> Array:
-        rows, totals = self._fitting(examples).rows, aligned(measures, len(checkpoints))
-        seen = loop.compiled_sum_errors(
-            self._layout.layers,
-            self._loop_settings,
-            self._packed(checkpoints),
-            rows,
-            examples.targets_and_weights,
-            self._scratch,
-            totals,
-            self._stop.flag,
-        )
-        if seen < len(rows):
+        data, count, totals = self._data(examples), len(examples.rows), aligned(measures, len(checkpoints))
+        if loop.compiled_sum_errors(self._context, data, self._packed(checkpoints), totals) < count:
             raise Stopped
         sums = totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_single else totals
         finite = np.isfinite(checkpoints)
         sound = np.isfinite(sums).all(axis=0) & (finite.all() or finite.all(axis=1))
-        return np.where(sound, sums.astype(np.float64) / len(rows), np.inf)
+        return np.where(sound, sums.astype(np.float64) / count, np.inf)
 
     def _packed(self, checkpoints: Array) -> Array:
         """As the loop keeps them."""
@@ -182,11 +152,11 @@ class Cohort:
         numbers = held.reshape(len(held), self._layout.size * LANES, 1)
         return numbers[:, self._layout.places] if self.is_single else held
 
-    def _fitting(self, examples: Examples) -> Examples:
+    def _data(self, examples: Examples) -> loop.Data:
         """The compiled loop checks no bounds, so the width is checked here."""
         if examples.rows.shape[1] != self.architecture.inputs:
             raise ValueError(f"rows have {examples.rows.shape[1]} columns, not {self.architecture.inputs}")
-        return examples
+        return examples.rows, examples.labels
 
 
 def prepare(on_compile: Callable[[], None] = lambda: None) -> None:

@@ -14,27 +14,18 @@ AHEAD = 16
 
 @compiled
 def gather(
-    inputs: LayerRecord,
-    rows: Pointer,
-    targets_and_weights: Pointer,
-    order: np.ndarray,
-    work: Pointer,
-    now: Pass,
+    inputs: LayerRecord, rows: Pointer, labels: Pointer, order: np.ndarray, work: Pointer, now: Pass
 ) -> None:
-    """`targets_and_weights` has each row's target and then its weight."""
+    """`labels` has each row's target and then its weight."""
     keep_loops_rolled()
-    width, targets, weights = (
-        inputs.units,
-        shifted(work, inputs.targets),
-        shifted(work, inputs.row_weights),
-    )
+    width = inputs.units
+    targets = shifted(work, inputs.targets)
+    weights = shifted(work, inputs.row_weights)
     weights[now.slots - 1] = every_lane(0)  # for the lanes that no row fills
     for row in range(now.rows):
         number = order[now.first + row]
-        to, source = (
-            numbers_in(shifted(work, inputs.by_row + row * inputs.span)),
-            shifted(rows, number * width),
-        )
+        to = numbers_in(shifted(work, inputs.by_row + row * inputs.span))
+        source = shifted(rows, number * width)
         if width < LANES:
             for column in range(width):
                 to[column] = source[column]
@@ -46,10 +37,10 @@ def gather(
                 copy_sixteen(shifted(to, column), shifted(source, column))
             prefetch(shifted(coming, width - LANES))
             prefetch(shifted(coming, width - 1))
-            prefetch(shifted(targets_and_weights, 2 * later))
+            prefetch(shifted(labels, 2 * later))
             copy_sixteen(shifted(to, width - LANES), shifted(source, width - LANES))
         to[width] = 1
-        target, weight = targets_and_weights[2 * number], targets_and_weights[2 * number + 1]
+        target, weight = labels[2 * number], labels[2 * number + 1]
         if now.single:
             numbers_in(targets)[row], numbers_in(weights)[row] = target, weight
         else:

@@ -34,9 +34,8 @@ def dense_forward(layer: LayerRecord, below: LayerRecord, weights: Pointer, work
     sums, kernel, slots = shifted(work, layer.pre_activations), shifted(weights, layer.weights), now.slots
     values, run = (shifted(work, below.values), one, slots), LANES * below.span
     if now.single:
-        matmul(
-            (sums, one, slots), values, (numbers_in(kernel), run, one), slots, layer.units, layer.fan_in, no
-        )
+        numbers = numbers_in(kernel), run, one
+        matmul((sums, one, slots), values, numbers, slots, layer.units, layer.fan_in, no)
     elif below.fan_in:
         matmul((sums, slots, one), (kernel, layer.fan_in, one), values, layer.units, slots, layer.fan_in, no)
     else:

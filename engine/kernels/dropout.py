@@ -24,12 +24,10 @@ def _stream(layer: LayerRecord, number: int) -> int:
 def add_input_noise(inputs: LayerRecord, work: Pointer, now: Pass, key: int) -> None:
     keep_loops_rolled()
     for row in range(now.rows):
-        values = shifted(work, inputs.by_row + row * inputs.span)
+        values, stream = shifted(work, inputs.by_row + row * inputs.span), _stream(inputs, now.first + row)
         for slot in range(inputs.span):
             columns = lane_numbers() + LANES * slot
-            values[slot] = values[slot] + inputs.noise * normals(
-                key, _stream(inputs, now.first + row), columns
-            )
+            values[slot] = values[slot] + inputs.noise * normals(key, stream, columns)
         numbers_in(values)[inputs.units] = 1
 
 

@@ -39,14 +39,11 @@ def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -
     keep_loops_rolled()
     size, draws = state.shape[1], 2**40  # the epoch's shuffle has the draws below this
     for lane in range(LANES):
-        errors[lane] = (
-            errors[lane] if errors[lane] < np.inf and abs(state[0, size - 1, lane]) < np.inf else np.inf
-        )
+        if not (errors[lane] < np.inf and abs(state[0, size - 1, lane]) < np.inf):
+            errors[lane] = np.inf
     for number in range(OFFSPRING):
-        parent, child = (
-            _lane_in_place(errors, number % PARENTS, key >> 8),
-            _lane_in_place(errors, LANES - 1 - number, key >> 8),
-        )
+        parent = _lane_in_place(errors, number % PARENTS, key >> 8)
+        child = _lane_in_place(errors, LANES - 1 - number, key >> 8)
         squares = 0.0
         for i in range(size):
             squares += float(state[0, i, parent]) ** 2

@@ -10,19 +10,10 @@ from numba import njit
 
 from ..activations import Values
 from ..training.architecture import LANES
+from . import dispatch
 from .batches import gather
 from .buffers import COHORT_PASS, SINGLE_PASS, Pass
 from .dense import activation_gradients, dense_forward, input_gradients, transpose, weight_gradients
-from .dispatch import (
-    activate,
-    activate_learned,
-    apply_derivative,
-    apply_learned_derivatives,
-    loss_gradient,
-    row_error,
-    row_loss,
-    update_weights,
-)
 from .dropout import add_input_noise, noise_and_dropout
 from .evolution import breed
 from .pointers import Pointer, is_set, lanes_in, numbers_in, shifted
@@ -30,13 +21,18 @@ from .rng import shuffle
 from .simd import compiled, every_lane, inlined, keep_loops_rolled
 
 Array = np.ndarray
+Data = tuple[Array, Array]
+"""The rows, and their labels: each one's target and weight."""
 INFERENCE = -1
 """In place of an epoch's key: no noise and no dropout."""
 
 
-class LoopSettings(NamedTuple):
-    """The settings that the loop needs, with each choice as its place in its table."""
+class Context(NamedTuple):
+    """What stays the same from call to call. Each choice is its place in its table."""
 
+    layers: Array
+    scratch: Array
+    stop: Array
     single: bool
     loss: int
     optimiser: int
@@ -68,13 +64,11 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
         if index == len(layers) - 1:
             break
         activations, values = shifted(work, layer.activations), shifted(work, layer.values)
-        count = layer.units * now.slots
+        z, count = shifted(work, layer.pre_activations), layer.units * now.slots
         if layer.param_count:
-            activate_learned(layer.activation, layer, weights, work, now)
+            dispatch.activate_learned(layer.activation, layer, weights, work, now)
         else:
-            activate(
-                layer.activation, activations, shifted(work, layer.pre_activations), count, layer.setting
-            )
+            dispatch.activate(layer.activation, activations, z, count, layer.setting)
         if layer.activations != layer.values and key != INFERENCE:
             noise_and_dropout(layer, values, activations, layer.noise, now, key)
         elif layer.activations != layer.values:
@@ -99,11 +93,11 @@ def _backprop(
         if below.dropout:
             noise_and_dropout(below, deltas, deltas, 0.0, now, key)
         if below.param_count:
-            apply_learned_derivatives(below.activation, below, weights, work, now)
+            dispatch.apply_learned_derivatives(below.activation, below, weights, work, now)
             activation_gradients(below, gradients, work, now, add)
         else:
             at = shifted(work, below.pre_activations)  # the activations, unless the layer keeps its input
-            apply_derivative(below.activation, deltas, at, below.units * now.slots, below.setting)
+            dispatch.apply_derivative(below.activation, deltas, at, below.units * now.slots, below.setting)
 
 
 @inlined
@@ -120,83 +114,65 @@ def _weighted(error: Values, weight: Values) -> Values:
 
 
 def train_epochs(
-    layers: Array,
-    settings: LoopSettings,
-    rates: Array,
-    keys: Array,
-    done: int,
-    rows: Array,
-    targets_and_weights: Array,
-    state: Array,
-    errors: Array,
-    scratch: Array,
-    checkpoints: Array,
-    stop: Array,
+    context: Context, data: Data, rates: Array, keys: Array, done: int, state: Array, met: Array, out: Array
 ) -> int:
     """Run an epoch for each of `keys`, after `done` earlier ones, and return how many were finished.
 
     `rates` has the learning rate of each epoch of a generation. `state` holds weights, gradients and the
-    optimiser's two memories, and `errors` those met during the last generation's last epoch. The weights
-    after each epoch go to the matching row of `checkpoints`, or over its last row.
+    optimiser's two memories, and `met` the errors during the last generation's last epoch. The weights
+    after each epoch go to the matching row of `out`, or over its last row.
     """
     keep_loops_rolled()
-    size, inputs, last, batch_size = state.shape[1], layers[0], layers[-1], settings.batch_size
-    weights, work, units = lanes_in(state), lanes_in(scratch), last.units
+    (rows, labels), layers, stop = data, context.layers, context.stop
+    size, inputs, last, batch_size = state.shape[1], layers[0], layers[-1], context.batch_size
+    weights, work, units = lanes_in(state), lanes_in(context.scratch), last.units
     parts = (weights, shifted(weights, size), shifted(weights, 2 * size), shifted(weights, 3 * size))
-    order, met = np.zeros(len(rows), np.uint32), lanes_in(errors)
+    order, errors = np.zeros(len(rows), np.uint32), lanes_in(met)
     step = done * ((len(rows) + batch_size - 1) // batch_size)
     for epoch in range(len(keys)):
         age, key = (done + epoch) % len(rates), keys[epoch]
         if done + epoch and not age:
-            breed(layers, state, errors, key)
-            met[0] = every_lane(0)
+            breed(layers, state, met, key)
+            errors[0] = every_lane(0)
         shuffle(order, key)
         for batch in range(0, len(rows), batch_size):
             first, end = batch, min(batch + batch_size, len(rows))
             while first < end:
                 if is_set(stop):
                     return epoch
-                now = _pass_from(first, end, settings.single)
-                gather(inputs, numbers_in(rows), numbers_in(targets_and_weights), order, work, now)
+                now = _pass_from(first, end, context.single)
+                gather(inputs, numbers_in(rows), numbers_in(labels), order, work, now)
                 _forward(layers, weights, work, now, key)
                 for slot in range(now.slots):
                     _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, units)
                     target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
                     if age == len(rates) - 1:
-                        met[0] = met[0] + weight * row_error(settings.loss, work, units, target)
-                    loss_gradient(settings.loss, work, units, target, settings.give_up)
+                        errors[0] = errors[0] + weight * dispatch.row_error(context.loss, work, units, target)
+                    dispatch.loss_gradient(context.loss, work, units, target, context.give_up)
                     for unit in range(units):
                         work[last.deltas + unit * now.slots + slot] = work[unit] * weight
                 _backprop(layers, weights, parts[1], work, now, key, first > batch)
                 first += now.rows
-            rate, step = rates[age] / (1 + settings.rate_decay * step), step + 1
-            momentum, decay = settings.momentum, settings.weight_decay
-            update_weights(settings.optimiser, parts, size, end - batch, step, rate, momentum, decay)
-        _copy(shifted(lanes_in(checkpoints), min(epoch, len(checkpoints) - 1) * size), 1, weights, 1, size)
+            rate, step = rates[age] / (1 + context.rate_decay * step), step + 1
+            momentum, decay = context.momentum, context.weight_decay
+            dispatch.update_weights(context.optimiser, parts, size, end - batch, step, rate, momentum, decay)
+        _copy(shifted(lanes_in(out), min(epoch, len(out) - 1) * size), 1, weights, 1, size)
     return len(keys)
 
 
-def sum_errors(
-    layers: Array,
-    settings: LoopSettings,
-    checkpoints: Array,
-    rows: Array,
-    targets_and_weights: Array,
-    scratch: Array,
-    totals: Array,
-    stop: Array,
-) -> int:
+def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) -> int:
     """Add each checkpoint's errors on the rows to `totals[0]`, and its losses to any `totals[1]`.
 
     Returns how many rows were seen.
     """
     keep_loops_rolled()
-    size, inputs, last = checkpoints.shape[1], layers[0], layers[-1]
+    (rows, labels), layers, stop = data, context.layers, context.stop
+    size, inputs, last, loss = checkpoints.shape[1], layers[0], layers[-1], context.loss
     first, key = 0, int(np.int64(INFERENCE))  # as a literal, it would get a forward pass compiled for it
-    work, sums, order = lanes_in(scratch), lanes_in(totals), np.arange(len(rows), dtype=np.uint32)
+    work, sums, order = lanes_in(context.scratch), lanes_in(totals), np.arange(len(rows), dtype=np.uint32)
     while first < len(rows) and not is_set(stop):
-        now = _pass_from(first, len(rows), settings.single)
-        gather(inputs, numbers_in(rows), numbers_in(targets_and_weights), order, work, now)
+        now = _pass_from(first, len(rows), context.single)
+        gather(inputs, numbers_in(rows), numbers_in(labels), order, work, now)
         for checkpoint in range(len(checkpoints)):
             weights = shifted(lanes_in(checkpoints), checkpoint * size)
             _forward(layers, weights, work, now, key)
@@ -204,9 +180,9 @@ def sum_errors(
             for slot in range(now.slots):
                 _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, last.units)
                 target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
-                errors = errors + _weighted(row_error(settings.loss, work, last.units, target), weight)
+                errors = errors + _weighted(dispatch.row_error(loss, work, last.units, target), weight)
                 if len(totals) > 1:
-                    losses = losses + _weighted(row_loss(settings.loss, work, last.units, target), weight)
+                    losses = losses + _weighted(dispatch.row_loss(loss, work, last.units, target), weight)
             sums[checkpoint] = sums[checkpoint] + errors
             if len(totals) > 1:
                 sums[len(checkpoints) + checkpoint] = sums[len(checkpoints) + checkpoint] + losses
@@ -221,9 +197,8 @@ def source_digest(folder: Path) -> str:
 # Numba's cache watches only this file, so all of the engine goes into the names that the code is kept under.
 for _function in train_epochs, sum_errors:
     _function.__qualname__ += "_" + source_digest(Path(__file__).parents[1])
-compiled_train_epochs, compiled_sum_errors = map(
-    njit(nogil=True, error_model="numpy"), (train_epochs, sum_errors)
-)
+_compile = njit(nogil=True, error_model="numpy")
+compiled_train_epochs, compiled_sum_errors = _compile(train_epochs), _compile(sum_errors)
 try:
     compiled_train_epochs.enable_caching()
     compiled_sum_errors.enable_caching()

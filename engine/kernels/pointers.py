@@ -38,9 +38,7 @@ numbers_in = _address_of(types.float32)
 
 @intrinsic
 def shifted(typing: Any, pointer: Any, count: Any) -> Any:
-    return pointer(pointer, types.intp), lambda context, builder, _, values: builder.gep(
-        values[0], values[1:]
-    )
+    return pointer(pointer, types.intp), lambda _, builder, __, values: builder.gep(values[0], values[1:])
 
 
 def aligned(*shape: int) -> np.ndarray:

@@ -103,9 +103,7 @@ class Architecture:
     @cached_property
     def layers(self) -> list[DensePlan]:
         widths = [self.inputs, *(layer.units for layer in self.hidden)]
-        hidden = [
-            DensePlan(n, h.units, h.activation, h.bias) for n, h in zip(widths, self.hidden, strict=False)
-        ]
+        hidden = [DensePlan(widths[n], h.units, h.activation, h.bias) for n, h in enumerate(self.hidden)]
         return [*hidden, DensePlan(widths[-1], self.outputs, LOSSES[self.loss].activation, self.output_bias)]
 
     @cached_property

@@ -27,10 +27,6 @@ def _uniform(random: RandomState, limit: float, shape: Shape) -> np.ndarray:
     return random.uniform(-limit, limit, shape)
 
 
-def _normal(random: RandomState, deviation: float, shape: Shape) -> np.ndarray:
-    return random.normal(0, deviation, shape)
-
-
 def _cut_normal(random: RandomState, deviation: float, shape: Shape) -> np.ndarray:
     values = random.standard_normal(shape)
     while (far := np.abs(values) > 2).any():
@@ -43,7 +39,7 @@ INITIALISERS: dict[str, tuple[Draw, Callable[[int, int], float]]] = {
     "glorot_normal": (_cut_normal, lambda inputs, units: np.sqrt(2 / (inputs + units))),
     "he_uniform": (_uniform, lambda inputs, units: np.sqrt(6 / inputs)),
     "he_normal": (_cut_normal, lambda inputs, units: np.sqrt(2 / inputs)),
-    "uniform": (_uniform, lambda inputs, units: PLAIN_SPREAD),
-    "normal": (_normal, lambda inputs, units: PLAIN_SPREAD),
+    "uniform": (_uniform, lambda *_: PLAIN_SPREAD),
+    "normal": (lambda random, width, shape: random.normal(0, width, shape), lambda *_: PLAIN_SPREAD),
 }
 """How a layer's weights are drawn, and how widely."""

@@ -9,13 +9,14 @@ from ..activations import Values
 
 ADAM_MEMORY = 0.999
 ADAM_EPSILON = 1e-7
+Update = tuple[Values, Values, Values]
 
 
 @dataclass(frozen=True)
 class Optimiser:
     correction: Callable[[int, float], float]
     """(step counted from 1, momentum) -> the factor on the learning rate at that step."""
-    update: Callable[[Values, Values, Values, Values, Values], tuple[Values, Values, Values]]
+    update: Callable[[Values, Values, Values, Values, Values], Update]
     """(gradient, first, second, rate, momentum) -> the weight's change, and the new first and second."""
 
 
@@ -23,17 +24,13 @@ def _adam_correction(step: int, momentum: float) -> float:
     return float(np.sqrt(1 - ADAM_MEMORY**step) / (1 - momentum**step))
 
 
-def _adam(
-    gradient: Values, mean: Values, square: Values, rate: Values, momentum: Values
-) -> tuple[Values, Values, Values]:
+def _adam(gradient: Values, mean: Values, square: Values, rate: Values, momentum: Values) -> Update:
     mean = mean + (gradient - mean) * (1 - momentum)
     square = square + (gradient * gradient - square) * (1 - ADAM_MEMORY)
     return -rate * mean / (np.sqrt(square) + ADAM_EPSILON), mean, square
 
 
-def _sgd(
-    gradient: Values, velocity: Values, unused: Values, rate: Values, momentum: Values
-) -> tuple[Values, Values, Values]:
+def _sgd(gradient: Values, velocity: Values, unused: Values, rate: Values, momentum: Values) -> Update:
     velocity = momentum * velocity - rate * gradient
     return velocity, velocity, unused
 

@@ -1,7 +1,8 @@
-"""The search as scikit-learn estimators."""
+"""MinimalNetClassifier and MinimalNetRegressor."""
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,29 +26,18 @@ from .validation import as_value_errors, checked_frame, network_inputs, with_lab
 DEFAULT_TRIALS = 200
 
 
+@dataclass(eq=False, repr=False)
 class _MinimalNet(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        threshold: float | str | None = None,
-        *,
-        trials: int | None = None,
-        seconds: float | None = None,
-        categories: Sequence[str] = (),
-        test: float = 0.2,
-        private: float = 0.2,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.threshold = threshold
-        self.trials = trials
-        self.seconds = seconds
-        self.categories = categories
-        self.test = test
-        self.private = private
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    threshold: float | str | None = None
+    _: KW_ONLY
+    trials: int | None = None
+    seconds: float | None = None
+    categories: Sequence[str] = ()
+    test: float = 0.2
+    private: float = 0.2
+    random_state: int | np.random.RandomState | None = None
+    n_jobs: int | None = None
+    verbose: bool | None = None
 
     def write_model(self, path: str | Path, *, replace: bool = False) -> None:
         """Write an .h5, .keras or .onnx file, which `netgolf predict` takes."""
@@ -128,6 +118,7 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         return Reading.usual(self.result_.task.target).answers(outputs)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
     """The smallest network that reaches an accuracy. X may hold word categories and missing cells.
 
@@ -142,32 +133,7 @@ class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
     Fitting sets `network_`, `columns_`, `front_`, `threshold_`, `unseen_score_`, `notes_` and `result_`.
     """
 
-    def __init__(
-        self,
-        threshold: float | str | None = None,
-        *,
-        balanced: bool = False,
-        trials: int | None = None,
-        seconds: float | None = None,
-        categories: Sequence[str] = (),
-        test: float = 0.2,
-        private: float = 0.2,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        super().__init__(
-            threshold,
-            trials=trials,
-            seconds=seconds,
-            categories=categories,
-            test=test,
-            private=private,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        self.balanced = balanced
+    balanced: bool = False
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
         frame, labels = self._checked(X, y, None)

@@ -11,7 +11,7 @@ from ..training.dataset import TrainingData, spread_rows
 UNITS, LEAK = 24, 0.2
 MAX_COLUMNS, ROWS_FOR_A_COLUMN = 256, 80
 """A network on more columns than this would rank them by how it overfits."""
-CELLS = 24_000_000
+CELLS, SECONDS_FOR_ALL_CELLS = 24_000_000, 30
 MIN_ROWS_SEEN, MAX_ROWS_SEEN = 400_000, 1_500_000
 KEPT_EACH_ROUND = 0.6
 ROWS_FOR_CURVATURE = 8192
@@ -19,14 +19,15 @@ NEGLIGIBLE = 0.003
 """The share of all that is eliminated which the useless columns may have between them."""
 
 
-def backward_elimination(profile: Profile, ranked: list[str], effort: float) -> tuple[list[str], int]:
+def backward_elimination(profile: Profile, ranked: list[str], seconds: float) -> tuple[list[str], int]:
     """The `ranked` columns with the likeliest in a new order, and how many of them are of any use.
 
-    Unlike a linear fit, this sees a column that matters in a curve, or only with several others. `effort` is
-    from 0 to 1.
+    Unlike a linear fit, this sees a column that matters in a curve, or only with several others. It samples more
+    rows if the search has more `seconds`.
     """
     task, rows = profile.task, len(profile.targets)
     names = ranked[: min(MAX_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
+    effort = min(1, max(0.1, seconds / SECONDS_FOR_ALL_CELLS))
     picked = spread_rows(rows, round(effort * CELLS / max(len(names), 64)), 0)
     rows_seen = min(max(6 * len(picked), MIN_ROWS_SEEN), MAX_ROWS_SEEN)
     weights, dropped = None, ranked[len(names) :]

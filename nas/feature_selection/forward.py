@@ -29,10 +29,8 @@ def forward_selection(task: Task, among_rows: np.ndarray | None = None) -> list[
         weighted = inputs * weights[:, None]
     among, towards = weighted.T @ inputs, weighted.T @ wanted
     left = wanted - inputs @ np.linalg.solve(among + np.eye(width), towards)
-    gains = np.maximum(
-        _forward_gains(among, towards),
-        _pair_gains(inputs, left if weights is None else left * weights[:, None]),
-    )
+    left = left if weights is None else left * weights[:, None]
+    gains = np.maximum(_forward_gains(among, towards), _pair_gains(inputs, left))
     return [task.columns[index] for index in np.argsort(-gains, kind="stable")]
 
 

@@ -103,9 +103,8 @@ class LargeTable(Profile):
         if 2 * some > rows or max_epochs < 2 * MIN_EPOCHS:
             return spread(rows, max_epochs), None
         epochs = min(max_epochs // 2, MAX_SINGLE_EPOCHS, max(MIN_FINAL_EPOCHS, round(seen_singly / rows)))
-        final = replace(
-            usual, epochs=epochs, batch_size=FINAL_BATCH, learning_rate=FINAL_RATE * usual.learning_rate
-        )
+        rate = FINAL_RATE * usual.learning_rate
+        final = replace(usual, epochs=epochs, batch_size=FINAL_BATCH, learning_rate=rate)
         return final, Qualifier(some, spread(some, max_epochs - epochs))
 
     def restarts(self, settings: Settings) -> range:

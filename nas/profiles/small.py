@@ -60,10 +60,8 @@ class SmallTable(Profile):
         steps = epochs * math.ceil(rows / batch_size)
         generations = max(1, min(epochs, round(steps / params["steps_a_generation"])))
         usual = replace(usual, final_rate=0.08, initial_scale=1.6) if self.task.metric.for_classes else usual
-        generation = epochs // generations
-        return replace(
-            usual, epochs=generation * generations, batch_size=batch_size, generation=generation
-        ), None
+        each = epochs // generations
+        return replace(usual, epochs=each * generations, batch_size=batch_size, generation=each), None
 
     def restarts(self, settings: Settings) -> range:
         return range(LANES)

@@ -59,31 +59,26 @@ def train(
     its restart and epoch gives exactly that network.
     `verbose` shows a bar, which by default only a notebook does.
     """
+    epochs = recipe.last_epoch
     if restarts < 1:
         raise ValueError(f"restarts must be at least 1, not {restarts}")
     if monitor and not task.metric.for_classes:
         raise ValueError(f"the monitor watches accuracy, and {task.name} has no classes: stop early instead")
     if early_stopping:
-        if early_stopping.every > recipe.last_epoch:
-            raise ValueError(
-                f"looking every {early_stopping.every:,} epochs, early stopping would never look"
-            )
+        if (every := early_stopping.every) > epochs:
+            raise ValueError(f"looking every {every:,} epochs, early stopping would never look")
         recipe = replace(recipe, validation=early_stopping.validation)
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
     data, callbacks = TrainingData.of(profile_for(task), recipe), Callbacks()
     if history or early_stopping or monitor:
-        if recipe.last_epoch > MAX_WATCHED_EPOCHS:
-            raise ValueError(
-                f"at most {MAX_WATCHED_EPOCHS:,} epochs can be watched, not {recipe.last_epoch:,}"
-            )
-        callbacks = Callbacks(
-            (data.examples("test"), *filter(None, [data.validation])), early_stopping, monitor
-        )
+        if epochs > MAX_WATCHED_EPOCHS:
+            raise ValueError(f"at most {MAX_WATCHED_EPOCHS:,} epochs can be watched, not {epochs:,}")
+        watched = data.examples("test"), *filter(None, [data.validation])
+        callbacks = Callbacks(watched, early_stopping, monitor)
 
     with progress_bar(verbose) as show:
 
         def report(done: float) -> None:
-            epochs = recipe.last_epoch
             show(done, f"epoch {round(done * epochs):,} of {epochs:,}" if len(wanted) == 1 else "training")
 
         best = fit_all(data, recipe, wanted, jobs, report, callbacks)
@@ -96,11 +91,8 @@ def train(
             f"{best.diverged:,} of {len(wanted):,} restarts diverged, and no epoch after that was kept. "
             "A lower learning rate may do better."
         )
-    card = card_of(
-        task,
-        replace(recipe, restart=kept.restart, epoch=kept.epoch, trainer=TRAINER_VERSION),
-        "netgolf train",
-    )
+    recipe = replace(recipe, restart=kept.restart, epoch=kept.epoch, trainer=TRAINER_VERSION)
+    card = card_of(task, recipe, "netgolf train")
     return Trained.stack(data.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
 
 
@@ -118,9 +110,7 @@ def _why_kept(task: Task, kept: Checkpoint, callbacks: Callbacks, history: Histo
         LOWEST_LOSS: f"with the lowest loss on the {watched} rows",
         LAST: "the last",
     }[kept.reason]
-    losses = ", ".join(
-        f"{part} {show_number(curve[kept.epoch - 1], 4)}" for part, curve in history.losses.items()
-    )
+    losses = ", ".join(f"{part} {show_number(at[kept.epoch - 1], 4)}" for part, at in history.losses.items())
     notes = [f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {reason}. Its loss: {losses}."]
     if np.isfinite(gap := history.mean_gap):
         notes.append(f"The mean gap between the training and the test score was {task.metric.show(gap)}.")

@@ -3,7 +3,7 @@
 Both only look at checkpoints. Whichever they pick replays from the recipe and the training rows alone.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import NamedTuple
@@ -72,14 +72,14 @@ class CheckpointSelector:
     count: int = 1
     best: list[Checkpoint] = field(default_factory=list)
 
-    def offer(self, epochs: Array, checkpoints: Array, errors: Array, reason: int = LAST) -> None:
+    def offer(self, epochs: Sequence[int], checkpoints: Array, errors: Array, reason: int = LAST) -> None:
         """Shapes: (epochs,), (epochs, parameters, restarts) and (epochs, restarts)."""
         found = []
         for place in np.argsort(errors, axis=None, kind="stable")[: self.count].tolist():
             (at, lane), error = divmod(place, errors.shape[1]), errors.flat[place]
             if np.isfinite(error) and (not self.best or (reason, error) <= self.best[0][:2]):
                 weights = checkpoints[at, :, lane].copy()
-                found.append(Checkpoint(reason, error, self.restarts[lane], int(epochs[at]), weights))
+                found.append(Checkpoint(reason, error, self.restarts[lane], epochs[at], weights))
         self.best = sorted(self.best + found, key=self.order)[: self.count]
 
 
@@ -109,9 +109,7 @@ class RestartTracker:
         sound = self.running & ~self.diverged
 
         def offer(reason: int, eligible: Array, by: Array) -> None:
-            self.selector.offer(
-                np.array([epoch]), weights[None], np.where(eligible, by, np.inf)[None], reason
-            )
+            self.selector.offer([epoch], weights[None], np.where(eligible, by, np.inf)[None], reason)
 
         if is_last:
             offer(LAST, sound, errors[0])

@@ -50,8 +50,6 @@ class History:
         """The suffix picks .png, .svg or .pdf."""
         from ...reports.curves import curves_picture
 
-        picture = curves_picture(
-            self.task, self.scores, self.losses, self.kept, Path(path).suffix[1:].lower()
-        )
+        kind = Path(path).suffix[1:].lower()
         with writing(Path(path), replace=replace) as draft:
-            draft.write_bytes(picture)
+            draft.write_bytes(curves_picture(self.task, self.scores, self.losses, self.kept, kind))

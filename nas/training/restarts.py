@@ -75,18 +75,16 @@ def fit(
     callbacks: Callbacks = NO_CALLBACKS,
 ) -> Fit:
     """Train restarts of one cohort. `on_epochs` is told of each stretch of epochs, times the restarts."""
-    size, last, watched = data.architecture.parameters, recipe.last_epoch, bool(callbacks.rows)
+    size, last, parts = data.architecture.parameters, recipe.last_epoch, (data.training, *callbacks.rows)
     cohort, first = start_cohort(data, recipe, restarts, stop), restarts[0] % LANES
     lanes = slice(0, 1) if cohort.is_single else slice(first, first + len(restarts))
     tracker, curves = RestartTracker(restarts, _ceiling(cohort, data.training, recipe)[lanes], callbacks), []
-    stride = max(1, WORK_PER_REPORT // (size * len(data.training.rows)))
+    stride, watched = max(1, WORK_PER_REPORT // (size * len(data.training.rows))), bool(callbacks.rows)
     stride = min(stride, max(1, CHECKPOINT_WEIGHTS // size)) if watched else stride
     while tracker.running.any() and (epochs := min(stride, last - cohort.epoch)):
         checkpoints = cohort.advance(epochs, keep_all=watched)
         if watched or cohort.epoch == last or not np.isfinite(checkpoints[-1, :, lanes]).all(axis=0).any():
-            measured = [
-                cohort.errors_and_losses(checkpoints, rows) for rows in (data.training, *callbacks.rows)
-            ]
+            measured = [cohort.errors_and_losses(checkpoints, rows) for rows in parts]
             curves.append(np.stack(measured, 1)[..., lanes])
             for index, checkpoint in enumerate(checkpoints[..., lanes]):
                 epoch, (errors, losses) = cohort.epoch - len(checkpoints) + index + 1, curves[-1][:, :, index]

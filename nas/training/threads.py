@@ -1,9 +1,10 @@
 """Threads for compiled work, which runs outside Python's global lock."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from ...engine.trainer import Stop
@@ -17,12 +18,10 @@ def thread_count(jobs: int | None) -> int:
 
 
 @contextmanager
-def thread_pool(jobs: int | None, seconds: float | None = None) -> Iterator[tuple[ThreadPoolExecutor, Stop]]:
+def thread_pool(jobs: int | None, seconds: float = math.inf) -> Iterator[tuple[Executor, Stop]]:
     """A pool, and a switch that is thrown after `seconds` or when the block ends, as it does on Ctrl-C."""
     pool, stop = ThreadPoolExecutor(thread_count(jobs)), Stop()
-    timer = threading.Timer(
-        min(threading.TIMEOUT_MAX, float("inf") if seconds is None else seconds), stop.set
-    )
+    timer = threading.Timer(min(threading.TIMEOUT_MAX, seconds), stop.set)
     timer.daemon = True
     timer.start()
     try:

@@ -12,7 +12,6 @@ from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
 from ...submissions.outputs import Reading
 from ...tasks import Part, Task
-from ...tasks.metrics import Score
 from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
 from ..profiles.base import Profile
@@ -46,9 +45,7 @@ def estimate_unseen(
         if not (task := resources.task).has_private_rows:
             return _by_folds(resources, best.recipe, pool, stop)
         given = _answers(task, best.layers, input_blocks(task, best.recipe.inputs, "private"))
-        return _estimate(
-            task, task.metric.score(given, task.targets("private")), "private", "on the private rows"
-        )
+        return _estimate(task, given, task.targets("private"), "private", "on the private rows")
     except (Stopped, Diverged, UnreadableModel):
         return None
 
@@ -79,7 +76,7 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
         f"by {f'{count} of the folds of a ' * (count < FOLDS)}{FOLDS}-fold cross-validation of its recipe"
         + ", with columns picked anew in each fold" * anew
     )
-    return _estimate(task, task.metric.score(given[folds < count], truth[folds < count]), "train", method)
+    return _estimate(task, given[folds < count], truth[folds < count], "train", method)
 
 
 def fold_count(profile: Profile) -> int:
@@ -98,7 +95,6 @@ def _answers(task: Task, layers: list[Layer], blocks: Iterable[np.ndarray]) -> n
     return Reading.usual(task.target).answers(np.concatenate([*map(Network.stack(layers).predict, blocks)]))
 
 
-def _estimate(task: Task, score: Score, part: Part, method: str) -> Estimate:
-    return Estimate(
-        float(score), float(task.baseline(part)), task.metric.meets(score, task.threshold), method
-    )
+def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, part: Part, method: str) -> Estimate:
+    score, baseline = task.metric.score(given, truth), task.baseline(part)
+    return Estimate(float(score), float(baseline), task.metric.meets(score, task.threshold), method)

@@ -39,18 +39,16 @@ class TrialResult:
 
 
 def run_trial(
-    resources: TrialResources, recipe: Recipe, stop: Stop, prune_above: float = math.inf
+    resources: TrialResources, stop: Stop, recipe: Recipe, prune_above: float = math.inf
 ) -> TrialResult:
     """It ends after any qualifier if its error on a sample of the training rows is above `prune_above`."""
     result, qualified, started = TrialResult(None, 0, False), None, time.monotonic()
     with suppress(Stopped):
         if qualifier := recipe.qualifier:
             qualified, sampled = _qualify(resources, recipe, qualifier, stop)
-            result = TrialResult(
-                None, qualified.shape[1], sampled == math.inf or sampled > prune_above, sampled
-            )
-            if result.finished:
-                return result
+            result = TrialResult(None, qualified.shape[1], False, sampled)
+            if sampled == math.inf or sampled > prune_above:
+                return replace(result, finished=True)
         with resources.room_for(recipe, sum(len(resources.task.rows[part]) for part in JUDGED), stop):
             final = _on_all_rows(resources.profile, recipe, qualified, stop, started)
         return replace(final, networks=result.networks or final.networks, sampled=result.sampled)
@@ -118,7 +116,7 @@ def _offer(
     if len(hopeful):
         on_training = cohort.errors(latest[hopeful], training) if testing else errors[hopeful]
         worse = np.maximum(errors[hopeful], _unless_exploded(on_training))
-        selector.offer(cohort.epoch - len(latest) + 1 + hopeful, latest[hopeful], worse)
+        selector.offer((cohort.epoch - len(latest) + 1 + hopeful).tolist(), latest[hopeful], worse)
 
 
 def _unless_exploded(training_errors: np.ndarray) -> np.ndarray:

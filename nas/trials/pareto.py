@@ -1,6 +1,6 @@
 """The networks that trials find, and their Pareto front of size against error."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +15,8 @@ _STORED_AS = {"is_safe_pass": "wins", "size_penalty": "toll"}
 class Candidate:
     """A checkpoint, as the folded network that would be written. Errors are a share of rows, or an RMSE."""
 
-    recipe: Recipe
-    layers: list[Layer]
+    recipe: Recipe = field(repr=False)
+    layers: list[Layer] = field(repr=False)
     parameters: int
     error: float
     """The worse of the training and the test error, if float32 rounding goes against it on every row.
@@ -31,67 +31,54 @@ class Candidate:
     seconds: float
     """How long its trial took to train it."""
     size_penalty: float = 0.0
-    """For its size, among those that pass without winning. See `generalisation.py`."""
-
-    def __repr__(self) -> str:
-        return (
-            f"<Candidate: {self.parameters:,} parameters, error {self.error:.4g}{', passes' * self.passes}>"
-        )
+    """For its size, among those that pass but not safely. See `generalisation.py`."""
 
     @property
     def sort_key(self) -> tuple[float, ...]:
-        """Lower is better: the smallest win, else the safest pass for its size, else the nearest miss."""
+        """Lower is better: the smallest safe pass, else the least risky pass, else the nearest miss."""
         if self.is_safe_pass:
-            return (0, self.parameters, self.risk)
-        return (
-            (1, self.risk + self.size_penalty, self.parameters)
-            if self.passes
-            else (2, self.error, self.parameters)
-        )
+            return 0, self.parameters, self.risk
+        if self.passes:
+            return 1, self.risk + self.size_penalty, self.parameters
+        return 2, self.error, self.parameters
 
     def to_json(self) -> dict[str, Any]:
-        layers = [
-            {"kernel": one.kernel.tolist(), "bias": None if one.bias is None else one.bias.tolist()}
-            if isinstance(one, Dense)
-            else getattr(one, "name", None)
-            for one in self.layers
-        ]
-        keys = {_STORED_AS.get(field.name, field.name): getattr(self, field.name) for field in fields(self)}
-        return keys | {"recipe": self.recipe.to_json(), "layers": layers}
+        keys = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
+        return keys | {"recipe": self.recipe.to_json(), "layers": list(map(_stored, self.layers))}
 
     @classmethod
     def from_json(cls, keys: dict[str, Any]) -> Self:
-        layers: list[Layer] = [
-            Activate(one)
-            if isinstance(one, str)
-            else Dense(
-                np.array(one["kernel"], "f4"), None if one["bias"] is None else np.array(one["bias"], "f4")
-            )
-            for one in keys["layers"]
-        ]
-        keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "layers": layers}
-        return cls(*(keys[_STORED_AS.get(field.name, field.name)] for field in fields(cls)))
+        keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "layers": [*map(_layer, keys["layers"])]}
+        return cls(*(keys[_STORED_AS.get(one.name, one.name)] for one in fields(cls)))
 
 
+def _stored(layer: Any) -> Any:
+    if isinstance(layer, Dense):
+        return {"kernel": layer.kernel.tolist(), "bias": None if layer.bias is None else layer.bias.tolist()}
+    return layer.name
+
+
+def _layer(stored: Any) -> Layer:
+    if isinstance(stored, str):
+        return Activate(stored)
+    return Dense(np.array(stored["kernel"], "f4"), stored["bias"] and np.array(stored["bias"], "f4"))
+
+
+@dataclass
 class ParetoFront:
-    """The best candidate, and the front: each one that no other beats in both size and error."""
+    best: Candidate | None = None
+    front: list[Candidate] = field(default_factory=list)
+    """Each candidate that no other beats in both size and error, the smallest first."""
+    history: list[tuple[float, Candidate]] = field(default_factory=list)
+    """Each best so far, with the seconds of searching after which it came."""
 
-    def __init__(self) -> None:
-        self.best: Candidate | None = None
-        self.front: list[Candidate] = []
-        """Smallest first."""
-        self.history: list[tuple[float, Candidate]] = []
-        """Each best so far, with the seconds of searching after which it came."""
-
-    def offer(self, candidate: Candidate, seconds: float) -> bool:
-        """Returns whether the candidate was kept."""
-        if is_best := self.best is None or candidate.sort_key < self.best.sort_key:
-            self.best = candidate
-            self.history.append((seconds, candidate))
-        if any(one.parameters <= candidate.parameters and one.error <= candidate.error for one in self.front):
+    def offer(self, new: Candidate, seconds: float) -> bool:
+        """Returns whether it was kept."""
+        if is_best := self.best is None or new.sort_key < self.best.sort_key:
+            self.best = new
+            self.history.append((seconds, new))
+        if any(one.parameters <= new.parameters and one.error <= new.error for one in self.front):
             return is_best
-        unbeaten = [
-            one for one in self.front if one.parameters < candidate.parameters or one.error < candidate.error
-        ]
-        self.front = sorted([*unbeaten, candidate], key=lambda one: one.parameters)
+        unbeaten = [one for one in self.front if one.parameters < new.parameters or one.error < new.error]
+        self.front = sorted([*unbeaten, new], key=lambda one: one.parameters)
         return True

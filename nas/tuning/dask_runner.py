@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from distributed import Client, WorkerPlugin, get_worker
@@ -40,14 +40,10 @@ class _Search(WorkerPlugin):  # type: ignore[misc]
 
 def _run(name: str, recipe: Recipe, prune_above: float, seeds: int) -> TrialResult:
     search = get_worker().plugins[name]
-    outcomes = [
-        run_trial(search.resources, replace(recipe, seed=recipe.seed + n), search.stop, prune_above)
-        for n in range(seeds)
-    ]
-    best = min(
-        outcomes, key=lambda one: one.candidate.sort_key if one.candidate else (math.inf, one.sampled or 0)
-    )
-    return replace(best, networks=sum(one.networks for one in outcomes), finished=outcomes[-1].finished)
+    run = partial(run_trial, search.resources, search.stop, prune_above=prune_above)
+    tries = [run(replace(recipe, seed=recipe.seed + n)) for n in range(seeds)]
+    best = min(tries, key=lambda it: it.candidate.sort_key if it.candidate else (math.inf, it.sampled or 0))
+    return replace(best, networks=sum(it.networks for it in tries), finished=tries[-1].finished)
 
 
 @contextmanager
@@ -87,13 +83,12 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
                 raise CancelledError
             return 1
 
+        def submit(recipe: Recipe, prune_above: float) -> Any:
+            seeds = -(-threads(int(time.monotonic())) // THREADS_FED)
+            return executor.submit(_run, name, recipe, prune_above, seeds)
+
         try:
-            yield Runner(
-                lambda recipe, prune_above: executor.submit(
-                    _run, name, recipe, prune_above, -(-threads(int(time.monotonic())) // THREADS_FED)
-                ),
-                lambda: 3 * threads(int(time.monotonic())),
-            )
+            yield Runner(submit, lambda: 3 * threads(int(time.monotonic())))
         finally:
             if client.status == "running":
                 with suppress(OSError):

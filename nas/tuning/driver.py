@@ -85,10 +85,8 @@ def search(
             warnings.filterwarnings("ignore", "IProgress not found")  # of Optuna's own bar, which is unused
             from .study import open_study  # Optuna is slow to import, and `train` has no use for it
 
-        folder = Path(study) if study else None
-        state = stack.enter_context(
-            open_study(resources.profile, seed, DEFAULT_SECONDS if trials else budget, folder)
-        )
+        folder, planned = Path(study) if study else None, DEFAULT_SECONDS if trials else budget
+        state = stack.enter_context(open_study(resources.profile, seed, planned, folder))
         grading = seconds_to_grade(task)
 
         def done() -> float:
@@ -99,9 +97,8 @@ def search(
             show(progress.done, progress.status(task))
             return share
 
-        place = (
-            nullcontext(cluster) if cluster else on_threads(resources, threads, deadline - time.monotonic())
-        )
+        left = deadline - time.monotonic()
+        place = nullcontext(cluster) if cluster else on_threads(resources, threads, left)
         cut_short = _run_trials(state, place, done, trials, in_order=bool(trials and not scheduler))
     if not (best := state.pareto.best):
         advice = "none stayed finite: check the table's scale" if state.trials else "give it more time"
@@ -123,11 +120,7 @@ def search(
         time.monotonic() - started,
         estimate,
         cut_short,
-        [
-            candidate
-            for candidate in state.pareto.front
-            if candidate is best or candidate.passes or candidate.error < trivial
-        ],
+        [one for one in state.pareto.front if one is best or one.passes or one.error < trivial],
         state.pareto.history,
     )
 
@@ -187,10 +180,6 @@ def _time_to_finish(resources: TrialResources, study: "Study", threads: int, gra
     if not (best := study.pareto.best):
         return 0.15 + grading
     ranking = study.seconds_to_rank if picks_anew(resources.task, best.recipe) else 0
+    rounds = math.ceil(fold_count(resources.profile) / threads)
     # The estimate deals out and predicts the rows, which takes about as long as the grade.
-    return (
-        0.15
-        + 2 * grading
-        + best.seconds
-        + 1.5 * math.ceil(fold_count(resources.profile) / threads) * (best.seconds + ranking)
-    )
+    return 0.15 + 2 * grading + best.seconds + 1.5 * rounds * (best.seconds + ranking)

@@ -77,8 +77,8 @@ class SearchResult:
             "cut_short": self.cut_short,
             "front": [{"parameters": size, "score": score} for size, score in self.front_points],
             "history": [
-                {"seconds": round(seconds, 3), "parameters": candidate.parameters, "passes": candidate.passes}
-                for seconds, candidate in self.history
+                {"seconds": round(seconds, 3), "parameters": best.parameters, "passes": best.passes}
+                for seconds, best in self.history
             ],
         }
 
@@ -123,9 +123,7 @@ class SearchResult:
         story = SearchStory(
             front=self.front_points,
             winner=self.winner_point,
-            history=[
-                (seconds, candidate.parameters, candidate.passes) for seconds, candidate in self.history
-            ],
+            history=[(seconds, best.parameters, best.passes) for seconds, best in self.history],
             curves=self._curves(),
             kept_epoch=self.recipe.epoch or 0,
             qualifier_rows=self.recipe.qualifier.rows if self.recipe.qualifier else None,

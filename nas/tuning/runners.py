@@ -23,7 +23,5 @@ class Runner:
 def on_threads(resources: TrialResources, threads: int, seconds: float) -> Iterator[Runner]:
     """When the block ends, or after `seconds`, running trials stop and give what they have so far."""
     with thread_pool(threads, seconds) as (pool, stop):
-        yield Runner(
-            lambda recipe, prune_above: pool.submit(run_trial, resources, recipe, stop, prune_above),
-            lambda: threads + resources.profile.trials_queued,
-        )
+        wanted = threads + resources.profile.trials_queued
+        yield Runner(lambda *trial: pool.submit(run_trial, resources, stop, *trial), lambda: wanted)

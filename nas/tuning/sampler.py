@@ -96,10 +96,7 @@ class SizeSampler(BaseSampler):
     def _shapes(self, points: Points) -> list[float]:
         """A number that is the same for points with the same columns and size."""
         columns = points[:, COLUMNS]
-        shapes: list[float] = (
-            (columns * self._signature[: columns.shape[1]]).sum(axis=1) + self._space.sizes(points)
-        ).tolist()
-        return shapes
+        return list((columns * self._signature[: columns.shape[1]]).sum(axis=1) + self._space.sizes(points))
 
     def _features(self, points: Points, work: float) -> np.ndarray:
         """Scaled so that points about 1 apart have results that are little alike."""

@@ -62,10 +62,8 @@ class SearchSpace:
     @cached_property
     def bounds(self) -> np.ndarray:
         """The lowest point and the highest."""
-        ranges = self.distributions.values()
-        return np.array(
-            [(getattr(one, "low", 0), getattr(one, "high", len(ACTIVATIONS) - 1)) for one in ranges]
-        ).T
+        ranges, last = self.distributions.values(), len(ACTIVATIONS) - 1
+        return np.array([(getattr(one, "low", 0), getattr(one, "high", last)) for one in ranges]).T
 
     @cached_property
     def logarithmic(self) -> np.ndarray:

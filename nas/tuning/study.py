@@ -29,7 +29,6 @@ from .storage import open_journal
 
 TRIALS_TO_DOUBLE, SHORTEST = 30, 0.4
 """Trials lengthen while no smaller network is found. Each gets a random share of that work, down to this."""
-SECONDS_FOR_FULL_RANKING = 30
 SCOUT_EVERY = 16
 """One trial in so many fills in the front, at any size up to a few times the best."""
 
@@ -48,9 +47,7 @@ class Study:
     on size rises with each miss.
     """
 
-    def __init__(
-        self, profile: Profile, seed: int, seconds: float, journal: optuna.Study | None = None
-    ) -> None:
+    def __init__(self, profile: Profile, seed: int, seconds: float, journal: optuna.Study | None) -> None:
         task, self._pruners = profile.task, {False: QualifierPruner(), True: QualifierPruner()}
         self.pareto = ParetoFront()
         self.trials = self.networks_trained = self._improved_at = 0
@@ -62,9 +59,7 @@ class Study:
         if profile.eliminates_columns:
             # The trials' parameters speak of this order, which another time or machine might not give again.
             kept = journal and journal.user_attrs.get("ranked")
-            ranked, useful = kept or backward_elimination(
-                profile, ranked, min(1, max(0.1, seconds / SECONDS_FOR_FULL_RANKING))
-            )
+            ranked, useful = kept or backward_elimination(profile, ranked, seconds)
             if journal and not kept:
                 journal.set_user_attr("ranked", [ranked, useful])
         self._space = SearchSpace(profile, ranked, useful)

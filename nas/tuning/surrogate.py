@@ -69,5 +69,5 @@ class Surrogate:
     def _expanded(self, features: np.ndarray) -> np.ndarray:
         waves = np.cos(features.astype(np.float32) @ self._directions + self._phases)
         return np.column_stack(
-            [np.ones(len(features)), LINEAR * features, np.sqrt(2 / FOURIER_FEATURES) * waves]
+            [np.ones(len(waves)), LINEAR * features, np.sqrt(2 / FOURIER_FEATURES) * waves]
         )

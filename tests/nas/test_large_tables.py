@@ -43,7 +43,7 @@ def qualified(task, generation=4, bias=True):
 
 @pytest.mark.parametrize(("generation", "bias"), [(4, True), (None, True), (4, False)])
 def test_a_trial_with_a_qualifier_replays_and_its_error_is_on_all_rows(task, generation, bias):
-    candidate = run_trial(TrialResources(task), qualified(task, generation, bias), Stop()).candidate
+    candidate = run_trial(TrialResources(task), Stop(), qualified(task, generation, bias)).candidate
     write_model(again := train(task, candidate.recipe), "m.h5")
     inputs = task.inputs(task.form(), "test")[0]
     assert np.array_equal(again.predict(inputs), Network.stack(candidate.layers).predict(inputs))
@@ -67,12 +67,12 @@ def test_a_weak_recipe_is_dropped_on_training_rows_alone(task, make_task, monkey
     )
     seen, advance = [], Cohort.advance
     monkeypatch.setattr(Cohort, "advance", lambda *a, **k: seen.append(advance(*a, **k)) or seen[-1])
-    dropped = run_trial(TrialResources(task), qualified(task), Stop(), prune_above=0.1)
+    dropped = run_trial(TrialResources(task), Stop(), qualified(task), prune_above=0.1)
     assert (dropped.candidate, dropped.finished, len(seen)) == (None, True, 1)
-    assert run_trial(TrialResources(other), qualified(task), Stop(), prune_above=1).sampled == dropped.sampled
+    assert run_trial(TrialResources(other), Stop(), qualified(task), prune_above=1).sampled == dropped.sampled
     flipped = [one.tobytes() for one in seen[1:]]
     seen.clear()
-    assert run_trial(TrialResources(task), qualified(task), Stop(), prune_above=1).candidate.passes
+    assert run_trial(TrialResources(task), Stop(), qualified(task), prune_above=1).candidate.passes
     assert [one.tobytes() for one in seen] == flipped
 
 
@@ -120,7 +120,7 @@ def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(
     inputs = np.random.default_rng(0).normal(size=(9000, 12))
     inputs[:, 11], inputs[:, 0] = inputs[:, 10], 7
     task = make_task(inputs, inputs[:, 8:11].prod(axis=1) > 0, test=1000, threshold=0.9)
-    ranked, useful = backward_elimination(profile_for(task), list(task.columns), 1)
+    ranked, useful = backward_elimination(profile_for(task), list(task.columns), 60)
     assert "x0" not in ranked[:useful]
     assert sorted(ranked) == sorted(task.columns)
     assert set(ranked[:3]) in ({"x8", "x9", "x10"}, {"x8", "x9", "x11"})

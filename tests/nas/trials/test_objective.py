@@ -75,7 +75,7 @@ def test_a_run_that_explodes_or_overflows_finds_nothing(make_task, rows, qualifi
         wild,
         qualifier=Qualifier(500, wild) if qualifies else None,
     )
-    outcome = run_trial(TrialResources(task), recipe, Stop())
+    outcome = run_trial(TrialResources(task), Stop(), recipe)
     assert (outcome.candidate, outcome.finished) == (None, True)
 
 

@@ -40,7 +40,7 @@ def test_changing_the_test_rows_changes_no_recipes_trajectory(make_task, monkeyp
             proposal, trajectories, outcomes = study.propose(), [], []
             for task in honest, flipped:
                 seen.clear()
-                outcomes.append(run_trial(TrialResources(task), proposal.recipe, Stop()))
+                outcomes.append(run_trial(TrialResources(task), Stop(), proposal.recipe))
                 trajectories.append(list(seen))
             assert trajectories[0]
             assert trajectories[0] == trajectories[1]
@@ -146,7 +146,7 @@ def test_every_trial_keeps_within_the_tasks_limits(limits):
     with open_study(resources.profile, 0, 60, None) as study:
         for _ in range(40):
             proposal = study.propose()
-            study.record(proposal, outcome := run_trial(resources, proposal.recipe, Stop()))
+            study.record(proposal, outcome := run_trial(resources, Stop(), proposal.recipe))
             recipe, allowed = proposal.recipe, task.limits
             assert Network.stack(outcome.candidate.layers).parameters == outcome.candidate.parameters
             assert outcome.candidate.parameters <= proposal.trial.user_attrs["ceiling"] <= allowed.parameters
