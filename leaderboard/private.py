@@ -1,7 +1,5 @@
 """The rule for private rows: an entry that passed in public must come near the threshold on them too."""
 
-import math
-
 import numpy as np
 
 from ..submissions.records import Record
@@ -15,14 +13,13 @@ def standard_error(task: Task) -> float:
 
     It is the same for every entry. An entry's own errors would let one wild prediction widen its margin.
     """
-    threshold, truth = float(task.threshold), task.targets("private")
-    if not task.metric.for_classes:
-        # The spread of a root mean square grows with the errors' tails, here taken to be the target's own.
-        squares = np.square(task.targets("train") - task.targets("train").mean())
-        kurtosis = float(np.mean(squares**2) / np.mean(squares) ** 2) if squares.any() else 0
-        return threshold * math.sqrt((max(kurtosis, 3) - 1) / (4 * len(truth)))
-    counts = np.unique(truth, return_counts=True)[1] if task.metric.balanced else np.array([len(truth)])
-    return math.sqrt(threshold * (1 - threshold) * np.sum(1 / counts)) / len(counts)
+    metric, truth = task.metric, task.targets("private")
+    # A regression's errors are taken to have tails as heavy as the target's own.
+    squares = np.square(task.targets("train") - task.targets("train").mean())
+    kurtosis = max(3, float(np.mean(squares**2) / np.mean(squares) ** 2)) if squares.any() else 3
+    return metric.standard_error(
+        float(task.threshold), len(truth), design_effect=metric.design_effect(truth), kurtosis=kurtosis
+    )
 
 
 def private_bar(task: Task) -> float:

@@ -40,6 +40,16 @@ class Metric:
         weights = self.row_weights(truth)
         return 1 if weights is None else float(np.square(weights).mean())
 
+    def standard_error(
+        self, score: float, *rows: int, design_effect: float = 1, kurtosis: float = 3
+    ) -> float:
+        """Of a measurement of this true score on so many rows, or of the gap between two measurements.
+
+        That of a root mean square grows with the errors' `kurtosis`, which is 3 if they are normal.
+        """
+        variance = score * (1 - score) if self.for_classes else score**2 * (kurtosis - 1) / 4
+        return math.sqrt(variance * design_effect * sum(1 / count for count in rows))
+
     @property
     def title(self) -> str:
         return self.name.replace("_", " ")

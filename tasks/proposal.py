@@ -1,6 +1,5 @@
 """A threshold for a new task, from models cross-validated on its training rows."""
 
-import math
 import warnings
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from .baselines import widest_encoder
 from .forms import Scaler
-from .splitting import row_hashes
+from .splitting import folds, row_hashes
 from .task import Task
 from .text import plain
 
@@ -26,8 +25,8 @@ def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decima
 
     def eased(error: float, *sizes: int) -> float:
         """By a standard error for sets of these sizes, but staying well clear of guessing."""
-        spread = math.sqrt(max(error, 0.01) * (1 - error)) if metric.for_classes else error / math.sqrt(2)
-        return error + min(spread * math.sqrt(sum(1 / size for size in sizes)), (guessing - error) / 4)
+        spread = metric.standard_error(max(error, 0.01) if metric.for_classes else error, *sizes)
+        return error + min(spread, (guessing - error) / 4)
 
     tells = best < 0.99 * guessing
     error = max(eased(best, tested), 0.02 * guessing) if tells else 0.95 * guessing
@@ -54,10 +53,10 @@ def _cross_validated(task: Task, part_repeats: bool) -> list[float]:
     rows = task.sample("train", min(MOST_ROWS, MOST_CELLS // len(encoder.names)))
     inputs, targets = encoder(task.values("train", columns, rows)), task.targets("train")[rows]
     hashes = row_hashes([*inputs.T, targets], FOLDS, part_repeats=part_repeats)
-    groups = np.unique(hashes, return_inverse=True)[1]
+    fold_of = folds(hashes, FOLDS)
     answers = np.empty((2, len(rows)))
-    for fold in np.unique(groups % FOLDS):
-        held = groups % FOLDS == fold
+    for fold in np.unique(fold_of):
+        held = fold_of == fold
         fitted = held if held.all() else ~held
         scaler = Scaler.fit(inputs[fitted], "standard", encoder.scalable)
         answers[:, held] = _answers(task, scaler(inputs[fitted]), targets[fitted], scaler(inputs[held]))

@@ -1,4 +1,4 @@
-"""Parting a table's rows: by strata, and with identical rows on the same side."""
+"""Parting rows: a task's own split, folds for cross-validation, and rows held out for validation."""
 
 from collections.abc import Sequence
 
@@ -52,3 +52,24 @@ def split_rows(
         )
     rows = {"test": np.flatnonzero(parts[group_of] == 1), "private": np.flatnonzero(parts[group_of] == 2)}
     return {part: numbers for part, numbers in rows.items() if len(numbers)}
+
+
+def stratified_places(targets: np.ndarray, random: "np.random.RandomState") -> np.ndarray:
+    """Each row's place in the order of the targets, with ties settled by lot.
+
+    Rows that are taken at even steps along it have the same mix of targets as the whole.
+    """
+    return np.argsort(np.lexsort((random.permutation(len(targets)), targets)))
+
+
+def folds(keys: np.ndarray, count: int) -> np.ndarray:
+    """Each row's fold. Rows are dealt out in the order of their places or hashes, and equal ones together."""
+    return np.asarray(np.unique(keys, return_inverse=True)[1] % count)
+
+
+def held_out(places: np.ndarray, share: float) -> np.ndarray:
+    """Whether each row is among a share of them, taken at even steps. Stored recipes replay by this."""
+    count = max(1, round(share * len(places)))
+    if count >= len(places):
+        raise ValueError(f"holding out {share:g} of {len(places):,} training rows leaves none to train on")
+    return np.isin(places, (2 * np.arange(count) + 1) * len(places) // (2 * count))

@@ -13,6 +13,7 @@ from ...engine.training.initialisers import seeded
 from ...engine.training.losses import LOSSES
 from ...submissions import Card
 from ...tasks import InputForm, Part, Scaler, Task
+from ...tasks.splitting import held_out, stratified_places
 from ...tasks.task import CELLS_IN_CACHE
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe
@@ -36,7 +37,7 @@ class TrainingData:
         task, targets = profile.task, profile.targets[rows]
         if recipe.validation:
             numbers = np.arange(len(profile.targets))[rows]
-            held = _held_out(targets, recipe.validation, recipe.seed)
+            held = held_out(stratified_places(targets, seeded(recipe.seed)), recipe.validation)
             rest = cls.of(profile, replace(recipe, validation=0), numbers[~held])
             return replace(rest, validation=rest.examples("train", numbers[held]))
         architecture = architecture_for(task, recipe)
@@ -82,17 +83,6 @@ def spread_rows(rows: int, count: int, seed: int) -> np.ndarray:
     edges = np.arange(count + 1, dtype=np.int64) * rows // count
     lots = seeded(seed).randint(2**62, size=count, dtype=np.int64)
     return np.asarray(edges[:-1] + lots % np.diff(edges))
-
-
-def _held_out(targets: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """Which rows. They are spread evenly over the targets, so that every class gives its share."""
-    count = max(1, round(share * len(targets)))
-    if count >= len(targets):
-        raise ValueError(f"holding out {share:g} of {len(targets):,} training rows leaves none to train on")
-    lots = seeded(seed).permutation(len(targets))
-    held = np.zeros(len(targets), bool)
-    held[np.lexsort((lots, targets))[(2 * np.arange(count) + 1) * len(targets) // (2 * count)]] = True
-    return held
 
 
 def output_units(task: Task, softmax: bool = False) -> int:

@@ -12,6 +12,7 @@ from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
 from ...submissions.outputs import Reading
 from ...tasks import Part, Task
+from ...tasks.splitting import folds, stratified_places
 from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
 from ..profiles.base import Profile
@@ -56,12 +57,10 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
     if len(truth) < FOLDS:
         return None
     taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(profile)
-    # Dealing the rows out in the order of their targets gives every fold the same mix.
-    order = np.lexsort((np.random.RandomState(0).permutation(len(truth)), truth))
-    folds, given = np.argsort(order) % FOLDS, np.empty(len(truth))
+    fold_of, given = folds(stratified_places(truth, np.random.RandomState(0)), FOLDS), np.empty(len(truth))
 
     def hold_out(fold: int) -> None:
-        own, held = recipe, folds == fold
+        own, held = recipe, fold_of == fold
         if anew:
             columns = forward_selection(task, np.flatnonzero(~held))[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
@@ -76,7 +75,7 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
         f"by {f'{count} of the folds of a ' * (count < FOLDS)}{FOLDS}-fold cross-validation of its recipe"
         + ", with columns picked anew in each fold" * anew
     )
-    return _estimate(task, given[folds < count], truth[folds < count], "train", method)
+    return _estimate(task, given[fold_of < count], truth[fold_of < count], "train", method)
 
 
 def fold_count(profile: Profile) -> int:

@@ -25,16 +25,15 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     """
     metric, effect = task.metric, task.metric.design_effect(task.targets("train"))
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
+    sizes = len(test), len(task.rows["private"])
     if metric.for_classes:
-        allowed = metric.error(task.threshold)
         hidden = math.sqrt(parameters * effect * (train.sum() + effect)) / 2
-        spread = math.sqrt(allowed * (1 - allowed) * effect)
-    else:
+        luck = metric.standard_error(float(task.threshold), *sizes, design_effect=effect)
+    else:  # in squared errors, whose spread is measured
         hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
-        spread = np.concatenate([train, test]).std()
+        luck = np.concatenate([train, test]).std() * math.sqrt(1 / sizes[0] + 1 / sizes[1])
     corrected = (train.sum() + OPTIMISM * hidden) / len(train)
-    expected = test.mean() + TRAINING_SHARE * max(0, corrected - test.mean())
-    risk = expected + STANDARD_ERRORS * spread * math.sqrt(1 / len(test) + 1 / len(task.rows["private"]))
+    risk = test.mean() + TRAINING_SHARE * max(0, corrected - test.mean()) + STANDARD_ERRORS * luck
     return float(risk if metric.for_classes else math.sqrt(risk))
 
 
@@ -43,13 +42,9 @@ def size_penalty(task: Task, parameters: int) -> float:
 
     The least risk among many is mostly luck, which a large network has as often as a small one.
     """
-    allowed = task.metric.error(task.threshold)
-    variance = (
-        allowed * (1 - allowed) * task.metric.design_effect(task.targets("train"))
-        if task.metric.for_classes
-        else allowed**2 / 2
-    )
-    return GAIN_FOR_A_DOUBLING * math.sqrt(variance / len(task.rows["test"])) * math.log2(parameters)
+    effect = task.metric.design_effect(task.targets("train"))
+    luck = task.metric.standard_error(float(task.threshold), len(task.rows["test"]), design_effect=effect)
+    return GAIN_FOR_A_DOUBLING * luck * math.log2(parameters)
 
 
 def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:
