@@ -160,20 +160,21 @@ for function in loop.compiled_train_epochs, loop.compiled_sum_errors:
     assert runs[1].split() == ["1", "0", "1", "0"]
 
 
-def test_breeding_keeps_the_best_and_replaces_the_worst_by_their_offspring():
-    architecture, examples = problem("mean_squared_error", "none")
-    settings = Settings(2, learning_rate=1e-12, generation=1, initial_scale=3)
-    cohort = Cohort(architecture, settings, examples, seed=0)
+def test_breeding_spares_the_best_and_brings_the_worst_and_the_diverged_near_them():
+    # Nothing is learnt at this rate, so only breeding moves a weight. With many, restarts are far apart.
+    random = np.random.default_rng(0)
+    examples = Examples(random.normal(size=(50, 200)), random.normal(size=50))
+    settings = Settings(2, learning_rate=1e-12, generation=1)
+    cohort = Cohort(Architecture(200, (), 1, "mean_squared_error"), settings, examples, seed=0)
     poison(cohort, lane=5)
     before, after = cohort.advance(2, keep_all=True)
-    order = np.argsort(cohort.errors(before[None], examples)[0])
-    np.testing.assert_allclose(after[:, order[:8]], before[:, order[:8]], atol=1e-6)
-    for child, parent in zip(order[:7:-1], np.resize(order[:3], 8), strict=True):
-        assert (
-            0
-            < np.abs(after[:, child] - 0.68 * before[:, parent]).max()
-            < 0.13 * np.abs(before[:, parent]).max()
-        )
+    best_first = np.argsort(cohort.errors(before[None], examples)[0])
+    replaced = ~np.isclose(before, after, atol=1e-6).all(axis=0)[best_first]
+    assert (best_first[-1], replaced[0], replaced[-1]) == (5, False, True)
+    assert replaced.tolist() == sorted(replaced)
+    for child in after[:, best_first[replaced]].T:
+        assert 0.9 < np.corrcoef(child, before[:, best_first[~replaced]].T)[0, 1:].max() < 0.9999
+    assert np.unique(after, axis=1).shape == after.shape
 
 
 def test_breeding_ends_with_fewer_training_errors_than_independent_restarts():

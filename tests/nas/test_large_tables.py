@@ -14,7 +14,6 @@ from netgolf.nas.recipe import Qualifier
 from netgolf.nas.training.dataset import TrainingData
 from netgolf.nas.trials.objective import run_trial
 from netgolf.nas.trials.resources import TrialResources
-from netgolf.nas.tuning.pruner import QualifierPruner
 from netgolf.submissions import UnreadableModel, grade, read_model, write_model
 from netgolf.tasks import load_task
 
@@ -74,16 +73,6 @@ def test_a_weak_recipe_is_dropped_on_training_rows_alone(task, make_task, monkey
     seen.clear()
     assert run_trial(TrialResources(task), Stop(), qualified(task), prune_above=1).candidate.passes
     assert [one.tobytes() for one in seen] == flipped
-
-
-def test_the_bar_allows_for_what_all_rows_have_gained_so_far():
-    pruner = QualifierPruner()
-    assert pruner.prune_above(9) == np.inf
-    for sampled in 9.1, 9.2, 9.15:
-        pruner.learn(sampled, sampled - 0.25, is_safe_pass=True)
-    assert (pruner.prune_above(9), pruner.forecast(10)) == pytest.approx((9.25, 9.75))
-    pruner.learn(9.5, None, is_safe_pass=False)
-    assert pruner.prune_above(9) == 9.5
 
 
 def test_a_search_repeats_resumes_replays_and_reports(task):
