@@ -41,8 +41,8 @@ def replay(task: Task, model: Model) -> Replay:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise UnreadableModel(f"its recipe can't be replayed: {cause}") from None
     raise OtherTrainer(
-        f"version {version} of netgolf's trainer made it, and this is version {TRAINER_VERSION}, so it can't be "
-        "checked here. That says nothing against the file: replay it with the netgolf that wrote it"
+        f"version {version} of netgolf's trainer made it, and this is version {TRAINER_VERSION}, so it "
+        "can't be checked here. That says nothing against the file: use the netgolf that wrote it"
     )
 
 

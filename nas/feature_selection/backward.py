@@ -22,8 +22,8 @@ NEGLIGIBLE = 0.003
 def backward_elimination(profile: Profile, ranked: list[str], seconds: float) -> tuple[list[str], int]:
     """The `ranked` columns with the likeliest in a new order, and how many of them are of any use.
 
-    Unlike a linear fit, this sees a column that matters in a curve, or only with several others. It samples more
-    rows if the search has more `seconds`.
+    Unlike a linear fit, this sees a column that matters in a curve, or only with several others.
+    It samples more rows if the search has more `seconds`.
     """
     task, rows = profile.task, len(profile.targets)
     names = ranked[: min(MAX_COLUMNS, rows // ROWS_FOR_A_COLUMN)]

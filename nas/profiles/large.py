@@ -17,7 +17,7 @@ CLASS_RATES, VALUE_RATES = (0.01, 0.4), (0.005, 0.1)
 COLUMNS_AT_ONCE = 16
 """They fill one cache line of a row."""
 UNIT, MIN_UNIT, ROWS_FOR_A_UNIT = 0.04, 0.002, 60_000
-"""A near miss, as shares of the threshold's lead over the baseline, and of the baseline. More rows shrink it."""
+"""A near miss: a share of the threshold's lead over the baseline, or of the baseline. Rows shrink it."""
 WORK_FOR_A_WEIGHT, MIN_WORK, MAX_WORK = 1200, 5e6, 1.2e8
 """A trial's first work for each weight and root of the rows, and its bounds in all."""
 ROWS_SEEN_FOR_A_WEIGHT = 1600

@@ -91,7 +91,7 @@ class Callbacks(NamedTuple):
 
 
 class RestartTracker:
-    """Runs the callbacks on some restarts. One has diverged while its training loss is not below `ceiling`."""
+    """Runs the callbacks on some restarts. One has diverged if its training loss reaches `ceiling`."""
 
     def __init__(self, restarts: range, ceiling: Array, callbacks: Callbacks) -> None:
         self._ceiling, self._callbacks = ceiling, callbacks

@@ -109,7 +109,7 @@ class Study:
         return self._task.metric.error(self._task.threshold) if best.is_safe_pass else best.risk
 
     def record(self, proposal: Proposal, result: TrialResult) -> None:
-        """A trial is COMPLETE if it ran on all rows, PRUNED after its qualifier, and FAIL if it was stopped."""
+        """A trial is PRUNED if it ended after its qualifier, FAIL if it was stopped, and else COMPLETE."""
         candidate, sampled, bred = result.candidate, result.sampled, _has_bred_qualifier(proposal.recipe)
         facts = {
             "parameters": candidate and candidate.parameters,

@@ -54,7 +54,8 @@ ENTRIES = {
         keeps_input=True,
     ),""",
     ("training/losses.py", "_squared_gradient, degree=2),\n"): """
-    "quartic": Loss("linear", lambda z, n, y: _squared_error(z, n, y) * _squared_error(z, n, y), _cubed, 4),""",
+    "quartic": Loss("linear",
+        lambda z, n, y: _squared_error(z, n, y) * (z[0] - y) * (z[0] - y), _cubed, 4),""",
     ("training/losses.py", "    z[0] = 2 * (z[0] - target)\n"): """
 def _cubed(z, units, target, give_up):
     z[0] = 4 * (z[0] - target) * _squared_error(z, units, target)
