@@ -3,14 +3,20 @@ import socket
 import subprocess
 import sys
 import urllib.request
+from dataclasses import replace
 from pathlib import Path
 
 import optuna
 import pytest
+from netgolf.engine.trainer import Stop
 from netgolf.nas import UnusableStudy, replay, search
+from netgolf.nas.trials.objective import run_trial
+from netgolf.nas.trials.resources import TrialResources
 from netgolf.nas.tuning.storage import open_journal
+from netgolf.nas.tuning.study import open_study
 from netgolf.tasks import load_task
 from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import TrialState
 
 JOURNAL = Path("study/journal.log")
 
@@ -80,3 +86,13 @@ def test_the_real_optuna_dashboard_opens_a_study(free_port, wait_for):
                 assert len(json.load(reply)["trials"]) == 12
         finally:
             dashboard.kill()
+
+
+def test_a_trial_that_is_stopped_has_failed_but_its_network_is_kept():
+    resources = TrialResources(task := load_task("iris"))
+    with open_study(resources.profile, 0, 60, Path("study")) as study:
+        result = run_trial(resources, Stop(), (proposal := study.propose()).recipe)
+        study.record(proposal, replace(result, finished=False))
+    assert [(trial.state, trial.value) for trial in kept_trials()] == [(TrialState.FAIL, None)]
+    resumed = search(task, trials=1, study="study")
+    assert (resumed.trials, resumed.history[0][1].recipe) == (1, result.candidate.recipe)
