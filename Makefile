@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FOLDERS := cli engine leaderboard nas reports submissions tasks
+FOLDERS := cli common engine leaderboard nas reports submissions tasks
 SOURCES := $(shell find $(FOLDERS) -name '*.py')
 # mypy can't see through the default kind of editable install. The strict kind links each file by itself,
 # so it is redone whenever a folder's contents change.

@@ -25,7 +25,8 @@ from typing import Any
 import numpy as np
 from netgolf.engine import Activate, Dense, Hidden, Layer, Network, Settings
 from netgolf.engine.folding import fold_before
-from netgolf.leaderboard.copies import Fingerprint, find_copies, fingerprint
+from netgolf.leaderboard.copies.clustering import find_copies
+from netgolf.leaderboard.copies.fingerprints import Fingerprint, fingerprint
 from netgolf.nas import Recipe, search, train
 from netgolf.submissions import SUFFIXES, Declaration, grade, read_model, write_model
 from netgolf.tasks import Task, builtin_names, load_task

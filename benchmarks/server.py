@@ -22,8 +22,8 @@ from pathlib import Path
 
 import numpy as np
 from netgolf.engine import Hidden
-from netgolf.leaderboard.course.creating import new_course
-from netgolf.leaderboard.course.folder import Course
+from netgolf.leaderboard.course.admin.create import new_course
+from netgolf.leaderboard.course.course import Course
 from netgolf.leaderboard.course.roster import Member
 from netgolf.nas import Recipe, train
 from netgolf.submissions import SUFFIXES, write_model

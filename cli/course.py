@@ -21,9 +21,9 @@ from .ranking import (
 )
 
 if TYPE_CHECKING:
-    from ..leaderboard.course.folder import Course
+    from ..leaderboard.course.admin.maintenance import Report
+    from ..leaderboard.course.course import Course
     from ..leaderboard.course.roster import Member
-    from ..leaderboard.course.upkeep import Report
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The course's folder.")]
 SetTask = Annotated[str, Argument(metavar="TASK", help="The task's name in course.toml.")]
@@ -33,7 +33,7 @@ WHO = "An address, an id or a name."
 
 @contextmanager
 def _opened(folder: Path) -> Iterator["Course"]:
-    from ..leaderboard.course.folder import Course
+    from ..leaderboard.course.course import Course
 
     with checking_input(), Course(folder) as course:
         yield course
@@ -55,7 +55,7 @@ def new(
     as_json: Json = False,
 ) -> None:
     """Make a course's folder, with a token for each student."""
-    from ..leaderboard.course.creating import new_course
+    from ..leaderboard.course.admin.create import new_course
     from ..leaderboard.course.roster import read_roster
     from ..tasks import load_task
 
@@ -82,7 +82,7 @@ def serve(
     from ..leaderboard.course.client import is_loopback
 
     try:
-        from ..leaderboard.course.server import serve
+        from ..leaderboard.course.web.server import serve
     except ModuleNotFoundError as error:
         raise Refusal(
             f'the server needs {error.name}: run pip install ".[server]" in the folder of netgolf\'s source'
@@ -113,7 +113,7 @@ def check(folder: Folder) -> None:
 
 def add_task(folder: Folder, task_name: TaskName) -> None:
     """Copy another task into a course."""
-    from ..leaderboard.course.creating import add_task
+    from ..leaderboard.course.admin.create import add_task
     from ..tasks import load_task
 
     with _opened(folder) as course:
@@ -180,7 +180,7 @@ def submissions(
     as_json: Json = False,
 ) -> None:
     """List what was handed in, with each submission's id and file."""
-    from ..leaderboard.course.board import Boards
+    from ..leaderboard.course.live_standings import Boards
 
     with _opened(folder) as course:
         settings, whose = course.settings, student and course.store.member(student).id
@@ -228,7 +228,7 @@ def disqualify(
 
 def regrade(folder: Folder, task: SetTask, as_json: Json = False) -> None:
     """Grade a task's submissions again, after a change to its file."""
-    from ..leaderboard.course.upkeep import regrade
+    from ..leaderboard.course.admin.maintenance import regrade
     from ..reports.progress import progress_bar
 
     with _opened(folder) as course, progress_bar(True) as update:
@@ -251,7 +251,7 @@ def _say_skipped(report: "Report", outcome: str) -> list[int]:
 
 def standings(folder: Folder, task: SetTask, final: Final = False, as_json: Json = False) -> None:
     """Print a task's ranks, marks and flags, under real names."""
-    from ..leaderboard.course.marking import course_results
+    from ..leaderboard.course.admin.results import course_results
 
     with _opened(folder) as course:
         say_results(course_results(course, task, final=final), None, as_json)
@@ -272,7 +272,7 @@ def marks(
     as_json: Json = False,
 ) -> None:
     """Write a task's marks, feedback and filled gradebook, as netgolf rank does."""
-    from ..leaderboard.course.marking import course_results
+    from ..leaderboard.course.admin.results import course_results
 
     check_column(column, gradebook)
     with _opened(folder) as course:
@@ -289,7 +289,7 @@ def publish(
     as_json: Json = False,
 ) -> None:
     """Write the leaderboards as a static site. Private scores are on it only for released tasks."""
-    from ..leaderboard.course.marking import publish
+    from ..leaderboard.course.admin.results import publish
 
     with _opened(folder) as course:
         edited, site = publish(course, out, real_names=names, replace=force), out / "index.html"
@@ -308,7 +308,7 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Copy a course as it stands at one instant. To restore it, serve the copy."""
-    from ..leaderboard.course.upkeep import back_up
+    from ..leaderboard.course.admin.maintenance import back_up
 
     with _opened(folder) as course:
         report = back_up(course, out)

@@ -26,12 +26,12 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Search a task, train some ordinary rivals, and publish their leaderboard. Needs no network."""
+    from ..common.text import as_argument
     from ..engine import Hidden
     from ..leaderboard import rank, standings_table
     from ..nas import Recipe, train
     from ..submissions import write_model
     from ..tasks import load_task
-    from ..tasks.text import as_argument
     from .progress import load_trainer, watch_search
 
     if out and out.exists() and (not out.is_dir() or any(out.iterdir())):

@@ -1,7 +1,7 @@
 """Printing a grade."""
 
 from ..submissions import Grade
-from ..submissions.records import grade_text, record_of
+from ..submissions.grading.record import grade_text, record_of
 from .output import say
 
 

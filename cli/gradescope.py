@@ -16,7 +16,7 @@ def gradescope(
     as_json: Json = False,
 ) -> None:
     """Build an autograder to upload to Gradescope."""
-    from ..leaderboard.gradescope import write_autograder
+    from ..leaderboard.gradescope.bundle import write_autograder
     from ..tasks import load_task
     from .saving import check_destination
 

@@ -33,7 +33,7 @@ from .output import FAILED, Refusal, checking_arguments, say, say_json, table
 def using(file: Path) -> Iterator[None]:
     """Starts the reading process, which then loads its libraries while this one loads its own."""
     from ..submissions.errors import UnreadableModel
-    from ..submissions.reading import start_reader
+    from ..submissions.sandbox.pool import start_reader
 
     start_reader()
     try:
@@ -45,9 +45,9 @@ def using(file: Path) -> Iterator[None]:
 def inspect(file: ModelFile, as_json: Json = False) -> None:
     """Show a model's layers, and how its parameters are counted."""
     with using(file):
+        from ..common.text import listed
         from ..submissions import read_model
         from ..submissions.summary import summarise
-        from ..tasks.errors import listed
 
         model = read_model(file)
     summary = summarise(model)
@@ -96,9 +96,9 @@ def predict(
 ) -> None:
     """Print a model's answer and outputs for each row of a table, as CSV."""
     with using(file):
+        from ..common.text import listed
         from ..submissions import Declaration, predict_table, read_model
         from ..tasks import load_task
-        from ..tasks.errors import listed
 
         hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
         result = predict_table(

@@ -54,8 +54,8 @@ def new(
     as_json: Json = False,
 ) -> None:
     """Write a task file for a table of your own."""
+    from ..common.text import as_argument
     from ..tasks import Choices, new_task
-    from ..tasks.text import as_argument
     from .task_facts import fact_rows, facts
 
     asked, ignored, kept = (all_names(lists or ()) for lists in (categories, ignore, keep))

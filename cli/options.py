@@ -53,8 +53,8 @@ def table_hints(
 ) -> "TableHints":
     from pydantic import ValidationError
 
+    from ..common.validation import explain
     from ..tasks import TableHints
-    from ..tasks.schema import explain
 
     given = {"charset": charset, "delimiter": delimiter, "decimal": decimal, "sheet": sheet}
     try:
@@ -68,6 +68,6 @@ def names(listed: str | None) -> tuple[str, ...] | None:
 
 
 def all_names(lists: Iterable[str]) -> tuple[str, ...]:
-    from ..tasks.text import names_in
+    from ..common.text import names_in
 
     return tuple(name for one in lists for name in names_in(one))

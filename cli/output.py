@@ -20,7 +20,7 @@ class Refusal(Exception):
 
 def say(*lines: str, aside: bool = False) -> None:
     """Print lines that may hold other people's text. An aside goes to standard error."""
-    from ..tasks.text import printable
+    from ..common.text import printable
 
     typer.echo("\n".join(map(printable, lines)), err=aside)
 
@@ -28,7 +28,7 @@ def say(*lines: str, aside: bool = False) -> None:
 def table(rows: list[list[str]], headers: tuple[str, ...] = ()) -> list[str]:
     from tabulate import tabulate
 
-    from ..tasks.text import printable
+    from ..common.text import printable
 
     cells = [[printable(cell) for cell in row] for row in rows]
     return tabulate(cells, headers, "simple" if headers else "plain", disable_numparse=True).splitlines()

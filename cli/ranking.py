@@ -58,7 +58,7 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """Grade a class's submissions, rank those that pass by fewest parameters, and give marks."""
-    from ..submissions.reading import start_reader
+    from ..submissions.sandbox.pool import start_reader
 
     # The files under way already fill the cores, and BLAS's idle threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -75,7 +75,7 @@ def rank(
         raise Refusal(f"{out} holds the submissions: give --out a folder of its own")
     with checking_input():
         if out:
-            from ..leaderboard.output import check_folder
+            from ..leaderboard.export.folder import check_folder
 
             check_folder(out, force)
         results = rank(

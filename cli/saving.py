@@ -3,8 +3,8 @@
 from itertools import count
 from pathlib import Path
 
+from ..common.atomic_write import draft_in
 from ..submissions import SUFFIXES, Model, write_model
-from ..tasks.files import draft_in
 from .output import Refusal, say
 
 

@@ -49,7 +49,7 @@ def search(
     """Search for the smallest network that passes. Ctrl-C writes the best so far."""
     from dataclasses import replace
 
-    from ..submissions.reading import start_reader
+    from ..submissions.sandbox.pool import start_reader
     from ..tasks import load_task
 
     if seconds is not None and trials is not None:

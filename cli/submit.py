@@ -32,7 +32,7 @@ def submit(
 ) -> None:
     """Hand in a model to a course, and print its grade."""
     from ..leaderboard.course.client import NotSubmitted, submit
-    from ..submissions.records import grade_text
+    from ..submissions.grading.record import grade_text
     from ..tasks import load_task
 
     try:

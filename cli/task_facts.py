@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ..common.text import listed
 from ..tasks import Task
-from ..tasks.errors import listed
 from ..tasks.rules import goal
 
 

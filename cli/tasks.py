@@ -53,8 +53,8 @@ def show(
 
     task = load_task(task_name)
     if html:
+        from ..common.atomic_write import check_free, writing
         from ..reports import task_page
-        from ..tasks.files import check_free, writing
 
         check_free([html], replace=force)
         with writing(html, replace=force) as draft:

@@ -151,10 +151,10 @@ def train(
 def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
     """Train a model's recipe again, and report whether the weights match. If so, its epochs are verified."""
     with using(file):
+        from ..common.number_display import show_number
         from ..nas import OtherTrainer, replay
         from ..submissions import read_model
         from ..tasks import load_task
-        from ..tasks.numbers import show_number
         from .progress import load_trainer
 
         task, model = load_task(task_name), read_model(file)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..submissions.checks import private_check
+from ..submissions.grading.checks import private_check
 from .entries import Entry
 
 

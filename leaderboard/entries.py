@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from ..common.text import listed
 from ..engine import Network
 from ..submissions import Grade, UnreadableModel
-from ..submissions.grading import score
-from ..submissions.records import Record, record_of
+from ..submissions.grading.grader import score
+from ..submissions.grading.record import Record, record_of
 from ..tasks import Task
-from ..tasks.errors import listed
 
 
 @dataclass(frozen=True, order=True, slots=True)

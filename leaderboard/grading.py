@@ -10,14 +10,14 @@ from threading import Event
 from ..submissions import Declaration, GradingFault, UnreadableModel, grade, read_model
 from ..submissions.deadline import stop_on, within
 from ..submissions.errors import GradingStopped
-from ..submissions.grading import time_limit
-from ..submissions.records import Record, record_of
+from ..submissions.grading.grader import time_limit
+from ..submissions.grading.record import Record, record_of
 from ..tasks import Task
-from .archives import UnreadableFile
-from .copies import Fingerprint, fingerprint
+from .copies.fingerprints import Fingerprint, fingerprint
 from .entries import Entry, invalid_record, private_score
-from .intake import Attempt
-from .unpacking import Fate, Unpacker
+from .intake.archives import UnreadableFile
+from .intake.attempts import Attempt
+from .intake.unpacking import Fate, Unpacker
 
 READERS = 2
 """Files under way at once, each in a reading process. Scoring is quicker than reading, and keeps up."""

@@ -1,9 +1,9 @@
 """From a place or a score to a mark."""
 
-from ..submissions.checks import breaks_a_limit
-from ..submissions.records import Record
+from ..submissions.grading.checks import breaks_a_limit
+from ..submissions.grading.record import Record
 from ..tasks import Task
-from ..tasks.marking import Marks
+from ..tasks.marking_scheme import Marks
 
 
 def passing_mark(marks: Marks, rank: int, last_rank: int, parameters: int, fewest: int) -> float:

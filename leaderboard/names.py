@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from ..tasks.text import plain
+from ..common.text import plain
 
 CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """A terminal's colour or cursor code, a control character, or one that turns the direction of writing."""

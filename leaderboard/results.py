@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from ..common.text import listed
 from ..tasks import Task
-from ..tasks.errors import listed
+from .copies.flags import COPIED
 from .entries import names_listed
-from .flags import COPIED
-from .gradebooks import Gradebook, filling_notices
-from .private import NO_PRIVATE_ROWS
+from .intake.unpacking import Fate
+from .lms.gradebooks import Gradebook, filling_notices
+from .private_rows import NO_PRIVATE_ROWS
 from .standings import SEARCHED, UNGRADED, Standing
-from .unpacking import Fate
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,6 @@ class Results:
 
         `key` decides the pseudonyms. By default it is the one that the folder had before, or this user's own.
         """
-        from .output import write_results  # which loads the plotting libraries
+        from .export.folder import write_results  # which loads the plotting libraries
 
         return write_results(self, Path(folder), real_names, replace, key)

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ..submissions.checks import breaks_a_limit
-from ..submissions.records import Record
+from ..common.text import listed
+from ..submissions.grading.checks import breaks_a_limit
+from ..submissions.grading.record import Record
 from ..tasks import Task
-from ..tasks.errors import listed
 from .account import Account
 from .entries import Entry, Student
 from .marks import failing_mark, less_penalty, passing_mark, worst_error
-from .private import judged_in_private, private_bar
+from .private_rows import judged_in_private, private_bar
 
 SEARCHED, UNGRADED = "made by netgolf search", "netgolf failed to grade"
 Merit = tuple[float, ...]

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from ..common.validation import explain
 from ..engine import Activate, Dense, Network
 from ..engine.activations import ACTIVATIONS
 from ..submissions import Card, Model, UnreadableModel
 from ..tasks import Task
-from ..tasks.schema import explain
 from .errors import Diverged, OtherTrainer
 from .recipe import TRAINER_VERSION, Recipe
 from .training.api import train

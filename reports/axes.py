@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..tasks.numbers import tick_labels
+from ..common.number_display import tick_labels
 
 CHARACTERS_ON_A_PHONE = 32
 

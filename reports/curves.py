@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..tasks import Task
-from .look import BLUE, GREY, INK, STYLE, plain_ticks
 from .plots import score_axis
+from .theme import BLUE, GREY, INK, STYLE, plain_ticks
 
 Curves = Mapping[str, np.ndarray]
 LINES = {

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import numpy as np
 
+from ..common.number_display import tick_labels
 from ..tasks import Column
-from ..tasks.numbers import tick_labels
 from .axes import round_step
 from .disclosure import FEWEST_NAMED, FEWEST_ROWS, without_extremes
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import FixedLocator, MaxNLocator, NullFormatter, PercentF
 
 from ..tasks import Task
 from .axes import log_ticks
-from .look import BLUE, CHARACTERS_ACROSS, GREY, INK, ORANGE
+from .theme import BLUE, CHARACTERS_ACROSS, GREY, INK, ORANGE
 
 MOST_POINTS = 1500
 

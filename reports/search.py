@@ -11,7 +11,7 @@ from ..engine import Activate, Dense, Network
 from ..submissions import Grade
 from ..tasks import Task
 from . import plots
-from .look import GREY, INK, ORANGE, plot, render
+from .theme import GREY, INK, ORANGE, plot, render
 
 MAX_WEIGHTS_DRAWN = 1000
 """Of each layer."""

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..submissions.checks import breaks_a_limit, private_check, shortfall
+from ..common.number_display import tick_labels
+from ..submissions.grading.checks import breaks_a_limit, private_check, shortfall
 from ..tasks import Task
-from ..tasks.numbers import tick_labels
 from .axes import count_axis, linear_axis
-from .look import render
+from .theme import render
 
 MOST_DRAWN_UNITS, MOST_DRAWN_LAYERS = 10, 8
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..common.number_display import DIGITS, show_number, show_percent
 from ..tasks import Column, Task
-from ..tasks.numbers import DIGITS, show_number, show_percent
 from . import disclosure
 from .correlations import association, correlation
 from .histograms import REST, Groups, commonest_categories, histogram
-from .look import render
+from .theme import render
 
 MOST_ROWS, MOST_POINTS = 20_000, 400
 MOST_HISTOGRAMS, MOST_CORRELATED, MOST_SCATTERED = 24, 12, 5

@@ -9,30 +9,30 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .card import Card as Card
-    from .declaration import Declaration as Declaration
     from .errors import GradingFault as GradingFault
     from .errors import UnreadableModel as UnreadableModel
-    from .grading import Grade as Grade
-    from .grading import grade as grade
+    from .grading.declaration import Declaration as Declaration
+    from .grading.grader import Grade as Grade
+    from .grading.grader import grade as grade
     from .model import Model as Model
     from .prediction import predict_table as predict_table
-    from .reading import read_model as read_model
-    from .reading import stop_grading as stop_grading
+    from .sandbox.pool import read_model as read_model
+    from .sandbox.pool import stop_grading as stop_grading
     from .writing import SUFFIXES as SUFFIXES
     from .writing import write_model as write_model
 
 _HOMES = {
     "Card": "card",
-    "Declaration": "declaration",
-    "Grade": "grading",
+    "Declaration": "grading.declaration",
+    "Grade": "grading.grader",
     "GradingFault": "errors",
     "Model": "model",
     "SUFFIXES": "writing",
     "UnreadableModel": "errors",
-    "grade": "grading",
+    "grade": "grading.grader",
     "predict_table": "prediction",
-    "read_model": "reading",
-    "stop_grading": "reading",
+    "read_model": "sandbox.pool",
+    "stop_grading": "sandbox.pool",
     "write_model": "writing",
 }
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from ..common.validation import Strict, explain
 from ..tasks import Column, Encoder, Encoding, InputForm, Task
-from ..tasks.schema import Strict, explain
 from .errors import UnreadableModel
 
 FORMAT = 1

@@ -6,18 +6,18 @@ from typing import IO, Any
 
 import numpy as np
 
+from ..common.text import csv_line, plain
 from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
-from ..tasks.cells import Unlisted, mistake
-from ..tasks.numerals import is_date
-from ..tasks.sizes import stretches
-from ..tasks.tables import TOTALS, read_table
-from ..tasks.text import csv_line, plain
+from ..tasks.tables.cells import Unlisted, mistake
+from ..tasks.tables.limits import stretches
+from ..tasks.tables.number_formats import is_date
+from ..tasks.tables.reader import TOTALS, read_table
 from .card import Card
-from .declaration import Declaration
 from .errors import UnreadableModel
-from .feeding import Feed, find_feed
+from .grading.declaration import Declaration
+from .grading.input_pipeline import Feed, find_feed
+from .grading.output_decoding import Reading, check_outputs
 from .model import Model
-from .outputs import Reading, check_outputs
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..engine import Activate, Dense, Layer
 from ..engine.layers import Merge, Reduce
-from .grading import count_notes
+from .grading.grader import count_notes
 from .model import Model
 
 

@@ -3,8 +3,8 @@
 from importlib import import_module
 from pathlib import Path
 
+from ..common.atomic_write import writing
 from ..engine import Network
-from ..tasks.files import writing
 from .model import Model
 
 # By name, since each format's library is slow to import.

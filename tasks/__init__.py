@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .columns import Column
 from .definition import builtin_names
 from .errors import UnreadableTable, UnusableTask
-from .export import copy_task, export
-from .forms import Encoder, Encoding, InputForm, Scaler, Scaling
-from .hints import TableHints
+from .handout import copy_task, export
+from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling
 from .rules import Check
+from .tables.column import Column
+from .tables.options import TableHints
 from .task import Part, Task, load_task
 
 if TYPE_CHECKING:
-    from .drafting import Choices
-    from .making import NewTask, new_task, task_from_data
+    from .authoring.api import NewTask, new_task, task_from_data
+    from .authoring.draft import Choices
 
 __all__ = [
     "Check",
@@ -44,6 +44,6 @@ if not TYPE_CHECKING:
         """What makes a task is imported on first use, so that grading doesn't wait for it."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import making
+        from .authoring import api as making
 
         return getattr(making, name)

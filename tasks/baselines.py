@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .forms import Encoder
 from .metrics import METRICS
+from .preprocessing import Encoder
 
 if TYPE_CHECKING:
     from .task import Part, Task

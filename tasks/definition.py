@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_validator, model_validator
 
-from .columns import Column
-from .errors import UnusableTask, did_you_mean
-from .hints import TableHints
-from .marking import Marks
+from ..common.text import did_you_mean, plain
+from ..common.validation import Strict, explain, read_toml
+from .errors import UnusableTask
+from .marking_scheme import Marks
 from .metrics import METRICS
-from .row_lists import PackedRows, read_entry
-from .schema import Strict, explain, read_toml
-from .text import plain
+from .row_ranges import PackedRows, read_entry
+from .tables.column import Column
+from .tables.options import TableHints
 
 FORMAT = 1
 BUILTIN = Path(__file__).parent / "builtin"

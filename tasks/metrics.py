@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from .numbers import ALL_DIGITS, DIGITS, show_number, show_percent
+from ..common.number_display import ALL_DIGITS, DIGITS, show_number, show_percent
 
 Score = Fraction | float
 """A share of rows is an exact fraction, so that 85 right of 100 meets 0.85."""

@@ -17,15 +17,15 @@ from typing import cast
 import numpy as np
 import platformdirs
 
-from .categories import renumbered
-from .columns import in_order
+from ..common.atomic_write import writing
+from ..common.text import as_argument
 from .definition import Data, Definition, builtin_names
 from .errors import UnreadableTable, UnusableTask
-from .files import writing
-from .hints import TableHints
-from .opening import open_table
-from .tables import read_table
-from .text import as_argument
+from .tables.categories import renumbered
+from .tables.column import in_order
+from .tables.formats import open_table
+from .tables.options import TableHints
+from .tables.reader import read_table
 
 PARSED_FORMAT = 4
 HINTS_FORMAT = 1

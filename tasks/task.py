@@ -10,16 +10,17 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from . import sizes, store
+from ..common.text import did_you_mean, listed, plain
+from . import store
 from .baselines import Errors, linear_answers
-from .categories import positions_in
-from .columns import Column
 from .definition import Definition, Limits, read_definition
-from .errors import UnusableTask, did_you_mean, listed
-from .forms import Encoder, Encoding, InputForm, Scaler, Scaling, commonest, usual_value
-from .hints import TableHints
+from .errors import UnusableTask
 from .metrics import METRICS, Metric, Score
-from .text import plain
+from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling, commonest, usual_value
+from .tables import limits as sizes
+from .tables.categories import positions_in
+from .tables.column import Column
+from .tables.options import TableHints
 
 Part = Literal["train", "test", "private"]
 CELLS_IN_CACHE = 2**16

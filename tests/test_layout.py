@@ -16,6 +16,6 @@ def test_the_wheel_has_every_folder_of_code():
     assert {".".join(["netgolf", *one.relative_to(ROOT).parts]) for one in folders} == set(SETUP["packages"])
 
 
-@pytest.mark.parametrize("top", ["engine", "nas"])
+@pytest.mark.parametrize("top", SETUP["package-dir"].values())
 def test_no_folder_has_more_than_twenty_modules(top):
     assert max(len(list(folder.glob("*.py"))) for folder in folders_of_code(top)) <= 20

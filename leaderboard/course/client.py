@@ -9,9 +9,9 @@ from urllib.parse import quote, urlsplit
 
 import requests
 
-from ...submissions.declaration import declaration_path
+from ...submissions.grading.declaration import declaration_path
 from ...submissions.limits import MAX_FILE_BYTES
-from ..unpacking import ONNX_WEIGHTS
+from ..intake.unpacking import ONNX_WEIGHTS
 
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 30, 300
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
-from ...tasks.files import writing
-from ..archives import UnusableInput
+from ...common.atomic_write import writing
+from ..errors import UnusableInput
 from .migrations import VERSION, migrate, version_of
 
 

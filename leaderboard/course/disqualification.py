@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from ..copies import Fingerprint, same_network
-from .folder import Course
+from ..copies.clustering import same_network
+from ..copies.fingerprints import Fingerprint
+from .course import Course
 from .store import Submission
 
 

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...common.text import listed, plain
 from ...tasks import TableHints, UnreadableTable
-from ...tasks.errors import listed
-from ...tasks.sheets import Sheet, read_sheet
-from ...tasks.text import plain
-from ..archives import UnusableInput
+from ...tasks.tables.editable import Sheet, read_sheet
 from ..entries import Student
-from ..gradebooks import ASSIGNMENT, is_test_student
+from ..errors import UnusableInput
+from ..lms.gradebooks import ASSIGNMENT, is_test_student
 from ..names import cleaned
 
 HEADINGS = {

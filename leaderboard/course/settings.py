@@ -17,11 +17,11 @@ from pydantic import (
     model_validator,
 )
 
+from ...common.validation import Strict, explain, read_toml
 from ...submissions.limits import MAX_FILE_BYTES
 from ...tasks.definition import Count
-from ...tasks.marking import Amount
-from ...tasks.schema import Strict, explain, read_toml
-from ..archives import UnusableInput
+from ...tasks.marking_scheme import Amount
+from ..errors import UnusableInput
 
 FORMAT = 1
 MOST_LATE_DAYS = 3650

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from ...common.text import did_you_mean, listed, plain
 from ...submissions import Declaration
-from ...submissions.records import Record
+from ...submissions.grading.record import Record
 from ...tasks import Task
-from ...tasks.errors import did_you_mean, listed
-from ...tasks.text import plain
-from ..archives import UnusableInput
+from ..errors import UnusableInput
 from ..grading import Graded
 from ..standings import preference
 from .database import Database

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Mapping
 
-from ..table import as_csv
+from ..export.tables import as_csv
 from .roster import Member
 
 

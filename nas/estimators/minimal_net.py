@@ -14,11 +14,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from ...common.text import listed, plain
 from ...submissions import write_model
-from ...submissions.outputs import Reading
+from ...submissions.grading.output_decoding import Reading
 from ...tasks import Choices, task_from_data
-from ...tasks.errors import listed
-from ...tasks.text import plain
 from ..training.threads import thread_count
 from ..tuning.driver import search
 from .validation import as_value_errors, checked_frame, network_inputs, with_labels

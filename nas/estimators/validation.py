@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, validate_data
 
+from ...common.text import listed, plain
 from ...submissions import Card
 from ...tasks import Column, Task, UnusableTask
-from ...tasks.blocks import cell_text
-from ...tasks.cells import Unlisted
-from ...tasks.errors import listed
-from ...tasks.frames import as_frame, read_rows
-from ...tasks.text import plain
+from ...tasks.tables.cells import Unlisted
+from ...tasks.tables.dataframes import as_frame, read_rows
+from ...tasks.tables.source import cell_text
 
 MIN_ROWS = 3
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...common.number_display import show_number
 from ...engine import Architecture, Network
 from ...engine.training.losses import LOSSES
 from ...reports.progress import progress_bar
 from ...submissions import Model
 from ...submissions.writing import model_bytes
 from ...tasks import Task
-from ...tasks.numbers import show_number
 from ..errors import Diverged
 from ..profiles import profile_for
 from ..recipe import TRAINER_VERSION, Recipe

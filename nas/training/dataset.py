@@ -13,7 +13,7 @@ from ...engine.training.initialisers import seeded
 from ...engine.training.losses import LOSSES
 from ...submissions import Card
 from ...tasks import InputForm, Part, Scaler, Task
-from ...tasks.splitting import held_out, stratified_places
+from ...tasks.splits import held_out, stratified_places
 from ...tasks.task import CELLS_IN_CACHE
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe

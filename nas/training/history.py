@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...common.atomic_write import writing
 from ...tasks import Task
-from ...tasks.files import writing
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ import numpy as np
 from ...engine import Layer, Network
 from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
-from ...submissions.outputs import Reading
+from ...submissions.grading.output_decoding import Reading
 from ...tasks import Part, Task
-from ...tasks.splitting import folds, stratified_places
+from ...tasks.splits import folds, stratified_places
 from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
 from ..profiles.base import Profile

@@ -117,8 +117,8 @@ class SearchResult:
 
         `model_file` is where the page says that the winner was written.
         """
+        from ...common.atomic_write import writing
         from ...reports import SearchStory, search_page
-        from ...tasks.files import writing
 
         story = SearchStory(
             front=self.front_points,

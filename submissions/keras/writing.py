@@ -15,7 +15,7 @@ from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ...engine.layers import Array
 from ..card import CARD_KEY, Card
-from ..stacks import check_stack
+from ..sequential import check_stack
 from .activations import SINCE
 from .archive import CONFIG, METADATA, WEIGHTS
 from .zip_format import group_name

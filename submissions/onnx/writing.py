@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ..card import CARD_KEY, Card
-from ..stacks import check_stack
+from ..sequential import check_stack
 
 OPSET, IR_VERSION = 13, 7
 """Those of ONNX 1.8, which every runtime in use reads."""

@@ -179,4 +179,4 @@ def test_grading_imports_nothing_that_only_training_needs(netgolf):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numpy" in imported
     assert not imported & {"numba", "optuna", "sklearn", "matplotlib", "pandas", "scipy", "keras", "onnx"}
-    assert "netgolf.tasks.making" not in imported
+    assert "netgolf.tasks.authoring.api" not in imported

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from netgolf.leaderboard import Entry, Results, Student, standings_of
 from netgolf.leaderboard.entries import days_late, missing_entry
-from netgolf.leaderboard.private import private_bar, standard_error
+from netgolf.leaderboard.private_rows import private_bar, standard_error
 from netgolf.tasks import UnusableTask, load_task
 
 

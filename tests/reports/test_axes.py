@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 from netgolf.reports.axes import count_axis
-from netgolf.reports.look import plot
+from netgolf.reports.theme import plot
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from netgolf.submissions import Declaration, UnreadableModel, grade, read_model
-from netgolf.submissions.grading import count_notes
+from netgolf.submissions.grading.grader import count_notes
 
 CAUSES = {
     "mode=2": "mode=2.*use mode=0",

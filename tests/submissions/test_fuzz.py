@@ -17,9 +17,10 @@ import numpy as np
 import onnx
 import pytest
 from netgolf.engine import Activate, Dense
-from netgolf.submissions import Card, Model, grade, read_model, reader, write_model
+from netgolf.submissions import Card, Model, grade, read_model, write_model
 from netgolf.submissions.keras.layers import LAYERS
 from netgolf.submissions.onnx.operators import OPERATORS
+from netgolf.submissions.sandbox import reader
 from netgolf.submissions.summary import summarise
 
 MUTATIONS = int(os.environ.get("NETGOLF_MUTATIONS", "80"))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from netgolf.tasks import UnusableTask, builtin_names, export, load_task
 from netgolf.tasks.store import values_hash
-from netgolf.tasks.tables import read_table
+from netgolf.tasks.tables.reader import read_table
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.tasks import UnusableTask, export, load_task
-from netgolf.tasks.tables import read_table
+from netgolf.tasks.tables.reader import read_table
 
 
 def task_from(text, name="mine.toml"):

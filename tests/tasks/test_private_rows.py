@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from netgolf.engine import Dense
 from netgolf.submissions import Card, Declaration, Model, grade, read_model, write_model
-from netgolf.submissions.grading import answers
+from netgolf.submissions.grading.grader import answers
 from netgolf.tasks import Choices, Column, copy_task, export, load_task, new_task
 
 OLD = Path(__file__).parent / "written_by_0.1.0"

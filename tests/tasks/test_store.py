@@ -125,7 +125,7 @@ def test_a_supplied_table_keeps_the_hints_that_it_came_with(server, home):
 
 
 def test_a_scaler_fitted_a_few_columns_at_a_time_is_the_same_to_the_bit(make_task, monkeypatch):
-    monkeypatch.setattr("netgolf.tasks.sizes.CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("netgolf.tasks.tables.limits.CELLS_AT_ONCE", 1)
     rows = np.random.default_rng(0).normal(size=(500, 7))
     task = make_task(rows, rows[:, 0], test=100, threshold=1, classes=0)
     expected = (rows[400:] - rows[:400].mean(axis=0)) / rows[:400].std(axis=0)

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 import requests
+from netgolf.leaderboard.course.admin.create import add_task, new_course
 from netgolf.leaderboard.course.assignment import amended
-from netgolf.leaderboard.course.creating import add_task, new_course
-from netgolf.leaderboard.course.folder import Course
+from netgolf.leaderboard.course.course import Course
 from netgolf.leaderboard.course.roster import Member
 from netgolf.tasks import load_task
 
@@ -26,7 +26,7 @@ from netgolf.cli.app import main
 
 READER = """
 import ctypes, time
-from netgolf.submissions import worker
+from netgolf.submissions.sandbox import worker
 
 def parse(path, real=worker.parse_model):
     course = path.parents[2]

@@ -19,8 +19,8 @@ from pathlib import Path
 
 import pytest
 import requests
-from netgolf.leaderboard.course.creating import new_course
-from netgolf.leaderboard.course.folder import Course
+from netgolf.leaderboard.course.admin.create import new_course
+from netgolf.leaderboard.course.course import Course
 
 
 def stored(folder):
@@ -179,7 +179,7 @@ def test_a_lost_file_stops_neither_a_backup_nor_a_regrade_and_can_be_sent_again(
 
 def test_sigterm_stops_a_grade_that_outlasts_the_grace_and_stores_nothing(own_class, model_bytes, wait_for):
     live = own_class()
-    impatient = "from netgolf.leaderboard.course import server; server.SECONDS_TO_FINISH = 0.1"
+    impatient = "from netgolf.leaderboard.course.web import server; server.SECONDS_TO_FINISH = 0.1"
     live.server.program = ["-c", impatient + type(live.server)(live.folder, faulty_readers=True).program[1]]
     ann = live.enrol("Ann")
     live.server.start()

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 from netgolf.leaderboard.course import migrations
-from netgolf.leaderboard.course.creating import new_course
-from netgolf.leaderboard.course.folder import Course
+from netgolf.leaderboard.course.admin.create import new_course
+from netgolf.leaderboard.course.course import Course
 from netgolf.submissions import read_model, write_model
 
 

@@ -1,0 +1,1 @@
+"""What any part of netgolf may need: text, numbers, checked files and safe writing."""

@@ -1,0 +1,281 @@
+"""A network as a few numbers, which disguises leave alone and noise moves only a little.
+
+They are made from what the network computes on fixed, made-up rows, so the file's format, the order of
+its columns and the place of its scaler don't show. The outputs alone would not do, since good networks for
+one task give much the same outputs. What tells them apart is their first hidden units, which start at random.
+"""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from ...engine import Activate, Dense, Network
+from ...engine.layers import Mirror, Scale, is_affine
+from ...submissions import Grade
+from ...submissions.grading.input_pipeline import Feed
+from ...tasks import Task
+
+FORMAT = 2
+"""Changes with anything here that moves a fingerprint."""
+PROBES = 48
+UNIT_FEATURES, OUTPUT_FEATURES, SLOPE_FEATURES = 32, 16, 8
+FREQUENCY = 3
+"""Two units look unrelated once their directions are about 1 / FREQUENCY apart."""
+MINOR = 0.2
+"""A unit with less than this share of the strongest one's effect fades out, since noise would swamp it."""
+OFFSET = 0.1
+"""How much a value's mean counts. It is what noise moves most, in weights that take unscaled columns."""
+OUTPUTS = 0.3
+"""How much the outputs count beside hidden units."""
+CROWDED = 20
+"""Many similar units average out, so that all seeds give much the same sum. A layer counts as at most this
+many units, times the root of the share of its units that differ."""
+ONE = 1.5
+"""Fewer different units than this all look along one line, as a linear model does."""
+FEW = 8
+"""Fewer different units than this have so few best fits that converged networks often share one."""
+SOLVED = 2e-4
+"""Twice the gradient at which scikit-learn's solvers stop."""
+SLACK = 5
+"""A weight's gradient may be so many times that, as its column may have been on another scale."""
+ROUNDING, MOST_ROUNDING = 3e-7, 0.003
+"""A few of float32's steps, and the most that columns with large means may make of that."""
+_LAYOUT = struct.Struct(f"<BB?2f{UNIT_FEATURES + OUTPUT_FEATURES}f{SLOPE_FEATURES}d")
+_FIRST_LAYOUT = struct.Struct(f"<B{1 + UNIT_FEATURES + OUTPUT_FEATURES}f")
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Comparable among the entries for one task."""
+
+    anybodys: bool
+    """Whether anybody may arrive at these very weights, as at a constant or a solver's linear fit."""
+    units: float
+    """How many different units of its first hidden layer matter. Their random start is what sets it apart.
+
+    It is 0 for a small network that has converged, since other seeds then come very close to it.
+    """
+    rounding: float
+    """How far its position may move when its weights are rounded to float32 anew."""
+    position: tuple[float, ...]
+    """The distance between two near positions is about the networks' relative difference."""
+    slopes: tuple[float, ...]
+    """Made from no bias, so that it keeps float32's every digit even when a scaler is folded in."""
+    version: int = FORMAT
+
+    @property
+    def is_current(self) -> bool:
+        """An older one matches only others of its version, and only exactly."""
+        return self.version == FORMAT
+
+    def to_bytes(self) -> bytes:
+        facts = self.version, self.anybodys, self.units, self.rounding
+        return _LAYOUT.pack(FORMAT, *facts, *self.position, *self.slopes)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        if len(stored) == _LAYOUT.size and stored[0] == FORMAT:
+            _, version, anybodys, units, rounding, *rest = _LAYOUT.unpack(stored)
+            position, slopes = tuple(rest[:-SLOPE_FEATURES]), tuple(rest[-SLOPE_FEATURES:])
+            return cls(anybodys, units, rounding, position, slopes, version)
+        if len(stored) == _FIRST_LAYOUT.size and stored[0] == 1:
+            # Too coarse to tell a copy of a small or linear network from an honest one.
+            _, size, *rest = _FIRST_LAYOUT.unpack(stored)
+            anybodys = size < 4 or not any(rest[:UNIT_FEATURES])
+            return cls(anybodys, 0, 2**-17, tuple(rest), (0.0,) * SLOPE_FEATURES, version=1)
+        raise ValueError(f"this is not a fingerprint of format 1 or {FORMAT}: grade the entry again")
+
+
+@np.errstate(all="ignore")
+def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
+    """None for an entry that was not run: it is invalid, or over the task's limits on size."""
+    if (feed := grade.feed) is None:
+        return None
+    last = _before_output_activation(model)
+    hidden = _first_hidden(model, last)
+    inputs = feed.scaler(feed.encoder(np.column_stack([_probes(task)[name] for name in feed.form.columns])))
+    values = _values(model, inputs, last)
+    scores = _scores(task, feed, values[last])
+    outside = _direction(_damped(scores, None).ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
+    if hidden:
+        effect = values[hidden].std(axis=0) * _reach(model, hidden, last)
+        units, inside = _sketch_units(values[hidden], effect)
+        outside, slopes = OUTPUTS * outside, _sketch_slopes(values[hidden], effect)
+    else:
+        units, inside, slopes = 0, np.zeros(UNIT_FEATURES), _sketch_slopes(scores, scores.std(axis=0))
+    rounding = min(MOST_ROUNDING, ROUNDING * (1 + _lean(inputs) + _lean(values[last])))
+    watched = np.flatnonzero(np.ptp(inputs, axis=0))[: PROBES if units < ONE else 0]
+    solved = units < FEW and _is_solved(task, model, feed, inputs, watched, SOLVED + rounding / 2)
+    one_weight = (
+        inputs.shape[1] == 1 and scores.shape[1] <= 2 and (not hidden or values[hidden].shape[1] == 1)
+    )
+    anybodys = one_weight or (solved and units < ONE) or not np.ptp(scores, axis=0).max() > 0
+    numbers = np.array(
+        [0 if solved or anybodys else units, rounding, *inside / FREQUENCY, *outside], np.float32
+    )
+    units, rounding, *position = np.nan_to_num(numbers).tolist()
+    return Fingerprint(
+        bool(anybodys), units, rounding, tuple(position), tuple(np.nan_to_num(slopes).tolist())
+    )
+
+
+def _lean(values: np.ndarray) -> float:
+    """The largest ratio of a column's mean to its spread. A bias that cancels it loses as many digits."""
+    spreads = values.std(axis=0)
+    return float((np.abs(values.mean(axis=0)) / spreads).max(where=np.ptp(values, axis=0) > 0, initial=0))
+
+
+@lru_cache(16)
+def _probes(task: Task) -> dict[str, np.ndarray]:
+    """Each column's cells come from different training rows, so that related columns can be told apart."""
+    picks = _chance().randint(len(task.rows["train"]), size=(len(task.columns), PROBES))
+    return {
+        name: task.values("train", [name], rows)[:, 0] for name, rows in zip(task.columns, picks, strict=True)
+    }
+
+
+@lru_cache(16)
+def _mixer(inputs: int, outputs: int) -> np.ndarray:
+    return _chance().standard_normal((inputs, outputs))
+
+
+def _chance() -> np.random.RandomState:
+    """Fingerprints are stored, and only this generator's numbers are the same in every release of NumPy."""
+    return np.random.RandomState(0)
+
+
+def _before_output_activation(model: Network) -> int:
+    """Logits say more than probabilities, which saturate, and are the same if the activation is left off."""
+    value = len(model.nodes)
+    while value and isinstance(model.nodes[value - 1].layer, Activate | Mirror):
+        value = model.nodes[value - 1].inputs[0]
+    return value
+
+
+def _first_hidden(model: Network, last: int) -> int:
+    """The number of the value that enters the first nonlinear activation after a Dense layer, or 0."""
+    after_dense = False
+    for node in model.nodes[:last]:
+        after_dense |= isinstance(node.layer, Dense)
+        if after_dense and isinstance(node.layer, Activate) and not is_affine(node.layer):
+            return node.inputs[0]
+    return 0
+
+
+def _values(model: Network, inputs: np.ndarray, last: int) -> list[np.ndarray]:
+    """The values inside the network. Unlike its predictions they are not rounded, which would blur them."""
+    values = [inputs]
+    for node in model.nodes[:last]:
+        values.append(node.layer(*(values[value] for value in node.inputs)))
+    return values
+
+
+def _scores(task: Task, feed: Feed, outputs: np.ndarray) -> np.ndarray:
+    """Logits by class, or standardised answers: the same however the model's outputs are to be read."""
+    if not feed.reading.classes:
+        mean, spread = _target_moments(task)
+        return np.asarray((feed.reading.answers(outputs)[:, None] - mean) / spread)
+    if outputs.shape[1] == 1:
+        outputs = np.column_stack([np.zeros(len(outputs)), outputs])
+    return np.asarray(outputs[:, np.argsort(feed.reading.classes)] - outputs.mean(axis=1, keepdims=True))
+
+
+@lru_cache(16)
+def _target_moments(task: Task) -> tuple[float, float]:
+    targets = task.targets("train")
+    return float(targets.mean()), float(targets.std()) or 1
+
+
+def _is_solved(
+    task: Task, model: Network, feed: Feed, probes: np.ndarray, watched: np.ndarray, tolerance: float
+) -> bool:
+    """Whether training has converged, with the classes weighted as they come or else equally.
+
+    Whatever the penalty, the output's bias then has no gradient. That happens by chance too, so the slope
+    along each `watched` input must be a linear fit's as well: a penalty may hold it back, but not raise it.
+    """
+    last = _before_output_activation(model)
+    centre, spreads = probes.mean(axis=0), probes.std(axis=0)
+    moved = np.tile(centre, (1 + len(watched), 1))
+    moved[1 + np.arange(len(watched)), watched] += spreads[watched]
+    scores = _scores(task, feed, _values(model, moved, last)[last])
+    signs = np.sign(scores[1:] - scores[0]) * (np.abs(scores[1:] - scores[0]) > SOLVED)
+
+    gradients = np.zeros((2, *scores.shape))
+    for values, errors, weights in _errors(task, replace(model, nodes=model.nodes[:last]), feed):
+        inputs = (feed.scaler(feed.encoder(values))[:, watched] - centre[watched]) / spreads[watched]
+        gradients += np.column_stack([np.ones(len(inputs)), inputs]).T @ (weights[:, :, None] * errors)
+    return any(
+        np.abs(one[0]).max() <= tolerance and (one[1:] * signs <= SLACK * SOLVED).all() for one in gradients
+    )
+
+
+def _errors(task: Task, logits: Network, feed: Feed) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Some training rows at a time: their values, the loss's gradient at their scores, and two weightings."""
+    targets, classes = task.targets("train"), len(feed.reading.classes)
+    labels = targets.astype(np.intp) if classes else np.zeros(len(targets), np.intp)
+    counts = np.bincount(labels)
+    weights = 1 / np.array([np.full(len(labels), len(labels)), counts[labels] * np.count_nonzero(counts)])
+    mean, spread = _target_moments(task)
+    for rows in task.stretches("train", logits.input_width):
+        values = task.values("train", feed.form.columns, rows)
+        scores = _scores(task, feed, feed.outputs(logits, values).astype(np.float64))
+        if classes:
+            errors = Activate("softmax")(scores) - (labels[rows, None] == np.arange(classes))
+        else:
+            errors = scores - (targets[rows, None] - mean) / spread
+        yield values, errors, weights[:, rows]
+
+
+def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
+    """How strongly each unit of one value is wired to a later one: the root of its paths' squared weights."""
+    widths = [model.input_width, *(node.width for node in model.nodes)]
+    reach = {value: np.full(widths[value], float(value == last)) for value in range(hidden, last + 1)}
+    for value in range(last, hidden, -1):
+        node, squares = model.nodes[value - 1], reach[value]
+        if isinstance(node.layer, Dense) and node.layer.positions == 1:
+            kernel = node.layer.kernel.astype(np.float64)
+            if value == last and node.width > 1:  # what is added to every class's logit does nothing
+                kernel -= kernel.mean(axis=1, keepdims=True)
+            squares = np.square(kernel) @ squares
+        elif isinstance(node.layer, Scale):
+            squares = np.square(node.layer.scale, dtype=np.float64) * squares
+        for source in reach.keys() & node.inputs:
+            reach[source] += squares if len(squares) == widths[source] else squares.mean()
+    return np.asarray(np.sqrt(reach[hidden]))
+
+
+def _sketch_units(units: np.ndarray, effect: np.ndarray) -> tuple[float, np.ndarray]:
+    """How many different units matter, and a sum over them, from their values of shape (PROBES, units).
+
+    A sum forgets their order, a direction their scale, and a cosine their sign.
+    """
+    say = np.minimum(effect / (MINOR * effect.max()), 1)
+    features = np.cos(FREQUENCY * _direction(_damped(units, 0)).T @ _mixer(PROBES, UNIT_FEATURES))
+    total = say @ features
+    # Equal units add up in full, and unrelated ones as a random walk does.
+    different = (say @ np.linalg.norm(features, axis=1) / np.linalg.norm(total)) ** 2
+    return float(min(different, CROWDED * np.sqrt(different / (say @ say)))), _direction(total)
+
+
+def _sketch_slopes(units: np.ndarray, effect: np.ndarray) -> np.ndarray:
+    """Another such sum, which every unit's direction and share of the effect move, and no mean."""
+    shares = np.outer(effect / effect.sum(), np.arange(1, SLOPE_FEATURES + 1))
+    features = np.cos(_direction(units - units.mean(axis=0)).T @ _mixer(PROBES, SLOPE_FEATURES))
+    return _direction((np.sin(shares) * features).sum(axis=0))
+
+
+def _damped(values: np.ndarray, axis: int | None) -> np.ndarray:
+    """With means that can't drown the rest, as they would in a network that never got near its targets."""
+    means = values.mean(axis=0)
+    spreads = (values - means).std(axis=axis) + 1e-12 * np.abs(means) + np.finfo(float).tiny
+    return np.asarray((values - means) / spreads + OFFSET * np.arcsinh(means / spreads))
+
+
+def _direction(vectors: np.ndarray) -> np.ndarray:
+    """Each column at length 1, unless it is all zeros."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=0), np.finfo(float).tiny))

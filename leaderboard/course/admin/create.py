@@ -1,0 +1,126 @@
+"""Making a course's folder, and adding a task to it."""
+
+import filecmp
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ....reports.disclosure import may_plot_rows
+from ....tasks import Task, copy_task
+from ....tasks.toml_writer import task_text
+from ...edited import EditedFiles
+from ...errors import UnusableInput
+from ...export.pseudonyms import new_key
+from ...export.public_folder import check_not_public
+from ..assignment import amended
+from ..course import DATABASE, FILES, SETTINGS, TASKS, TOKENS, Course
+from ..database import create_database
+from ..roster import Member
+from ..settings import Settings, Terms, read_settings, zone_named
+from ..tokens import tokens_csv
+
+COMMENTS = {
+    "": ["A running server follows this file as soon as it is saved. netgolf course check reports mistakes."],
+    "upload_mib": ["The most that one upload may hold, and all of one student's together."],
+    "requests_a_minute": ["For each student."],
+}
+NO_ZONE = '# time_zone = "Europe/Paris"    # of the times below, and of the midnight that renews quotas\n'
+TAKEN = "the course already has a task {}: give this one another name"
+TERMS = """
+[tasks.{key}]    # its rules and marks are in {file}
+# opens = 2030-01-10 09:00:00
+# deadline = 2030-01-31 23:59:00
+daily_quota = {quota}
+# late_penalty = 10    # marks off for each day, or part of one
+# late_days = 3        # how long after the deadline entries are still taken
+released = false       # true closes the task, and shows the results on the private rows
+# extensions."ann@example.edu" = 2030-02-07 23:59:00
+"""
+
+
+def new_course(
+    folder: str | Path,
+    tasks: Sequence[Task],
+    members: Sequence[Member],
+    *,
+    title: str | None = None,
+    time_zone: str | None = None,
+) -> Path:
+    """Gives the path of tokens.csv. The folder gets its own copy of each task and its table."""
+    folder = Path(folder)
+    keys = {"title": title or folder.resolve().name}
+    if time_zone:
+        try:
+            keys["time_zone"] = zone_named(time_zone).key
+        except ValueError as error:
+            raise UnusableInput(str(error)) from None
+    for key in "upload_mib", "storage_mib", "requests_a_minute":
+        keys[key] = Settings.model_fields[key].default
+    with drafting(folder) as draft:
+        text = task_text(keys, COMMENTS) + ("" if time_zone else NO_ZONE)
+        text += "".join(_terms(_copy_in(task, draft)) for task in tasks)
+        (draft / SETTINGS).write_text(text, encoding="utf-8")
+        create_database(draft / DATABASE, new_key())
+        with Course(draft) as course:
+            (draft / TOKENS).touch(0o600)
+            (draft / TOKENS).write_bytes(tokens_csv(course.store.enrol(members)).encode())
+    return folder / TOKENS
+
+
+def add_task(course: Course, task: Task) -> str:
+    """Gives the name by which the course knows it. It is open until course.toml says otherwise.
+
+    What a removed task of that name left in tasks/ moves to edited/, if it differs.
+    """
+    course.store.check_writable()
+    listed, edited = read_settings(course.folder / SETTINGS).tasks, EditedFiles(course.folder)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=course.folder) as draft:
+        name = _copy_in(task, Path(draft))
+        if name in listed and (course.folder / TASKS / f"{name}.toml").exists():
+            raise UnusableInput(TAKEN.format(name))
+        # The task file comes last, as a running server reads it at once.
+        for new in sorted(Path(draft, TASKS).iterdir(), key=lambda path: path.suffix == ".toml"):
+            if (left := course.folder / TASKS / new.name).exists() and not filecmp.cmp(
+                left, new, shallow=False
+            ):
+                edited.take(left, Path(TASKS, left.name))
+            new.replace(left)
+    if name not in listed:
+        with (course.folder / SETTINGS).open("a", encoding="utf-8") as file:
+            file.write(_terms(name))
+    return name
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """Give an empty course folder, whose contents move to `folder` only if the block ends well."""
+    names = TASKS, FILES, TOKENS, SETTINGS, DATABASE  # the database comes last, as it marks a whole course
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise UnusableInput(f"{folder / taken[-1]} exists, and is never replaced: choose another folder")
+    check_not_public(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as temporary:
+        draft = Path(temporary)
+        for name in TASKS, FILES:
+            (draft / name).mkdir(0o700)
+        yield draft
+        for name in names:
+            if (draft / name).exists():
+                (draft / name).rename(folder / name)
+
+
+def _copy_in(task: Task, folder: Path) -> str:
+    """Gives the name by which the course knows it."""
+    try:
+        path, _ = copy_task(amended(task, plot_rows=may_plot_rows(task)), folder / TASKS, private=True)
+    except FileExistsError:
+        raise UnusableInput(TAKEN.format(task.name)) from None
+    return path.stem
+
+
+def _terms(name: str) -> str:
+    """A task's table for course.toml."""
+    key = name if name.isascii() and "." not in name else json.dumps(name, ensure_ascii=False)
+    return TERMS.format(key=key, file=f"{TASKS}/{name}.toml", quota=Terms().daily_quota)

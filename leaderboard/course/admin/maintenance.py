@@ -1,0 +1,96 @@
+"""Regrading and backing up, both safe while the server runs."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ....submissions.errors import GradingFault
+from ....tasks import copy_task
+from ...copies.fingerprints import FORMAT as FINGERPRINT_FORMAT
+from ...errors import UnusableInput
+from ...grading import reader_pool
+from ..assignment import Assignment
+from ..course import DATABASE, FILES, SETTINGS, TASKS, Course
+from ..store import Submission
+from ..submit import graded_again, lost_file
+from .create import drafting
+
+
+@dataclass
+class Report:
+    done: int = 0
+    changed: int = 0
+    """Verdicts."""
+    skipped: list[tuple[Submission, str]] = field(default_factory=list)
+    """Each with the cause."""
+
+
+def regrade(
+    course: Course, name: str, on_progress: Callable[[int, int], None] = lambda done, total: None
+) -> Report:
+    """Grade a task's stored files again. One that is lost, or that netgolf fails on, keeps its grade.
+
+    The new grades replace the old all at once, so nobody sees a ranking that is half done.
+    """
+    course.store.check_writable()
+    assignment, submissions = course.assignment(name), list(course.store.submissions(task=name))
+    grades, report = [], Report()
+    with reader_pool() as pool:
+        work = [pool.submit(graded_again, course, assignment.task, one) for one in submissions]
+        for done, (submission, future) in enumerate(zip(submissions, work, strict=True), 1):
+            try:
+                grades.append((submission.id, graded := future.result()))
+            except GradingFault as fault:
+                report.skipped.append((submission, str(fault)))
+            else:
+                report.done += 1
+                report.changed += graded.entry.grade["verdict"] != submission.grade["verdict"]
+            on_progress(done, len(submissions))
+    course.store.replace_grades(grades, assignment.task, assignment.version)
+    return report
+
+
+def refresh_fingerprints(course: Course, assignment: Assignment) -> None:
+    """Make anew those that an older netgolf stored, which match none of today's. No grade changes."""
+    fresh = {}
+    with reader_pool() as pool:
+        stale = course.store.without_fingerprint(assignment.name, FINGERPRINT_FORMAT)
+        work = {one.id: pool.submit(graded_again, course, assignment.task, one) for one in stale}
+        for number, future in work.items():
+            with suppress(GradingFault):
+                if fingerprint := future.result().fingerprint:
+                    fresh[number] = fingerprint.to_bytes()
+    if fresh:
+        course.store.replace_fingerprints(fresh)
+
+
+def back_up(course: Course, folder: str | Path) -> Report:
+    """Write a course folder that needs nothing else, without tokens.csv. A lost file's grade is kept."""
+    folder = Path(folder)
+    if any(folder.resolve().is_relative_to((course.folder / own).resolve()) for own in (TASKS, FILES)):
+        raise UnusableInput(f"{folder} is among what would be copied: choose another folder")
+    assignments, report = course.assignments(), Report()
+    with drafting(folder) as draft:
+        shutil.copyfile(course.folder / SETTINGS, draft / SETTINGS)
+        _copy_contents(course.folder / TASKS, draft / TASKS)
+        for assignment in assignments:  # which may since have been made to extend a file elsewhere
+            copy_task(assignment.task, draft / TASKS, private=True, replace=True)
+        course.store.copy_to(draft / DATABASE)
+        with Course(draft) as copy:
+            # A row is stored only after its files, and those never change.
+            for submission in copy.store.submissions():
+                if course.model_path(submission).is_file():
+                    _copy_contents(course.files_of(submission.digest), copy.files_of(submission.digest))
+                    report.done += 1
+                else:
+                    report.skipped.append((submission, lost_file(course, submission)))
+    return report
+
+
+def _copy_contents(source: Path, target: Path) -> None:
+    """Without their permissions, so that the copy of a read-only backup can be served."""
+    target.mkdir(exist_ok=True)
+    for path in source.iterdir():
+        (_copy_contents if path.is_dir() else shutil.copyfile)(path, target / path.name)

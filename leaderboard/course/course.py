@@ -1,0 +1,128 @@
+"""A course's folder. Its settings and tasks are read again when their files change."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+from ...common.text import did_you_mean, listed
+from ...tasks import Task, UnusableTask, load_task
+from ..errors import UnusableInput
+from .assignment import Assignment, amended, task_version
+from .settings import Settings, read_settings
+from .store import Store, Submission, find_member
+
+SETTINGS, DATABASE, TOKENS, TASKS, FILES = "course.toml", "course.db", "tokens.csv", "tasks", "files"
+Value = TypeVar("Value")
+OnMistake = Callable[[Exception], None]
+Clock = Callable[[], datetime]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+class _Watched(Generic[Value]):
+    def __init__(self, load: Callable[[], Value], on_mistake: OnMistake | None) -> None:
+        self._load, self._on_mistake = load, on_mistake
+        self._lock = threading.Lock()
+        self._stamp: object = None
+        self._value: Value | None = None
+
+    def get(self, stamp: object) -> Value:
+        """Loaded anew if `stamp` differs from the one before."""
+        with self._lock:
+            if self._value is None or stamp != self._stamp:
+                try:
+                    self._value = self._load()
+                except (UnusableInput, UnusableTask) as mistake:
+                    if self._value is None or not self._on_mistake:
+                        raise
+                    self._on_mistake(mistake)
+                self._stamp = stamp
+            return self._value
+
+
+class Course:
+    """Raises UnusableInput or UnusableTask for a mistake in its files.
+
+    With `on_mistake`, a bad edit is reported there instead, and what was read before stays in force.
+    Deadlines, quotas and sign-ins go by `clock`.
+    """
+
+    def __init__(
+        self, folder: str | Path, on_mistake: OnMistake | None = None, clock: Clock = system_clock
+    ) -> None:
+        self.folder, self.now = Path(folder), clock
+        if not (self.folder / DATABASE).is_file():
+            raise UnusableInput(f"{folder} is not a course, having no {DATABASE}: see netgolf course new")
+        self.store = Store(self.folder / DATABASE)
+        self._on_mistake = on_mistake
+        self._settings = _Watched(self._read_settings, on_mistake)
+        self._tasks: dict[str, _Watched[tuple[Task, str]]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    @property
+    def settings(self) -> Settings:
+        """Its extensions go by the students' ids."""
+        text = None
+        with suppress(OSError):  # reading it will say what is wrong
+            text = (self.folder / SETTINGS).read_bytes()
+        return self._settings.get((text, self.store.class_size))
+
+    def assignment(self, name: str) -> Assignment:
+        tasks = self.settings.tasks
+        if name not in tasks:
+            raise UnusableInput(
+                f"the course has no task {name!r}{did_you_mean(name, tasks)}: it has {listed(tasks)}"
+            )
+        stamp: list[object] = [tasks[name].late_penalty]
+        with suppress(OSError):
+            for path in sorted((self.folder / TASKS).iterdir()):  # all, since one may extend another
+                if not path.name.startswith("."):
+                    stamp.append((path.name, (status := path.stat()).st_size, status.st_mtime_ns))
+        watched = self._tasks.setdefault(name, _Watched(partial(self._read_task, name), self._on_mistake))
+        return Assignment(*watched.get(stamp), tasks[name])
+
+    def assignments(self) -> list[Assignment]:
+        return [self.assignment(name) for name in self.settings.tasks]
+
+    def files_of(self, digest: str) -> Path:
+        """A folder to itself, since a model may name files beside it."""
+        return self.folder / FILES / digest
+
+    def model_path(self, submission: Submission) -> Path:
+        return self.files_of(submission.digest) / submission.file
+
+    def _read_settings(self) -> Settings:
+        settings, members = read_settings(path := self.folder / SETTINGS), self.store.members()
+        tasks = {}
+        for name, terms in settings.tasks.items():
+            try:
+                if not (task_file := self.folder / TASKS / f"{name}.toml").is_file():
+                    raise UnusableInput(f"there is no {task_file}: use netgolf course add-task")
+                extensions = {}
+                for who, end in terms.extensions.items():
+                    if (student := find_member(members, who).id) in extensions:
+                        raise UnusableInput(f"{student} has two extensions: remove one of them")
+                    extensions[student] = end
+            except UnusableInput as error:
+                raise UnusableInput(f"{path}: tasks.{name}: {error}") from None
+            tasks[name] = terms.model_copy(update={"extensions": extensions})
+        return settings.model_copy(update={"tasks": tasks})
+
+    def _read_task(self, name: str) -> tuple[Task, str]:
+        task = load_task(self.folder / TASKS / f"{name}.toml")
+        marks = task.definition.marks
+        if (penalty := self.settings.tasks[name].late_penalty) is not None:
+            marks = marks.model_copy(update={"late_penalty": penalty})
+        task = amended(task, name=name, marks=marks)
+        return task, task_version(task)

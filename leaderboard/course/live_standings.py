@@ -1,0 +1,122 @@
+"""A course's live standings, kept up to date by reading only the submissions that can count."""
+
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from ...tasks import UnusableTask
+from ..account import Account
+from ..entries import Entry, Student
+from ..errors import UnusableInput
+from ..export.site import Alias, aliases
+from ..standings import Standing, standings_of
+from .assignment import Assignment, entry_of, lateness
+from .course import Course
+from .disqualification import with_disqualifications
+from .receipts import Receipt
+from .store import Submission
+
+
+@dataclass(frozen=True)
+class View:
+    standings: list[Standing]
+    aliases: dict[str, Alias]
+    """Pseudonyms, by student id."""
+    outdated: bool
+    """Whether some submissions were graded before the task last changed."""
+
+    def standing_of(self, student: str) -> Standing | None:
+        return next((one for one in self.standings if one.student.id == student), None)
+
+
+class Board:
+    """Of one task."""
+
+    def __init__(self, course: Course) -> None:
+        self._course, self._store = course, course.store
+        self._lock = threading.Lock()
+        self._kept: dict[str, tuple[object, list[Entry]]] = {}
+        """For each student, what their contenders depend on, and those."""
+        self._view = View([], {}, False)
+        self._ranked_by: object = None
+        """None while the view lags behind the contenders."""
+
+    def view(self, assignment: Assignment) -> View:
+        with self._lock:
+            for student, edits in self._store.edits().items():
+                self._refresh(assignment, student, edits)
+            if self._ranked_by != (rules := (assignment.task.definition.marks, assignment.terms.released)):
+                self._view, self._ranked_by = self._ranked(assignment), rules
+            return self._view
+
+    def account(self, assignment: Assignment, student: str) -> Account | None:
+        """None if no entry of theirs counts. The class is ranked only if the choice depends on it."""
+        with self._lock:
+            own = self._refresh(assignment, student, self._store.edits_of(student))
+        if len(own) > 1:
+            standing = self.view(assignment).standing_of(student)
+        else:
+            standing = next(iter(standings_of(assignment.task, own, final=assignment.terms.released)), None)
+        return standing.account if standing and standing.account.counts else None
+
+    def _refresh(self, assignment: Assignment, student: str, edits: int) -> list[Entry]:
+        basis = assignment.version, assignment.terms.deadline_for(student), edits
+        if student not in self._kept or self._kept[student][0] != basis:
+            self._kept[student] = basis, list(self._contenders(assignment, student))
+            self._ranked_by = None
+        return self._kept[student][1]
+
+    def _contenders(self, assignment: Assignment, student: str) -> Iterator[Entry]:
+        """The best entry, and each that is less late than all better ones. No other can count."""
+        least = math.inf
+        for number, received in self._store.best_first(student, assignment.name):
+            if (late := lateness(assignment.terms, student, received)) < least:
+                [stored] = self._store.submissions(id=number)
+                [submission] = with_disqualifications(self._course, [stored])
+                yield entry_of(assignment.terms, submission, Student(student, ""))
+                if submission is stored:  # or it is worse than its place in the index says
+                    least = late
+            if not least:
+                return
+
+    def _ranked(self, assignment: Assignment) -> View:
+        shown = self._view.aliases
+        if len(shown) != len(self._kept):
+            shown = aliases(self._store.pseudonym_key, dict.fromkeys(self._kept, ""))
+        entries = (entry for _, contenders in self._kept.values() for entry in contenders)
+        standings = standings_of(assignment.task, entries, final=assignment.terms.released)
+        return View(standings, shown, bool(self._store.outdated(assignment.name, assignment.version)))
+
+
+class Boards:
+    def __init__(self, course: Course) -> None:
+        self._course = course
+        self._boards: dict[str, Board] = {}
+
+    def view(self, assignment: Assignment) -> View:
+        return self._board(assignment).view(assignment)
+
+    def receipts(self, submissions: Iterable[Submission]) -> Iterator[Receipt]:
+        @cache
+        def assignment_of(task: str) -> Assignment | None:
+            with suppress(UnusableInput, UnusableTask):  # a task that is gone leaves its submissions
+                return self._course.assignment(task)
+            return None
+
+        @cache
+        def account_of(task: str, student: str) -> Account | None:
+            assignment = assignment_of(task)
+            return self._board(assignment).account(assignment, student) if assignment else None
+
+        for one in with_disqualifications(self._course, submissions):
+            assignment, account = assignment_of(one.task), account_of(one.task, one.student)
+            counted = {entry.attempt: entry for entry in account.entries} if account else {}
+            terms = assignment.terms if assignment else None
+            entry = counted.get(one.id) or entry_of(terms, one, Student(one.student, ""))
+            yield Receipt(one, entry, account, bool(assignment and assignment.version != one.task_version))
+
+    def _board(self, assignment: Assignment) -> Board:
+        return self._boards.setdefault(assignment.name, Board(self._course))

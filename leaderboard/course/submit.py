@@ -1,0 +1,205 @@
+"""From an upload to a stored grade. The files reach the disk first, and then the row that counts."""
+
+import errno
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from ...submissions import Declaration, UnreadableModel
+from ...submissions.errors import GradingFault
+from ...tasks import Task
+from ..entries import Entry, Student, invalid_record
+from ..grading import Graded, grade_file
+from ..intake.archives import UnreadableFile, files_of
+from ..intake.unpacking import Attachment, Unpacker
+from .assignment import Assignment
+from .course import Course
+from .errors import Refused
+from .roster import Member
+from .store import Submission
+
+ROOM_FOR_A_ROW = 2**14
+"""What a submission takes on the disk beyond its files' bytes."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    model: str
+    files: dict[str, BinaryIO]
+    """The model and what goes beside it, by names that are fit to be written."""
+    declared: Declaration
+    received: datetime
+
+
+def opened_assignment(course: Course, name: str, now: datetime) -> Assignment:
+    settings = course.settings
+    if not (terms := settings.tasks.get(name)):
+        raise Refused(404, f"There is no task {name[:100]!r}. The course has {', '.join(settings.tasks)}.")
+    if terms.opens and not terms.has_opened(now):
+        raise Refused(403, f"{name} opens on {settings.show(terms.opens)}.")
+    return course.assignment(name)
+
+
+def quota_left(course: Course, task: str, member: Member, now: datetime) -> int:
+    settings = course.settings
+    used = course.store.quota_used(member.id, task, *settings.day_of(now))
+    return max(settings.tasks[task].daily_quota - used, 0)
+
+
+def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[Submission, bool]:
+    """Gives the submission, and whether it is new. One student's calls must not overlap."""
+    assignment, store = opened_assignment(course, name, upload.received), course.store
+    digest, size = _digest(name, member, upload)
+    if earlier := next(store.submissions(digest=digest), None):
+        if not course.model_path(earlier).exists():
+            _restore(course, earlier, upload)
+        # What is read may have grown since, or a limit have been raised.
+        if earlier.grade["verdict"] == "invalid" and not assignment.terms.released:
+            graded = graded_again(course, assignment.task, earlier)
+            if graded.entry.grade["verdict"] != "invalid":
+                _check_quota(course, assignment, member, earlier.received)
+                store.replace_grades([(earlier.id, graded)], assignment.task, assignment.version)
+        return next(store.submissions(digest=digest)), False
+    _check_allowed(course, assignment, member, upload.received, size)
+    folder = course.files_of(digest)
+    with _removed_on_failure(folder):
+        _write_durably(folder, upload.files)
+        graded = _grade(assignment.task, folder / upload.model, member.student, upload.declared)
+    try:
+        store.add(
+            graded,
+            assignment.task,
+            assignment.version,
+            received=upload.received,
+            digest=digest,
+            size=size,
+            declared=upload.declared,
+        )
+    except OSError as error:
+        if error.errno == errno.ENOSPC:  # after any other failure the row may yet turn up, and need its files
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return next(store.submissions(digest=digest)), True
+
+
+def _restore(course: Course, lost: Submission, upload: Upload) -> None:
+    names = {upload.model: lost.file, f"{upload.model}.toml": f"{lost.file}.toml"}
+    with _removed_on_failure(folder := course.files_of(lost.digest)):
+        _write_durably(folder, {names.get(name, name): data for name, data in upload.files.items()})
+
+
+@contextmanager
+def _removed_on_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def graded_again(course: Course, task: Task, submission: Submission) -> Graded:
+    """Raises GradingFault if its files are lost."""
+    if not (path := course.model_path(submission)).is_file():
+        raise GradingFault(lost_file(course, submission))
+    student = Student(submission.student, submission.student)
+    return _grade(task, path, student, Declaration.model_validate_json(submission.declared))
+
+
+def lost_file(course: Course, submission: Submission) -> str:
+    return (
+        f"{course.model_path(submission)} is lost: copy it back from a backup, "
+        "have the student send it again, or disqualify the submission"
+    )
+
+
+def _check_allowed(course: Course, assignment: Assignment, member: Member, now: datetime, size: int) -> None:
+    settings = course.settings
+    if not assignment.is_open_for(member.id, now):
+        closes = assignment.closes_for(member.id)
+        why = (
+            f"closed on {settings.show(closes)}, and this arrived on {settings.show(now)}"
+            if closes and closes < now
+            else "is closed, since its results are out"
+        )
+        raise Refused(403, f"{assignment.name} {why}. Ask your instructor if you need more time.")
+    _check_quota(course, assignment, member, now)
+    if course.store.bytes_used(member.id) + size > settings.storage_mib * 2**20:
+        raise Refused(
+            413,
+            f"Your submissions would pass the limit of {settings.storage_mib:g} MiB: ask your instructor.",
+        )
+
+
+def _check_quota(course: Course, assignment: Assignment, member: Member, now: datetime) -> None:
+    if not quota_left(course, assignment.name, member, now):
+        _, midnight = course.settings.day_of(now)
+        raise Refused(
+            429,
+            f"You have used the day's quota of {assignment.terms.daily_quota} for {assignment.name}. "
+            f"It is renewed on {course.settings.show(midnight)}. netgolf grade gives the same grade at home.",
+            (midnight - now).total_seconds(),
+        )
+
+
+def _digest(task: str, member: Member, upload: Upload) -> tuple[str, int]:
+    """What tells one submission from another, and the room that it takes.
+
+    Names count only where they can change the grade, or a misnamed file could never be put right.
+    """
+    weights = [name for name in upload.files if name not in (upload.model, f"{upload.model}.toml")]
+    hashes, size = [], ROOM_FOR_A_ROW
+    for stream in upload.files.values():
+        hashes.append(hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest())
+        size += stream.seek(0, os.SEEK_END)
+        stream.seek(0)
+    declared = upload.declared.model_dump_json(exclude_defaults=True)
+    whole = task, member.id, hashes, weights, _is_zip(upload.model), declared
+    return hashlib.sha256(repr(whole).encode()).hexdigest()[:32], size
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)  # left by a server that died before it stored the row
+    folder.parent.mkdir(0o700, exist_ok=True)
+    folder.mkdir()
+    for name, stream in files.items():
+        with (folder / name).open("xb") as file:
+            shutil.copyfileobj(stream, file)
+            file.flush()
+            os.fsync(file.fileno())
+    if os.name == "posix":  # Windows can't open a folder
+        for one in folder, folder.parent:
+            descriptor = os.open(one, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _grade(task: Task, path: Path, student: Student, declared: Declaration) -> Graded:
+    blank = Entry(student, {}, path.name)
+    if not _is_zip(path.name):
+        return grade_file(task, path, blank, declared)
+    try:
+        with files_of(path.parent) as files, Unpacker(student) as unpacker:
+            models = unpacker.models_among(
+                [Attachment(one.name, one) for one in files if one.name == path.name]
+            )
+            if unpacker.faults:
+                raise UnreadableFile(unpacker.faults[0][1])
+            if len(models) != 1:
+                raise UnreadableFile(f"the zip holds {len(models)} models: hand in one at a time")
+            with unpacker.laid_out(models[0]) as unpacked:
+                return grade_file(task, unpacked, blank, declared.over(Declaration.beside(path)))
+    except (UnreadableFile, UnreadableModel) as error:
+        return Graded(replace(blank, grade=invalid_record(task, str(error))))

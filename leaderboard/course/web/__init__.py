@@ -1,0 +1,1 @@
+"""The server: its API, its pages, and what each request passes."""

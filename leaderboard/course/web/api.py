@@ -1,0 +1,205 @@
+"""The JSON API. Each route gives a student only what is their own, or what the whole class may see."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from ....submissions.grading.input_pipeline import ENCODINGS
+from ....submissions.grading.output_decoding import SCALINGS
+from ....tasks import UnusableTask
+from ..assignment import Assignment
+from ..errors import Refused
+from ..roster import Member
+from ..submit import quota_left
+from .dependencies import Live, Server, SignedIn, rows_for
+from .uploads import log
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Measured(BaseModel):
+    verdict: Literal["pass", "fail", "invalid", "disqualified"]
+    parameters: int | None
+    hidden_layers: list[int] | None
+    train: float | None
+    test: float | None
+
+
+class Receipt(Measured):
+    """A submission, with all the keys of `netgolf grade --json`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: int
+    task: str
+    received: datetime = Field(description="When its last byte arrived.")
+    file: str
+    days_late: int
+    disqualified: str | None = Field(description="The instructor's reason.")
+    reason: str | None
+    best: bool = Field(description="Whether it is the student's entry on the leaderboard.")
+    gives_mark: bool = Field(
+        description="It is the best, or an earlier one that earns more than a late best."
+    )
+    standing: list[str] = Field(description="Which entries count, and how they did on the private rows.")
+    outdated: bool = Field(description="Whether the task has changed since it was graded.")
+
+
+class Reply(Receipt):
+    repeated: bool = Field(description="Whether the same files and declarations were sent before.")
+    quota_left: int
+
+
+class Place(Measured):
+    """It has only these keys, since others of a grade may quote what a student typed."""
+
+    name: str = Field(description="A pseudonym.")
+    rank: int | None
+    own: bool
+    private: float | None = Field(None, description="Null until the results are released.")
+
+
+class Leaderboard(BaseModel):
+    final: bool
+    outdated: bool = Field(description="Whether some entries were graded before the task changed.")
+    entries: list[Place]
+
+
+class OpenTask(BaseModel):
+    name: str
+    title: str
+    deadline: datetime | None = Field(description="With the student's extension.")
+    closes: datetime | None = Field(description="The last moment for a late entry.")
+    open: bool
+    released: bool = Field(description="Whether the final results are out.")
+    outdated: bool = Field(description="Whether some entries were graded before the task changed.")
+    daily_quota: int
+    quota_left: int
+    quota_renews: datetime
+
+
+def _problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Problem, "description": text} for status, text in meanings.items()}
+
+
+FILE = {"type": "string", "format": "binary"}
+FIELDS = {
+    "model": FILE | {"description": "A .keras, .h5 or .onnx file, or a zip of one."},
+    "declaration": FILE | {"description": "Its MODEL.toml."},
+    "weights": {
+        "type": "array",
+        "items": FILE,
+        "description": "The files in which an ONNX model has weights.",
+    },
+    "columns": {"type": "string", "description": "Names in the model's order, parted by commas."},
+    "encoding": {"enum": ENCODINGS},
+    "scaling": {"enum": SCALINGS},
+    "epochs": {"type": "integer", "minimum": 1},
+}
+# FastAPI would read a form that it knew of before the sender is checked, so the form is only described to it.
+FORM = {"multipart/form-data": {"schema": {"type": "object", "required": ["model"], "properties": FIELDS}}}
+
+api = APIRouter(
+    prefix="/api",
+    dependencies=[Depends(HTTPBearer(auto_error=False))],
+    responses=_problems({401: "No valid token.", 429: "Too many requests, or no quota left."}),
+)
+
+
+@api.post(
+    "/tasks/{task}/submissions",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": FORM}},
+    responses={200: {"model": Reply, "description": "It was sent before, and this is its first grade."}}
+    | _problems(
+        {
+            403: "The task is not open.",
+            404: "There is no such task.",
+            413: "The upload is too large.",
+            422: "The form has a mistake.",
+            507: "The server couldn't store it. Nothing was handed in.",
+        }
+    ),
+)
+async def hand_in(task: str, request: Request, response: Response, live: Server, member: SignedIn) -> Reply:
+    """Grade and store a model. An invalid one is stored too, but uses no quota."""
+    submission, new = await live.desk.take(request, task, member, browser=False)
+    response.status_code = 201 if new else 200
+    response.headers["Location"] = f"/api/submissions/{submission.id}"
+    left = quota_left(live.course, task, member, live.course.now())
+    receipt = await run_in_threadpool(live.receipt, submission)
+    return Reply(**receipt.to_json(), repeated=not new, quota_left=left)
+
+
+@api.get("/submissions")
+def own_submissions(live: Server, member: SignedIn, task: str | None = None) -> list[Receipt]:
+    """Oldest first."""
+    own = live.course.store.submissions(student=member.id, task=task)
+    return [Receipt(**one.to_json()) for one in live.boards.receipts(own)]
+
+
+@api.get("/submissions/{number}")
+def own_submission(number: int, live: Server, member: SignedIn) -> Receipt:
+    return Receipt(**live.receipt(live.own(number, member)).to_json())
+
+
+@api.get("/submissions/{number}/file", response_class=FileResponse)
+def own_file(number: int, live: Server, member: SignedIn) -> Response:
+    path = live.course.model_path(live.own(number, member))
+    if not path.is_file():
+        raise Refused(
+            404, "The server has lost this file. Send it again, which restores it and uses no quota."
+        )
+    return FileResponse(path, filename=path.name, media_type="application/octet-stream")
+
+
+@api.get("/tasks")
+def tasks(live: Server, member: SignedIn) -> list[OpenTask]:
+    """Those that have opened."""
+    found = []
+    for name, terms in live.course.settings.tasks.items():
+        try:
+            if terms.has_opened(live.course.now()):
+                found.append(status(live, live.course.assignment(name), member))
+        except UnusableTask as mistake:  # one that was added broken mustn't take the others with it
+            log.error("%s", mistake)
+    return found
+
+
+def status(live: Live, assignment: Assignment, member: Member) -> OpenTask:
+    now = live.course.now()
+    return OpenTask(
+        name=assignment.name,
+        title=assignment.task.definition.title or assignment.name,
+        deadline=assignment.terms.deadline_for(member.id),
+        closes=assignment.closes_for(member.id),
+        open=assignment.is_open_for(member.id, now),
+        released=assignment.terms.released,
+        outdated=live.boards.view(assignment).outdated,
+        quota_renews=live.course.settings.day_of(now)[1],
+        daily_quota=assignment.terms.daily_quota,
+        quota_left=quota_left(live.course, assignment.name, member, now),
+    )
+
+
+@api.get("/tasks/{task}/data", response_class=FileResponse)
+def data(task: str, live: Server, member: SignedIn) -> Response:
+    """A zip of the task file, its table, train.csv and test.csv. The private rows are not in it."""
+    return FileResponse(live.handout(live.opened(task).task), filename=f"{task}.zip")
+
+
+@api.get("/tasks/{task}/leaderboard")
+def leaderboard(task: str, live: Server, member: SignedIn) -> Leaderboard:
+    """Each student's best entry, best first."""
+    assignment = live.opened(task)
+    view = live.boards.view(assignment)
+    rows = rows_for(member, task, view)
+    entries = [Place(**row.grade, name=row.name, rank=row.rank, own=row.own) for row in rows]
+    return Leaderboard(final=assignment.terms.released, outdated=view.outdated, entries=entries)

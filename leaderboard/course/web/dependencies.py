@@ -1,0 +1,77 @@
+"""What a running server holds, and how the API and the pages reach it."""
+
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from ....reports import Row
+from ....tasks import Task, copy_task, export
+from ...export.site import public_rows
+from ..assignment import Assignment
+from ..course import Course
+from ..errors import Refused
+from ..live_standings import Boards, View
+from ..receipts import Receipt
+from ..roster import Member
+from ..store import Submission
+from ..submit import opened_assignment
+from .middleware import Gate
+from .uploads import Desk
+
+
+class Live:
+    def __init__(self, course: Course) -> None:
+        self.course, self.gate, self.desk = course, Gate(course), Desk(course)
+        self.boards = Boards(course)
+        self._handouts: dict[str, tuple[Task, Path]] = {}
+        self._packing = threading.Lock()
+
+    def opened(self, name: str) -> Assignment:
+        return opened_assignment(self.course, name, self.course.now())
+
+    def receipt(self, submission: Submission) -> Receipt:
+        return next(self.boards.receipts([submission]))
+
+    def own(self, number: int, member: Member) -> Submission:
+        """Another student's is answered as one that doesn't exist."""
+        if not (submission := self.course.store.submission(number, member.id)):
+            raise Refused(404, "You have no such submission.")
+        return submission
+
+    def handout(self, task: Task) -> Path:
+        """A zip of the students' copy of a task, and of its public rows to train on."""
+        with self._packing:
+            if task.name not in self._handouts or self._handouts[task.name][0] is not task:
+                with tempfile.TemporaryDirectory() as folder:
+                    copy_task(task, folder)
+                    export(task, folder)
+                    # Under a new name, since the one before may still be on its way to someone.
+                    packed = shutil.make_archive(str(Path(tempfile.mkdtemp(), "data")), "zip", folder)
+                self._handouts[task.name] = task, Path(packed)
+            return self._handouts[task.name][1]
+
+
+def rows_for(member: Member, task: str, view: View) -> list[Row]:
+    return public_rows(view.standings, view.aliases, lambda slug: f"/tasks/{task}/entries/{slug}", member.id)
+
+
+async def _live(request: Request) -> Live:
+    live: Live = request.app.state.live
+    return live
+
+
+async def _member(request: Request) -> Member:
+    member: Member | None = request.state.member
+    if not member:
+        raise Refused(
+            401, "The token is missing, wrong or replaced. Use the latest that your instructor gave you."
+        )
+    return member
+
+
+Server = Annotated[Live, Depends(_live)]
+SignedIn = Annotated[Member, Depends(_member)]

@@ -1,0 +1,124 @@
+"""Taking uploads, and sharing the graders among them so that no student holds up another."""
+
+import asyncio
+import csv
+import logging
+import os
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from hmac import compare_digest
+
+from pydantic import ValidationError
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import Request
+
+from ....common.text import names_in, printable
+from ....common.validation import explain
+from ....submissions import Declaration
+from ...intake.unpacking import file_name
+from ..course import Course
+from ..errors import Refused
+from ..roster import Member
+from ..store import Submission
+from ..submit import Upload, hand_in
+from ..tokens import form_key
+
+LANES = min((os.cpu_count() or 1) + 1, 6)
+"""Files graded at once. One more than there are cores, since each spends a while waiting for the disk."""
+PATIENCE_SECONDS = 0.5
+"""After this long a file gives up its lane, and goes on beside the lanes."""
+MAX_GRADERS = 16
+MAX_WAITING = 32
+"""Of one student's uploads."""
+MAX_FILES = 32
+TEXT_FIELDS, FILE_FIELDS = ("columns", "encoding", "scaling", "epochs"), ("model", "declaration", "weights")
+FORM_KEY = "form_key"
+log = logging.getLogger("netgolf")
+
+
+class Desk:
+    def __init__(self, course: Course) -> None:
+        self._course = course
+        self._graders, self._lanes = ThreadPoolExecutor(MAX_GRADERS), asyncio.Semaphore(LANES)
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._waiting: Counter[str] = Counter()
+
+    async def take(
+        self, request: Request, task: str, member: Member, *, browser: bool
+    ) -> tuple[Submission, bool]:
+        """Gives the submission once it is on the disk, and whether it is new."""
+        if self._waiting[member.id] >= MAX_WAITING:
+            raise Refused(429, f"{MAX_WAITING} of your uploads are under way: wait for their grades.", 1)
+        self._waiting[member.id] += 1
+        try:
+            async with request.form(max_files=MAX_FILES, max_fields=MAX_FILES) as form:
+                if browser:
+                    check_form_key(request, form)
+                upload = _upload(request, form)
+                # One at a time, so a student can't pass the quota by hurrying, or take more than one grader.
+                async with self._turns[member.id]:
+                    async with self._lanes:
+                        work = asyncio.wrap_future(
+                            self._graders.submit(hand_in, self._course, task, member, upload)
+                        )
+                        await asyncio.wait([work], timeout=PATIENCE_SECONDS)
+                    submission, new = await work
+        finally:
+            self._waiting[member.id] -= 1
+        if new:
+            verdict = submission.grade["verdict"]
+            log.info("submission %d to %s by %s: %s", submission.id, task, printable(member.id), verdict)
+        return submission, new
+
+    def close(self) -> None:
+        self._graders.shutdown()
+
+
+def check_form_key(request: Request, form: FormData) -> None:
+    if not compare_digest(str(form.get(FORM_KEY)).encode(), form_key(request.state.secret).encode()):
+        raise Refused(403, "This form is out of date or from another site: load the page again.")
+
+
+def _upload(request: Request, form: FormData) -> Upload:
+    texts: dict[str, str] = {}
+    sent: dict[str, list[UploadFile]] = {field: [] for field in FILE_FIELDS}
+    for field, value in form.multi_items():
+        if field == FORM_KEY or not (
+            value.strip() if isinstance(value, str) else value.filename or value.size
+        ):
+            continue  # a browser sends the fields that were left empty, too
+        if field in TEXT_FIELDS and isinstance(value, str) and field not in texts:
+            texts[field] = value.strip()
+        elif field in FILE_FIELDS and isinstance(value, UploadFile):
+            sent[field].append(value)
+        else:
+            raise Refused(
+                422,
+                f"The field {field[:100]!r} is unknown, repeated or of the wrong kind. "
+                f"Send files as {', '.join(FILE_FIELDS)}, and text as {', '.join(TEXT_FIELDS)}.",
+            )
+    if len(sent["model"]) != 1 or len(sent["declaration"]) > 1:
+        raise Refused(422, "Send one file in the multipart field model, with at most one declaration.")
+    model, *weights = (
+        file_name((one.filename or "model").replace("\\", "/")) for one in (*sent["model"], *sent["weights"])
+    )
+    names = [model, *weights, *(f"{model}.toml" for _ in sent["declaration"])]
+    if len({name.casefold() for name in names}) < len(names):
+        raise Refused(422, "Two of the files have one name: send each once.")
+    streams = (one.file for one in (*sent["model"], *sent["weights"], *sent["declaration"]))
+    return Upload(model, dict(zip(names, streams, strict=True)), _declared(texts), request.state.received)
+
+
+def _declared(texts: dict[str, str]) -> Declaration:
+    keys: dict[str, object] = dict(texts)
+    if "columns" in texts:
+        try:
+            keys["columns"] = names_in(texts["columns"])
+        except csv.Error as error:
+            raise Refused(422, f"The form has a mistake in columns: {error}.") from None
+    if (epochs := texts.get("epochs", "")).isdecimal() and len(epochs) < 100:
+        keys["epochs"] = int(epochs)
+    try:
+        return Declaration.model_validate(keys)
+    except ValidationError as error:
+        raise Refused(422, f"The form has a mistake in {explain(error)}.") from None

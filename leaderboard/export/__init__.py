@@ -1,0 +1,1 @@
+"""Writing results: the public site, and the marks and feedback beside it."""

@@ -1,0 +1,53 @@
+"""What one student is told. It names no other student, and shows no flag."""
+
+from collections.abc import Iterable
+
+from ...common.text import listed, printable
+from ...submissions.grading.record import grade_text
+from ...tasks import Task
+from ..intake.unpacking import Fate
+from ..marks import show_mark
+from ..standings import UNGRADED, Standing
+
+MOST_FILES = 20
+
+
+def feedback_text(
+    task: Task,
+    standing: Standing,
+    files: Iterable[Fate],
+    *,
+    shown_as: str | None,
+    provisional: bool,
+    show_marking: bool,
+) -> str:
+    entry, earlier, marks = standing.entry, standing.earlier, task.definition.marks
+    lines = [f"Feedback for {standing.student.name} on {task.name}", ""]
+    if any(flag.startswith(UNGRADED) for flag in standing.flags):
+        lines.append("Mark: none yet, since netgolf failed to grade a file of yours. That is not your fault.")
+    elif standing.mark is None:
+        lines.append("Mark: none, since no entry of yours counts.")
+    else:
+        lines.append(f"Mark: {show_mark(standing.mark)} of {show_mark(marks.best)}")
+        lines += standing.account.in_words(lambda one: str(one.file))
+    if (penalty := standing.account.marked.days_late * marks.late_penalty) and standing.mark is not None:
+        lines.append(f"Late penalty, already taken off: {show_mark(penalty)}")
+    if standing.rank:
+        lines.append(f"Rank: {standing.rank:,}")
+    if provisional:
+        lines.append("These results are provisional: the private rows have not been counted yet.")
+    if entry.file:
+        best = f", the best of your {standing.entries} entries" if standing.entries > 1 else ""
+        lines.append(f"File: {entry.file}{best}")
+    lines += passed_over(files)
+    if shown_as:
+        lines.append(f"On the leaderboard you are: {shown_as}")
+    grades = [grade_text(entry.grade), *([grade_text(earlier.grade, earlier.file or "")] if earlier else [])]
+    marking = [marks.in_words()] if show_marking else []
+    return "\n\n".join(["\n".join(map(printable, lines)), *grades, *marking]) + "\n"
+
+
+def passed_over(files: Iterable[Fate]) -> list[str]:
+    """A line on those of a student's files that played no part, if any did."""
+    paths = [fate.path for fate in files if fate.is_passed_over]
+    return [printable(f"Files passed over: {listed(paths, MOST_FILES)}")] if paths else []

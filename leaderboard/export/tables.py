@@ -1,0 +1,90 @@
+"""Standings as the instructor's tables: for a terminal, in Markdown, and as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from tabulate import tabulate
+
+from ...common.text import as_cell, printable
+from ...submissions.grading.checks import shortfall
+from ...submissions.grading.record import Record
+from ...tasks import Task
+from ...tasks.rules import goal
+from ..marks import show_mark
+from ..standings import Standing
+
+HEADERS = ("rank", "student", "mark", "parameters", "hidden", "train", "test", "private", "verdict", "notes")
+TEXT = ("student", "hidden", "verdict", "notes")
+CSV_KEYS = (
+    *("student", "id", "mark", "rank", "verdict", "parameters", "train", "test", "private"),
+    *("days_late", "flags", "reason", "file"),
+)
+
+
+def standings_table(task: Task, standings: Sequence[Standing], *, markdown: bool = False) -> str:
+    """Under a heading that gives the threshold and the baseline."""
+    rows = [_cells(task, standing) for standing in standings]
+    headers = [name for name in HEADERS if name != "private" or any(row[name] for row in rows)]
+    text = _as_markdown if markdown else printable
+    baseline = f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"
+    heading = f"{task.name}: {task.metric.title} {goal(task)}. Baseline: {baseline}."
+    # The notes are left unpadded, since one long reason would widen every line.
+    aligned = headers[:-1]
+    table = tabulate(
+        [[text(row[name]) for name in aligned] for row in rows],
+        aligned,
+        "pipe" if markdown else "simple",
+        disable_numparse=True,
+        colalign=["left" if name in TEXT else "right" for name in aligned] if rows else None,
+    ).splitlines()
+    notes = ["notes", "-----", *(text(row["notes"]) for row in rows)]
+    width = max(map(len, table[:2]))
+    lines = (
+        f"{line} {note} |" if markdown else f"{line:{width}}  {note}".rstrip()
+        for line, note in zip(table, notes, strict=True)
+    )
+    return "\n".join([text(heading), "", *lines])
+
+
+def marks_csv(standings: Sequence[Standing]) -> str:
+    rows = (one.to_json() | {"mark": show_mark(one.mark), "flags": "; ".join(one.flags)} for one in standings)
+    return as_csv(CSV_KEYS, ([row.get(key) for key in CSV_KEYS] for row in rows))
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """With the mark by which Excel knows UTF-8, and no cell that it would run."""
+    text = io.StringIO()
+    cells = ([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text).writerows([header, *cells])
+    return f"\ufeff{text.getvalue()}"
+
+
+def _cells(task: Task, standing: Standing) -> dict[str, str]:
+    grade = standing.grade
+    graded = grade["parameters"] is not None
+    return {
+        "rank": str(standing.rank or "-"),
+        "student": standing.student.name,
+        "mark": show_mark(standing.mark),
+        "parameters": f"{grade['parameters']:,}" if graded else "",
+        "hidden": ",".join(map(str, grade["hidden_layers"])) or "none" if graded else "",
+        **{
+            part: "" if grade.get(part) is None else task.metric.show(grade[part])
+            for part in ("train", "test", "private")
+        },
+        "verdict": grade["verdict"],
+        "notes": "; ".join(filter(None, [*standing.flags, _short_reason(grade)])),
+    }
+
+
+def _short_reason(grade: Record) -> str | None:
+    """A failing grade's own reason tells a student what to do, and repeats what the table shows."""
+    if grade["verdict"] != "fail":
+        return None if grade["verdict"] == "disqualified" else grade["reason"]  # which has a flag
+    return shortfall(grade) + (" (inputs guessed)" if grade["guessed"] else "")
+
+
+def _as_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(text))

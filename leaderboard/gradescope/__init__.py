@@ -1,0 +1,1 @@
+"""The Gradescope autograder, and the zip that installs it."""

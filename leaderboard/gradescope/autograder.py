@@ -1,0 +1,120 @@
+"""What runs on Gradescope: one student's files in, and results.json out.
+
+python -m netgolf.leaderboard.gradescope.autograder /autograder
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...common.atomic_write import writing
+from ...common.text import printable
+from ...submissions import SUFFIXES, GradingFault
+from ...submissions.grading.record import Record, grade_text
+from ...tasks import Task, load_task
+from ..entries import Student, missing_entry
+from ..export.feedback import passed_over
+from ..grading import grade_attempt
+from ..intake.archives import files_of
+from ..intake.attempts import Attempt
+from ..intake.unpacking import Attachment
+from ..marks import show_mark
+from ..standings import Standing, standings_of
+
+STUDENT = Student("student", "student")
+STATUSES = {"pass": "passed", "fail": "failed"}
+"""Gradescope has no third, so a rule that a file can't prove is shown in the text alone."""
+
+
+def results_for(task: Task, submission: Path) -> dict[str, Any]:
+    """For the best model among the files.
+
+    Raises GradingFault if one that couldn't be graded might have scored more. `run_autograder` then tells the
+    student that the autograder failed, and only the instructor sees the cause.
+    """
+    with files_of(submission) as files:
+        own = [Attachment(file.path, file) for file in files if not file.is_debris]
+        graded, fates = grade_attempt(task, 0, Attempt(STUDENT, own))
+    entries = [one.entry for one in graded]
+    judged = [entry for entry in entries if entry.grade["verdict"] != "ungraded"]
+    [standing] = standings_of(task, judged or [missing_entry(task, STUDENT)])
+    grade, passed = standing.grade, standing.rank is not None
+    for entry in entries:
+        if entry not in judged and not passed:
+            raise GradingFault(f"{entry.file}: {entry.grade['reason']}")
+    lines = [_heading(standing), grade_text(grade)]
+    others = [
+        printable(f"{entry.file}: {entry.grade['reason'] or _size(entry.grade)}")
+        for entry in entries
+        if entry.file != standing.entry.file
+    ]
+    if others:
+        lines.append("\n".join(["Also graded:", *others]))
+    lines += passed_over(fates)
+    if standing.mark is not None:
+        lines.append(_about_marks(task, passed))
+    return {
+        "score": task.definition.marks.last_pass if passed else standing.mark or 0,
+        "output": "\n\n".join(lines),
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "tests": _tests(grade),
+        "leaderboard": _columns(task, grade) if passed else [],
+    }
+
+
+def _heading(standing: Standing) -> str:
+    if not standing.entry.file:
+        return f"Hand in your model as one file: {', '.join(SUFFIXES)}."
+    best = f", the best of your {standing.entries} files" if standing.entries > 1 else ""
+    return printable(f"File: {standing.entry.file}{best}")
+
+
+def _size(grade: Record) -> str:
+    return f"passes, with {grade['parameters']:,} parameters"
+
+
+def _about_marks(task: Task, passed: bool) -> str:
+    marks = task.definition.marks
+    for_now = f"Every pass scores {show_mark(marks.last_pass)} here, until the class is ranked. "
+    return f"This score is provisional. {for_now if passed else ''}{marks.in_words()}"
+
+
+def _tests(grade: Record) -> list[dict[str, str]]:
+    if grade["verdict"] == "invalid":
+        return [
+            {"name": "a model that can be graded", "status": "failed", "output": printable(grade["reason"])}
+        ]
+    return [
+        {
+            "name": f"{check['title']}: {check['wanted']}",
+            "status": STATUSES[check["status"]],
+            "output": check["found"],
+        }
+        for check in grade["checks"]
+        if check["status"] in STATUSES
+    ]
+
+
+def _columns(task: Task, grade: Record) -> list[dict[str, Any]]:
+    metric, order = task.metric.name.replace("_", " "), "desc" if task.metric.for_classes else "asc"
+    return [
+        {"name": "parameters", "value": grade["parameters"], "order": "asc"},
+        *(
+            {"name": f"{part} {metric}", "value": float(f"{grade[part]:.6g}"), "order": order}
+            for part in ("test", "train")
+        ),
+    ]
+
+
+def run(root: Path) -> None:
+    [task_file] = (root / "source" / "task").glob("*.toml")
+    results = results_for(load_task(task_file), root / "submission")
+    with writing(root / "results" / "results.json", replace=True) as draft:
+        draft.write_text(json.dumps(results, indent=2, allow_nan=False), "ascii")
+
+
+if __name__ == "__main__":
+    run(Path(sys.argv[1]))

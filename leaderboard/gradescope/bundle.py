@@ -1,0 +1,34 @@
+"""Building the zip from which Gradescope makes an autograder."""
+
+import sys
+import tempfile
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+
+from ...common.atomic_write import writing
+from ...tasks import Task, copy_task
+from .wheel import member, own_wheel
+
+NEEDED = ("h5py", "numpy", "onnx", "platformdirs", "psutil", "pyarrow", "pydantic", "tabulate")
+"""The libraries that grading imports."""
+SCRIPTS = {"setup.sh": "setup.sh", "run_autograder": "run_autograder.sh"}
+
+
+def write_autograder(task: Task, path: str | Path, *, replace: bool = False) -> None:
+    """Raises FileExistsError unless told to replace a file.
+
+    The autograder gets the versions of Python and of the libraries that are running, so it grades alike.
+    """
+    pins = "".join(f"{name}=={version(name).partition('+')[0]}\n" for name in NEEDED)
+    wheel_name, wheel = own_wheel()
+    with writing(Path(path), replace=replace) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, script in SCRIPTS.items():
+            archive.writestr(member(name, 0o755), Path(__file__).with_name(script).read_text("utf-8"))
+        archive.writestr(member("python-version.txt"), f"{sys.version_info.major}.{sys.version_info.minor}\n")
+        archive.writestr(member("requirements.txt"), pins)
+        archive.writestr(member(wheel_name), wheel)
+        # The students' copy: Gradescope has no use for private rows, and can't show what it doesn't hold.
+        with tempfile.TemporaryDirectory() as folder:
+            for file in copy_task(task, folder):
+                archive.write(file, f"task/{file.name}", zipfile.ZIP_DEFLATED, compresslevel=1)

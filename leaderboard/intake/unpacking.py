@@ -1,0 +1,242 @@
+"""Finding the models among one student's files, and laying each out with the files that belong to it."""
+
+import os
+import re
+import tempfile
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from ...common.text import plain
+from ...submissions.grading.declaration import MODEL_SUFFIXES, declaration_among, is_model_name
+from ...submissions.limits import MAX_FILE_BYTES
+from ..entries import Student
+from .archives import File, UnreadableFile, zipped_files
+
+MAX_MODELS, MAX_ZIPS, MAX_ZIPPED_FILES, MAX_NESTING = 50, 50, 20_000, 3
+MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
+"""All five are for one attempt."""
+UNREADABLE = (
+    *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".prm", ".tflite", ".safetensors"),
+    *(".7z", ".rar", ".tgz", ".tar", ".tar.gz"),
+)
+"""Where there is nothing better they are graded all the same, so that their authors learn what to hand in."""
+ONNX_WEIGHTS = (".data", ".onnx_data", ".bin", ".pb")
+CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
+"""What a .keras file unzips to. Its reader has these names too, but loads HDF5's library."""
+MODEL_START = re.compile(
+    rb"\x89HDF\r\n\x1a\n|\x08[\x03-\x14][\x12\x3a]|PK\x03\x04.{26}metadata\.json", re.DOTALL
+)
+"""HDF5, ONNX, and a zip as Keras writes it: for a model that was renamed."""
+NUMBER = re.compile(r"-\d+(?=\.)")
+"""Canvas calls a second model.h5 model-1.h5, whatever it calls the files that came with it."""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    """The path that the student gave it."""
+    file: File
+    serial: int | None = None
+    """Canvas's number for the upload. A later one is higher."""
+    members: Mapping[str, File] = field(default_factory=dict)
+    """Of a .keras file that came unzipped, by their names in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fate:
+    """What became of one file."""
+
+    path: str
+    student: Student | None
+    outcome: str
+
+    @property
+    def is_passed_over(self) -> bool:
+        return self.outcome.startswith("passed over")
+
+    @classmethod
+    def of_debris(cls, file: File, student: Student | None = None) -> Self:
+        return cls(file.path, student, "hidden or system file")
+
+
+def may_hold_a_model(file: File) -> bool:
+    return file.name.lower().endswith((".zip", *UNREADABLE)) or _is_model(file)
+
+
+def _is_model(file: File) -> bool:
+    return file.name.lower().endswith(MODEL_SUFFIXES) or bool(MODEL_START.match(file.start(64)))
+
+
+class Unpacker(ExitStack):
+    """One attempt's files, its own zips opened. It keeps count against the limits, and notes each fate."""
+
+    def __init__(self, student: Student) -> None:
+        super().__init__()
+        self.fates: dict[File, Fate] = {}
+        self.faults: list[tuple[Attachment, str]] = []
+        """Each zip that couldn't be opened, with the reason."""
+        self._student = student
+        self._files: list[Attachment] = []
+        """All but the zips."""
+        self._bytes = self._zips = 0
+
+    def models_among(self, attachments: list[Attachment]) -> list[Attachment]:
+        models = [model for attachment in attachments for model in self._unpack(attachment, 0)]
+        models = [self._whole(model) for model in models]
+        models = models or [one for one in self._files if one.name.lower().endswith(UNREADABLE)]
+        # A pile of checkpoints must not crowd out the model itself.
+        models.sort(key=lambda model: (not is_model_name(model.name), model.name.count("/")))
+        for model in models[MAX_MODELS:]:
+            self.note(model.file, f"passed over: an attempt may hold at most {MAX_MODELS} models")
+        return models[:MAX_MODELS]
+
+    @contextmanager
+    def laid_out(self, model: Attachment) -> Iterator[Path]:
+        """The path of a copy of the model, with its declaration and its weights beside it."""
+        with tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
+            path = Path(folder, _ascii_name(model.name))
+            if model.members:
+                self._zip(model.members, path)
+            else:
+                self._copy(model.file, path)
+            for name, file in self._companions(model, path).items():
+                self._copy(file, path.with_name(name))
+                self.note(file, "read with its model")
+            yield path
+
+    def note(self, file: File, outcome: str) -> None:
+        self.fates[file] = Fate(file.path, self._student, outcome)
+
+    def _unpack(self, attachment: Attachment, depth: int) -> list[Attachment]:
+        file = attachment.file
+        why = "it declares none of the models" if file.name.lower().endswith(".toml") else "it is not a model"
+        self.note(file, f"passed over: {why}")
+        if (is_model := _is_model(file)) or not file.name.lower().endswith(".zip"):
+            self._files.append(attachment)
+            return [attachment] if is_model else []
+        try:
+            members = self._members(file, depth)
+        except UnreadableFile as error:
+            self.faults.append((attachment, str(error)))
+            return []
+        self.note(file, "unpacked")
+        models = []
+        for member in (member for member in members if member.name):
+            inner = replace(member, path=f"{file.path}/{member.path}")
+            if member.is_debris:
+                self.fates[inner] = Fate.of_debris(inner, self._student)
+            else:
+                models += self._unpack(Attachment(f"{attachment.name}/{member.path}", inner), depth + 1)
+        return models
+
+    def _members(self, file: File, depth: int) -> list[File]:
+        self._zips += 1
+        if depth >= MAX_NESTING or self._zips > MAX_ZIPS:
+            raise UnreadableFile(
+                f"an attempt may hold {MAX_ZIPS} zips, nested {MAX_NESTING} deep: hand in the model itself"
+            )
+        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="netgolf-"))
+        self._copy(file, path := Path(folder, "attempt.zip"))
+        members = self.enter_context(zipped_files(path, MAX_ZIPPED_FILES, file.name))
+        if len(self.fates) + len(members) > MAX_ZIPPED_FILES:
+            raise UnreadableFile(f"its zips hold more than the limit of {MAX_ZIPPED_FILES:,} files")
+        return members
+
+    def _whole(self, model: Attachment) -> Attachment:
+        """Weights that lie beside Keras's description of a model are a .keras file that was unzipped."""
+        folder, _, name = model.name.rpartition("/")
+        if NUMBER.sub("", name) != WEIGHTS:
+            return model
+        beside = self._beside(model) if model.serial is None else _as_uploaded(model, self._near(model))
+        if CONFIG not in beside or b'"class_name"' not in beside[CONFIG].start(2**16):
+            return model
+        members = {one: beside[one] for one in (METADATA, CONFIG) if one in beside} | {WEIGHTS: model.file}
+        assets = (one.file for one in self._files if one.name.startswith(f"{folder}/assets/".lstrip("/")))
+        for file in (*members.values(), *assets):
+            self.note(file, "read with its model")
+        # It stands in its folder's place, unless its declaration may be inside.
+        name = folder if folder.lower().endswith((".keras", ".zip")) else f"{folder or 'model'}.keras"
+        if folder and any(one.lower().endswith(".toml") for one in beside):
+            name = f"{folder}/{name.rpartition('/')[2]}"
+        path = model.file.path.rpartition("/")[0]
+        file = replace(model.file, path=path) if path.lower().endswith(".keras") else model.file
+        return Attachment(name, file, model.serial, members)
+
+    def _zip(self, members: Mapping[str, File], path: Path) -> None:
+        with zipfile.ZipFile(path, "w") as archive, tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
+            for name, file in members.items():
+                self._copy(file, copy := Path(folder, name))
+                archive.write(copy, name)
+
+    def _near(self, model: Attachment) -> list[Attachment]:
+        folder = model.name.rpartition("/")[0]
+        return [one for one in self._files if one.name.rpartition("/")[0] == folder and not one.file.is_link]
+
+    def _beside(self, model: Attachment) -> dict[str, File]:
+        return {PurePosixPath(one.name).name: one.file for one in self._near(model)}
+
+    def _companions(self, model: Attachment, copy: Path) -> dict[str, File]:
+        """By the names that the grader looks for."""
+        own, beside = PurePosixPath(model.name).name, self._beside(model)
+        weights = beside
+        if model.serial is not None:
+            own, beside = NUMBER.sub("", own), _as_uploaded(model, self._near(model))
+            weights = weights | beside
+        found: dict[str, File] = {}
+        if declaration := declaration_among(own, beside, lambda name, count: beside[name].start(count)):
+            found[f"{copy.name}.toml"] = beside[declaration]
+        contents = cache(copy.read_bytes)  # an ONNX file names the files that hold its weights
+        for name, file in weights.items():
+            if name.lower().endswith(ONNX_WEIGHTS) and file is not model.file and name.encode() in contents():
+                found[os.fsdecode(file_name(name).encode())] = file
+        return found
+
+    def _copy(self, file: File, path: Path) -> None:
+        if file.size > MAX_FILE_BYTES:
+            raise UnreadableFile(f"{file.name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        if self._bytes + file.size > MAX_UNPACKED_BYTES:
+            raise UnreadableFile(
+                f"the attempt unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB"
+            )
+        self._bytes += file.size
+        file.copy_to(path)
+
+
+def _as_uploaded(model: Attachment, files: list[Attachment]) -> dict[str, File]:
+    """The student's folder as it was for this model, from uploads that Canvas numbered.
+
+    Of a file's versions, the newest model takes the newest that doesn't bear an older model's number.
+    An older model takes the one with its own number, or else the one uploaded nearest to it.
+    """
+    versions: dict[str, list[Attachment]] = defaultdict(list)
+    for one in files:
+        versions[plain(NUMBER.sub("", one.name))].append(one)
+    others = [one for one in versions[plain(NUMBER.sub("", model.name))] if one is not model]
+    own, serial = NUMBER.findall(model.name), model.serial or 0
+    taken = [number for one in others if (number := NUMBER.findall(one.name)) != own]
+    is_newest = all((one.serial or 0) <= serial for one in others)
+
+    def misfit(one: Attachment) -> tuple[bool, int]:
+        number, uploaded = NUMBER.findall(one.name), one.serial or 0
+        return (number in taken, -uploaded) if is_newest else (number != own, abs(uploaded - serial))
+
+    chosen = (min(some, key=misfit) for some in versions.values() if some)
+    return {NUMBER.sub("", PurePosixPath(one.name).name): one.file for one in chosen}
+
+
+def _ascii_name(name: str) -> str:
+    """Which a file system takes under any locale."""
+    return file_name(name.encode("ascii", "replace").decode())
+
+
+def file_name(name: str) -> str:
+    """The last part of a student's path, made fit to be written on any system."""
+    last = re.sub(r'[\x00-\x1f<>:"\\|?*]', "_", name.rpartition("/")[2]).strip(". ")
+    short = last.encode()[-200:].decode(errors="ignore")
+    return f"_{short}" if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d|)(\.|$)", short) else short

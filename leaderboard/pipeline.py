@@ -1,0 +1,88 @@
+"""From a class's download to its results."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from ..reports.progress import progress_bar
+from ..submissions import SUFFIXES
+from ..tasks import Task
+from ..tasks.tables.options import TableHints
+from .copies.flags import with_copies_flagged
+from .entries import Student, missing_entry, names_listed
+from .errors import UnusableInput
+from .grading import Graded, grade_attempt, reader_pool
+from .intake.attempts import intake_of
+from .intake.unpacking import Fate
+from .lms.gradebooks import read_gradebook
+from .lms.lateness import with_lateness
+from .lms.student_matching import class_list, group_notices
+from .results import Results
+from .standings import Standing, standings_of
+
+
+def rank(
+    task: Task,
+    source: str | Path,
+    *,
+    final: bool = False,
+    gradebook: str | Path | None = None,
+    column: str | None = None,
+    hints: TableHints | None = None,
+    deadline: datetime | None = None,
+    verbose: bool | None = None,
+) -> Results:
+    """Grade, rank and mark a folder or a zip of submissions. Raises UnusableInput.
+
+    `final` brings in the private rows. `gradebook` is a course system's export, read with `hints`, whose
+    `column` takes the marks. `deadline` is held against the times in the download or in Moodle's worksheet.
+    `verbose` shows a bar, which by default only a notebook does.
+    """
+    book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
+    enrolled = book.students.values() if book else ()
+    task.baseline()  # reads the table once, before the threads want it
+    graded: list[Graded] = []
+    with intake_of(Path(source), enrolled) as intake, reader_pool() as pool, progress_bar(verbose) as show:
+        if not intake.attempts:
+            raise UnusableInput(f"{source} holds no model file ({', '.join(SUFFIXES)})")
+        students = class_list({attempt.student for attempt in intake.attempts}, book)
+        penalised = bool(task.definition.marks.late_penalty)
+        attempts = with_lateness(intake.attempts, students, book, deadline, needed=penalised)
+        fates, assumed = list(intake.fates), [*intake.assumed, *group_notices(students)]
+        work = pool.map(partial(grade_attempt, task), count(), attempts)
+        for done, (more, their_fates) in enumerate(work, 1):
+            graded += more
+            fates += their_fates
+            show(done / len(attempts), f"graded {done:,} of {len(attempts):,}")
+    if penalised and (
+        unknown := sorted({students[one.student] for one in attempts if one.days_late is None})
+    ):
+        names = names_listed(student.name for student in unknown)
+        assumed.append(
+            f"No late penalty, as nothing says when these were handed in ({len(unknown):,}): {names}"
+        )
+    standings = class_standings(task, graded, students, final)
+    marked = [one for one in standings if one.mark is not None]
+    counted = {entry.file for one in marked for entry in (one.entry, one.account.marked)}
+    fates = [
+        Fate(
+            fate.path,
+            fate.student and students[fate.student],
+            "counts" if fate.path in counted else fate.outcome,
+        )
+        for fate in sorted(fates, key=lambda fate: fate.path)
+    ]
+    return Results(task, standings, final, fates, book, assumed)
+
+
+def class_standings(
+    task: Task, graded: list[Graded], students: dict[Student, Student], final: bool
+) -> list[Standing]:
+    """With copies flagged, and a standing for each of `class_list`'s students who handed in nothing."""
+    entries = [replace(one.entry, student=students[one.entry.student]) for one in graded]
+    absent = set(students.values()) - {entry.student for entry in entries}
+    standings = standings_of(task, [*entries, *(missing_entry(task, one) for one in absent)], final=final)
+    prints = [(entry, one.fingerprint) for entry, one in zip(entries, graded, strict=True) if one.fingerprint]
+    return with_copies_flagged(standings, prints)

@@ -1,0 +1,127 @@
+"""What a model's author says about it: on the command line, or in MODEL.toml beside the file."""
+
+import os
+import tomllib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, StrictInt, ValidationError, WrapValidator
+
+from ...common.text import plain
+from ...common.validation import MAX_TOML_BYTES, Strict, explain, read_toml
+from ...tasks import Encoding, Scaling
+from ..errors import UnreadableModel
+from ..writing import SUFFIXES
+
+MODEL_SUFFIXES = (*SUFFIXES, ".hdf5")
+TASK_KEYS = {"extends", "split"}
+MOST_TOMLS, MOST_BYTES = 20, 2**20
+"""How far to look for a declaration of some other name."""
+
+
+def _or_else(remedy: str) -> WrapValidator:
+    """Words a mistake for someone who writes TOML, where pydantic would speak of tuples and unions."""
+
+    def validate(value: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError(remedy) from None
+
+    return WrapValidator(validate)
+
+
+Names = Annotated[tuple[str, ...], _or_else('give a list of names in quotes, such as ["a", "b"]')]
+Number = Annotated[float, Field(strict=True)]
+PerInput = Annotated[
+    dict[str, Number] | tuple[Number, ...],
+    _or_else("give one number for each input, such as [3.8, 120], or by name, such as { age = 33.2 }"),
+]
+
+
+class Declaration(Strict):
+    """What is left out comes from the model file, or else is worked out on the training rows."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    format: Annotated[
+        Literal[1], _or_else("this netgolf reads format = 1: write that, or upgrade netgolf")
+    ] = 1
+    columns: Names | None = None
+    encoding: Encoding | None = None
+    scaling: Scaling | None = None
+    offset: PerInput | None = None
+    scale: PerInput | None = None
+    """The model takes (x - offset) / scale."""
+    categories: dict[str, Names] = Field(default_factory=dict)
+    """A column's categories, or the target's classes, in the model's own order."""
+    output: Literal["probability", "logit"] | None = None
+    target_scaling: Scaling | None = None
+    epochs: Annotated[StrictInt, Field(ge=1, le=10**15)] | None = None
+
+    @classmethod
+    def beside(cls, model: Path) -> Self:
+        if not (path := declaration_path(model)):
+            return cls()
+        try:
+            return cls.model_validate(read_toml(path))
+        except ValueError as error:
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise UnreadableModel(f"{path.name}: {cause}") from None
+
+    def over(self, other: Self) -> Self:
+        """This declaration, with what it leaves out taken from `other`."""
+        return other.model_copy(update={key: value for key, value in self if value not in (None, {})})
+
+
+def declaration_path(model: Path) -> Path | None:
+    def start(name: str, count: int) -> bytes:
+        with suppress(OSError), (model.parent / name).open("rb") as stream:
+            return stream.read(count)
+        return b""
+
+    try:
+        with os.scandir(model.parent) as found:
+            names = [one.name for one in found if one.is_file(follow_symlinks=False)]
+    except OSError:
+        return None
+    name = declaration_among(model.name, names, start)
+    return model.parent / name if name else None
+
+
+def declaration_among(model: str, names: Iterable[str], start: Callable[[str, int], bytes]) -> str | None:
+    """Which of the files in a model's folder declares it. `start` gives so many of a file's first bytes.
+
+    `a.h5.toml` comes before `a.toml`, which `a.onnx` may share, and that before a MODEL.toml that is not
+    named after another model. Failing those, a lone declaration goes with a lone model.
+    """
+    others = sorted(name for name in names if name != model)
+    tomls = [name for name in others if name.lower().endswith(".toml")]
+    models = [plain(name) for name in others if is_model_name(name)] if tomls else []
+    wanted = [f"{model}.toml", f"{PurePosixPath(model).stem}.toml"]
+    if not any(PurePosixPath(name).stem == "model" for name in models):
+        wanted.append("model.toml")
+    for one in wanted:
+        for name in sorted((name for name in tomls if plain(name) == plain(one)), key=one.__ne__):
+            if not _keys(start(name, MAX_TOML_BYTES)) & TASK_KEYS:  # a task and its model may share a name
+                return name
+    if models or len(tomls) > MOST_TOMLS:
+        return None
+    telling = Declaration.model_fields.keys() - {"format"}
+    keys = {name: _keys(start(name, MOST_BYTES)) for name in tomls}
+    declarations = [name for name, own in keys.items() if own & telling and not own & TASK_KEYS]
+    return declarations[0] if len(declarations) == 1 else None
+
+
+def is_model_name(name: str) -> bool:
+    """A checkpoint of weights alone is no model."""
+    return name.lower().endswith(MODEL_SUFFIXES) and not name.lower().endswith(".weights.h5")
+
+
+def _keys(text: bytes) -> set[str]:
+    try:
+        return set(tomllib.loads(text.decode("utf-8-sig")))
+    except (ValueError, RecursionError):
+        return set()

@@ -1,0 +1,215 @@
+"""The grader: model + task -> grade. Every verdict in netgolf comes from here."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ...engine import Activate, Network
+from ...engine.topology import inputs_read
+from ...tasks import Check, InputForm, Part, Task
+from ...tasks.baselines import Errors
+from ...tasks.metrics import Metric, Score
+from ...tasks.rules import Measurements, check_rules, is_too_large
+from ..deadline import within
+from ..errors import UnreadableModel
+from ..limits import MAX_SECONDS, SECONDS_PER_ROW
+from ..model import Model, truncates
+from ..sandbox.pool import read_model
+from .declaration import Declaration
+from .input_pipeline import HOW_TO_DECLARE, Feed, best_feed, possibilities
+
+Verdict = Literal["pass", "fail", "invalid"]
+
+
+@dataclass(frozen=True)
+class Grade:
+    name: str
+    """The model file's name, without its suffix."""
+    task: str
+    verdict: Verdict
+    reason: str | None
+    metric: Metric
+    baseline: Score
+    parameters: int | None = None
+    stored_parameters: int | None = None
+    hidden_layers: list[int] | None = None
+    train: Score | None = None
+    test: Score | None = None
+    """The scores and the feed are None for a model that was too large to be run, too."""
+    feed: Feed | None = None
+    checks: tuple[Check, ...] = ()
+    notes: tuple[str, ...] = ()
+    errors: dict[str, Errors] | None = None
+    """For a regression, on the test rows: of the `model`, of the `mean` and of `linear` regression."""
+
+    def __repr__(self) -> str:
+        if self.train is None or self.test is None:
+            return f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.reason}>"
+        train, test, baseline = map(self.metric.show, (self.train, self.test, self.baseline))
+        return (
+            f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.parameters:,} parameters, "
+            f"{self.metric.title} {train} train, {test} test, {baseline} baseline>"
+        )
+
+    @property
+    def inputs(self) -> InputForm | None:
+        return self.feed.form if self.feed else None
+
+    def to_json(self) -> dict[str, Any]:
+        feed = self.feed
+        return {
+            "task": self.task,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "parameters": self.parameters,
+            "stored_parameters": self.stored_parameters,
+            "hidden_layers": self.hidden_layers,
+            "metric": self.metric.name,
+            "train": None if self.train is None else float(self.train),
+            "test": None if self.test is None else float(self.test),
+            "baseline": float(self.baseline),
+            "errors": self.errors and {whose: errors.to_json() for whose, errors in self.errors.items()},
+            "inputs": feed
+            and {
+                "columns": list(feed.form.columns),
+                "encoding": feed.form.encoding,
+                "scaling": "own" if feed.own_scaler else feed.form.scaling,
+            },
+            "output": feed and feed.reading.name,
+            "guessed": bool(feed and feed.guessed),
+            "checks": [
+                {"rule": check.rule, "limit": check.limit, "value": check.value, "status": check.status}
+                for check in self.checks
+            ],
+            "notes": list(self.notes),
+        }
+
+
+def grade(task: Task, model: str | Path | Network, declared: Declaration | None = None) -> Grade:
+    """Grade a model file or a network. One that can't be read, fed or run in time is `invalid`.
+
+    `declared` takes precedence over a MODEL.toml beside the file, and that over what the file says.
+    Raises GradingFault where the fault is not the model's.
+    """
+    name = "model" if isinstance(model, Network) else Path(model).stem
+    blank = Grade(name, task.name, "invalid", None, task.metric, task.baseline())
+    declared = declared or Declaration()
+    try:
+        with within(time_limit(task)):
+            if not isinstance(model, Network):
+                path = Path(model)
+                model, declared = read_model(path), declared.over(Declaration.beside(path))
+            return _judged(task, model, declared, blank)
+    except UnreadableModel as error:
+        return replace(blank, reason=str(error))
+
+
+def time_limit(task: Task) -> float:
+    """For one grade. Private rows have no part in it, so it is the same on a student's copy of the task."""
+    return MAX_SECONDS + SECONDS_PER_ROW * (len(task.rows["train"]) + len(task.rows["test"]))
+
+
+def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -> Grade:
+    feeds, readings = possibilities(task, network, declared)
+    # The feeds differ in nothing that is counted, so the limits can be checked before one is chosen.
+    counted, hidden = feeds[0].as_counted(network), network.hidden_layers
+    columns = len(set(np.compress(inputs_read(network.input_width, network.nodes), feeds[0].encoder.sources)))
+    epochs = _epochs(task, network, declared)
+    depth = _depth(task, network, feeds[0])
+    measured = Measurements(None, None, counted.parameters, depth, max(hidden, default=0), columns, epochs)
+    notes = [*(network.notes if isinstance(network, Model) else ()), *count_notes(counted)]
+    feed = errors = None
+    if is_too_large(task, measured):
+        notes.append("It is over the task's limits on size, so it was not run.")
+    else:
+        feed = best_feed(task, network, feeds, readings)
+        notes += _feed_notes(task, feed)
+        train, tested = score(task, network, feed, "train"), answers(task, network, feed, "test")
+        measured = replace(measured, train=train, test=task.metric.score(tested, task.targets("test")))
+        if not task.metric.for_classes:
+            errors = {"model": task.errors(tested), **task.baseline_errors}
+    checks = check_rules(task, measured)
+    reason = _reason(task, checks, feed)
+    return replace(
+        blank,
+        verdict="fail" if reason else "pass",
+        reason=reason,
+        parameters=counted.parameters,
+        stored_parameters=network.stored_parameters,
+        hidden_layers=hidden,
+        train=measured.train,
+        test=measured.test,
+        feed=feed,
+        checks=checks,
+        notes=tuple(notes),
+        errors=errors,
+    )
+
+
+def score(task: Task, network: Network, feed: Feed, part: Part) -> Score:
+    return task.metric.score(answers(task, network, feed, part), task.targets(part))
+
+
+def answers(task: Task, network: Network, feed: Feed, part: Part) -> np.ndarray:
+    """A class number or a predicted value for each row of a part."""
+    stretches = task.stretches(part, network.input_width)
+    outputs = [feed.outputs(network, task.values(part, feed.form.columns, rows)) for rows in stretches]
+    return feed.reading.answers(np.concatenate(outputs))
+
+
+def count_notes(network: Network) -> list[str]:
+    """Why the ranked count is not the stored one, if it isn't."""
+    if network.parameters == network.stored_parameters:
+        return []
+    reasons = dict.fromkeys(charge.why for charge in network.charges if charge.why)
+    why = "; ".join(reasons) or "only what the output depends on counts, and that at every use"
+    return [
+        f"The file stores {network.stored_parameters:,} weights and counts as {network.parameters:,}: {why}."
+    ]
+
+
+def _feed_notes(task: Task, feed: Feed) -> Iterator[str]:
+    if feed.scaled_inside:
+        yield "Its first layer was made for the columns as they are, so they were not scaled."
+    if feed.reading.swapped:
+        order = json.dumps([task.target.categories[one] for one in feed.reading.classes], ensure_ascii=False)
+        yield (
+            "Its two classes were swapped, since the training rows show that it learnt them the other way "
+            f"round. To say so yourself, list them as {order} under categories.{task.target.name} in "
+            "MODEL.toml."
+        )
+
+
+def _depth(task: Task, network: Network, feed: Feed) -> int:
+    """An input of integers is a nonlinear step, unless the columns hold nothing else."""
+    if not any(map(truncates, network.nodes)) or feed.own_scaler or feed.form.scaling != "none":
+        return network.depth
+    parts: tuple[Part, ...] = "train", "test"
+    if any((task.values(part, [name]) % 1 > 0).any() for part in parts for name in feed.form.columns):
+        return network.depth
+    nodes = (replace(node, layer=Activate("linear")) if truncates(node) else node for node in network.nodes)
+    return replace(network, nodes=tuple(nodes)).depth
+
+
+def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
+    """As declared, unless the step count shows more than the limit even at one row a step."""
+    if not isinstance(network, Model):
+        return declared.epochs
+    at_least = -(-(network.steps or 0) // len(task.rows["train"]))
+    said = [declared.epochs, network.card and network.card.epochs, at_least > task.limits.epochs and at_least]
+    return max((epochs for epochs in said if epochs), default=None)
+
+
+def _reason(task: Task, checks: tuple[Check, ...], feed: Feed | None) -> str | None:
+    broken = [check for check in checks if check.status == "fail"]
+    reason = "; ".join(f"{check.title} is {check.found}, and must be {check.wanted}" for check in broken)
+    if feed and feed.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
+        return (
+            f"its input form had to be guessed ({feed}); if that is wrong, declare it {HOW_TO_DECLARE}. "
+            f"Fed that way, {reason}"
+        )
+    return reason or None

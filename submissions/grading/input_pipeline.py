@@ -1,0 +1,237 @@
+"""Working out how a model is fed: from its declaration, from its file, or by trying on the training rows."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product, takewhile
+from typing import get_args
+
+import numpy as np
+
+from ...common.text import listed, plain
+from ...engine import Network
+from ...engine.layers import Scale, Select, is_affine
+from ...tasks import Encoder, Encoding, InputForm, Scaler, Task
+from ...tasks.tables.categories import category_of
+from ...tasks.tables.limits import CELLS_AT_ONCE, stretches
+from ..deadline import timed
+from ..errors import UnreadableModel
+from ..model import Model, truncates
+from .declaration import Declaration, PerInput
+from .output_decoding import SCALINGS, Reading, possible_readings
+
+ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
+ROWS_TO_CHOOSE_ON = 20_000
+SWAP_SHARE = 2 / 3
+"""Of the way from the baseline to the threshold, which a model must go with its classes swapped."""
+CLEARLY = 0.1
+"""A difference in `_off_scale` of about a tenth of each column's spread."""
+HOW_TO_DECLARE = (
+    "as columns, encoding and scaling in a file MODEL.toml beside the model, "
+    "or in the Columns, Encoding and Scaling fields of a course's form"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """All that lies between a table's parsed values and a model's answers."""
+
+    form: InputForm
+    encoder: Encoder
+    scaler: Scaler
+    reading: Reading
+    guessed: bool = False
+    own_scaler: bool = False
+    """Whether the author chose the scaler's numbers."""
+    scaled_inside: bool = False
+    """Whether the scaling is none because the model shows that it takes the columns as they are."""
+
+    def outputs(self, network: Network, values: np.ndarray) -> np.ndarray:
+        """For values of shape (rows, form.columns)."""
+        whole = self.as_counted(network)
+        units, outputs = whole.input_width + sum(node.width for node in whole.nodes), []
+        for rows in stretches(len(values), network.input_width):
+            with np.errstate(all="ignore"):
+                inputs = self.encoder(values[rows])
+                inputs = inputs if self.own_scaler else self.scaler(inputs)
+            for few in stretches(len(inputs), units):  # so few that even the largest network is soon done
+                with timed():
+                    outputs.append(whole.predict(inputs[few]))
+        return np.concatenate(outputs)
+
+    def as_counted(self, network: Network) -> Network:
+        """A scaler whose numbers the author chose is counted and computed as it would be inside the file."""
+        if not self.own_scaler:
+            return network
+        return network.after(Scale(1 / self.scaler.scale, -self.scaler.offset / self.scaler.scale))
+
+    def __str__(self) -> str:
+        scaling = "its own scaler" if self.own_scaler else f"scaling {self.form.scaling}"
+        swapped = ", classes swapped" if self.reading.swapped else ""
+        return f"encoding {self.form.encoding}, {scaling}, output read as a {self.reading.name}{swapped}"
+
+
+def find_feed(task: Task, network: Network, declared: Declaration) -> Feed:
+    """Of the feeds that fit what is known, the one that scores best on the training rows."""
+    return best_feed(task, network, *possibilities(task, network, declared))
+
+
+def possibilities(task: Task, network: Network, declared: Declaration) -> tuple[list[Feed], list[Reading]]:
+    """The ways to feed the network and to read it that fit what is known. It is not run."""
+    try:
+        declared = _respelt(task, declared)
+        readings = possible_readings(task, network, declared)
+        return _possible_feeds(task, network, declared, readings[0]), readings
+    except ValueError as error:
+        raise UnreadableModel(str(error)) from None
+
+
+def best_feed(task: Task, network: Network, feeds: list[Feed], readings: list[Reading]) -> Feed:
+    if len(feeds) == len(readings) == 1:
+        return feeds[0]
+    rows = slice(None, None, -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON))
+    values, truth = task.values("train", feeds[0].form.columns, rows), task.targets("train")[rows]
+    if _scales_itself(network, feeds, values):
+        feeds = [replace(feed, scaled_inside=True) for feed in feeds if feed.form.scaling == "none"]
+    outputs = [(feed, feed.outputs(network, values)) for feed in feeds]
+
+    def best_of(readings: list[Reading], guessed: bool) -> tuple[Feed, float]:
+        best, least = (feeds[0], feeds[0].reading), np.inf
+        for (feed, given), reading in product(outputs, readings):
+            with suppress(UnreadableModel):  # outputs that aren't finite only rule this feed out
+                if (miss := task.metric.error(task.metric.score(reading.answers(given), truth))) < least:
+                    best, least = (feed, reading), miss
+        return replace(best[0], reading=best[1], guessed=guessed), least
+
+    usual = [reading for reading in readings if not reading.swapped]
+    feed, miss = best_of(usual, len(feeds) * len(usual) > 1)
+    if usual != readings and miss > task.metric.error(task.threshold):
+        swapped, less = best_of([reading for reading in readings if reading.swapped], True)
+        if less < miss and _shows_training(task, less):
+            return swapped
+    return feed
+
+
+def _shows_training(task: Task, miss: float) -> bool:
+    """Chance can make a network somewhat wrong, but only training on swapped classes makes it very wrong."""
+    start, goal = task.metric.error(task.baseline("train")), task.metric.error(task.threshold)
+    return miss < start and miss <= max(goal, start - SWAP_SHARE * (start - goal))
+
+
+def _scales_itself(network: Network, feeds: list[Feed], values: np.ndarray) -> bool:
+    """Whether it takes integers, or starts with a scaler that was made for the columns as they are.
+
+    A scaler may as well have been fitted on scaled columns, as a first BatchNormalization often is. So it is
+    tried under each scaling, to see under which its results are on a usual scale.
+    """
+    if len({feed.form.scaling for feed in feeds}) == 1:
+        return False
+    if any(map(truncates, network.nodes)):
+        return True
+    start = tuple(takewhile(lambda one: is_affine(one.layer) or isinstance(one.layer, Select), network.nodes))
+    if not any(isinstance(node.layer, Scale) for node in start):
+        return False
+    scaler, step = replace(network, nodes=start), -(-len(values) * start[-1].width // CELLS_AT_ONCE)
+    off = {feed: _off_scale(feed.outputs(scaler, values[::step])) for feed in feeds}
+    unscaled = min(off[feed] for feed in feeds if feed.form.scaling == "none")
+    return all(unscaled + CLEARLY < off[feed] for feed in feeds if feed.form.scaling != "none")
+
+
+def _off_scale(values: np.ndarray) -> float:
+    """How far the columns are from a mean of 0 and a deviation of 1, or from running from 0 to 1."""
+    varying = values[:, values.min(axis=0) < values.max(axis=0)].astype(np.float64)
+    if not varying.size or not np.isfinite(varying).all():
+        return np.inf
+    scalers = (Scaler.fit(varying, scaling) for scaling in SCALINGS if scaling != "none")
+    return min(float(np.mean(np.abs(np.log(one.scale)) + np.log1p(np.abs(one.offset)))) for one in scalers)
+
+
+def _respelt(task: Task, declared: Declaration) -> Declaration:
+    """The declaration, with the keys of `categories` spelt as the task spells them."""
+    target = {plain(name) for name in (task.target.name, *task.target.aliases)}
+    orders = {
+        task.target.name if plain(name) in target else task.form([name]).columns[0]: order
+        for name, order in declared.categories.items()
+    }
+    if len(orders) < len(declared.categories):
+        raise ValueError(f"categories names a column twice, among {listed(declared.categories)}: keep one")
+    return declared.model_copy(update={"categories": orders})
+
+
+def _possible_feeds(task: Task, network: Network, declared: Declaration, reading: Reading) -> list[Feed]:
+    card = network.card if isinstance(network, Model) else None
+    own_scaler = declared.offset is not None or declared.scale is not None
+    if own_scaler and declared.scaling not in (None, "none"):
+        raise ValueError("it declares both a scaling and its own offset or scale: keep one")
+    named = declared.columns
+    if named is None and card:
+        named = tuple(column.name for column in card.columns)
+    columns = task.form(named).columns
+    has_categories = any(task.definition.columns[name].categories for name in columns)
+    encoding = declared.encoding or (card and card.encoding) or (None if has_categories else "ordinal")
+    scaling = declared.scaling or ("none" if card or own_scaler else None)
+    feeds, widths = [], {}
+    for choice in product([encoding] if encoding else ENCODINGS, [scaling] if scaling else SCALINGS):
+        form = InputForm(columns, *choice)
+        encoder = _reordered(task, task.encoder(form), declared)
+        widths[form.encoding] = len(encoder.names)
+        if len(encoder.names) == network.input_width:
+            scaler = (
+                _own_scaler(task, encoder, declared) if own_scaler else task.scaler(encoder, form.scaling)
+            )
+            feeds.append(Feed(form, encoder, scaler, reading, own_scaler=own_scaler))
+    if not feeds:
+        offered = " or ".join(f"{width} ({name})" for name, width in widths.items())
+        whose = f"its {len(columns)} declared columns give" if named else f"all of {task.name}'s columns give"
+        raise ValueError(
+            f"it takes {network.input_width} inputs, and {whose} {offered}: "
+            f"say what it takes {HOW_TO_DECLARE}"
+        )
+    return feeds
+
+
+def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
+    """The encoder with the author's orders of categories, which may omit those that no public row has."""
+    orders = {}
+    for column in encoder.columns:
+        if (words := declared.categories.get(column.name)) is None:
+            continue
+        order = [category_of(column, word) for word in words]
+        if None in order or len(set(order)) < len(order) or not order:
+            shown = task.public_column(column.name).categories
+            offered = f"each of {listed(shown)} once" if shown else "none: it holds numbers"
+            raise ValueError(f"categories.{column.name} lists {listed(words)}, and should list {offered}")
+        public = np.concatenate([task.values(part, [column.name])[:, 0] for part in ("train", "test")])
+        if lacking := [
+            word for number, word in enumerate(column.categories) if number in public and number not in order
+        ]:
+            raise ValueError(f"categories.{column.name} lacks {listed(lacking)}")
+        orders[column.name] = tuple(number for number in order if number is not None)
+    return (
+        replace(encoder, orders=tuple(orders.get(column.name, ()) for column in encoder.columns))
+        if orders
+        else encoder
+    )
+
+
+def _own_scaler(task: Task, encoder: Encoder, declared: Declaration) -> Scaler:
+    shown = task.public_encoder(encoder).names
+    inputs = dict(zip([*shown, *encoder.names], encoder.names * 2, strict=True))
+
+    def numbers(key: str, given: PerInput | None, usual: float) -> np.ndarray:
+        if isinstance(given, tuple):
+            if len(given) != len(encoder.names):
+                raise ValueError(f"{key} lists {len(given)} numbers for {len(encoder.names)} inputs")
+            return np.array(given)
+        by_name: dict[str, float] = {}
+        for spelt, number in (given or {}).items():
+            if (name := inputs.get(spelt) or task.form([spelt]).columns[0]) in by_name:
+                raise ValueError(f"{key} names {name} twice: keep one")
+            by_name[name] = number
+        if unknown := set(by_name) - set(encoder.names):
+            raise ValueError(f"{key} names {listed(sorted(unknown))}, but the inputs are {listed(shown)}")
+        return np.array([by_name.get(name, usual) for name in encoder.names])
+
+    scaler = Scaler(numbers("offset", declared.offset, 0), numbers("scale", declared.scale, 1))
+    if np.abs(scaler.scale).min() < 1e-30 or np.abs(scaler.offset).max() > 1e30:
+        raise ValueError("a scale is 0 or an offset is huge: the model takes (x - offset) / scale")
+    return scaler

@@ -1,0 +1,120 @@
+"""From a network's outputs to its answers."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+
+from ...common.text import listed
+from ...engine import Activate, Network
+from ...tasks import Column, Scaler, Scaling, Task
+from ...tasks.tables.categories import category_of
+from ...tasks.tables.number_formats import number
+from ..errors import UnreadableModel
+from ..model import Model
+from .declaration import Declaration
+
+PROBABILITIES = ("sigmoid", "hard_sigmoid", "sparse_sigmoid", "softmax", "sparsemax")
+"""The output activations that give them."""
+SCALINGS: tuple[Scaling, ...] = get_args(Scaling)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read outputs."""
+
+    name: str
+    classes: tuple[int, ...] = ()
+    """The class that each output column stands for; for a single column, its low and its high class."""
+    cut: float = 0.5
+    scale: float = 1
+    shift: float = 0
+    swapped: bool = False
+    """Whether two classes are taken the other way round, though nobody said so."""
+
+    @classmethod
+    def usual(cls, target: Column) -> "Reading":
+        """How the networks that netgolf trains are read."""
+        return cls("probability" if target.categories else "value", tuple(range(len(target.categories))))
+
+    def answers(self, outputs: np.ndarray) -> np.ndarray:
+        """A class number or a predicted value for each row."""
+        if not np.isfinite(outputs).all():
+            raise UnreadableModel(
+                "some of its outputs are not finite: check its scaler, or lower the learning rate"
+            )
+        if not self.classes:
+            return outputs[:, 0].astype(np.float64) * self.scale + self.shift
+        chosen = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > self.cut
+        return np.take(self.classes, chosen.astype(np.intp))
+
+
+def check_outputs(network: Network, target: Column) -> None:
+    wanted = {0: [1], 2: [1, 2]}.get(len(target.categories), [len(target.categories)])
+    if network.output_width not in wanted:
+        raise UnreadableModel(
+            f"its output layer has {network.output_width} units, and predicting {target.name} takes "
+            + " or ".join(map(str, wanted))
+        )
+
+
+def possible_readings(task: Task, network: Network, declared: Declaration) -> list[Reading]:
+    """The readings that neither the file nor its author rules out, the likeliest first."""
+    check_outputs(network, task.target)
+    if not task.target.categories:
+        known: Scaling | None = "none" if isinstance(network, Model) and network.card else None
+        scalings = [chosen] if (chosen := declared.target_scaling or known) else SCALINGS
+        scalers = {scaling: Scaler.fit(task.targets("train")[:, None], scaling) for scaling in scalings}
+        return [
+            Reading(
+                "value" if name == "none" else f"{name}-scaled value", scale=one.scale[0], shift=one.offset[0]
+            )
+            for name, one in scalers.items()
+        ]
+    usual = _class_readings(network, declared, _classes(task, network, declared))
+    if not _may_be_swapped(task, network, declared):
+        return usual
+    return [*usual, *(replace(one, classes=one.classes[::-1], swapped=True) for one in usual)]
+
+
+def _may_be_swapped(task: Task, network: Network, declared: Declaration) -> bool:
+    """Whether its author may have numbered two classes the other way round, and nothing says how.
+
+    Words leave the numbers to each author, and a published table goes round in copies that differ.
+    """
+    classes = task.target.categories
+    card, labels = (network.card, network.labels) if isinstance(network, Model) else (None, ())
+    if len(classes) != 2 or card or task.target.name in declared.categories or _has_words(labels):
+        return False
+    return _has_words(classes) or bool(task.definition.credit)
+
+
+def _has_words(labels: tuple[str, ...]) -> bool:
+    return any(number(label) is None for label in labels)
+
+
+def _class_readings(network: Network, declared: Declaration, classes: tuple[int, ...]) -> list[Reading]:
+    if network.output_width > 1:
+        return [Reading("score for each class", classes)]
+    last = network.nodes[-1].layer if network.nodes else None
+    if declared.output:
+        kinds = [declared.output]
+    elif isinstance(last, Activate) and last.name in PROBABILITIES:
+        kinds = ["probability"]
+    else:
+        kinds = ["logit"] if isinstance(network, Model) and network.from_logits else ["logit", "probability"]
+    return [Reading(kind, classes, cut=0 if kind == "logit" else 0.5) for kind in kinds]
+
+
+def _classes(task: Task, network: Network, declared: Declaration) -> tuple[int, ...]:
+    target = task.target
+    labels = declared.categories.get(target.name) or (network.labels if isinstance(network, Model) else ())
+    classes = [category_of(target, label) for label in labels]
+    if labels and (len(classes) != len(target.categories) or set(classes) != set(range(len(classes)))):
+        shown = task.public_column(target.name).categories
+        raise UnreadableModel(
+            f"its classes are {listed(labels)}, and the task's are {listed(shown)}: "
+            f"list the task's in the model's order, as categories.{target.name} in a .toml file of the "
+            "model's name"
+        )
+    return tuple(one for one in classes if one is not None) or Reading.usual(target).classes

@@ -1,0 +1,1 @@
+"""Reading a model file in a separate process, which can be capped and killed."""

@@ -1,0 +1,93 @@
+"""Reading a model in a separate, reusable process, so that a bad file can cost only its own grade."""
+
+import atexit
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from ..deadline import Deadline, all_stopped, within
+from ..limits import MAX_SECONDS
+from ..memory import LargeModel
+from .reader import POLL_SECONDS, Reader, ReaderLost
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+_idle: list[Reader] = []
+"""Each thread takes one for the length of a file."""
+_large_turn = Lock()
+"""Held from reading a large model to the end of its grade."""
+
+
+def start_reader() -> None:
+    """Have a reading process start now, while the caller gets on with something else."""
+    if not _idle:
+        _idle.append(Reader())
+
+
+@contextmanager
+def readying_readers(count: int) -> Iterator[None]:
+    """When the block ends, this many more processes can read a file of any format without delay."""
+    readers = [Reader("--every-format") for _ in range(count)]
+    _idle.extend(readers)
+    yield
+    for reader in readers:
+        reader.wait_until_started(Deadline(MAX_SECONDS))
+
+
+def read_model(path: str | Path) -> "Model":
+    """Read a Keras or ONNX file.
+
+    Raises UnreadableModel, with the reason in words a student can act on, or GradingFault.
+    """
+    path = Path(path).absolute()
+    with within(MAX_SECONDS) as deadline:
+        with suppress(LargeModel):
+            return _read(path, deadline, large=False)
+        while not _large_turn.acquire(timeout=POLL_SECONDS):
+            deadline.check()
+        deadline.held.callback(_large_turn.release)
+        return _read(path, deadline, large=True)
+
+
+def stop_grading() -> None:
+    """For a process that is ending: every grade under way or still to come raises GradingFault."""
+    all_stopped.set()
+    close_readers()
+
+
+def _read(path: Path, deadline: Deadline, *, large: bool) -> "Model":
+    try:
+        reply = (reader := _take_reader()).ask((path, large), deadline)
+    except ReaderLost:  # in a new process, since what struck this one may have struck the idle ones too
+        reply = (reader := Reader()).ask((path, large), deadline)
+    if large or deadline.is_stopped:  # a process may never give back the memory that it took
+        reader.close()
+    else:
+        _idle.append(reader)
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
+
+
+def _take_reader() -> Reader:
+    with suppress(IndexError):
+        while not (reader := _idle.pop()).is_alive:
+            reader.close()
+        return reader
+    return Reader()
+
+
+@atexit.register
+def close_readers() -> None:
+    """Those that are idle."""
+    with suppress(IndexError):
+        while True:
+            _idle.pop().close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)

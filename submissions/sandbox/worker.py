@@ -1,0 +1,69 @@
+"""The reading process: takes paths on standard input, and answers each with a Model or an exception."""
+
+import ctypes
+import faulthandler
+import os
+import pickle
+import signal
+import sys
+import time
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import GradingFault, UnreadableModel
+from ..formats import parse_model
+from ..limits import MAX_MEMORY_BYTES
+from ..memory import may_be_large
+from ..model import Model
+
+PR_SET_PDEATHSIG = 1
+ORPHAN_SECONDS = 600
+"""On any system but Linux, this is what ends a process that was left in a hung library by a killed caller."""
+
+
+def serve() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that nothing a library prints gets among the replies
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such cap, and macOS may refuse it
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if "--every-format" in sys.argv:
+        import_module("..onnx", __package__)  # which is slow, and otherwise left to the first such file
+    _send(replies, os.getpid())  # on Windows, the process that the caller started may be only a launcher
+    while True:
+        try:
+            path, large = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
+        may_be_large.set(large)
+        _send(replies, _answer(path))
+
+
+def _send(replies: BinaryIO, reply: object) -> None:
+    pickle.dump((reply, time.process_time()), replies, pickle.HIGHEST_PROTOCOL)
+    replies.flush()
+
+
+def _answer(path: Path) -> Model | Exception:
+    # This watchdog is a C thread, so it fires even while a C library holds Python's lock.
+    faulthandler.dump_traceback_later(ORPHAN_SECONDS, exit=True)
+    try:
+        return parse_model(path)
+    except UnreadableModel as error:
+        return error
+    except MemoryError:
+        return UnreadableModel(f"reading it needs more than the limit of {MAX_MEMORY_BYTES >> 30} GiB")
+    except Exception as error:
+        return GradingFault.of(error)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,291 @@
+"""From an unknown table to a task's columns, values and split."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from ...common.text import did_you_mean, listed, plain, unquoted
+from ..errors import UnreadableTable, UnusableTask
+from ..metrics import METRICS
+from ..row_ranges import entries
+from ..splits import row_hashes, split_rows
+from ..store import values_hash
+from ..tables.categories import category_of, positions_in, renumbered
+from ..tables.column import BLANK, Column, in_order
+from ..tables.headers import header_cells, header_place, named, numbered
+from ..tables.number_formats import number
+from ..tables.options import TableHints, option
+from ..tables.reader import below_titles, body, is_header, parse
+from ..tables.source import Source, filled
+from ..toml_writer import column_keys
+from .screening import useless
+from .type_inference import Tally, Unfit, coded, has_numbered_classes, spellings, typed
+
+_UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")
+
+Opener = Callable[[], AbstractContextManager[Source]]
+"""A table is read twice: to see what its columns are, and to parse them."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the author of a task may settle. The rest is worked out from the table."""
+
+    metric: str | None = None
+    """It also says whether the target holds classes."""
+    threshold: Decimal | float | str | None = None
+    categories: tuple[str, ...] = ()
+    """Columns that hold categories, whatever they look like."""
+    ignore: tuple[str, ...] = ()
+    """Columns to leave out."""
+    keep: tuple[str, ...] = ()
+    """Columns to keep although they look like identifiers, or are constant."""
+    test: float = 0.2
+    private: float = 0.2
+    seed: int = 0
+    part_repeats: bool = False
+    """Whether identical rows may fall on different sides of the split."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    keys: dict[str, Any]
+    """Those of a task file, but for the threshold and the table's file."""
+    values: np.ndarray
+    notes: list[str]
+
+
+def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints) -> Draft:
+    if choices.metric not in (None, *METRICS):
+        raise UnusableTask(f"metric: expected one of {', '.join(METRICS)}, not {choices.metric!r}")
+    with open_source() as source:
+        names, start = _header(source, target, hints)
+        (aim,), asked, ignored, kept = (
+            _places(names, wanted) for wanted in ([target], choices.categories, choices.ignore, choices.keep)
+        )
+        tallies = _tallies(source, start, names, ignored - {aim}, hints)
+        declared: dict[int, tuple[str, ...]] = dict.fromkeys(asked, ()) | source.categories
+        target_column, notes = _target(tallies.pop(aim), choices.metric, declared.get(aim))
+        columns, left_out = _inputs(tallies, declared)
+    columns = dict(sorted((columns | {aim: target_column}).items()))
+    with open_source() as source:
+        values = parse(source, start, len(names), columns, hints)
+
+    def without(reasons: dict[int, str]) -> tuple[dict[int, Column], np.ndarray]:
+        left_out.extend(
+            f"{names[at]} {why}, and is left out. --keep takes it." for at, why in reasons.items()
+        )
+        if len(columns) - len(reasons) < 2:
+            raise UnusableTask(
+                " ".join([f"no column is left from which to predict {names[aim]}.", *left_out[:5]])
+            )
+        taken = [place not in reasons for place in columns]
+        return dict(compress(columns.items(), taken)), values.T[taken].T if reasons else values
+
+    columns, values = without(_useless(columns, values, {aim, *kept}))
+    split, of_repeats = _split(list(columns.values()), values, target_column, choices)
+    unlisted = []
+    if "private" in split:
+        public = np.delete(np.arange(len(values)), split["private"])
+        columns, values = without(_useless(columns, values, {aim, *kept}, public))
+        unlisted = _forget_private_categories(columns, values, public)
+    data = hints.given() | ({"unlisted": "missing"} if unlisted else {})
+    keys = {
+        "target": names[aim],
+        "metric": choices.metric or ("accuracy" if target_column.categories else "rmse"),
+        "data": data | {"rows": len(values), "values_sha256": values_hash(values)},
+        "columns": column_keys(list(columns.values())),
+        "split": {part: entries(rows) for part, rows in split.items()},
+    }
+    return Draft(keys, values, [*left_out, *_of_categories(columns.values(), unlisted), *notes, *of_repeats])
+
+
+def _useless(
+    columns: dict[int, Column], values: np.ndarray, kept: set[int], public: np.ndarray | None = None
+) -> dict[int, str]:
+    """By place, why a column is to be left out: for all its rows, or else for its `public` ones."""
+    reasons = {}
+    for (place, column), cells in zip(columns.items(), values.T, strict=True):
+        may_identify = public is None and not column.categories and len(columns) > 2
+        shown = cells if public is None else cells[public]
+        if place not in kept and (why := useless(column.name, shown, may_identify=may_identify)):
+            reasons[place] = why if public is None else f"{why} outside the private rows"
+    return reasons
+
+
+def _forget_private_categories(
+    columns: dict[int, Column], values: np.ndarray, public: np.ndarray
+) -> list[str]:
+    """Make each column anew of the categories that public rows have. Gives those in which others occurred."""
+    changed = []
+    for (place, column), cells in zip(columns.items(), values.T, strict=True):
+        shown = positions_in(cells[public]) if column.categories else []
+        if 0 < len(shown) < len(column.categories):
+            columns[place] = anew = coded(column.name, tuple(column.categories[at] for at in shown))
+            changed += [column.name] if len(shown) < len(positions_in(cells)) else []
+            cells[:] = renumbered(cells, [category_of(anew, word) for word in column.categories])
+    return changed
+
+
+def _of_categories(columns: Collection[Column], unlisted: list[str]) -> list[str]:
+    blank = [column for column in columns if BLANK in column.categories]
+    notes = {
+        "These hold one word or nothing, and are read as ticked or not": [
+            column.name for column in blank if len(column.categories) == 2
+        ],
+        f"In these, a cell that is empty or says NA or the like is a category of its own, {BLANK}": [
+            column.name for column in blank if len(column.categories) > 2
+        ],
+        "In these, categories that only private rows have are not listed, and count as missing": unlisted,
+    }
+    return [f"{note}: {listed(names)}." for note, names in notes.items() if names]
+
+
+def _split(
+    columns: list[Column], values: np.ndarray, target: Column, choices: Choices
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The test and the private rows, and a note if some rows are identical."""
+    targets, are_classes = values[:, columns.index(target)], bool(target.categories)
+    if len(gaps := np.flatnonzero(np.isnan(targets))):
+        raise UnusableTask(
+            f"row {gaps[0]} (counted from 0) has no {target.name}: fill it in, or remove the row"
+        )
+    # By name, so that the order of a table's columns has no say in its split.
+    by_name = sorted(range(len(columns)), key=lambda place: plain(columns[place].name))
+    hashes = row_hashes(
+        [values[:, place] for place in by_name], choices.seed, part_repeats=choices.part_repeats
+    )
+    split = split_rows(hashes, targets, are_classes=are_classes, test=choices.test, private=choices.private)
+    if not (repeated := np.count_nonzero(np.diff(np.sort(hashes)) == 0)):
+        return split, []
+    note = f"Rows that repeat another: {repeated:,}. Identical rows are on one side of the split."
+    if repeated > len(hashes) / 2:
+        note += (
+            " So a model is tested only on cases that it has never seen. If the repeats are separate "
+            "observations, not copies, give --part-repeats."
+        )
+    return split, [note]
+
+
+def _header(source: Source, target: str, hints: TableHints) -> tuple[list[str], int]:
+    """The columns' names, and the place in the source's head of the first row of data."""
+    at = header_place(source, {target: ()}, hints)
+    if at is None:
+        start, width = below_titles(source)
+        return numbered(width), start
+    line = source.head[at][0]
+    names = [" ".join(unquoted(cell).split()) for cell in header_cells(source, at)]
+    if not (source.has_header or hints.header_line):
+        below_full_row = len(names) > 2 and any(
+            filled(r) == len(names) and all(r) for _, r in source.head[:at]
+        )
+        is_named = number(target) is None and bool(named(names, {target: ()}))
+        if below_full_row or not (
+            is_named or is_header(names) or 2 * sum(number(n) is None for n in names) > len(names)
+        ):
+            raise UnreadableTable(
+                f"{source.unit} {line} doesn't look like a header that names {target!r}: give its line with "
+                f"{option('header_line', 'N')}. For a table without one, give --header-line 0, and a target "
+                f"such as column{len(names)}"
+            )
+    seen = set()
+    for key in map(plain, names):
+        if key in seen and not _UNNAMED.fullmatch(key):
+            raise UnreadableTable(f"the header has {key!r} twice: rename or remove one")
+        seen.add(key)
+    return names, at + 1
+
+
+def _places(names: list[str], wanted: Iterable[str]) -> set[int]:
+    places = set()
+    for name in wanted:
+        if not (found := named(names, {name: ()})):
+            raise UnreadableTable(
+                f"it has no column {name!r}{did_you_mean(name, names)}; it has {listed(map(repr, names))}"
+                + (
+                    f". To say what parts them, give {option('delimiter', 'CHARACTER')}"
+                    if len(names) == 1
+                    else ""
+                )
+            )
+        places.add(found[name][0])
+    return places
+
+
+def _tallies(
+    source: Source, start: int, names: list[str], ignored: set[int], hints: TableHints
+) -> dict[int, Tally]:
+    missing = set(map(plain, hints.missing))
+    tallies = {
+        place: Tally(name, source.unit, missing) for place, name in enumerate(names) if place not in ignored
+    }
+    for block in body(source, start, len(names), first_is_label=True):
+        for place, tally in tallies.items():
+            tally.add(block.columns[place], block.lines)
+    return tallies
+
+
+def _inputs(
+    tallies: dict[int, Tally], declared: dict[int, tuple[str, ...]]
+) -> tuple[dict[int, Column], list[str]]:
+    """The columns that can be parsed, and a note on each that can't."""
+    columns, notes, empty = {}, [], []
+    for place, tally in tallies.items():
+        if _UNNAMED.fullmatch(plain(tally.name)):
+            notes += (
+                [f"Column {place + 1} has no name, and is left out."] if tally.numbers or tally.words else []
+            )
+            continue
+        if not tally.numbers and not tally.words:
+            empty.append(tally.name)
+            continue
+        try:
+            columns[place] = typed(tally, declared.get(place))
+        except Unfit as unfit:
+            notes.append(f"{tally.name} {unfit}. It is left out; --categories takes it.")
+        except UnreadableTable as error:
+            raise UnreadableTable(f"{error}; to leave it out, --ignore") from None
+    if empty:
+        notes.append(f"These are empty, and are left out: {listed(empty)}.")
+    return columns, notes
+
+
+def _target(tally: Tally, metric: str | None, declared: tuple[str, ...] | None) -> tuple[Column, list[str]]:
+    may_be_classes = [cell for cell in tally.gaps if tally.words and plain(cell) in {"na", "n/a", "null"}]
+    if declared == () and may_be_classes:
+        declared = tuple(in_order(spellings(tally.words + Counter(may_be_classes))))
+    for cell, line in tally.gaps.items():
+        if plain(cell) not in map(plain, declared or ()):
+            raise UnreadableTable(
+                f"{tally.unit} {line} has no {tally.name}: fill it in, or remove the row"
+                + f". If {cell!r} is a class, give --categories {tally.name!r}" * (cell in may_be_classes)
+            )
+    if len(set(map(plain, (*tally.words, *tally.gaps)))) + len(tally.values) < 2:
+        raise UnreadableTable(f"the target {tally.name} is the same in every row: choose another")
+    wants_classes = METRICS[metric].for_classes if metric else None
+    notes: list[str] = []
+    if wants_classes is False:
+        return Column(name=tally.name), notes
+    if declared is None and not tally.words and (wants_classes or has_numbered_classes(tally)):
+        declared = ()
+        if not wants_classes and len(tally.values) > 2:
+            notes = [
+                f"The {len(tally.values)} values of {tally.name} are taken for classes. "
+                "If they are amounts, give --metric rmse."
+            ]
+    if declared:  # a class that no row has would only cost parameters
+        seen = {*map(plain, (*tally.words, *tally.gaps)), *tally.values}
+        declared = tuple(word for word in declared if plain(word) in seen or number(word) in seen)
+    try:
+        return typed(tally, declared), notes
+    except Unfit as unfit:
+        raise UnreadableTable(
+            f"the target {tally.name} {unfit}. Choose another, or give --categories {tally.name!r}"
+        ) from None

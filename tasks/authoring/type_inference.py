@@ -1,0 +1,207 @@
+"""A first pass over an unknown table: which columns hold numbers, which categories, and which neither."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from ...common.text import plain, unquoted
+from ..errors import UnreadableTable
+from ..tables.cells import DATE_REMEDY, place
+from ..tables.column import BLANK, Column, in_order
+from ..tables.number_formats import bounds, is_date, number, size
+from ..tables.options import option
+from ..tables.source import MISSING, Cells, cell_text
+
+MOST_CATEGORIES = 100
+MOST_ASKED_CATEGORIES = 1000
+MOST_NUMBERED_CLASSES = 10
+MOST_STEPS = 25
+"""Of a scale such as 0, 1, 2, 3+."""
+_RANGE = re.compile(r"\d+ ?[-\N{EN DASH}] ?\d+")
+_WAS_A_RANGE = re.compile(r"[2-5]\d{4}|\d\d?/\d\d?")  # a date as its serial number, or without its year
+_WITH_UNIT = re.compile(r"-?([$€£¥]?) ?-?\d[\d., ]*([^\d\s.,+-]{0,4})")
+_PUNCTUATION = re.compile(r"""^['"]+|['".,;!]+$|(?<=[^\W\d])[ _-](?=[^\W\d])""")
+_FAILED_FORMULA = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)", re.IGNORECASE)
+
+
+class Unfit(Exception):
+    """A column is neither numbers nor categories. The message says what it is, after its name."""
+
+
+@dataclass
+class Tally:
+    """What one column holds. Only so many different numbers and words are remembered."""
+
+    name: str
+    unit: str
+    missing: set[str]
+    """The words that the user has said are missing cells."""
+    values: set[float] = field(default_factory=set)
+    numbers: int = 0
+    """How many cells are numbers."""
+    words: Counter[str] = field(default_factory=Counter)
+    lines: dict[str, int] = field(default_factory=dict)
+    """Where each word first stood, and some of the numbers among them."""
+    gaps: dict[str, int] = field(default_factory=dict)
+    """Where each way to write a missing cell first stood."""
+
+    def add(self, cells: Cells, lines: Sequence[int]) -> None:
+        if len(self.words) > MOST_ASKED_CATEGORIES:
+            return
+        if (numbers := cells.numbers(".")) is None:
+            numbers = cells.numbers(",")
+        if numbers is None or (gaps := np.isnan(numbers)).all():
+            return self._add_each(cells, lines)
+        self.numbers += len(gaps) - int(gaps.sum())
+        if gaps.any():
+            self.gaps.setdefault("", lines[int(gaps.argmax())])
+        if len(self.values) <= MOST_ASKED_CATEGORIES:
+            found = np.unique(numbers[~gaps])[: MOST_ASKED_CATEGORIES + 1].tolist()
+            self.values |= set(found) - set(map(number, self.missing))
+
+    def where(self, cell: str) -> str:
+        return place(cell, self.unit, self.lines[cell], self.name)
+
+    def _add_each(self, cells: Cells, lines: Sequence[int]) -> None:
+        written, which = cells.distinct()
+        _, firsts, counts = np.unique(which, return_index=True, return_counts=True)
+        for spelling, first, count in zip(written, firsts.tolist(), counts.tolist(), strict=True):
+            cell = " ".join(unquoted(spelling).split())
+            # Beside words such as "mild" and "severe", "none" is one of them.
+            if plain(cell) in self.missing or (plain(cell) in MISSING and plain(cell) != "none"):
+                self.gaps.setdefault(cell, lines[first])
+            elif (value := number(cell)) is None:
+                self.words[cell] += count
+                self.lines.setdefault(cell, lines[first])
+                if len(self.words) > MOST_ASKED_CATEGORIES:
+                    return
+            else:
+                self.numbers += count
+                if len(self.values) <= MOST_ASKED_CATEGORIES:
+                    self.values.add(value)
+                    self.lines.setdefault(cell, lines[first])
+
+
+def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
+    """The column that a tally shows. With `declared` it holds categories, of which those come first.
+
+    Raises Unfit for one that a task can do without, and UnreadableTable for one that would be misread.
+    """
+    words = spellings(tally.words)
+    if failed := next(filter(_FAILED_FORMULA.fullmatch, tally.words), None):
+        raise UnreadableTable(
+            f"{tally.where(failed)} is a formula's error: correct it, or if it marks a missing cell, give "
+            + option("missing", "WORD")
+        )
+    if list(map(plain, words)) == ["none"] and tally.numbers:
+        words = []
+    if declared is not None:
+        if max(len(tally.words), len(tally.values)) > MOST_ASKED_CATEGORIES:
+            raise UnreadableTable(
+                f"column {tally.name} has more than the limit of {MOST_ASKED_CATEGORIES:,} categories"
+            )
+        return _categories(tally, words, declared)
+    if not words:
+        return Column(name=tally.name)
+    _refuse_misreadings(tally, words)
+    different, cells = len(words) + len(tally.values), tally.words.total() + tally.numbers
+    if different > max(4, 0.8 * cells):
+        raise Unfit("looks like an identifier or free text: nearly every row has its own")
+    if different > MOST_CATEGORIES:
+        raise Unfit(f"has more than {MOST_CATEGORIES} different words")
+    return _categories(tally, words, ())
+
+
+def has_numbered_classes(tally: Tally) -> bool:
+    """Whether a target of numbers is better taken for classes: two values, or a few whole ones that recur."""
+    count = len(tally.values)
+    are_whole = all(value.is_integer() for value in tally.values)
+    return count == 2 or (are_whole and count <= min(MOST_NUMBERED_CLASSES, tally.numbers // 3))
+
+
+def spellings(words: Counter[str]) -> list[str]:
+    """Each word once, as it is most often written."""
+    spelt: dict[str, str] = {}
+    for word in sorted(words, key=lambda word: (-words[word], word)):
+        spelt.setdefault(plain(word), word)
+    return list(spelt.values())
+
+
+def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
+    otherwise = f"If the column holds categories as they stand, give --categories {tally.name!r}"
+    has_ranges = any(map(_RANGE.fullmatch, words))
+    dates = [cell for cell in tally.lines if is_date(cell) or (has_ranges and _WAS_A_RANGE.fullmatch(cell))]
+    if dates and not tally.numbers and not has_ranges and len(dates) > 0.9 * len(tally.words):
+        raise Unfit(f"holds dates, such as {tally.where(dates[0])}. {DATE_REMEDY}")
+    is_text = len(words) > MOST_NUMBERED_CLASSES and len(words) + len(tally.values) > MOST_CATEGORIES
+    if is_text and tally.words.total() > tally.numbers / 10 and not _share_a_unit(words):
+        return
+    if dates:
+        raise UnreadableTable(
+            f"{tally.where(dates[0])} is a date among other cells. {DATE_REMEDY}. {otherwise}"
+        )
+    first = tally.where(min(words, key=tally.lines.__getitem__))
+    if _is_a_scale(tally, words):
+        return
+    if tally.numbers >= tally.words.total() or len(tally.values) > len(words):
+        raise UnreadableTable(
+            f"{first} is not a number, as {tally.numbers:,} other cells there are: correct it, or if it "
+            f"marks a missing cell, give {option('missing', 'WORD')}. {otherwise}"
+        )
+    if _share_a_unit(words):
+        raise UnreadableTable(
+            f"{first} is a number with a unit: save the column as plain numbers. {otherwise}"
+        )
+    bare: dict[str, str] = {}
+    for word in sorted(words, key=lambda word: -tally.words[word]):
+        if (twin := bare.setdefault(_PUNCTUATION.sub("", plain(word)), word)) != word:
+            raise UnreadableTable(f"{tally.where(word)} may be {twin!r}: write the two alike. {otherwise}")
+
+
+def _is_a_scale(tally: Tally, words: list[str]) -> bool:
+    """Whether the column holds a few numbers and ranges that don't overlap, such as 0, 1, 2-4 and 5+."""
+    steps = [*map(bounds, words), *((value, value) for value in tally.values)]
+    ends = sorted(filter(None, steps))
+    are_apart = all(low <= high <= above for (low, high), (above, _) in pairwise([*ends, (np.inf, np.inf)]))
+    return len(ends) == len(steps) <= MOST_STEPS and are_apart
+
+
+def _share_a_unit(words: list[str]) -> bool:
+    units = Counter(found.groups() for word in words if (found := _WITH_UNIT.fullmatch(plain(word))))
+    del units["", ""]
+    return max(units.values(), default=0) > max(2, 0.8 * len(words))
+
+
+def _categories(tally: Tally, words: list[str], declared: Sequence[str]) -> Column:
+    known = {plain(word) for word in declared} | set(map(number, declared))
+    found = [cell_text(value + 0) for value in tally.values if value not in known]
+    found += [word for word in words if plain(word) not in known]
+    if not all(map(bounds, (*declared, *found))) or (len(words) == 1 and not tally.values and not declared):
+        spelt = known | set(map(plain, found))
+        found += [word for word in _gap_categories(tally, known) if plain(word) not in spelt]
+    return coded(tally.name, (*declared, *in_order(found)))
+
+
+def _gap_categories(tally: Tally, known: Collection[object]) -> list[str]:
+    """Among words, NA may be North America or "has none". So missing cells are not filled in, but kept apart.
+
+    They are one category however they are written, but NA is another where the column has other gaps too.
+    """
+    gaps = {plain(cell): cell for cell in tally.gaps if plain(cell) not in {*tally.missing, *known}}
+    return [gaps["na"], BLANK] if "na" in gaps and len(gaps) > 1 else [BLANK] if gaps else []
+
+
+def coded(name: str, categories: tuple[str, ...]) -> Column:
+    """A column in which numbers and ranges keep their size as their code."""
+    column, codes = Column(name=name, categories=categories), list(map(size, categories))
+    if len(column.numbers) < len(categories) == len(set(codes) - {np.inf}):
+        return Column(name=name, categories=categories, codes=tuple(codes))
+    if not column.codes_clash:
+        return column
+    places = {position: value for value, position in column.numbers.items()}
+    codes = [places.get(position, max(column.numbers) + 1 + position) for position in range(len(categories))]
+    return Column(name=name, categories=categories, codes=tuple(codes))

@@ -1,0 +1,1 @@
+"""Reading tables, in any format and as people really save them."""

@@ -1,0 +1,68 @@
+"""Which of a column's categories a cell stands for."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from math import inf
+
+import numpy as np
+
+from ...common.text import as_cell, loose, plain, unquoted
+from .column import BLANK, Column, placeholder
+from .number_formats import bounds, number
+from .source import MISSING
+
+TRUTH = ({"no", "false", "n"}, {"yes", "true", "y"})
+
+
+class Spellings:
+    """Each way to write a category: its word, the number that the word is, or its ordinal code."""
+
+    def __init__(self, column: Column) -> None:
+        words = [plain(category) for category in column.categories]
+        exact: dict[object, int] = {placeholder(position): position for position in range(len(words))}
+        for digit, spellings in enumerate(TRUTH if len(set(words) - {BLANK}) <= 2 else ()):
+            if len(named := [at for at, word in enumerate(words) if word in {*spellings, str(digit)}]) == 1:
+                exact |= dict.fromkeys(spellings, named[0])
+        if BLANK in words:
+            exact.update(dict.fromkeys(MISSING, words.index(BLANK)))
+        if not column.codes_clash:
+            exact.update({code: position for position, code in enumerate(column.ordinals)})
+        exact.update(column.numbers.items())
+        for written in "'{}".format, as_cell, str:  # a spreadsheet marks text with an apostrophe
+            exact.update({plain(written(word)): at for at, word in enumerate(column.categories)})
+        alike = Counter(keys := list(map(loose, words)))
+        self.exact = exact
+        self._loose = {key: position for position, key in enumerate(keys) if alike[key] == 1}
+        self._ranges = list(map(bounds, words))
+
+    def position(self, cell: str) -> int | None:
+        for text in cell, unquoted(cell):
+            if (position := self.exact.get(plain(text), self.exact.get(value := number(text)))) is not None:
+                return position
+        if value is not None:  # 4 is one of "3+"
+            tops = [
+                at for at, ends in enumerate(self._ranges) if ends and ends[0] <= value and ends[1] == inf
+            ]
+            if len(tops) == 1:
+                return tops[0]
+        return self._loose.get(loose(cell))
+
+
+spellings_of = lru_cache(1024)(Spellings)
+
+
+def category_of(column: Column, word: str) -> int | None:
+    """The position of the category that a word stands for, as it would in a table."""
+    return spellings_of(column).position(word)
+
+
+def positions_in(cells: np.ndarray) -> list[int]:
+    """Of the categories that a column's parsed cells hold."""
+    return [int(at) for at in np.flatnonzero(np.bincount(cells[~np.isnan(cells)].astype(np.intp)))]
+
+
+def renumbered(cells: np.ndarray, positions: Sequence[int | None]) -> np.ndarray:
+    """Parsed cells with a new position for each category, or None to make it missing."""
+    anew: np.ndarray = np.array([*positions, None], float)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+    return anew
