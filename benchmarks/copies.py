@@ -199,7 +199,7 @@ def searcher(task: Task, chance: Chance) -> Entry:
 def disguised(task: Task, entry: Entry, noise: float, chance: Chance, folder: Path) -> Entry:
     """Scaler folded, columns and units shuffled, units rescaled or flipped, and noisy or in any format."""
     network, declared = entry
-    feed = grade(task, network, declared).feed
+    feed = grade(task, network, declared).pipeline
     assert feed
     steps = [node.layer for node in network.nodes]
     names = [

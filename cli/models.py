@@ -84,7 +84,8 @@ def predict(
     file: ModelFile,
     rows: Annotated[Path, Argument(metavar="TABLE", help="Rows with the model's columns, in any order.")],
     task: Annotated[
-        str | None, Option("--task", metavar="TASK", help="Feed the model as this task's grader does.")
+        str | None,
+        Option("--task", metavar="TASK", help="InputPipeline the model as this task's grader does."),
     ] = None,
     charset: Charset = None,
     delimiter: Delimiter = None,
@@ -104,8 +105,8 @@ def predict(
         result = predict_table(
             read_model(file), rows, load_task(task) if task else None, Declaration.beside(file), hints
         )
-    if result.feed and result.feed.guessed:
-        say(f"Guessed on the training rows: {result.feed}.", aside=True)
+    if result.pipeline and result.pipeline.guessed:
+        say(f"Guessed on the training rows: {result.pipeline}.", aside=True)
     if result.unseen:
         words = (f"{listed(map(repr, words))} in {name}" for name, words in result.unseen.items())
         say(f"Categories that the model doesn't know, taken as missing: {'; '.join(words)}.", aside=True)

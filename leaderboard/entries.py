@@ -54,9 +54,9 @@ def missing_entry(task: Task, student: Student) -> Entry:
 
 def private_score(task: Task, network: Network, grade: Grade) -> float | None:
     """None unless the grade is a pass, the task has private rows, and the outputs on them are finite."""
-    if grade.verdict == "pass" and grade.feed and len(task.rows["private"]):
+    if grade.verdict == "pass" and grade.pipeline and len(task.rows["private"]):
         with suppress(UnreadableModel):
-            return float(score(task, network, grade.feed, "private"))
+            return float(score(task, network, grade.pipeline, "private"))
     return None
 
 

@@ -17,7 +17,7 @@ from .copies.fingerprints import Fingerprint, fingerprint
 from .entries import Entry, invalid_record, private_score
 from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
-from .intake.unpacking import Fate, Unpacker
+from .intake.unpacking import FileOutcome, Unpacker
 
 READERS = 2
 """Files under way at once, each in a reading process. Scoring is quicker than reading, and keeps up."""
@@ -48,7 +48,7 @@ def grade_file(task: Task, path: Path, blank: Entry, declared: Declaration | Non
         return Graded(replace(blank, grade=invalid_record(task, str(error))))
 
 
-def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Graded], list[Fate]]:
+def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Graded], list[FileOutcome]]:
     """Every model among its files. `number` is higher for a later attempt.
 
     A model that met a GradingFault has the verdict "ungraded", so that it can't stop a class.
@@ -69,7 +69,7 @@ def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Grade
             record = invalid_record(task, fault)
             graded.append(Graded(Entry(attempt.student, record, attachment.file.path, number, late)))
             unpacker.note(attachment.file, f"invalid: {fault}")
-    return graded, list(unpacker.fates.values())
+    return graded, list(unpacker.outcomes.values())
 
 
 def _graded_or_not(task: Task, path: Path, blank: Entry) -> Graded:

@@ -7,7 +7,7 @@ from ..common.text import plain
 
 CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """A terminal's colour or cursor code, a control character, or one that turns the direction of writing."""
-MOST_WORDS = 8
+MAX_WORDS = 8
 """In a name whose last name may come first."""
 
 
@@ -31,7 +31,7 @@ def squashed(text: str) -> str:
 def spellings(text: str) -> set[str]:
     """Those of "Muñoz, José", jose_munoz and muñozjosé meet."""
     words = _words(text)
-    return {"".join(words[turn:] + words[:turn]) for turn in range(min(len(words), MOST_WORDS))}
+    return {"".join(words[turn:] + words[:turn]) for turn in range(min(len(words), MAX_WORDS))}
 
 
 def _words(text: str) -> list[str]:

@@ -15,7 +15,7 @@ from .entries import Student, missing_entry, names_listed
 from .errors import UnusableInput
 from .grading import Graded, grade_attempt, reader_pool
 from .intake.attempts import intake_of
-from .intake.unpacking import Fate
+from .intake.unpacking import FileOutcome
 from .lms.gradebooks import read_gradebook
 from .lms.lateness import with_lateness
 from .lms.student_matching import class_list, group_notices
@@ -50,11 +50,11 @@ def rank(
         students = class_list({attempt.student for attempt in intake.attempts}, book)
         penalised = bool(task.definition.marks.late_penalty)
         attempts = with_lateness(intake.attempts, students, book, deadline, needed=penalised)
-        fates, assumed = list(intake.fates), [*intake.assumed, *group_notices(students)]
+        outcomes, assumed = list(intake.outcomes), [*intake.assumed, *group_notices(students)]
         work = pool.map(partial(grade_attempt, task), count(), attempts)
-        for done, (more, their_fates) in enumerate(work, 1):
+        for done, (more, their_outcomes) in enumerate(work, 1):
             graded += more
-            fates += their_fates
+            outcomes += their_outcomes
             show(done / len(attempts), f"graded {done:,} of {len(attempts):,}")
     if penalised and (
         unknown := sorted({students[one.student] for one in attempts if one.days_late is None})
@@ -66,15 +66,15 @@ def rank(
     standings = class_standings(task, graded, students, final)
     marked = [one for one in standings if one.mark is not None]
     counted = {entry.file for one in marked for entry in (one.entry, one.account.marked)}
-    fates = [
-        Fate(
-            fate.path,
-            fate.student and students[fate.student],
-            "counts" if fate.path in counted else fate.outcome,
+    outcomes = [
+        FileOutcome(
+            handled.path,
+            handled.student and students[handled.student],
+            "counts" if handled.path in counted else handled.outcome,
         )
-        for fate in sorted(fates, key=lambda fate: fate.path)
+        for handled in sorted(outcomes, key=lambda handled: handled.path)
     ]
-    return Results(task, standings, final, fates, book, assumed)
+    return Results(task, standings, final, outcomes, book, assumed)
 
 
 def class_standings(

@@ -25,7 +25,7 @@ def standard_error(task: Task) -> float:
 def private_bar(task: Task) -> float:
     """The worst score on the private rows that still passes."""
     margin = task.definition.marks.private_margin * standard_error(task)
-    return float(task.threshold) + (-margin if task.metric.for_classes else margin)
+    return float(task.threshold) + (-margin if task.metric.is_classification else margin)
 
 
 def judged_in_private(task: Task, grade: Record, score: float | None, bar: float) -> Record:
@@ -38,7 +38,7 @@ def judged_in_private(task: Task, grade: Record, score: float | None, bar: float
         "value": score,
         "status": "pass" if holds else "fail",
         "title": f"private {metric.title}",
-        "wanted": f"{'at least' if metric.for_classes else 'at most'} {metric.show(bar, beside=score)}",
+        "wanted": f"{'at least' if metric.is_classification else 'at most'} {metric.show(bar, beside=score)}",
         "found": "not finite" if score is None else metric.show(score, beside=bar),
     }
     return {

@@ -10,7 +10,7 @@ from ..common.text import listed
 from ..tasks import Task
 from .copies.flags import COPIED
 from .entries import names_listed
-from .intake.unpacking import Fate
+from .intake.unpacking import FileOutcome
 from .lms.gradebooks import Gradebook, filling_notices
 from .private_rows import NO_PRIVATE_ROWS
 from .standings import SEARCHED, UNGRADED, Standing
@@ -21,7 +21,7 @@ class Results:
     task: Task
     standings: Sequence[Standing]
     final: bool = False
-    files: Sequence[Fate] = ()
+    files: Sequence[FileOutcome] = ()
     gradebook: Gradebook | None = None
     assumed: Sequence[str] = ()
     """What had to be taken for granted about the download, in sentences."""
@@ -70,7 +70,7 @@ class Results:
             for words, some in lists.items()
             if some
         ]
-        if passed := [fate.path for fate in self.files if fate.is_passed_over]:
+        if passed := [handled.path for handled in self.files if handled.is_passed_over]:
             kinds = Counter(PurePosixPath(path).suffix.lower() or "other" for path in passed).most_common()
             words = passed if len(passed) <= 5 else (f"{count:,} {kind}" for kind, count in kinds)
             lines.insert(0, f"Files passed over ({len(passed):,}): {listed(words, 10)}")
@@ -89,8 +89,12 @@ class Results:
             "provisional": self.provisional,
             "entries": [standing.to_json() for standing in self.standings],
             "files": [
-                {"file": fate.path, "id": fate.student and fate.student.id, "outcome": fate.outcome}
-                for fate in self.files
+                {
+                    "file": handled.path,
+                    "id": handled.student and handled.student.id,
+                    "outcome": handled.outcome,
+                }
+                for handled in self.files
             ],
             "unmatched": [one.student.name for one in self.unmatched],
         }

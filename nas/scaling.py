@@ -38,4 +38,4 @@ class InputScaler:
 
 
 def fit_targets(task: Task, targets: np.ndarray) -> Scaler:
-    return Scaler.fit(targets[:, None], "none" if task.metric.for_classes else "standard")
+    return Scaler.fit(targets[:, None], "none" if task.metric.is_classification else "standard")

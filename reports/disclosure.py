@@ -5,9 +5,9 @@ import numpy as np
 from ..tasks import Task
 from ..tasks.definition import BUILTIN
 
-FEWEST_ROWS = 10
+MIN_ROWS = 10
 """In a bar of a histogram, and beyond each quartile."""
-FEWEST_NAMED = 20
+MIN_NAMED = 20
 """In a category that is named. A category may be a person, with several rows."""
 
 
@@ -21,15 +21,15 @@ def is_crowded(cells: np.ndarray) -> bool:
 
     They do if there are few rows, if few differ from the rest, or if one makes half of the variance.
     """
-    if len(cells) < 4 * FEWEST_ROWS or np.count_nonzero(cells != np.median(cells)) < FEWEST_ROWS:
+    if len(cells) < 4 * MIN_ROWS or np.count_nonzero(cells != np.median(cells)) < MIN_ROWS:
         return False
     squares = np.square(cells - cells.mean())
     return bool(squares.max() < squares.sum() / 2)
 
 
 def without_extremes(cells: np.ndarray) -> np.ndarray:
-    """Top and bottom coding: the outermost values become the one that FEWEST_ROWS rows reach."""
-    if len(cells) < 2 * FEWEST_ROWS:
+    """Top and bottom coding: the outermost values become the one that MIN_ROWS rows reach."""
+    if len(cells) < 2 * MIN_ROWS:
         return cells[:0]
-    coded: np.ndarray = np.clip(cells, *np.sort(cells)[[FEWEST_ROWS - 1, -FEWEST_ROWS]])
+    coded: np.ndarray = np.clip(cells, *np.sort(cells)[[MIN_ROWS - 1, -MIN_ROWS]])
     return coded

@@ -9,9 +9,9 @@ import numpy as np
 from ..common.number_display import tick_labels
 from ..tasks import Column
 from .axes import round_step
-from .disclosure import FEWEST_NAMED, FEWEST_ROWS, without_extremes
+from .disclosure import MIN_NAMED, MIN_ROWS, without_extremes
 
-MOST_BARS = 16
+MAX_BARS = 16
 REST = "any other"
 
 
@@ -49,7 +49,7 @@ def histogram(column: Column, cells: np.ndarray, colours: Groups, guarded: bool)
     present = ~np.isnan(cells)
     cells, colours = cells[present], Groups(colours.names, colours.of_rows[present])
     if column.categories:
-        kinds = commonest_categories(column, cells, MOST_BARS, guarded)
+        kinds = commonest_categories(column, cells, MAX_BARS, guarded)
         if not kinds.names:
             return None
         counts = _count(kinds.of_rows, len(kinds.names), colours).tolist()
@@ -60,7 +60,7 @@ def histogram(column: Column, cells: np.ndarray, colours: Groups, guarded: bool)
         return None
     edges = _edges(cells)
     counts = _count(np.searchsorted(edges[1:], cells, side="right"), len(edges), colours)
-    spans = _pooled(counts.sum(axis=1), FEWEST_ROWS if guarded else 1)
+    spans = _pooled(counts.sum(axis=1), MIN_ROWS if guarded else 1)
     numbers = tick_labels(edges.tolist())
     if not guarded and np.isin(cells, edges).all():
         labels = [numbers[span.start] for span in spans]
@@ -84,10 +84,10 @@ def commonest_categories(column: Column, cells: np.ndarray, most: int, guarded: 
     """
     positions = cells.astype(np.intp)
     sizes = np.bincount(positions, minlength=len(column.categories))
-    named = [n for n in np.argsort(-sizes, kind="stable") if sizes[n] >= (FEWEST_NAMED if guarded else 1)]
+    named = [n for n in np.argsort(-sizes, kind="stable") if sizes[n] >= (MIN_NAMED if guarded else 1)]
     if len(named) >= most and np.count_nonzero(sizes) > most:
         del named[most - 1 :]
-    if guarded and named and 0 < len(cells) - sizes[named].sum() < FEWEST_ROWS:
+    if guarded and named and 0 < len(cells) - sizes[named].sum() < MIN_ROWS:
         named.pop()
     named.sort()
     places = np.full(len(sizes), len(named))
@@ -106,7 +106,7 @@ def _edges(cells: np.ndarray) -> np.ndarray:
     # Bars narrower than the gaps between the values, as between whole numbers, would be mostly empty.
     gap = np.diff(np.unique(cells.clip(low, high))).min()
     finest = gap if math.isclose(round_step(0.999 * gap), gap, rel_tol=0.001) else gap / 2.5
-    step = Decimal(repr(round_step(max((high - low) / MOST_BARS, 0.999 * finest))))
+    step = Decimal(repr(round_step(max((high - low) / MAX_BARS, 0.999 * finest))))
     first, last = (math.floor(Decimal(repr(float(end))) / step) for end in (low, high))
     # In decimals, since 14 * 0.2 is above 2.8 in floats.
     return np.unique([float(step * number) for number in range(first, last + 1)])

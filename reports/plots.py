@@ -11,7 +11,7 @@ from ..tasks import Task
 from .axes import log_ticks
 from .theme import BLUE, CHARACTERS_ACROSS, GREY, INK, ORANGE
 
-MOST_POINTS = 1500
+MAX_POINTS = 1500
 
 
 def front(axes: Axes, task: Task, points: Sequence[tuple[int, float]]) -> None:
@@ -44,7 +44,7 @@ def curves(axes: Axes, task: Task, points: np.ndarray, kept_epoch: int, kept: Se
 
 
 def residuals(axes: Axes, target: str, given: np.ndarray, truth: np.ndarray) -> None:
-    some = slice(None, None, -(-len(truth) // MOST_POINTS))
+    some = slice(None, None, -(-len(truth) // MAX_POINTS))
     axes.scatter(given[some], (truth - given)[some], s=10, color=BLUE, alpha=0.6, linewidths=0)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xlabel=f"predicted {target}", ylabel="true minus predicted")
@@ -53,7 +53,7 @@ def residuals(axes: Axes, target: str, given: np.ndarray, truth: np.ndarray) -> 
 def score_axis(axes: Axes, task: Task) -> None:
     axes.axhline(float(task.threshold), color=ORANGE, linestyle="--", label="threshold")
     axes.set(ylabel=task.metric.title)
-    if task.metric.for_classes:
+    if task.metric.is_classification:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small", columnspacing=1)
 

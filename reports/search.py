@@ -47,7 +47,11 @@ class Edge(NamedTuple):
 
 
 def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) -> str:
-    feed, classes, truth = grade.feed, task.public_column(task.target.name).categories, task.targets("test")
+    feed, classes, truth = (
+        grade.pipeline,
+        task.public_column(task.target.name).categories,
+        task.targets("test"),
+    )
     assert feed
     given = feed.reading.answers(feed.outputs(network, task.values("test", feed.form.columns)))
     layers = [node.layer for node in network.nodes]

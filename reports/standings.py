@@ -14,7 +14,7 @@ from ..tasks import Task
 from .axes import count_axis, linear_axis
 from .theme import render
 
-MOST_DRAWN_UNITS, MOST_DRAWN_LAYERS = 10, 8
+MAX_DRAWN_UNITS, MAX_DRAWN_LAYERS = 10, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
         if miss < least and _is_within_the_rules(dot.row):
             front, least = [*front, dot], miss
     ticks = [tick for tick in up.ticks if error(tick) > -1e-9]
-    scale, unit = (100, "%") if task.metric.for_classes else (1, "")
+    scale, unit = (100, "%") if task.metric.is_classification else (1, "")
     labels = [label + unit for label in tick_labels([tick * scale for tick in ticks])]
     return {
         "dots": sorted(dots.values(), key=lambda dot: (dot.row.own, dot.row.rank == 1)),
@@ -105,12 +105,12 @@ def _drawing(grade: Mapping[str, Any]) -> dict[str, Any] | None:
     if not layers or any(layer["inputs"] != [before] for before, layer in enumerate(layers[1:])):
         return None
     widths = [layer["width"] for layer in layers if layer["type"].startswith(("Input", "Dense"))]
-    if not 2 <= len(widths) <= MOST_DRAWN_LAYERS:
+    if not 2 <= len(widths) <= MAX_DRAWN_LAYERS:
         return None
-    tallest = min(max(widths), MOST_DRAWN_UNITS)
+    tallest = min(max(widths), MAX_DRAWN_UNITS)
     columns = []
     for number, width in enumerate(widths):
-        drawn = min(width, MOST_DRAWN_UNITS)
+        drawn = min(width, MAX_DRAWN_UNITS)
         heights = [16 + 13 * (tallest - drawn) + 26 * unit for unit in range(drawn)]
         columns.append((50 + 500 * number // (len(widths) - 1), heights, width))
     return {"columns": columns, "height": 26 * tallest + 44, "cut": max(widths) > tallest and tallest}

@@ -14,9 +14,9 @@ from .correlations import association, correlation
 from .histograms import REST, Groups, commonest_categories, histogram
 from .theme import render
 
-MOST_ROWS, MOST_POINTS = 20_000, 400
-MOST_HISTOGRAMS, MOST_CORRELATED, MOST_SCATTERED = 24, 12, 5
-MOST_COLOURS, MOST_LISTED = 8, 100
+MAX_ROWS, MAX_POINTS = 20_000, 400
+MAX_HISTOGRAMS, MAX_CORRELATED, MAX_SCATTERED = 24, 12, 5
+MAX_COLOURS, MAX_LISTED = 8, 100
 FIGURES = {"Least": 0, "25%": 0.25, "Median": 0.5, "75%": 0.75, "Most": 1}
 
 
@@ -35,7 +35,7 @@ def task_page(
 @lru_cache(32)  # a server shows it to every student
 def _data(task: Task, guarded: bool) -> dict[str, Any]:
     columns = [task.definition.columns[name] for name in (*task.columns, task.target.name)]
-    table = task.values("train", [column.name for column in columns], task.sample("train", MOST_ROWS))
+    table = task.values("train", [column.name for column in columns], task.sample("train", MAX_ROWS))
     target, targets = len(columns) - 1, table[:, -1]
     groups = _groups(task.target, targets)
     strengths = [
@@ -43,16 +43,16 @@ def _data(task: Task, guarded: bool) -> dict[str, Any]:
         for column, cells in zip(columns[:-1], table.T, strict=False)
     ]
     nearest = np.argsort(strengths, kind="stable").tolist()
-    drawn, correlated = ([*sorted(nearest[:most]), target] for most in (MOST_HISTOGRAMS, MOST_CORRELATED))
-    scattered = sorted(nearest[:MOST_SCATTERED]) + ([] if task.target.categories else [target])
+    drawn, correlated = ([*sorted(nearest[:most]), target] for most in (MAX_HISTOGRAMS, MAX_CORRELATED))
+    scattered = sorted(nearest[:MAX_SCATTERED]) + ([] if task.target.categories else [target])
     codes = [_as_numbers(columns[n], table[:, n]) for n in correlated]
     colours = Groups(["rows"], np.zeros(len(table), int)) if guarded else groups
     histograms = [histogram(columns[n], table[:, n], colours, guarded) for n in drawn]
-    some = table[:MOST_POINTS, scattered]
+    some = table[:MAX_POINTS, scattered]
     return {
         "rows": len(table),
         "guarded": guarded,
-        "fewest": {"rows": disclosure.FEWEST_ROWS, "named": disclosure.FEWEST_NAMED},
+        "fewest": {"rows": disclosure.MIN_ROWS, "named": disclosure.MIN_NAMED},
         "classes": _classes(task, guarded),
         "groups": colours.names,
         "headings": ["Mean", "Std. dev.", *list(FIGURES)[slice(1, -1) if guarded else slice(None)]],
@@ -69,14 +69,14 @@ def _data(task: Task, guarded: bool) -> dict[str, Any]:
         "points": len(some),
         "scatter": {}
         if guarded
-        else _scatter([columns[n] for n in scattered], some, groups.of_rows[:MOST_POINTS]),
+        else _scatter([columns[n] for n in scattered], some, groups.of_rows[:MAX_POINTS]),
     }
 
 
 def _groups(target: Column, cells: np.ndarray) -> Groups:
     """What the plots are coloured by: the classes, or about the thirds of a regression's target."""
     if target.categories:
-        return commonest_categories(target, cells, MOST_COLOURS, guarded=False)
+        return commonest_categories(target, cells, MAX_COLOURS, guarded=False)
     cuts = np.unique(_rounded(np.quantile(cells, [1 / 3, 2 / 3]), cells))
     shown = [show_number(cut, 15) for cut in cuts]
     return Groups([*(f"up to {cut}" for cut in shown), f"above {shown[-1]}"], np.searchsorted(cuts, cells))
@@ -100,7 +100,7 @@ def _classes(task: Task, guarded: bool) -> list[str]:
     if not task.target.categories:
         return []
     sizes = np.bincount(task.targets("train").astype(np.intp))
-    named = np.flatnonzero(sizes >= (disclosure.FEWEST_NAMED if guarded else 1))
+    named = np.flatnonzero(sizes >= (disclosure.MIN_NAMED if guarded else 1))
     return [f"{number} = {task.target.categories[number]}" for number in named]
 
 
@@ -120,7 +120,7 @@ def _summary(task: Task, column: Column, cells: np.ndarray, guarded: bool) -> di
 
 def _fill(task: Task, column: Column, present: np.ndarray, guarded: bool) -> str:
     (fill,) = task.encoder(task.form([column.name])).fills
-    if guarded and np.count_nonzero(present == fill) < disclosure.FEWEST_NAMED:
+    if guarded and np.count_nonzero(present == fill) < disclosure.MIN_NAMED:
         return "the commonest" if column.categories else "the median"
     if column.categories:
         return column.categories[int(fill)] if len(present) else "the first category"
@@ -141,7 +141,7 @@ def _numbers(cells: np.ndarray, guarded: bool) -> list[str]:
 
 def _shares(column: Column, cells: np.ndarray, guarded: bool) -> list[str]:
     """The commonest first."""
-    kinds = commonest_categories(column, cells, MOST_LISTED, guarded)
+    kinds = commonest_categories(column, cells, MAX_LISTED, guarded)
     shares = np.bincount(kinds.of_rows) / len(cells)
     ordered = sorted(zip(kinds.names, shares, strict=False), key=lambda pair: (pair[0] == REST, -pair[1]))
     return [f"{name} ({_whole_percent(share)})" for name, share in ordered]

@@ -15,15 +15,15 @@ from ..tasks.tables.reader import TOTALS, read_table
 from .card import Card
 from .errors import UnreadableModel
 from .grading.declaration import Declaration
-from .grading.input_pipeline import Feed, find_feed
-from .grading.output_decoding import Reading, check_outputs
+from .grading.input_pipeline import InputPipeline, find_feed
+from .grading.output_decoding import OutputDecoder, check_outputs
 from .model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     outputs: np.ndarray
-    feed: Feed | None = field(default=None, repr=False)
+    pipeline: InputPipeline | None = field(default=None, repr=False)
     """None, as are the target and the answers, for a model of which nothing is known but its layers."""
     target: Column | None = None
     answers: np.ndarray | None = None
@@ -74,24 +74,24 @@ def predict_table(
     takes the table's columns as they stand.
     """
     if task:
-        feed = find_feed(task, model, declared or Declaration())
+        pipeline = find_feed(task, model, declared or Declaration())
         target, table = task.target, tuple(task.definition.columns)
     elif declared and declared.model_dump(exclude_defaults=True, exclude={"epochs"}):
         raise UnreadableModel("its declaration speaks of a task's columns: name that task with --task")
     elif model.card:
-        feed, target, table = _own_feed(model, model.card), model.card.target, model.card.table
+        pipeline, target, table = _own_feed(model, model.card), model.card.target, model.card.table
     else:
         return _raw(model, Path(path), hints)
-    own = feed.form.columns
+    own = pipeline.form.columns
     layouts = [own, table, [name for name in table if name != target.name]]
     layouts = [names for names in layouts if set(own) <= set(names)]
     unlisted: Unlisted = {}
-    values = read_table(Path(path), feed.encoder.columns, layouts, hints=hints, unlisted=unlisted)
-    for column in feed.encoder.columns:
+    values = read_table(Path(path), pipeline.encoder.columns, layouts, hints=hints, unlisted=unlisted)
+    for column in pipeline.encoder.columns:
         _refuse_damage(path, column, unlisted.get(column.name, {}))
-    outputs = feed.outputs(model, values)
+    outputs = pipeline.outputs(model, values)
     filled, unseen = int(np.isnan(values).sum()), {name: list(words) for name, words in unlisted.items()}
-    return Predictions(outputs, feed, target, feed.reading.answers(outputs), filled, unseen)
+    return Predictions(outputs, pipeline, target, pipeline.decoder.answers(outputs), filled, unseen)
 
 
 def _refuse_damage(path: str | Path, column: Column, unseen: dict[str, str]) -> None:
@@ -103,12 +103,14 @@ def _refuse_damage(path: str | Path, column: Column, unseen: dict[str, str]) -> 
             raise UnreadableTable(f"{path}: {where} looks like a row of totals: remove it")
 
 
-def _own_feed(model: Model, card: Card) -> Feed:
+def _own_feed(model: Model, card: Card) -> InputPipeline:
     check_outputs(model, card.target)
     if (width := len(card.encoder.names)) != model.input_width:
         raise UnreadableModel(f"it takes {model.input_width} inputs, but its own note lists {width}")
     form = InputForm(tuple(column.name for column in card.columns), card.encoding)
-    return Feed(form, card.encoder, Scaler(np.zeros(width), np.ones(width)), Reading.usual(card.target))
+    return InputPipeline(
+        form, card.encoder, Scaler(np.zeros(width), np.ones(width)), OutputDecoder.usual(card.target)
+    )
 
 
 def _raw(model: Model, path: Path, hints: TableHints | None) -> Predictions:
@@ -124,5 +126,5 @@ def _raw(model: Model, path: Path, hints: TableHints | None) -> Predictions:
             f"{error}. The model doesn't name its columns: give exactly its {len(names)} inputs, or --task"
         ) from None
     outputs = model.predict(values)
-    Reading("value").answers(outputs)  # refuses outputs that are not finite
+    OutputDecoder("value").answers(outputs)  # refuses outputs that are not finite
     return Predictions(outputs)

@@ -12,7 +12,7 @@ from .preprocessing import Encoder
 if TYPE_CHECKING:
     from .task import Part, Task
 
-MOST_ONEHOT_INPUTS = 2000
+MAX_ONEHOT_INPUTS = 2000
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Errors:
 def widest_encoder(task: "Task", columns: Sequence[str]) -> Encoder:
     """One-hot, unless that gives too many inputs."""
     encoder = task.encoder(task.form(columns, "onehot"))
-    return encoder if len(encoder.names) <= MOST_ONEHOT_INPUTS else task.encoder(task.form(columns))
+    return encoder if len(encoder.names) <= MAX_ONEHOT_INPUTS else task.encoder(task.form(columns))
 
 
 def linear_answers(task: "Task") -> np.ndarray:

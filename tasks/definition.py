@@ -122,7 +122,7 @@ class Definition(Strict):
         if self.metric not in METRICS:
             raise ValueError(f"metric: expected one of {', '.join(METRICS)}, not {self.metric!r}")
         classes = len(self.columns[self.target].categories)
-        if METRICS[self.metric].for_classes:
+        if METRICS[self.metric].is_classification:
             if classes < 2:
                 raise ValueError(f"columns.{self.target}: {self.metric} needs the target's categories")
             if self.within:

@@ -17,7 +17,7 @@ Score = Fraction | float
 @dataclass(frozen=True)
 class Metric:
     name: str
-    for_classes: bool
+    is_classification: bool
     """Such a metric is a share, and higher is better. The others are errors, and lower is better."""
     score: Callable[[np.ndarray, np.ndarray], Score]
     """(predictions, truth) -> the score."""
@@ -47,7 +47,7 @@ class Metric:
 
         That of a root mean square grows with the errors' `kurtosis`, which is 3 if they are normal.
         """
-        variance = score * (1 - score) if self.for_classes else score**2 * (kurtosis - 1) / 4
+        variance = score * (1 - score) if self.is_classification else score**2 * (kurtosis - 1) / 4
         return math.sqrt(variance * design_effect * sum(1 / count for count in rows))
 
     @property
@@ -55,16 +55,16 @@ class Metric:
         return self.name.replace("_", " ")
 
     def meets(self, score: Score, threshold: Fraction) -> bool:
-        return score >= threshold if self.for_classes else score <= float(threshold)
+        return score >= threshold if self.is_classification else score <= float(threshold)
 
     def error(self, score: Score) -> float:
         """The score turned so that 0 is perfect and lower is better. The same turn gives it back."""
-        return float(1 - score if self.for_classes else score)
+        return float(1 - score if self.is_classification else score)
 
     @property
     def guess(self) -> str:
         """How the baseline is reached."""
-        return f"by always giving the {'commonest class' if self.for_classes else 'mean'}"
+        return f"by always giving the {'commonest class' if self.is_classification else 'mean'}"
 
     def show(self, score: Score, beside: Score | None = None) -> str:
         """With as many more digits as tell it from `beside`, which by default is the threshold.
@@ -81,7 +81,7 @@ class Metric:
         return shown
 
     def _rounded(self, score: Score, more: int) -> str:
-        if self.for_classes:
+        if self.is_classification:
             return show_percent(float(score), 2 + more)
         return show_number(float(score), DIGITS + more)
 
@@ -90,7 +90,7 @@ class Metric:
 
     def show_as_threshold(self, score: float) -> str:
         """Rounded the way that leaves the score meeting it."""
-        if self.for_classes:
+        if self.is_classification:
             return self.show(math.floor(score * 10_000 + 1e-9) / 10_000)
         return self.show(float(Context(DIGITS, ROUND_CEILING).create_decimal(repr(score))))
 

@@ -10,7 +10,7 @@ import numpy as np
 from .tables.limits import MAX_ROWS
 
 PACKED = "packed:"
-MOST_LISTED = 500
+MAX_LISTED = 500
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def read_entry(entry: object) -> range | PackedRows:
 def entries(rows: np.ndarray) -> list[int | str]:
     """Ascending row numbers, as `read_entry` reads them."""
     breaks = np.flatnonzero(np.diff(rows) > 1) + 1
-    if len(breaks) >= MOST_LISTED:
+    if len(breaks) >= MAX_LISTED:
         bits = np.packbits(np.bincount(rows) > 0).tobytes()
         return [PACKED + base64.b64encode(zlib.compress(bits)).decode()]
     written: list[int | str] = []

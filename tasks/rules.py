@@ -63,7 +63,7 @@ def is_too_large(task: Task, measured: Measurements) -> bool:
 
 def goal(task: Task) -> str:
     """The threshold in words."""
-    return f"{'at least' if task.metric.for_classes else 'at most'} {task.metric.show(task.threshold)}"
+    return f"{'at least' if task.metric.is_classification else 'at most'} {task.metric.show(task.threshold)}"
 
 
 def _sizes(task: Task, measured: Measurements) -> list[Check]:
@@ -80,7 +80,7 @@ def _score(task: Task, part: Literal["train", "test"], score: Score | None) -> C
         return Check(
             f"{part}_{metric.name}", float(task.threshold), None, "unverified", goal(task), "not run"
         )
-    counts_rows = metric.for_classes and not metric.balanced
+    counts_rows = metric.is_classification and not metric.balanced
     found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if counts_rows else "")
     status = _status(metric.meets(score, task.threshold))
     return Check(f"{part}_{metric.name}", float(task.threshold), float(score), status, goal(task), found)

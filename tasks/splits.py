@@ -6,7 +6,7 @@ import numpy as np
 
 from .errors import UnusableTask
 
-MOST_BANDS = 10
+MAX_BANDS = 10
 """A target of numbers is stratified by this many bands of equal size."""
 
 
@@ -35,7 +35,7 @@ def split_rows(
     _, firsts, group_of, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     strata = targets[firsts]
     if not are_classes:
-        bands = np.linspace(0, 1, min(MOST_BANDS, len(strata) // 10 + 1), endpoint=False)[1:]
+        bands = np.linspace(0, 1, min(MAX_BANDS, len(strata) // 10 + 1), endpoint=False)[1:]
         strata = np.searchsorted(np.quantile(targets, bands), strata)
     # A stratum's groups lie end to end, in the order of their hashes, and each goes where its middle falls.
     parts = np.zeros(len(sizes), np.int8)

@@ -257,7 +257,7 @@ class Task:
     def _guesses(self, part: Part) -> np.ndarray:
         training = self.targets("train")
         return np.full(
-            len(self.rows[part]), commonest(training) if self.metric.for_classes else training.mean()
+            len(self.rows[part]), commonest(training) if self.metric.is_classification else training.mean()
         )
 
     @cached_property

@@ -16,7 +16,7 @@ import numpy as np
 from ...engine import Activate, Dense, Network
 from ...engine.layers import Mirror, Scale, is_affine
 from ...submissions import Grade
-from ...submissions.grading.input_pipeline import Feed
+from ...submissions.grading.input_pipeline import InputPipeline
 from ...tasks import Task
 
 FORMAT = 2
@@ -42,7 +42,7 @@ SOLVED = 2e-4
 """Twice the gradient at which scikit-learn's solvers stop."""
 SLACK = 5
 """A weight's gradient may be so many times that, as its column may have been on another scale."""
-ROUNDING, MOST_ROUNDING = 3e-7, 0.003
+ROUNDING, MAX_ROUNDING = 3e-7, 0.003
 """A few of float32's steps, and the most that columns with large means may make of that."""
 _LAYOUT = struct.Struct(f"<BB?2f{UNIT_FEATURES + OUTPUT_FEATURES}f{SLOPE_FEATURES}d")
 _FIRST_LAYOUT = struct.Struct(f"<B{1 + UNIT_FEATURES + OUTPUT_FEATURES}f")
@@ -93,13 +93,15 @@ class Fingerprint:
 @np.errstate(all="ignore")
 def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     """None for an entry that was not run: it is invalid, or over the task's limits on size."""
-    if (feed := grade.feed) is None:
+    if (pipeline := grade.pipeline) is None:
         return None
     last = _before_output_activation(model)
     hidden = _first_hidden(model, last)
-    inputs = feed.scaler(feed.encoder(np.column_stack([_probes(task)[name] for name in feed.form.columns])))
+    inputs = pipeline.scaler(
+        pipeline.encoder(np.column_stack([_probes(task)[name] for name in pipeline.form.columns]))
+    )
     values = _values(model, inputs, last)
-    scores = _scores(task, feed, values[last])
+    scores = _scores(task, pipeline, values[last])
     outside = _direction(_damped(scores, None).ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
     if hidden:
         effect = values[hidden].std(axis=0) * _reach(model, hidden, last)
@@ -107,9 +109,9 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
         outside, slopes = OUTPUTS * outside, _sketch_slopes(values[hidden], effect)
     else:
         units, inside, slopes = 0, np.zeros(UNIT_FEATURES), _sketch_slopes(scores, scores.std(axis=0))
-    rounding = min(MOST_ROUNDING, ROUNDING * (1 + _lean(inputs) + _lean(values[last])))
+    rounding = min(MAX_ROUNDING, ROUNDING * (1 + _lean(inputs) + _lean(values[last])))
     watched = np.flatnonzero(np.ptp(inputs, axis=0))[: PROBES if units < ONE else 0]
-    solved = units < FEW and _is_solved(task, model, feed, inputs, watched, SOLVED + rounding / 2)
+    solved = units < FEW and _is_solved(task, model, pipeline, inputs, watched, SOLVED + rounding / 2)
     one_weight = (
         inputs.shape[1] == 1 and scores.shape[1] <= 2 and (not hidden or values[hidden].shape[1] == 1)
     )
@@ -174,14 +176,14 @@ def _values(model: Network, inputs: np.ndarray, last: int) -> list[np.ndarray]:
     return values
 
 
-def _scores(task: Task, feed: Feed, outputs: np.ndarray) -> np.ndarray:
+def _scores(task: Task, pipeline: InputPipeline, outputs: np.ndarray) -> np.ndarray:
     """Logits by class, or standardised answers: the same however the model's outputs are to be read."""
-    if not feed.reading.classes:
+    if not pipeline.decoder.classes:
         mean, spread = _target_moments(task)
-        return np.asarray((feed.reading.answers(outputs)[:, None] - mean) / spread)
+        return np.asarray((pipeline.decoder.answers(outputs)[:, None] - mean) / spread)
     if outputs.shape[1] == 1:
         outputs = np.column_stack([np.zeros(len(outputs)), outputs])
-    return np.asarray(outputs[:, np.argsort(feed.reading.classes)] - outputs.mean(axis=1, keepdims=True))
+    return np.asarray(outputs[:, np.argsort(pipeline.decoder.classes)] - outputs.mean(axis=1, keepdims=True))
 
 
 @lru_cache(16)
@@ -191,7 +193,12 @@ def _target_moments(task: Task) -> tuple[float, float]:
 
 
 def _is_solved(
-    task: Task, model: Network, feed: Feed, probes: np.ndarray, watched: np.ndarray, tolerance: float
+    task: Task,
+    model: Network,
+    pipeline: InputPipeline,
+    probes: np.ndarray,
+    watched: np.ndarray,
+    tolerance: float,
 ) -> bool:
     """Whether training has converged, with the classes weighted as they come or else equally.
 
@@ -202,28 +209,30 @@ def _is_solved(
     centre, spreads = probes.mean(axis=0), probes.std(axis=0)
     moved = np.tile(centre, (1 + len(watched), 1))
     moved[1 + np.arange(len(watched)), watched] += spreads[watched]
-    scores = _scores(task, feed, _values(model, moved, last)[last])
+    scores = _scores(task, pipeline, _values(model, moved, last)[last])
     signs = np.sign(scores[1:] - scores[0]) * (np.abs(scores[1:] - scores[0]) > SOLVED)
 
     gradients = np.zeros((2, *scores.shape))
-    for values, errors, weights in _errors(task, replace(model, nodes=model.nodes[:last]), feed):
-        inputs = (feed.scaler(feed.encoder(values))[:, watched] - centre[watched]) / spreads[watched]
+    for values, errors, weights in _errors(task, replace(model, nodes=model.nodes[:last]), pipeline):
+        inputs = (pipeline.scaler(pipeline.encoder(values))[:, watched] - centre[watched]) / spreads[watched]
         gradients += np.column_stack([np.ones(len(inputs)), inputs]).T @ (weights[:, :, None] * errors)
     return any(
         np.abs(one[0]).max() <= tolerance and (one[1:] * signs <= SLACK * SOLVED).all() for one in gradients
     )
 
 
-def _errors(task: Task, logits: Network, feed: Feed) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+def _errors(
+    task: Task, logits: Network, pipeline: InputPipeline
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Some training rows at a time: their values, the loss's gradient at their scores, and two weightings."""
-    targets, classes = task.targets("train"), len(feed.reading.classes)
+    targets, classes = task.targets("train"), len(pipeline.decoder.classes)
     labels = targets.astype(np.intp) if classes else np.zeros(len(targets), np.intp)
     counts = np.bincount(labels)
     weights = 1 / np.array([np.full(len(labels), len(labels)), counts[labels] * np.count_nonzero(counts)])
     mean, spread = _target_moments(task)
     for rows in task.stretches("train", logits.input_width):
-        values = task.values("train", feed.form.columns, rows)
-        scores = _scores(task, feed, feed.outputs(logits, values).astype(np.float64))
+        values = task.values("train", pipeline.form.columns, rows)
+        scores = _scores(task, pipeline, pipeline.outputs(logits, values).astype(np.float64))
         if classes:
             errors = Activate("softmax")(scores) - (labels[rows, None] == np.arange(classes))
         else:

@@ -10,7 +10,7 @@ from .clustering import find_copies
 from .fingerprints import Fingerprint
 
 COPIED = "same network as"
-MOST_NAMED = 5
+MAX_NAMED = 5
 
 
 def with_copies_flagged(
@@ -28,10 +28,10 @@ def with_copies_flagged(
     for group in groups:
         entries = [prints[key][0] for key in sorted(group)]
         names = {entry.student.id: entry.student.name for entry in entries}
-        first = list(names.items())[: MOST_NAMED + 1]
+        first = list(names.items())[: MAX_NAMED + 1]
         counting = {one.student.id for one in entries if (one.student.id, one.file, one.attempt) in counted}
         for student in names:
-            others = [name for other, name in first if other != student][:MOST_NAMED]
+            others = [name for other, name in first if other != student][:MAX_NAMED]
             more = len(names) - 1 - len(others)
             flags[student].append(
                 f"{COPIED} {names_listed(others)}"

@@ -9,7 +9,7 @@ from typing import Any
 from ...tasks import Task
 from ...tasks.store import values_hash
 from ..entries import Entry, Student, days_late
-from .settings import MOST_LATE_DAYS, Terms
+from .settings import MAX_LATE_DAYS, AssignmentSettings
 from .store import Submission
 
 
@@ -18,7 +18,7 @@ class Assignment:
     task: Task
     version: str
     """From `task_version`."""
-    terms: Terms
+    terms: AssignmentSettings
 
     @property
     def name(self) -> str:
@@ -28,9 +28,7 @@ class Assignment:
         """Unless `late_days` says otherwise, late entries are taken while they can still earn a mark."""
         marks, days = self.task.definition.marks, self.terms.late_days
         if days is None:
-            days = (
-                math.ceil(min(marks.best / marks.late_penalty, MOST_LATE_DAYS)) if marks.late_penalty else 0
-            )
+            days = math.ceil(min(marks.best / marks.late_penalty, MAX_LATE_DAYS)) if marks.late_penalty else 0
         deadline = self.terms.deadline_for(student)
         return deadline and deadline + timedelta(days=days)
 
@@ -40,14 +38,14 @@ class Assignment:
         return self.terms.has_opened(now) and not self.terms.released and (not closes or now <= closes)
 
 
-def entry_of(terms: Terms | None, submission: Submission, student: Student) -> Entry:
+def entry_of(terms: AssignmentSettings | None, submission: Submission, student: Student) -> Entry:
     grade, late = submission.grade, lateness(terms, submission.student, submission.received)
     if submission.disqualified is not None and grade["verdict"] != "invalid":
         grade = {**grade, "verdict": "disqualified", "reason": f"disqualified: {submission.disqualified}"}
     return Entry(student, grade, submission.file, submission.id, late, submission.private)
 
 
-def lateness(terms: Terms | None, student: str, received: datetime) -> int:
+def lateness(terms: AssignmentSettings | None, student: str, received: datetime) -> int:
     """In days. It is never stored, so an extension can be given after the fact."""
     deadline = terms and terms.deadline_for(student)
     return days_late(received, deadline) if deadline else 0

@@ -12,7 +12,7 @@ from ...common.text import did_you_mean, listed
 from ...tasks import Task, UnusableTask, load_task
 from ..errors import UnusableInput
 from .assignment import Assignment, amended, task_version
-from .settings import Settings, read_settings
+from .settings import CourseSettings, read_settings
 from .store import Store, Submission, find_member
 
 SETTINGS, DATABASE, TOKENS, TASKS, FILES = "course.toml", "course.db", "tokens.csv", "tasks", "files"
@@ -71,7 +71,7 @@ class Course:
         self.store.close()
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> CourseSettings:
         """Its extensions go by the students' ids."""
         text = None
         with suppress(OSError):  # reading it will say what is wrong
@@ -102,7 +102,7 @@ class Course:
     def model_path(self, submission: Submission) -> Path:
         return self.files_of(submission.digest) / submission.file
 
-    def _read_settings(self) -> Settings:
+    def _read_settings(self) -> CourseSettings:
         settings, members = read_settings(path := self.folder / SETTINGS), self.store.members()
         tasks = {}
         for name, terms in settings.tasks.items():

@@ -24,7 +24,7 @@ from ...tasks.marking_scheme import Amount
 from ..errors import UnusableInput
 
 FORMAT = 1
-MOST_LATE_DAYS = 3650
+MAX_LATE_DAYS = 3650
 TOML_HINT = '. A time needs its seconds, and a student quotes: extensions."ann@x.edu" = 2030-01-31 23:59:00'
 
 
@@ -50,7 +50,7 @@ def _moment(value: Any, info: ValidationInfo) -> datetime:
 Moment = Annotated[datetime, PlainValidator(_moment)]
 
 
-class Terms(Strict):
+class AssignmentSettings(Strict):
     """One task's table in course.toml."""
 
     opens: Moment | None = None
@@ -58,7 +58,7 @@ class Terms(Strict):
     daily_quota: Count = 20
     late_penalty: Amount | None = None
     """In place of the task file's."""
-    late_days: Annotated[StrictInt, Field(ge=0, le=MOST_LATE_DAYS)] | None = None
+    late_days: Annotated[StrictInt, Field(ge=0, le=MAX_LATE_DAYS)] | None = None
     released: StrictBool = False
     extensions: dict[str, Moment] = Field(default_factory=dict)
     """Deadlines of single students."""
@@ -79,7 +79,7 @@ class Terms(Strict):
         return self.deadline and max(self.deadline, self.extensions.get(student, self.deadline))
 
 
-class Settings(Strict):
+class CourseSettings(Strict):
     format: int = FORMAT
     title: str = "Course"
     time_zone: ZoneInfo | None = None
@@ -87,7 +87,9 @@ class Settings(Strict):
     storage_mib: Annotated[float, Field(gt=0)] = 500
     """For all that one student hands in."""
     requests_a_minute: Count = 120
-    tasks: Annotated[dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], Terms], Field(min_length=1)]
+    tasks: Annotated[
+        dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], AssignmentSettings], Field(min_length=1)
+    ]
 
     @field_validator("time_zone", mode="plain")
     @classmethod
@@ -118,14 +120,14 @@ def zone_named(name: str) -> ZoneInfo:
         raise ValueError(f"there is no time zone {name!r}: give one such as America/New_York") from None
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path) -> CourseSettings:
     try:
         keys = read_toml(path)
         if (version := keys.get("format", FORMAT)) != FORMAT:
             raise ValueError(f"format: write format = {FORMAT}, not {version!r}, or upgrade netgolf")
-        return Settings.model_validate(keys, context={})
+        return CourseSettings.model_validate(keys, context={})
     except ValidationError as error:
-        cause = explain(error, Settings.model_fields, {"tasks": list(Terms.model_fields)})
+        cause = explain(error, CourseSettings.model_fields, {"tasks": list(AssignmentSettings.model_fields)})
         raise UnusableInput(f"{path}: {cause}") from None
     except ValueError as error:
         raise UnusableInput(f"{path}: {error}{TOML_HINT * ('valid TOML' in str(error))}") from None

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from ...common.text import listed, printable
 from ...submissions.grading.record import grade_text
 from ...tasks import Task
-from ..intake.unpacking import Fate
+from ..intake.unpacking import FileOutcome
 from ..marks import show_mark
 from ..standings import UNGRADED, Standing
 
-MOST_FILES = 20
+MAX_FILES = 20
 
 
 def feedback_text(
     task: Task,
     standing: Standing,
-    files: Iterable[Fate],
+    files: Iterable[FileOutcome],
     *,
     shown_as: str | None,
     provisional: bool,
@@ -47,7 +47,7 @@ def feedback_text(
     return "\n\n".join(["\n".join(map(printable, lines)), *grades, *marking]) + "\n"
 
 
-def passed_over(files: Iterable[Fate]) -> list[str]:
+def passed_over(files: Iterable[FileOutcome]) -> list[str]:
     """A line on those of a student's files that played no part, if any did."""
-    paths = [fate.path for fate in files if fate.is_passed_over]
-    return [printable(f"Files passed over: {listed(paths, MOST_FILES)}")] if paths else []
+    paths = [handled.path for handled in files if handled.is_passed_over]
+    return [printable(f"Files passed over: {listed(paths, MAX_FILES)}")] if paths else []

@@ -85,8 +85,10 @@ def _files(
         yield "gradebook-filled.csv", filled(book, task, standings)
     yield "standings.md", standings_table(task, standings, markdown=True) + "\n"
     yield "standings.json", json.dumps(results.to_json(), allow_nan=False) + "\n"
-    fates = ([fate.path, fate.student and fate.student.name, fate.outcome] for fate in results.files)
-    yield "files.csv", as_csv(["file", "student", "outcome"], fates)
+    outcomes = (
+        [handled.path, handled.student and handled.student.name, handled.outcome] for handled in results.files
+    )
+    yield "files.csv", as_csv(["file", "student", "outcome"], outcomes)
     students = sorted(one.student for one in standings)
     if not real_names:
         rows = ([student.name, student.id, shown[student.id].name] for student in students)
@@ -96,8 +98,8 @@ def _files(
         {one.id: one.name if one.id in one.name else f"{one.name} {one.id}" for one in students}
     )
     own = defaultdict(list)
-    for fate in results.files:
-        own[fate.student and fate.student.id].append(fate)
+    for handled in results.files:
+        own[handled.student and handled.student.id].append(handled)
     for standing in standings:
         student = standing.student.id
         shown_as = None if real_names or not standing.entry.file else shown[student].name

@@ -35,7 +35,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     """
     with files_of(submission) as files:
         own = [Attachment(file.path, file) for file in files if not file.is_debris]
-        graded, fates = grade_attempt(task, 0, Attempt(STUDENT, own))
+        graded, outcomes = grade_attempt(task, 0, Attempt(STUDENT, own))
     entries = [one.entry for one in graded]
     judged = [entry for entry in entries if entry.grade["verdict"] != "ungraded"]
     [standing] = standings_of(task, judged or [missing_entry(task, STUDENT)])
@@ -51,7 +51,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     ]
     if others:
         lines.append("\n".join(["Also graded:", *others]))
-    lines += passed_over(fates)
+    lines += passed_over(outcomes)
     if standing.mark is not None:
         lines.append(_about_marks(task, passed))
     return {
@@ -99,7 +99,7 @@ def _tests(grade: Record) -> list[dict[str, str]]:
 
 
 def _columns(task: Task, grade: Record) -> list[dict[str, Any]]:
-    metric, order = task.metric.name.replace("_", " "), "desc" if task.metric.for_classes else "asc"
+    metric, order = task.metric.name.replace("_", " "), "desc" if task.metric.is_classification else "asc"
     return [
         {"name": "parameters", "value": grade["parameters"], "order": "asc"},
         *(

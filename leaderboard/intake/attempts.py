@@ -13,8 +13,8 @@ from ...common.text import listed, plain, printable
 from ..entries import Student, names_listed
 from ..names import CONTROLS
 from .archives import MAX_FILES, File, UnreadableFile, files_of, zipped_files
-from .downloads import Files, Layout, Listed, Origin, layouts
-from .unpacking import Attachment, Fate, may_hold_a_model
+from .downloads import DownloadLayout, Files, Listed, Origin, layouts
+from .unpacking import Attachment, FileOutcome, may_hold_a_model
 
 MAX_INNER_ZIPS, MAX_INNER_ZIP_BYTES = 20, 2**31
 """Beyond either, for all together, zips are students' own and none is a download inside the download."""
@@ -44,7 +44,7 @@ class Attempt:
 class Intake:
     attempts: list[Attempt]
     """Each student's, oldest first."""
-    fates: list[Fate]
+    outcomes: list[FileOutcome]
     """Of the files that are in no attempt."""
     assumed: tuple[str, ...]
 
@@ -60,8 +60,8 @@ def intake_of(source: Path, enrolled: Listed = ()) -> Iterator[Intake]:
             trial = _layout(_with_members(files, inner), enrolled, only_a_system=not _is_lone(files, inner))
             if len(trial.students) > 1:
                 opened = [path for path in inner if any(one.startswith(f"{path}/") for one in trial.origins)]
-        fates = [Fate(files[path].path, None, "unpacked") for path in opened]
-        fates += [Fate.of_debris(file) for file in listing if file.is_debris]
+        outcomes = [FileOutcome(files[path].path, None, "unpacked") for path in opened]
+        outcomes += [FileOutcome.of_debris(file) for file in listing if file.is_debris]
         files = _with_members(files, {path: inner[path] for path in opened})
         if opened or not layout.origins:
             layout = _layout(files, enrolled)
@@ -71,14 +71,14 @@ def intake_of(source: Path, enrolled: Listed = ()) -> Iterator[Intake]:
             own = grouped[origin.student, origin.time, origin.days_late] if origin else []
             if path in layout.records:
                 whose = origin.student if origin else None
-                fates.append(Fate(file.path, whose, "read: it says who handed in what"))
+                outcomes.append(FileOutcome(file.path, whose, "read: it says who handed in what"))
             elif origin:
                 own.append(Attachment(origin.name, file, origin.serial))
             else:
-                fates.append(Fate(file.path, None, "passed over: it is no student's"))
+                outcomes.append(FileOutcome(file.path, None, "passed over: it is no student's"))
         attempts = [Attempt(student, own, time, late) for (student, time, late), own in grouped.items()]
         attempts.sort(key=lambda one: (one.student, one.time or datetime.min, one.days_late or 0))
-        yield Intake(attempts, fates, layout.assumed)
+        yield Intake(attempts, outcomes, layout.assumed)
 
 
 def _by_path(files: list[File]) -> dict[str, File]:
@@ -92,7 +92,7 @@ def _by_path(files: list[File]) -> dict[str, File]:
     return found
 
 
-def _inner_zips(files: Files, layout: Layout, stack: ExitStack) -> dict[str, list[File]]:
+def _inner_zips(files: Files, layout: DownloadLayout, stack: ExitStack) -> dict[str, list[File]]:
     """The members of each zip that a course system doesn't give to a student, and so may be a download."""
     zips = {
         path: file
@@ -122,12 +122,12 @@ def _is_lone(files: Files, zips: dict[str, list[File]]) -> bool:
     return len(zips) == 1 and not any(may_hold_a_model(files[path]) for path in files if path not in zips)
 
 
-def _layout(files: Files, enrolled: Listed, *, only_a_system: bool = False) -> Layout:
+def _layout(files: Files, enrolled: Listed, *, only_a_system: bool = False) -> DownloadLayout:
     layout = _from_a_system(files, enrolled)
     return layout if layout.origins or only_a_system else _by_hand(files)
 
 
-def _from_a_system(files: Files, enrolled: Listed) -> Layout:
+def _from_a_system(files: Files, enrolled: Listed) -> DownloadLayout:
     """By the system whose names account for most of what could be a submission, if one's do.
 
     Whatever else lies in a download's own folder was added by hand. What lies outside is no submission.
@@ -145,26 +145,26 @@ def _from_a_system(files: Files, enrolled: Listed) -> Layout:
         shared = roots[-1]
         while not all(path.startswith(shared) for path in outside):
             shared = "".join(shared[:-1].rpartition("/")[:2])
-        rivals = Layout(added | _plain({path: rest[path] for path in outside}, shared)).students
+        rivals = DownloadLayout(added | _plain({path: rest[path] for path in outside}, shared)).students
         # By name, since one student's net_8_16_relu.h5 and net_4_8_relu.h5 are two ids.
         if len({student.name for student in layout.students}) >= len(rivals) + bool(outside):
             left = f"Left out, as they lie outside the download's folder, {roots[-1]}: {listed(outside, 5)}"
             assumed = (*layout.assumed, left) if outside else layout.assumed
-            return Layout(layout.origins | added, layout.records, assumed)
-    return Layout()
+            return DownloadLayout(layout.origins | added, layout.records, assumed)
+    return DownloadLayout()
 
 
-def _by_hand(files: Files) -> Layout:
+def _by_hand(files: Files) -> DownloadLayout:
     """The class is in the first folder that holds several students, or else it is a class of one."""
     roots = [""]
     while folder := _lone_folder(files, roots[-1]):
         roots.append(folder)
-    names = [student.name for student in Layout(_plain(files, roots[-1])).students]
+    names = [student.name for student in DownloadLayout(_plain(files, roots[-1])).students]
     words = [plain(PurePosixPath(root).name).removesuffix(".zip") for root in roots]
     if len(roots) > 1 and (len(names) < 2 or all(FOR_WORK.fullmatch(plain(name)) for name in names)):
         person = next((at for at in range(1, len(roots)) if not FOR_A_CLASS.fullmatch(words[at])), len(roots))
         del roots[person:], words[person:]
-    layout = Layout(_plain(files, roots[-1]))
+    layout = DownloadLayout(_plain(files, roots[-1]))
     names = sorted(student.name for student in layout.students)
     if len(names) == 1 or (0 < len(names) < 4 and roots[-1] and not FOR_A_CLASS.fullmatch(words[-1])):
         assumed = (

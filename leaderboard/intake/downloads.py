@@ -51,7 +51,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Layout:
+class DownloadLayout:
     """One reading of a download's paths."""
 
     origins: dict[str, Origin] = field(default_factory=dict)
@@ -98,7 +98,7 @@ def _clashing(matches: Mapping[str, re.Match[str]]) -> set[str]:
     return paths
 
 
-def _canvas(files: Files, listed: Listed) -> Layout:
+def _canvas(files: Files, listed: Listed) -> DownloadLayout:
     matches = _canvas_matches(files, listed)
     names: dict[str, dict[str, None]] = defaultdict(dict)
     for found in sorted(matches.values(), key=lambda found: -int(found["serial"] or 0)):
@@ -106,11 +106,11 @@ def _canvas(files: Files, listed: Listed) -> Layout:
         names[number][f"anonymous {number}" if found["code"] else found["name"] or number] = None
     # Plain names such as ann_8_16_relu.h5 and bo_8_16_relu.h5 fit too, but give most ids to several people.
     if 2 * len(names) <= sum(map(len, names.values())):
-        return Layout()
+        return DownloadLayout()
     # So do ann/net_8_16_relu.h5 and bo/mlp_4_8_relu.h5, but there no folder holds a class.
     folders = Counter(root for root, _ in {(found["root"], found["name"]) for found in matches.values()})
     if len(folders) > 1 and max(folders.values()) == 1:
-        return Layout()
+        return DownloadLayout()
     origins = {}
     for path, found in matches.items():
         number = found["id"] or found["code"]
@@ -126,20 +126,20 @@ def _canvas(files: Files, listed: Listed) -> Layout:
         for number, own in sorted(names.items())
         if len(own) > 1
     )
-    return Layout(origins, assumed=tuple(renamed))
+    return DownloadLayout(origins, assumed=tuple(renamed))
 
 
-def _moodle(files: Files) -> Layout:
+def _moodle(files: Files) -> DownloadLayout:
     origins = {}
     for path in files:
         found = MOODLE.fullmatch(path) if "_assignsubmission_" in path else None
         if found and (whose := found["id"] or found["name"]):
             student = Student(whose, found["name"] or whose, "Moodle")
             origins[path] = Origin(student, found["file"] or files[path].name, found["root"])
-    return Layout(origins)
+    return DownloadLayout(origins)
 
 
-def _blackboard(files: Files) -> Layout:
+def _blackboard(files: Files) -> DownloadLayout:
     matches = {path: found for path in files if (found := BLACKBOARD.fullmatch(path))}
     # Both the assignment and a user name may hold underscores. The receipt knows; else the shared start.
     pieces = zip(*(found["who"].split("_")[:-1] for found in matches.values()), strict=False)
@@ -163,10 +163,10 @@ def _blackboard(files: Files) -> Layout:
             student = students.get(found["who"], Student(user, user, "Blackboard"))
             name = originals.get(path) or found["file"] or files[path].name
             origins[path] = Origin(student, name, found["root"], time=time)
-    return Layout(origins, frozenset(receipts))
+    return DownloadLayout(origins, frozenset(receipts))
 
 
-def _gradescope(files: Files) -> Layout:
+def _gradescope(files: Files) -> DownloadLayout:
     matches = {path: found for path in files if (found := GRADESCOPE.fullmatch(path))}
     records = frozenset({found["root"] + METADATA for found in matches.values()} & files.keys())
     metadata = {path: read_metadata(files[path]) for path in records}
@@ -174,10 +174,10 @@ def _gradescope(files: Files) -> Layout:
     for path, found in matches.items():
         if known := metadata.get(found["root"] + METADATA, {}).get(found["folder"]):
             origins[path] = Origin(known.student, found["file"], found["root"], time=known.time)
-    return Layout(origins, records)
+    return DownloadLayout(origins, records)
 
 
-def layouts(files: Files, listed: Listed) -> Iterator[Layout]:
+def layouts(files: Files, listed: Listed) -> Iterator[DownloadLayout]:
     """Each system's reading of the files that it recognises. The most distinctive names come first."""
     for system in _gradescope, _moodle, _blackboard:
         yield system(files)

@@ -49,7 +49,7 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
-class Fate:
+class FileOutcome:
     """What became of one file."""
 
     path: str
@@ -74,11 +74,11 @@ def _is_model(file: File) -> bool:
 
 
 class Unpacker(ExitStack):
-    """One attempt's files, its own zips opened. It keeps count against the limits, and notes each fate."""
+    """One attempt's files, its own zips opened. It keeps count against the limits, and notes each outcome."""
 
     def __init__(self, student: Student) -> None:
         super().__init__()
-        self.fates: dict[File, Fate] = {}
+        self.outcomes: dict[File, FileOutcome] = {}
         self.faults: list[tuple[Attachment, str]] = []
         """Each zip that couldn't be opened, with the reason."""
         self._student = student
@@ -111,7 +111,7 @@ class Unpacker(ExitStack):
             yield path
 
     def note(self, file: File, outcome: str) -> None:
-        self.fates[file] = Fate(file.path, self._student, outcome)
+        self.outcomes[file] = FileOutcome(file.path, self._student, outcome)
 
     def _unpack(self, attachment: Attachment, depth: int) -> list[Attachment]:
         file = attachment.file
@@ -130,7 +130,7 @@ class Unpacker(ExitStack):
         for member in (member for member in members if member.name):
             inner = replace(member, path=f"{file.path}/{member.path}")
             if member.is_debris:
-                self.fates[inner] = Fate.of_debris(inner, self._student)
+                self.outcomes[inner] = FileOutcome.of_debris(inner, self._student)
             else:
                 models += self._unpack(Attachment(f"{attachment.name}/{member.path}", inner), depth + 1)
         return models
@@ -144,7 +144,7 @@ class Unpacker(ExitStack):
         folder = self.enter_context(tempfile.TemporaryDirectory(prefix="netgolf-"))
         self._copy(file, path := Path(folder, "attempt.zip"))
         members = self.enter_context(zipped_files(path, MAX_ZIPPED_FILES, file.name))
-        if len(self.fates) + len(members) > MAX_ZIPPED_FILES:
+        if len(self.outcomes) + len(members) > MAX_ZIPPED_FILES:
             raise UnreadableFile(f"its zips hold more than the limit of {MAX_ZIPPED_FILES:,} files")
         return members
 

@@ -27,7 +27,7 @@ AMOUNT = re.compile(
 """A lone point or comma is a decimal one, since Moodle shows up to five decimals and groups no digits."""
 STATUS = re.compile(r"stat\w*|estado|état")
 """That column's heading in many languages."""
-MOST_REPLACED = 50
+MAX_REPLACED = 50
 SECOND_UPLOAD = (
     "Moodle skips any grade that has changed since this worksheet was downloaded, as by an earlier upload. "
     "To upload again, tick 'Allow updating records that have been modified more recently in Moodle than in "
@@ -134,7 +134,7 @@ def filling_notices(book: Gradebook, task: Task, standings: Sequence[Standing]) 
         f"{book.heading!r}, out of {maximum}.",
         *([f"Left as excused ({len(excused):,}): {names_listed(excused, len(excused))}"] if excused else []),
         *(
-            [f"Cells replaced ({len(replaced):,}): {names_listed(replaced, MOST_REPLACED)}"]
+            [f"Cells replaced ({len(replaced):,}): {names_listed(replaced, MAX_REPLACED)}"]
             if replaced
             else []
         ),

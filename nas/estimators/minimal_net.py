@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from ...common.text import listed, plain
 from ...submissions import write_model
-from ...submissions.grading.output_decoding import Reading
+from ...submissions.grading.output_decoding import OutputDecoder
 from ...tasks import Choices, task_from_data
 from ..training.threads import thread_count
 from ..tuning.driver import search
@@ -79,7 +79,7 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         trials = DEFAULT_TRIALS if self.trials is None and self.seconds is None else self.trials
         with as_value_errors():
             made = task_from_data(frame, targets, choices)
-            task = with_labels(made.task, self.classes_) if made.task.metric.for_classes else made.task
+            task = with_labels(made.task, self.classes_) if made.task.metric.is_classification else made.task
             result = search(
                 task, seconds=self.seconds, trials=trials, seed=seed, jobs=jobs, verbose=self.verbose
             )
@@ -114,7 +114,7 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
 
     def _answers(self, rows: Any) -> np.ndarray:
         outputs = self._outputs(rows)
-        return Reading.usual(self.result_.task.target).answers(outputs)
+        return OutputDecoder.usual(self.result_.task.target).answers(outputs)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

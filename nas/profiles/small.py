@@ -32,14 +32,14 @@ class SmallTable(Profile):
         return scaler(inputs), scaler, fit_targets(self.task, self.targets[rows])
 
     def setting_ranges(self) -> dict[str, tuple[float, float]]:
-        for_classes, private = self.task.metric.for_classes, self.task.has_private_rows
+        is_classification, private = self.task.metric.is_classification, self.task.has_private_rows
         return {
             "steps_an_epoch": (4, 16),
             "steps_a_generation": (300, 1500),
-            "learning_rate": CLASS_RATES if for_classes else VALUE_RATES,
+            "learning_rate": CLASS_RATES if is_classification else VALUE_RATES,
             "weight_decay": (1e-3, 2e-2) if private else (3e-4, 4e-3),
             # Giving up on rows wins a few training rows, and costs about as many new ones.
-            "give_up": (0.8, 0.98) if for_classes and not private else (0, 0),
+            "give_up": (0.8, 0.98) if is_classification and not private else (0, 0),
         }
 
     def opening_settings(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -59,7 +59,11 @@ class SmallTable(Profile):
         epochs = max(1, min(self.task.limits.epochs, round(rows_seen / rows)))
         steps = epochs * math.ceil(rows / batch_size)
         generations = max(1, min(epochs, round(steps / params["steps_a_generation"])))
-        usual = replace(usual, final_rate=0.08, initial_scale=1.6) if self.task.metric.for_classes else usual
+        usual = (
+            replace(usual, final_rate=0.08, initial_scale=1.6)
+            if self.task.metric.is_classification
+            else usual
+        )
         each = epochs // generations
         return replace(usual, epochs=each * generations, batch_size=batch_size, generation=each), None
 

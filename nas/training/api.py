@@ -62,7 +62,7 @@ def train(
     epochs = recipe.last_epoch
     if restarts < 1:
         raise ValueError(f"restarts must be at least 1, not {restarts}")
-    if monitor and not task.metric.for_classes:
+    if monitor and not task.metric.is_classification:
         raise ValueError(f"the monitor watches accuracy, and {task.name} has no classes: stop early instead")
     if early_stopping:
         if (every := early_stopping.every) > epochs:

@@ -61,7 +61,9 @@ class TrainingData:
 
     def error(self, error: float) -> float:
         """One of a cohort's errors in the task's terms: a share of rows, or an RMSE in the target's units."""
-        return float(error if self.task.metric.for_classes else np.sqrt(error) * self.target_scaler.scale[0])
+        return float(
+            error if self.task.metric.is_classification else np.sqrt(error) * self.target_scaler.scale[0]
+        )
 
     def scores(self, errors: np.ndarray) -> np.ndarray:
         return np.array([self.task.metric.error(self.error(one)) for one in errors])

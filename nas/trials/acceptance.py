@@ -41,7 +41,7 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
 def worst_answers(task: Task, layers: Sequence[Layer], inputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The network's answers if float32 rounding goes against it on every row. A wrong class is -1."""
     outputs, bounds = output_bounds(layers, inputs)
-    if not task.metric.for_classes:
+    if not task.metric.is_classification:
         return np.asarray(outputs[:, 0] + np.copysign(bounds[:, 0], outputs[:, 0] - truth))
     if outputs.shape[1] == 1:
         return np.where(outputs[:, 0] * (2 * truth - 1) > bounds[:, 0], truth, -1)

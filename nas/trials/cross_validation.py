@@ -10,7 +10,7 @@ import numpy as np
 from ...engine import Layer, Network
 from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
-from ...submissions.grading.output_decoding import Reading
+from ...submissions.grading.output_decoding import OutputDecoder
 from ...tasks import Part, Task
 from ...tasks.splits import folds, stratified_places
 from ..errors import Diverged
@@ -91,7 +91,9 @@ def picks_anew(task: Task, recipe: Recipe) -> bool:
 
 
 def _answers(task: Task, layers: list[Layer], blocks: Iterable[np.ndarray]) -> np.ndarray:
-    return Reading.usual(task.target).answers(np.concatenate([*map(Network.stack(layers).predict, blocks)]))
+    return OutputDecoder.usual(task.target).answers(
+        np.concatenate([*map(Network.stack(layers).predict, blocks)])
+    )
 
 
 def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, part: Part, method: str) -> Estimate:

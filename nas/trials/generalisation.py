@@ -26,7 +26,7 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     metric, effect = task.metric, task.metric.design_effect(task.targets("train"))
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
     sizes = len(test), len(task.rows["private"])
-    if metric.for_classes:
+    if metric.is_classification:
         hidden = math.sqrt(parameters * effect * (train.sum() + effect)) / 2
         luck = metric.standard_error(float(task.threshold), *sizes, design_effect=effect)
     else:  # in squared errors, whose spread is measured
@@ -34,7 +34,7 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
         luck = np.concatenate([train, test]).std() * math.sqrt(1 / sizes[0] + 1 / sizes[1])
     corrected = (train.sum() + OPTIMISM * hidden) / len(train)
     risk = test.mean() + TRAINING_SHARE * max(0, corrected - test.mean()) + STANDARD_ERRORS * luck
-    return float(risk if metric.for_classes else math.sqrt(risk))
+    return float(risk if metric.is_classification else math.sqrt(risk))
 
 
 def size_penalty(task: Task, parameters: int) -> float:
@@ -53,7 +53,7 @@ def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:
     On a few rows many networks make as many mistakes. Blurring prefers those that are right by more.
     """
     outputs, truth = outputs.astype(np.float64), task.targets(part)
-    if not task.metric.for_classes:
+    if not task.metric.is_classification:
         return np.asarray(np.square(outputs[:, 0] - truth))
     logits = outputs if outputs.shape[1] > 1 else outputs * [0, 1]
     is_true = truth[:, None] == np.arange(logits.shape[1])

@@ -168,7 +168,7 @@ def _on_cluster(task: Task, address: str) -> AbstractContextManager[Runner]:
 
 def seconds_to_grade(task: Task) -> float:
     """About how long a small network's grade takes, most of which goes to fetching the rows."""
-    if not task.metric.for_classes:
+    if not task.metric.is_classification:
         _ = task.baseline_errors  # the first grade would have to work these out
     started, some = time.monotonic(), task.stretches("train", len(task.columns))[0]
     rows = len(task.values("train", task.columns, some))

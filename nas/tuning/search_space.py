@@ -43,7 +43,7 @@ class SearchSpace:
 
     @cached_property
     def distributions(self) -> dict[str, BaseDistribution]:
-        limits, for_classes = self.task.limits, self.task.metric.for_classes
+        limits, is_classification = self.task.limits, self.task.metric.is_classification
         further = max(0, len(self.ranked) - FREELY_CHOSEN_COLUMNS)
         column = IntDistribution(int(limits.all_columns), 1)
         settings = self.profile.setting_ranges().items()
@@ -52,7 +52,7 @@ class SearchSpace:
             "units": IntDistribution(1, limits.units, log=True),
             "taper": FloatDistribution(0.4, 2.5, log=True),  # from one hidden layer's units to the next's
             "first_bias": IntDistribution(0, 1),
-            "output_bias": IntDistribution(int(not for_classes), 1),  # a regression's carries the mean
+            "output_bias": IntDistribution(int(not is_classification), 1),  # a regression's carries the mean
             "further_columns": IntDistribution(further * limits.all_columns, further),
             "activation": CategoricalDistribution(ACTIVATIONS),
             **{name: FloatDistribution(*ends, log=name != "give_up") for name, ends in settings},

@@ -17,7 +17,7 @@ from ..writing import SUFFIXES
 
 MODEL_SUFFIXES = (*SUFFIXES, ".hdf5")
 TASK_KEYS = {"extends", "split"}
-MOST_TOMLS, MOST_BYTES = 20, 2**20
+MAX_TOMLS, MAX_BYTES = 20, 2**20
 """How far to look for a declaration of some other name."""
 
 
@@ -107,10 +107,10 @@ def declaration_among(model: str, names: Iterable[str], start: Callable[[str, in
         for name in sorted((name for name in tomls if plain(name) == plain(one)), key=one.__ne__):
             if not _keys(start(name, MAX_TOML_BYTES)) & TASK_KEYS:  # a task and its model may share a name
                 return name
-    if models or len(tomls) > MOST_TOMLS:
+    if models or len(tomls) > MAX_TOMLS:
         return None
     telling = Declaration.model_fields.keys() - {"format"}
-    keys = {name: _keys(start(name, MOST_BYTES)) for name in tomls}
+    keys = {name: _keys(start(name, MAX_BYTES)) for name in tomls}
     declarations = [name for name, own in keys.items() if own & telling and not own & TASK_KEYS]
     return declarations[0] if len(declarations) == 1 else None
 

@@ -20,7 +20,7 @@ from ..limits import MAX_SECONDS, SECONDS_PER_ROW
 from ..model import Model, truncates
 from ..sandbox.pool import read_model
 from .declaration import Declaration
-from .input_pipeline import HOW_TO_DECLARE, Feed, best_feed, possibilities
+from .input_pipeline import HOW_TO_DECLARE, InputPipeline, best_pipeline, possibilities
 
 Verdict = Literal["pass", "fail", "invalid"]
 
@@ -39,8 +39,8 @@ class Grade:
     hidden_layers: list[int] | None = None
     train: Score | None = None
     test: Score | None = None
-    """The scores and the feed are None for a model that was too large to be run, too."""
-    feed: Feed | None = None
+    """The scores and the pipeline are None for a model that was too large to be run, too."""
+    pipeline: InputPipeline | None = None
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
     errors: dict[str, Errors] | None = None
@@ -57,10 +57,10 @@ class Grade:
 
     @property
     def inputs(self) -> InputForm | None:
-        return self.feed.form if self.feed else None
+        return self.pipeline.form if self.pipeline else None
 
     def to_json(self) -> dict[str, Any]:
-        feed = self.feed
+        pipeline = self.pipeline
         return {
             "task": self.task,
             "verdict": self.verdict,
@@ -73,14 +73,14 @@ class Grade:
             "test": None if self.test is None else float(self.test),
             "baseline": float(self.baseline),
             "errors": self.errors and {whose: errors.to_json() for whose, errors in self.errors.items()},
-            "inputs": feed
+            "inputs": pipeline
             and {
-                "columns": list(feed.form.columns),
-                "encoding": feed.form.encoding,
-                "scaling": "own" if feed.own_scaler else feed.form.scaling,
+                "columns": list(pipeline.form.columns),
+                "encoding": pipeline.form.encoding,
+                "scaling": "own" if pipeline.own_scaler else pipeline.form.scaling,
             },
-            "output": feed and feed.reading.name,
-            "guessed": bool(feed and feed.guessed),
+            "output": pipeline and pipeline.decoder.name,
+            "guessed": bool(pipeline and pipeline.guessed),
             "checks": [
                 {"rule": check.rule, "limit": check.limit, "value": check.value, "status": check.status}
                 for check in self.checks
@@ -114,26 +114,28 @@ def time_limit(task: Task) -> float:
 
 
 def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -> Grade:
-    feeds, readings = possibilities(task, network, declared)
-    # The feeds differ in nothing that is counted, so the limits can be checked before one is chosen.
-    counted, hidden = feeds[0].as_counted(network), network.hidden_layers
-    columns = len(set(np.compress(inputs_read(network.input_width, network.nodes), feeds[0].encoder.sources)))
+    pipelines, decoders = possibilities(task, network, declared)
+    # The pipelines differ in nothing that is counted, so the limits can be checked before one is chosen.
+    counted, hidden = pipelines[0].as_counted(network), network.hidden_layers
+    columns = len(
+        set(np.compress(inputs_read(network.input_width, network.nodes), pipelines[0].encoder.sources))
+    )
     epochs = _epochs(task, network, declared)
-    depth = _depth(task, network, feeds[0])
+    depth = _depth(task, network, pipelines[0])
     measured = Measurements(None, None, counted.parameters, depth, max(hidden, default=0), columns, epochs)
     notes = [*(network.notes if isinstance(network, Model) else ()), *count_notes(counted)]
-    feed = errors = None
+    pipeline = errors = None
     if is_too_large(task, measured):
         notes.append("It is over the task's limits on size, so it was not run.")
     else:
-        feed = best_feed(task, network, feeds, readings)
-        notes += _feed_notes(task, feed)
-        train, tested = score(task, network, feed, "train"), answers(task, network, feed, "test")
+        pipeline = best_pipeline(task, network, pipelines, decoders)
+        notes += _feed_notes(task, pipeline)
+        train, tested = score(task, network, pipeline, "train"), answers(task, network, pipeline, "test")
         measured = replace(measured, train=train, test=task.metric.score(tested, task.targets("test")))
-        if not task.metric.for_classes:
+        if not task.metric.is_classification:
             errors = {"model": task.errors(tested), **task.baseline_errors}
     checks = check_rules(task, measured)
-    reason = _reason(task, checks, feed)
+    reason = _reason(task, checks, pipeline)
     return replace(
         blank,
         verdict="fail" if reason else "pass",
@@ -143,22 +145,24 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         hidden_layers=hidden,
         train=measured.train,
         test=measured.test,
-        feed=feed,
+        pipeline=pipeline,
         checks=checks,
         notes=tuple(notes),
         errors=errors,
     )
 
 
-def score(task: Task, network: Network, feed: Feed, part: Part) -> Score:
-    return task.metric.score(answers(task, network, feed, part), task.targets(part))
+def score(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> Score:
+    return task.metric.score(answers(task, network, pipeline, part), task.targets(part))
 
 
-def answers(task: Task, network: Network, feed: Feed, part: Part) -> np.ndarray:
+def answers(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> np.ndarray:
     """A class number or a predicted value for each row of a part."""
     stretches = task.stretches(part, network.input_width)
-    outputs = [feed.outputs(network, task.values(part, feed.form.columns, rows)) for rows in stretches]
-    return feed.reading.answers(np.concatenate(outputs))
+    outputs = [
+        pipeline.outputs(network, task.values(part, pipeline.form.columns, rows)) for rows in stretches
+    ]
+    return pipeline.decoder.answers(np.concatenate(outputs))
 
 
 def count_notes(network: Network) -> list[str]:
@@ -172,11 +176,13 @@ def count_notes(network: Network) -> list[str]:
     ]
 
 
-def _feed_notes(task: Task, feed: Feed) -> Iterator[str]:
-    if feed.scaled_inside:
+def _feed_notes(task: Task, pipeline: InputPipeline) -> Iterator[str]:
+    if pipeline.scaled_inside:
         yield "Its first layer was made for the columns as they are, so they were not scaled."
-    if feed.reading.swapped:
-        order = json.dumps([task.target.categories[one] for one in feed.reading.classes], ensure_ascii=False)
+    if pipeline.decoder.swapped:
+        order = json.dumps(
+            [task.target.categories[one] for one in pipeline.decoder.classes], ensure_ascii=False
+        )
         yield (
             "Its two classes were swapped, since the training rows show that it learnt them the other way "
             f"round. To say so yourself, list them as {order} under categories.{task.target.name} in "
@@ -184,12 +190,12 @@ def _feed_notes(task: Task, feed: Feed) -> Iterator[str]:
         )
 
 
-def _depth(task: Task, network: Network, feed: Feed) -> int:
+def _depth(task: Task, network: Network, pipeline: InputPipeline) -> int:
     """An input of integers is a nonlinear step, unless the columns hold nothing else."""
-    if not any(map(truncates, network.nodes)) or feed.own_scaler or feed.form.scaling != "none":
+    if not any(map(truncates, network.nodes)) or pipeline.own_scaler or pipeline.form.scaling != "none":
         return network.depth
     parts: tuple[Part, ...] = "train", "test"
-    if any((task.values(part, [name]) % 1 > 0).any() for part in parts for name in feed.form.columns):
+    if any((task.values(part, [name]) % 1 > 0).any() for part in parts for name in pipeline.form.columns):
         return network.depth
     nodes = (replace(node, layer=Activate("linear")) if truncates(node) else node for node in network.nodes)
     return replace(network, nodes=tuple(nodes)).depth
@@ -204,12 +210,12 @@ def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
     return max((epochs for epochs in said if epochs), default=None)
 
 
-def _reason(task: Task, checks: tuple[Check, ...], feed: Feed | None) -> str | None:
+def _reason(task: Task, checks: tuple[Check, ...], pipeline: InputPipeline | None) -> str | None:
     broken = [check for check in checks if check.status == "fail"]
     reason = "; ".join(f"{check.title} is {check.found}, and must be {check.wanted}" for check in broken)
-    if feed and feed.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
+    if pipeline and pipeline.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
         return (
-            f"its input form had to be guessed ({feed}); if that is wrong, declare it {HOW_TO_DECLARE}. "
+            f"its input form had to be guessed ({pipeline}); if that is wrong, declare it {HOW_TO_DECLARE}. "
             f"Fed that way, {reason}"
         )
     return reason or None

@@ -17,7 +17,7 @@ from ..deadline import timed
 from ..errors import UnreadableModel
 from ..model import Model, truncates
 from .declaration import Declaration, PerInput
-from .output_decoding import SCALINGS, Reading, possible_readings
+from .output_decoding import SCALINGS, OutputDecoder, possible_decoders
 
 ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
@@ -32,13 +32,13 @@ HOW_TO_DECLARE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Feed:
+class InputPipeline:
     """All that lies between a table's parsed values and a model's answers."""
 
     form: InputForm
     encoder: Encoder
     scaler: Scaler
-    reading: Reading
+    decoder: OutputDecoder
     guessed: bool = False
     own_scaler: bool = False
     """Whether the author chose the scaler's numbers."""
@@ -66,49 +66,55 @@ class Feed:
 
     def __str__(self) -> str:
         scaling = "its own scaler" if self.own_scaler else f"scaling {self.form.scaling}"
-        swapped = ", classes swapped" if self.reading.swapped else ""
-        return f"encoding {self.form.encoding}, {scaling}, output read as a {self.reading.name}{swapped}"
+        swapped = ", classes swapped" if self.decoder.swapped else ""
+        return f"encoding {self.form.encoding}, {scaling}, output read as a {self.decoder.name}{swapped}"
 
 
-def find_feed(task: Task, network: Network, declared: Declaration) -> Feed:
-    """Of the feeds that fit what is known, the one that scores best on the training rows."""
-    return best_feed(task, network, *possibilities(task, network, declared))
+def find_feed(task: Task, network: Network, declared: Declaration) -> InputPipeline:
+    """Of the pipelines that fit what is known, the one that scores best on the training rows."""
+    return best_pipeline(task, network, *possibilities(task, network, declared))
 
 
-def possibilities(task: Task, network: Network, declared: Declaration) -> tuple[list[Feed], list[Reading]]:
+def possibilities(
+    task: Task, network: Network, declared: Declaration
+) -> tuple[list[InputPipeline], list[OutputDecoder]]:
     """The ways to feed the network and to read it that fit what is known. It is not run."""
     try:
         declared = _respelt(task, declared)
-        readings = possible_readings(task, network, declared)
-        return _possible_feeds(task, network, declared, readings[0]), readings
+        decoders = possible_decoders(task, network, declared)
+        return _possible_pipelines(task, network, declared, decoders[0]), decoders
     except ValueError as error:
         raise UnreadableModel(str(error)) from None
 
 
-def best_feed(task: Task, network: Network, feeds: list[Feed], readings: list[Reading]) -> Feed:
-    if len(feeds) == len(readings) == 1:
-        return feeds[0]
+def best_pipeline(
+    task: Task, network: Network, pipelines: list[InputPipeline], decoders: list[OutputDecoder]
+) -> InputPipeline:
+    if len(pipelines) == len(decoders) == 1:
+        return pipelines[0]
     rows = slice(None, None, -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON))
-    values, truth = task.values("train", feeds[0].form.columns, rows), task.targets("train")[rows]
-    if _scales_itself(network, feeds, values):
-        feeds = [replace(feed, scaled_inside=True) for feed in feeds if feed.form.scaling == "none"]
-    outputs = [(feed, feed.outputs(network, values)) for feed in feeds]
+    values, truth = task.values("train", pipelines[0].form.columns, rows), task.targets("train")[rows]
+    if _scales_itself(network, pipelines, values):
+        pipelines = [
+            replace(pipeline, scaled_inside=True) for pipeline in pipelines if pipeline.form.scaling == "none"
+        ]
+    outputs = [(pipeline, pipeline.outputs(network, values)) for pipeline in pipelines]
 
-    def best_of(readings: list[Reading], guessed: bool) -> tuple[Feed, float]:
-        best, least = (feeds[0], feeds[0].reading), np.inf
-        for (feed, given), reading in product(outputs, readings):
-            with suppress(UnreadableModel):  # outputs that aren't finite only rule this feed out
-                if (miss := task.metric.error(task.metric.score(reading.answers(given), truth))) < least:
-                    best, least = (feed, reading), miss
-        return replace(best[0], reading=best[1], guessed=guessed), least
+    def best_of(decoders: list[OutputDecoder], guessed: bool) -> tuple[InputPipeline, float]:
+        best, least = (pipelines[0], pipelines[0].decoder), np.inf
+        for (pipeline, given), decoder in product(outputs, decoders):
+            with suppress(UnreadableModel):  # outputs that aren't finite only rule this pipeline out
+                if (miss := task.metric.error(task.metric.score(decoder.answers(given), truth))) < least:
+                    best, least = (pipeline, decoder), miss
+        return replace(best[0], decoder=best[1], guessed=guessed), least
 
-    usual = [reading for reading in readings if not reading.swapped]
-    feed, miss = best_of(usual, len(feeds) * len(usual) > 1)
-    if usual != readings and miss > task.metric.error(task.threshold):
-        swapped, less = best_of([reading for reading in readings if reading.swapped], True)
+    usual = [decoder for decoder in decoders if not decoder.swapped]
+    pipeline, miss = best_of(usual, len(pipelines) * len(usual) > 1)
+    if usual != decoders and miss > task.metric.error(task.threshold):
+        swapped, less = best_of([decoder for decoder in decoders if decoder.swapped], True)
         if less < miss and _shows_training(task, less):
             return swapped
-    return feed
+    return pipeline
 
 
 def _shows_training(task: Task, miss: float) -> bool:
@@ -117,13 +123,13 @@ def _shows_training(task: Task, miss: float) -> bool:
     return miss < start and miss <= max(goal, start - SWAP_SHARE * (start - goal))
 
 
-def _scales_itself(network: Network, feeds: list[Feed], values: np.ndarray) -> bool:
+def _scales_itself(network: Network, pipelines: list[InputPipeline], values: np.ndarray) -> bool:
     """Whether it takes integers, or starts with a scaler that was made for the columns as they are.
 
     A scaler may as well have been fitted on scaled columns, as a first BatchNormalization often is. So it is
     tried under each scaling, to see under which its results are on a usual scale.
     """
-    if len({feed.form.scaling for feed in feeds}) == 1:
+    if len({pipeline.form.scaling for pipeline in pipelines}) == 1:
         return False
     if any(map(truncates, network.nodes)):
         return True
@@ -131,9 +137,11 @@ def _scales_itself(network: Network, feeds: list[Feed], values: np.ndarray) -> b
     if not any(isinstance(node.layer, Scale) for node in start):
         return False
     scaler, step = replace(network, nodes=start), -(-len(values) * start[-1].width // CELLS_AT_ONCE)
-    off = {feed: _off_scale(feed.outputs(scaler, values[::step])) for feed in feeds}
-    unscaled = min(off[feed] for feed in feeds if feed.form.scaling == "none")
-    return all(unscaled + CLEARLY < off[feed] for feed in feeds if feed.form.scaling != "none")
+    off = {pipeline: _off_scale(pipeline.outputs(scaler, values[::step])) for pipeline in pipelines}
+    unscaled = min(off[pipeline] for pipeline in pipelines if pipeline.form.scaling == "none")
+    return all(
+        unscaled + CLEARLY < off[pipeline] for pipeline in pipelines if pipeline.form.scaling != "none"
+    )
 
 
 def _off_scale(values: np.ndarray) -> float:
@@ -157,7 +165,9 @@ def _respelt(task: Task, declared: Declaration) -> Declaration:
     return declared.model_copy(update={"categories": orders})
 
 
-def _possible_feeds(task: Task, network: Network, declared: Declaration, reading: Reading) -> list[Feed]:
+def _possible_pipelines(
+    task: Task, network: Network, declared: Declaration, decoder: OutputDecoder
+) -> list[InputPipeline]:
     card = network.card if isinstance(network, Model) else None
     own_scaler = declared.offset is not None or declared.scale is not None
     if own_scaler and declared.scaling not in (None, "none"):
@@ -169,7 +179,7 @@ def _possible_feeds(task: Task, network: Network, declared: Declaration, reading
     has_categories = any(task.definition.columns[name].categories for name in columns)
     encoding = declared.encoding or (card and card.encoding) or (None if has_categories else "ordinal")
     scaling = declared.scaling or ("none" if card or own_scaler else None)
-    feeds, widths = [], {}
+    pipelines, widths = [], {}
     for choice in product([encoding] if encoding else ENCODINGS, [scaling] if scaling else SCALINGS):
         form = InputForm(columns, *choice)
         encoder = _reordered(task, task.encoder(form), declared)
@@ -178,15 +188,15 @@ def _possible_feeds(task: Task, network: Network, declared: Declaration, reading
             scaler = (
                 _own_scaler(task, encoder, declared) if own_scaler else task.scaler(encoder, form.scaling)
             )
-            feeds.append(Feed(form, encoder, scaler, reading, own_scaler=own_scaler))
-    if not feeds:
+            pipelines.append(InputPipeline(form, encoder, scaler, decoder, own_scaler=own_scaler))
+    if not pipelines:
         offered = " or ".join(f"{width} ({name})" for name, width in widths.items())
         whose = f"its {len(columns)} declared columns give" if named else f"all of {task.name}'s columns give"
         raise ValueError(
             f"it takes {network.input_width} inputs, and {whose} {offered}: "
             f"say what it takes {HOW_TO_DECLARE}"
         )
-    return feeds
+    return pipelines
 
 
 def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:

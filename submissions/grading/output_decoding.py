@@ -20,7 +20,7 @@ SCALINGS: tuple[Scaling, ...] = get_args(Scaling)
 
 
 @dataclass(frozen=True)
-class Reading:
+class OutputDecoder:
     """One way to read outputs."""
 
     name: str
@@ -33,7 +33,7 @@ class Reading:
     """Whether two classes are taken the other way round, though nobody said so."""
 
     @classmethod
-    def usual(cls, target: Column) -> "Reading":
+    def usual(cls, target: Column) -> "OutputDecoder":
         """How the networks that netgolf trains are read."""
         return cls("probability" if target.categories else "value", tuple(range(len(target.categories))))
 
@@ -58,15 +58,15 @@ def check_outputs(network: Network, target: Column) -> None:
         )
 
 
-def possible_readings(task: Task, network: Network, declared: Declaration) -> list[Reading]:
-    """The readings that neither the file nor its author rules out, the likeliest first."""
+def possible_decoders(task: Task, network: Network, declared: Declaration) -> list[OutputDecoder]:
+    """The decoders that neither the file nor its author rules out, the likeliest first."""
     check_outputs(network, task.target)
     if not task.target.categories:
         known: Scaling | None = "none" if isinstance(network, Model) and network.card else None
         scalings = [chosen] if (chosen := declared.target_scaling or known) else SCALINGS
         scalers = {scaling: Scaler.fit(task.targets("train")[:, None], scaling) for scaling in scalings}
         return [
-            Reading(
+            OutputDecoder(
                 "value" if name == "none" else f"{name}-scaled value", scale=one.scale[0], shift=one.offset[0]
             )
             for name, one in scalers.items()
@@ -93,9 +93,9 @@ def _has_words(labels: tuple[str, ...]) -> bool:
     return any(number(label) is None for label in labels)
 
 
-def _class_readings(network: Network, declared: Declaration, classes: tuple[int, ...]) -> list[Reading]:
+def _class_readings(network: Network, declared: Declaration, classes: tuple[int, ...]) -> list[OutputDecoder]:
     if network.output_width > 1:
-        return [Reading("score for each class", classes)]
+        return [OutputDecoder("score for each class", classes)]
     last = network.nodes[-1].layer if network.nodes else None
     if declared.output:
         kinds = [declared.output]
@@ -103,7 +103,7 @@ def _class_readings(network: Network, declared: Declaration, classes: tuple[int,
         kinds = ["probability"]
     else:
         kinds = ["logit"] if isinstance(network, Model) and network.from_logits else ["logit", "probability"]
-    return [Reading(kind, classes, cut=0 if kind == "logit" else 0.5) for kind in kinds]
+    return [OutputDecoder(kind, classes, cut=0 if kind == "logit" else 0.5) for kind in kinds]
 
 
 def _classes(task: Task, network: Network, declared: Declaration) -> tuple[int, ...]:
@@ -117,4 +117,4 @@ def _classes(task: Task, network: Network, declared: Declaration) -> tuple[int, 
             f"list the task's in the model's order, as categories.{target.name} in a .toml file of the "
             "model's name"
         )
-    return tuple(one for one in classes if one is not None) or Reading.usual(target).classes
+    return tuple(one for one in classes if one is not None) or OutputDecoder.usual(target).classes

@@ -21,7 +21,7 @@ def record_of(grade: Grade, model: Model | None = None) -> dict[str, Any]:
     for shown, check in zip(record["checks"], grade.checks, strict=True):
         shown.update(title=check.title, wanted=check.wanted, found=check.found)
     return record | {
-        "fed": grade.feed and str(grade.feed),
+        "fed": grade.pipeline and str(grade.pipeline),
         "layers": summarise(model)["layers"] if model and grade.checks else [],
         "made_by": model and model.card and model.card.made_by,
     }
@@ -44,13 +44,13 @@ def grade_text(grade: Record, file: str = "") -> str:
         "",
         *_errors(metric, grade),
         f"Baseline: {metric.show(grade['baseline'])} on the test rows, {metric.guess}.",
-        *_feed(grade),
+        *_inputs(grade),
         *grade["notes"],
     ]
     return "\n".join(map(printable, lines))
 
 
-def _feed(grade: Record) -> list[str]:
+def _inputs(grade: Record) -> list[str]:
     if not grade["inputs"]:
         return []
     return [

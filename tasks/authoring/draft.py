@@ -269,7 +269,7 @@ def _target(tally: Tally, metric: str | None, declared: tuple[str, ...] | None) 
             )
     if len(set(map(plain, (*tally.words, *tally.gaps)))) + len(tally.values) < 2:
         raise UnreadableTable(f"the target {tally.name} is the same in every row: choose another")
-    wants_classes = METRICS[metric].for_classes if metric else None
+    wants_classes = METRICS[metric].is_classification if metric else None
     notes: list[str] = []
     if wants_classes is False:
         return Column(name=tally.name), notes

@@ -8,14 +8,14 @@ from ..preprocessing import Scaler
 from ..task import Part, Task
 
 PUBLIC: tuple[Part, ...] = ("train", "test")
-FEWEST_ROWS, ROWS_OF_EACH_PART = 50, 1000
+MIN_ROWS, ROWS_OF_EACH_PART = 50, 1000
 BANDS = 8
-MOST_CLASSES = 20
-LEAST_SHARE = 0.3
+MAX_CLASSES = 20
+MIN_SHARE = 0.3
 LEAD = 1.4
 """How many times as much it must explain as the others do."""
 ROWS_FOR_EACH_COLUMN = 5
-MOST_OTHERS = 200
+MAX_OTHERS = 200
 
 
 @dataclass(frozen=True)
@@ -29,18 +29,18 @@ class Dominant:
 def dominant_column(task: Task) -> Dominant | None:
     """Alone, a column predicts by its bands of values. The others are given a linear model."""
     table, targets = _public_sample(task)
-    if len(targets) < FEWEST_ROWS or len(task.columns) < 2 or not np.ptp(targets):
+    if len(targets) < MIN_ROWS or len(task.columns) < 2 or not np.ptp(targets):
         return None
     truth = targets[:, None]
-    if task.metric.for_classes:
+    if task.metric.is_classification:
         classes, sizes = np.unique(targets, return_counts=True)
-        truth = 1.0 * (truth == classes[np.argsort(-sizes)[:MOST_CLASSES]])
+        truth = 1.0 * (truth == classes[np.argsort(-sizes)[:MAX_CLASSES]])
     truth = truth - truth.mean(axis=0)
     about = [task.definition.columns[name] for name in task.columns]
     groups = [_groups(cells, bool(one.categories)) for one, cells in zip(about, table.T, strict=True)]
     shares = np.array([_explained(truth, _group_means(truth, one), one.max()) for one in groups])
-    first, *rest = np.argsort(-shares)[: 1 + min(MOST_OTHERS, len(truth) // ROWS_FOR_EACH_COLUMN)]
-    if shares[first] < max(LEAST_SHARE, LEAD * shares[rest[0]]):
+    first, *rest = np.argsort(-shares)[: 1 + min(MAX_OTHERS, len(truth) // ROWS_FOR_EACH_COLUMN)]
+    if shares[first] < max(MIN_SHARE, LEAD * shares[rest[0]]):
         return None
     form = task.form([task.columns[place] for place in rest], "onehot")
     encoder = task.encoder(form)

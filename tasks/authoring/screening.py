@@ -36,7 +36,7 @@ def cautions(task: Task) -> list[str]:
     foremost = dominant_column(task)
     for name in task.columns:
         values = task.values("train", [name], rows)[:, 0]
-        if _gives_away(values, targets, task.metric.for_classes):
+        if _gives_away(values, targets, task.metric.is_classification):
             notes.append(
                 f"{name} gives the target away: it predicts {task.target.name} almost perfectly by itself. "
                 "Unless it will be known for new rows, list it under ignore."
@@ -49,7 +49,7 @@ def cautions(task: Task) -> list[str]:
             )
         if not task.definition.columns[name].categories:
             notes += _of_numbers(name, values[~np.isnan(values)])
-    if not task.metric.for_classes:
+    if not task.metric.is_classification:
         return notes + _of_numbers(task.target.name, targets, is_input=False)
     sizes = np.bincount(task.targets("train").astype(np.intp))
     if rare := [repr(label) for label, size in zip(task.target.categories, sizes, strict=False) if size < 2]:

@@ -12,8 +12,8 @@ from ..splits import folds, row_hashes
 from ..task import Task
 
 FOLDS = 5
-MOST_ROWS = 10_000
-MOST_CELLS = 2_000_000
+MAX_ROWS = 10_000
+MAX_CELLS = 2_000_000
 UNITS = 16
 
 
@@ -25,7 +25,7 @@ def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decima
 
     def eased(error: float, *sizes: int) -> float:
         """By a standard error for sets of these sizes, but staying well clear of guessing."""
-        spread = metric.standard_error(max(error, 0.01) if metric.for_classes else error, *sizes)
+        spread = metric.standard_error(max(error, 0.01) if metric.is_classification else error, *sizes)
         return error + min(spread, (guessing - error) / 4)
 
     tells = best < 0.99 * guessing
@@ -33,7 +33,7 @@ def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decima
     # A search must then beat the threshold by a margin, and without room for that it can't go for size.
     if private := len(task.rows["private"]):
         error = eased(error, tested, private)
-    if metric.for_classes:
+    if metric.is_classification:
         step = Decimal("0.01" if guessing - error > 0.1 else "0.001" if guessing > 0.05 else "0.0001")
         threshold = max(Decimal(1 - error + 1e-12).quantize(step, ROUND_FLOOR), step)
     else:
@@ -50,7 +50,7 @@ def _cross_validated(task: Task, part_repeats: bool) -> list[float]:
     """The scores of guessing, of a linear model and of a small network."""
     columns = sorted(task.columns, key=plain)  # their order in the table must not move the threshold
     encoder = widest_encoder(task, columns)
-    rows = task.sample("train", min(MOST_ROWS, MOST_CELLS // len(encoder.names)))
+    rows = task.sample("train", min(MAX_ROWS, MAX_CELLS // len(encoder.names)))
     inputs, targets = encoder(task.values("train", columns, rows)), task.targets("train")[rows]
     hashes = row_hashes([*inputs.T, targets], FOLDS, part_repeats=part_repeats)
     fold_of = folds(hashes, FOLDS)
@@ -81,7 +81,7 @@ def _answers(task: Task, inputs: np.ndarray, targets: np.ndarray, held: np.ndarr
     with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        if not task.metric.for_classes:
+        if not task.metric.is_classification:
             mean, std = targets.mean(), targets.std()
             models = RidgeCV(np.logspace(-2, 4, 7)), MLPRegressor(**settings)
             return [one.fit(inputs, (targets - mean) / std).predict(held) * std + mean for one in models]

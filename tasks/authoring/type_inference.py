@@ -16,10 +16,10 @@ from ..tables.number_formats import bounds, is_date, number, size
 from ..tables.options import option
 from ..tables.source import MISSING, Cells, cell_text
 
-MOST_CATEGORIES = 100
-MOST_ASKED_CATEGORIES = 1000
-MOST_NUMBERED_CLASSES = 10
-MOST_STEPS = 25
+MAX_CATEGORIES = 100
+MAX_ASKED_CATEGORIES = 1000
+MAX_NUMBERED_CLASSES = 10
+MAX_STEPS = 25
 """Of a scale such as 0, 1, 2, 3+."""
 _RANGE = re.compile(r"\d+ ?[-\N{EN DASH}] ?\d+")
 _WAS_A_RANGE = re.compile(r"[2-5]\d{4}|\d\d?/\d\d?")  # a date as its serial number, or without its year
@@ -50,7 +50,7 @@ class Tally:
     """Where each way to write a missing cell first stood."""
 
     def add(self, cells: Cells, lines: Sequence[int]) -> None:
-        if len(self.words) > MOST_ASKED_CATEGORIES:
+        if len(self.words) > MAX_ASKED_CATEGORIES:
             return
         if (numbers := cells.numbers(".")) is None:
             numbers = cells.numbers(",")
@@ -59,8 +59,8 @@ class Tally:
         self.numbers += len(gaps) - int(gaps.sum())
         if gaps.any():
             self.gaps.setdefault("", lines[int(gaps.argmax())])
-        if len(self.values) <= MOST_ASKED_CATEGORIES:
-            found = np.unique(numbers[~gaps])[: MOST_ASKED_CATEGORIES + 1].tolist()
+        if len(self.values) <= MAX_ASKED_CATEGORIES:
+            found = np.unique(numbers[~gaps])[: MAX_ASKED_CATEGORIES + 1].tolist()
             self.values |= set(found) - set(map(number, self.missing))
 
     def where(self, cell: str) -> str:
@@ -77,11 +77,11 @@ class Tally:
             elif (value := number(cell)) is None:
                 self.words[cell] += count
                 self.lines.setdefault(cell, lines[first])
-                if len(self.words) > MOST_ASKED_CATEGORIES:
+                if len(self.words) > MAX_ASKED_CATEGORIES:
                     return
             else:
                 self.numbers += count
-                if len(self.values) <= MOST_ASKED_CATEGORIES:
+                if len(self.values) <= MAX_ASKED_CATEGORIES:
                     self.values.add(value)
                     self.lines.setdefault(cell, lines[first])
 
@@ -100,9 +100,9 @@ def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
     if list(map(plain, words)) == ["none"] and tally.numbers:
         words = []
     if declared is not None:
-        if max(len(tally.words), len(tally.values)) > MOST_ASKED_CATEGORIES:
+        if max(len(tally.words), len(tally.values)) > MAX_ASKED_CATEGORIES:
             raise UnreadableTable(
-                f"column {tally.name} has more than the limit of {MOST_ASKED_CATEGORIES:,} categories"
+                f"column {tally.name} has more than the limit of {MAX_ASKED_CATEGORIES:,} categories"
             )
         return _categories(tally, words, declared)
     if not words:
@@ -111,8 +111,8 @@ def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
     different, cells = len(words) + len(tally.values), tally.words.total() + tally.numbers
     if different > max(4, 0.8 * cells):
         raise Unfit("looks like an identifier or free text: nearly every row has its own")
-    if different > MOST_CATEGORIES:
-        raise Unfit(f"has more than {MOST_CATEGORIES} different words")
+    if different > MAX_CATEGORIES:
+        raise Unfit(f"has more than {MAX_CATEGORIES} different words")
     return _categories(tally, words, ())
 
 
@@ -120,7 +120,7 @@ def has_numbered_classes(tally: Tally) -> bool:
     """Whether a target of numbers is better taken for classes: two values, or a few whole ones that recur."""
     count = len(tally.values)
     are_whole = all(value.is_integer() for value in tally.values)
-    return count == 2 or (are_whole and count <= min(MOST_NUMBERED_CLASSES, tally.numbers // 3))
+    return count == 2 or (are_whole and count <= min(MAX_NUMBERED_CLASSES, tally.numbers // 3))
 
 
 def spellings(words: Counter[str]) -> list[str]:
@@ -137,7 +137,7 @@ def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
     dates = [cell for cell in tally.lines if is_date(cell) or (has_ranges and _WAS_A_RANGE.fullmatch(cell))]
     if dates and not tally.numbers and not has_ranges and len(dates) > 0.9 * len(tally.words):
         raise Unfit(f"holds dates, such as {tally.where(dates[0])}. {DATE_REMEDY}")
-    is_text = len(words) > MOST_NUMBERED_CLASSES and len(words) + len(tally.values) > MOST_CATEGORIES
+    is_text = len(words) > MAX_NUMBERED_CLASSES and len(words) + len(tally.values) > MAX_CATEGORIES
     if is_text and tally.words.total() > tally.numbers / 10 and not _share_a_unit(words):
         return
     if dates:
@@ -167,7 +167,7 @@ def _is_a_scale(tally: Tally, words: list[str]) -> bool:
     steps = [*map(bounds, words), *((value, value) for value in tally.values)]
     ends = sorted(filter(None, steps))
     are_apart = all(low <= high <= above for (low, high), (above, _) in pairwise([*ends, (np.inf, np.inf)]))
-    return len(ends) == len(steps) <= MOST_STEPS and are_apart
+    return len(ends) == len(steps) <= MAX_STEPS and are_apart
 
 
 def _share_a_unit(words: list[str]) -> bool:

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import IO
 
 from ..errors import UnreadableTable
-from .source import Record, Source
+from .source import Source, TextRow
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(
@@ -46,7 +46,7 @@ def arff_source(text: IO[str], mark: str | None) -> Source:
     else:
         raise UnreadableTable("it has no @data line, so it may be cut off")
 
-    def rows() -> Iterator[Record]:
+    def rows() -> Iterator[TextRow]:
         for number, line in lines:
             if line.startswith("{"):
                 raise UnreadableTable(

@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from ..errors import UnreadableTable
 from .limits import check_shape
-from .source import USUALLY_MISSING, Block, Record, Source, cell_text
+from .source import USUALLY_MISSING, Block, Source, TextRow, cell_text
 
 CELLS_AT_ONCE = 2**21
 _MISSING = pa.array(sorted(USUALLY_MISSING))
@@ -65,7 +65,7 @@ class ArrowSource(Source):
         super().__init__(iter([(0, list(names))]))
         self._batches, self._first_row = batches, first_row
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[TextRow]:
         yield self.head[0]
         for block in self.blocks(1, 0):
             columns = [

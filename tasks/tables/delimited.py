@@ -12,7 +12,7 @@ from ..errors import UnreadableTable
 from .headers import Names, best_header, named, numbered
 from .limits import HEAD_ROWS, MAX_LINE
 from .number_formats import number
-from .source import Block, Record, Source, filled
+from .source import Block, Source, TextRow, filled
 
 DELIMITERS = ",\t;|"
 CHARACTERS_AT_ONCE = 2**24
@@ -45,7 +45,7 @@ class TextSource(Source):
             lines = io.StringIO(stretch, newline="").readlines()
             yield from self._blocks_of(self._records(chain(lines, self._lines()), len(lines)), width)
 
-    def _blocks_of(self, records: Iterable[Record], width: int) -> Iterator[Block]:
+    def _blocks_of(self, records: Iterable[TextRow], width: int) -> Iterator[Block]:
         whole = ((line, self._rejoined(row) if filled(row) > width else row) for line, row in records)
         return super()._blocks_of(whole, width)
 
@@ -62,7 +62,7 @@ class TextSource(Source):
                 raise UnicodeError
             yield line
 
-    def _records(self, lines: Iterable[str], enough: int | None = None) -> Iterator[Record]:
+    def _records(self, lines: Iterable[str], enough: int | None = None) -> Iterator[TextRow]:
         # Strict, or a quote that is never closed would swallow the rows after it.
         reader = _reader(lines, self.delimiter, strict=True)
         before = self._ended

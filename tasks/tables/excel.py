@@ -12,7 +12,7 @@ from ..errors import UnreadableTable
 from .headers import Names, named
 from .limits import MAX_WORKBOOK_CELLS
 from .options import TableHints, option
-from .source import Record, Source, cell_text
+from .source import Source, TextRow, cell_text
 
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[fvi]')
@@ -72,7 +72,7 @@ def _check_extent(stream: IO[bytes]) -> None:
     stream.seek(0)
 
 
-def _records(rows: Iterable[Iterable[object]], mark: str | None) -> Iterator[Record]:
+def _records(rows: Iterable[Iterable[object]], mark: str | None) -> Iterator[TextRow]:
     for number, values in enumerate(rows, 1):
         row = [value.value if isinstance(value, CellError) else cell_text(value, mark) for value in values]
         if any(map(str.strip, row)):

@@ -15,7 +15,7 @@ MISSING = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 USUALLY_MISSING = {spelt for word in MISSING for spelt in (word, word.upper(), word.title())}
 """The spellings that the quick way knows."""
 
-Record = tuple[int, list[str]]
+TextRow = tuple[int, list[str]]
 """A row that is not empty: its line number, and its cells."""
 
 
@@ -66,7 +66,7 @@ class Source:
     has_header = False
     """Whether the format itself says that the first record is the header."""
 
-    def __init__(self, records: Iterator[Record]) -> None:
+    def __init__(self, records: Iterator[TextRow]) -> None:
         self.head = list(islice(records, HEAD_ROWS))
         self.categories: dict[int, tuple[str, ...]] = {}  # by place, where the format declares them
         self._rest = records
@@ -75,14 +75,14 @@ class Source:
         self.width = max(filled(row) for _, row in self.head)
         check_shape(0, self.width)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[TextRow]:
         return chain(self.head, self._rest)
 
     def blocks(self, start: int, width: int) -> Iterator[Block]:
         """The rows from `head[start]` on, each of which must have `width` cells."""
         return self._blocks_of(islice(self.records(), start, None), width)
 
-    def _blocks_of(self, records: Iterable[Record], width: int) -> Iterator[Block]:
+    def _blocks_of(self, records: Iterable[TextRow], width: int) -> Iterator[Block]:
         records = iter(records)
         while block := list(islice(records, CELLS_AT_ONCE // width + 1)):
             for line, row in block:

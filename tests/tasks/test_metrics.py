@@ -56,7 +56,7 @@ def test_a_shown_score_meets_the_shown_threshold_exactly_when_the_score_does(cla
 @pytest.mark.parametrize("name", METRICS)
 def test_a_standard_error_is_the_spread_of_scores_over_many_draws_of_the_rows(name):
     metric, random, truth = METRICS[name], np.random.default_rng(0), 1.0 * (np.arange(400) < 40)
-    if metric.for_classes:
+    if metric.is_classification:
         true_score, draws = 0.8, np.where(random.random((2000, 400)) < 0.8, truth, 1 - truth)
     else:
         true_score, draws = 2**0.5, truth + random.laplace(size=(2000, 400))

@@ -101,7 +101,7 @@ def test_a_model_gets_the_same_grade_from_the_handout_and_can_be_scored_in_priva
         at_home, in_class = (grade(one, model, Declaration(**declared)) for one in (home, task))
         assert at_home.verdict != "invalid"
         assert at_home.to_json() == in_class.to_json()
-    assert len(answers(task, read_model(model), in_class.feed, "private")) == len(task.rows["private"])
+    assert len(answers(task, read_model(model), in_class.pipeline, "private")) == len(task.rows["private"])
 
 
 def test_a_placeholder_hides_its_code_and_keeps_the_others():

@@ -18,7 +18,7 @@ from ..assignment import amended
 from ..course import DATABASE, FILES, SETTINGS, TASKS, TOKENS, Course
 from ..database import create_database
 from ..roster import Member
-from ..settings import Settings, Terms, read_settings, zone_named
+from ..settings import AssignmentSettings, CourseSettings, read_settings, zone_named
 from ..tokens import tokens_csv
 
 COMMENTS = {
@@ -57,7 +57,7 @@ def new_course(
         except ValueError as error:
             raise UnusableInput(str(error)) from None
     for key in "upload_mib", "storage_mib", "requests_a_minute":
-        keys[key] = Settings.model_fields[key].default
+        keys[key] = CourseSettings.model_fields[key].default
     with drafting(folder) as draft:
         text = task_text(keys, COMMENTS) + ("" if time_zone else NO_ZONE)
         text += "".join(_terms(_copy_in(task, draft)) for task in tasks)
@@ -123,4 +123,4 @@ def _copy_in(task: Task, folder: Path) -> str:
 def _terms(name: str) -> str:
     """A task's table for course.toml."""
     key = name if name.isascii() and "." not in name else json.dumps(name, ensure_ascii=False)
-    return TERMS.format(key=key, file=f"{TASKS}/{name}.toml", quota=Terms().daily_quota)
+    return TERMS.format(key=key, file=f"{TASKS}/{name}.toml", quota=AssignmentSettings().daily_quota)

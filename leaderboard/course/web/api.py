@@ -16,7 +16,7 @@ from ..assignment import Assignment
 from ..errors import Refused
 from ..roster import Member
 from ..submit import quota_left
-from .dependencies import Live, Server, SignedIn, rows_for
+from .dependencies import AppState, Server, SignedIn, rows_for
 from .uploads import log
 
 
@@ -128,31 +128,31 @@ api = APIRouter(
         }
     ),
 )
-async def hand_in(task: str, request: Request, response: Response, live: Server, member: SignedIn) -> Reply:
+async def hand_in(task: str, request: Request, response: Response, state: Server, member: SignedIn) -> Reply:
     """Grade and store a model. An invalid one is stored too, but uses no quota."""
-    submission, new = await live.desk.take(request, task, member, browser=False)
+    submission, new = await state.uploads.take(request, task, member, browser=False)
     response.status_code = 201 if new else 200
     response.headers["Location"] = f"/api/submissions/{submission.id}"
-    left = quota_left(live.course, task, member, live.course.now())
-    receipt = await run_in_threadpool(live.receipt, submission)
+    left = quota_left(state.course, task, member, state.course.now())
+    receipt = await run_in_threadpool(state.receipt, submission)
     return Reply(**receipt.to_json(), repeated=not new, quota_left=left)
 
 
 @api.get("/submissions")
-def own_submissions(live: Server, member: SignedIn, task: str | None = None) -> list[Receipt]:
+def own_submissions(state: Server, member: SignedIn, task: str | None = None) -> list[Receipt]:
     """Oldest first."""
-    own = live.course.store.submissions(student=member.id, task=task)
-    return [Receipt(**one.to_json()) for one in live.boards.receipts(own)]
+    own = state.course.store.submissions(student=member.id, task=task)
+    return [Receipt(**one.to_json()) for one in state.boards.receipts(own)]
 
 
 @api.get("/submissions/{number}")
-def own_submission(number: int, live: Server, member: SignedIn) -> Receipt:
-    return Receipt(**live.receipt(live.own(number, member)).to_json())
+def own_submission(number: int, state: Server, member: SignedIn) -> Receipt:
+    return Receipt(**state.receipt(state.own(number, member)).to_json())
 
 
 @api.get("/submissions/{number}/file", response_class=FileResponse)
-def own_file(number: int, live: Server, member: SignedIn) -> Response:
-    path = live.course.model_path(live.own(number, member))
+def own_file(number: int, state: Server, member: SignedIn) -> Response:
+    path = state.course.model_path(state.own(number, member))
     if not path.is_file():
         raise Refused(
             404, "The server has lost this file. Send it again, which restores it and uses no quota."
@@ -161,20 +161,20 @@ def own_file(number: int, live: Server, member: SignedIn) -> Response:
 
 
 @api.get("/tasks")
-def tasks(live: Server, member: SignedIn) -> list[OpenTask]:
+def tasks(state: Server, member: SignedIn) -> list[OpenTask]:
     """Those that have opened."""
     found = []
-    for name, terms in live.course.settings.tasks.items():
+    for name, terms in state.course.settings.tasks.items():
         try:
-            if terms.has_opened(live.course.now()):
-                found.append(status(live, live.course.assignment(name), member))
+            if terms.has_opened(state.course.now()):
+                found.append(status(state, state.course.assignment(name), member))
         except UnusableTask as mistake:  # one that was added broken mustn't take the others with it
             log.error("%s", mistake)
     return found
 
 
-def status(live: Live, assignment: Assignment, member: Member) -> OpenTask:
-    now = live.course.now()
+def status(state: AppState, assignment: Assignment, member: Member) -> OpenTask:
+    now = state.course.now()
     return OpenTask(
         name=assignment.name,
         title=assignment.task.definition.title or assignment.name,
@@ -182,24 +182,24 @@ def status(live: Live, assignment: Assignment, member: Member) -> OpenTask:
         closes=assignment.closes_for(member.id),
         open=assignment.is_open_for(member.id, now),
         released=assignment.terms.released,
-        outdated=live.boards.view(assignment).outdated,
-        quota_renews=live.course.settings.day_of(now)[1],
+        outdated=state.boards.view(assignment).outdated,
+        quota_renews=state.course.settings.day_of(now)[1],
         daily_quota=assignment.terms.daily_quota,
-        quota_left=quota_left(live.course, assignment.name, member, now),
+        quota_left=quota_left(state.course, assignment.name, member, now),
     )
 
 
 @api.get("/tasks/{task}/data", response_class=FileResponse)
-def data(task: str, live: Server, member: SignedIn) -> Response:
+def data(task: str, state: Server, member: SignedIn) -> Response:
     """A zip of the task file, its table, train.csv and test.csv. The private rows are not in it."""
-    return FileResponse(live.handout(live.opened(task).task), filename=f"{task}.zip")
+    return FileResponse(state.handout(state.opened(task).task), filename=f"{task}.zip")
 
 
 @api.get("/tasks/{task}/leaderboard")
-def leaderboard(task: str, live: Server, member: SignedIn) -> Leaderboard:
+def leaderboard(task: str, state: Server, member: SignedIn) -> Leaderboard:
     """Each student's best entry, best first."""
-    assignment = live.opened(task)
-    view = live.boards.view(assignment)
+    assignment = state.opened(task)
+    view = state.boards.view(assignment)
     rows = rows_for(member, task, view)
     entries = [Place(**row.grade, name=row.name, rank=row.rank, own=row.own) for row in rows]
     return Leaderboard(final=assignment.terms.released, outdated=view.outdated, entries=entries)

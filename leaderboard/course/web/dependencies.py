@@ -19,13 +19,13 @@ from ..receipts import Receipt
 from ..roster import Member
 from ..store import Submission
 from ..submit import opened_assignment
-from .middleware import Gate
-from .uploads import Desk
+from .middleware import Authenticator
+from .uploads import UploadQueue
 
 
-class Live:
+class AppState:
     def __init__(self, course: Course) -> None:
-        self.course, self.gate, self.desk = course, Gate(course), Desk(course)
+        self.course, self.authenticator, self.uploads = course, Authenticator(course), UploadQueue(course)
         self.boards = Boards(course)
         self._handouts: dict[str, tuple[Task, Path]] = {}
         self._packing = threading.Lock()
@@ -59,9 +59,9 @@ def rows_for(member: Member, task: str, view: View) -> list[Row]:
     return public_rows(view.standings, view.aliases, lambda slug: f"/tasks/{task}/entries/{slug}", member.id)
 
 
-async def _live(request: Request) -> Live:
-    live: Live = request.app.state.live
-    return live
+async def _state(request: Request) -> AppState:
+    state: AppState = request.app.state.netgolf
+    return state
 
 
 async def _member(request: Request) -> Member:
@@ -73,5 +73,5 @@ async def _member(request: Request) -> Member:
     return member
 
 
-Server = Annotated[Live, Depends(_live)]
+Server = Annotated[AppState, Depends(_state)]
 SignedIn = Annotated[Member, Depends(_member)]

@@ -32,8 +32,8 @@ HEADERS = {
 }
 
 
-class Gate:
-    """Its methods are for the event loop's thread."""
+class Authenticator:
+    """Tells who sent a request, and limits each sender's rate. It is for the event loop's thread."""
 
     def __init__(self, course: Course) -> None:
         self._course, self.now = course, course.now
@@ -72,13 +72,16 @@ class Gate:
             raise Refused(429, "Too many requests: wait a little, and try again.", 60 * excess)
 
 
-class Gatekeeping:
-    """Middleware that asks the gate, holds a body to its limit, and notes its end as `state.received`."""
+class LimitsMiddleware:
+    """Asks the authenticator, holds a body to its limit, and notes its end as `state.received`."""
 
     def __init__(
-        self, app: ASGIApp, gate: Gate, answer: Callable[[Request, Exception], Awaitable[Response]]
+        self,
+        app: ASGIApp,
+        authenticator: Authenticator,
+        answer: Callable[[Request, Exception], Awaitable[Response]],
     ) -> None:
-        self._app, self._gate, self._answer = app, gate, answer
+        self._app, self._authenticator, self._answer = app, authenticator, answer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -103,7 +106,7 @@ class Gatekeeping:
                     message = await receive()
             except TimeoutError:
                 raise Refused(408, "The upload stalled, and was not handed in: send it again.") from None
-            request.state.received, unread = self._gate.now(), message.get("more_body", False)
+            request.state.received, unread = self._authenticator.now(), message.get("more_body", False)
             check(arrived := arrived + len(message.get("body", b"")))
             return message
 
@@ -121,7 +124,7 @@ class Gatekeeping:
 
         app = self._app
         try:
-            self._gate.admit(request)
+            self._authenticator.admit(request)
         except (Refused, OSError) as error:
             app = await self._answer(request, error)
         await app(scope, metered_receive, guarded_send)

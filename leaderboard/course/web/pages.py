@@ -14,7 +14,7 @@ from ..assignment import Assignment
 from ..errors import Refused
 from ..tokens import form_key
 from . import api
-from .dependencies import Live, Server, SignedIn, rows_for
+from .dependencies import AppState, Server, SignedIn, rows_for
 from .sign_in import sign_in_page
 
 HOME = {"Course": "/"}
@@ -26,15 +26,15 @@ def _nav(task: str) -> dict[str, str]:
     return HOME | {"Task": base, "Hand in": f"{base}/submissions", "Leaderboard": f"{base}/leaderboard"}
 
 
-def _common(request: Request, live: Live, assignment: Assignment | None = None) -> dict[str, Any]:
+def _common(request: Request, state: AppState, assignment: Assignment | None = None) -> dict[str, Any]:
     """What every page of a signed-in student has, and every page of a task."""
     values = {
-        "settings": live.course.settings,
-        "now": live.course.now(),
+        "settings": state.course.settings,
+        "now": state.course.now(),
         "form_key": form_key(request.state.secret),
         "nav": _nav(assignment.name) if assignment else HOME,
     }
-    return values | ({"status": api.status(live, assignment, request.state.member)} if assignment else {})
+    return values | ({"status": api.status(state, assignment, request.state.member)} if assignment else {})
 
 
 def problem_page(request: Request, message: str) -> str:
@@ -49,78 +49,78 @@ def problem_page(request: Request, message: str) -> str:
 
 
 @pages.get("/")
-def home(request: Request, live: Server) -> str:
+def home(request: Request, state: Server) -> str:
     if not (member := request.state.member):
-        return sign_in_page(live, request)
-    tasks = api.tasks(live, member)
-    return render("course-home.html", member=member, tasks=tasks, here="Course", **_common(request, live))
+        return sign_in_page(state, request)
+    tasks = api.tasks(state, member)
+    return render("course-home.html", member=member, tasks=tasks, here="Course", **_common(request, state))
 
 
 @pages.get("/tasks/{task}")
-def about(task: str, request: Request, live: Server, member: SignedIn) -> str:
-    assignment = live.opened(task)
-    values = _common(request, live, assignment)
+def about(task: str, request: Request, state: Server, member: SignedIn) -> str:
+    assignment = state.opened(task)
+    values = _common(request, state, assignment)
     return task_page(
         assignment.task, public=True, show_marking=True, template="course-task.html", here="Task", **values
     )
 
 
 @pages.get("/tasks/{task}/submissions")
-def history(task: str, request: Request, live: Server, member: SignedIn) -> str:
-    assignment = live.opened(task)
-    view, own = live.boards.view(assignment), live.course.store.submissions(student=member.id, task=task)
+def history(task: str, request: Request, state: Server, member: SignedIn) -> str:
+    assignment = state.opened(task)
+    view, own = state.boards.view(assignment), state.course.store.submissions(student=member.id, task=task)
     return render(
         "course-hand-in.html",
         task=assignment.task,
-        history=[*live.boards.receipts(own)][::-1],
+        history=[*state.boards.receipts(own)][::-1],
         standing=view.standing_of(member.id),
         scalings=SCALINGS,
         encodings=ENCODINGS,
         pseudonym=view.aliases[member.id].name,
         here="Hand in",
-        **_common(request, live, assignment),
+        **_common(request, state, assignment),
     )
 
 
 @pages.post("/tasks/{task}/submissions")
-async def hand_in(task: str, request: Request, live: Server, member: SignedIn) -> Response:
-    submission, new = await live.desk.take(request, task, member, browser=True)
+async def hand_in(task: str, request: Request, state: Server, member: SignedIn) -> Response:
+    submission, new = await state.uploads.take(request, task, member, browser=True)
     return RedirectResponse(f"/submissions/{submission.id}{'' if new else '?repeated=1'}", 303)
 
 
 @pages.get("/submissions/{number}")
-def grade(number: int, request: Request, live: Server, member: SignedIn) -> str:
-    receipt = live.receipt(live.own(number, member))
-    assignment = live.opened(receipt.submission.task)
-    standing = live.boards.view(assignment).standing_of(member.id) if receipt.is_best else None
+def grade(number: int, request: Request, state: Server, member: SignedIn) -> str:
+    receipt = state.receipt(state.own(number, member))
+    assignment = state.opened(receipt.submission.task)
+    standing = state.boards.view(assignment).standing_of(member.id) if receipt.is_best else None
     return entry_page(
         assignment.task,
         Row(receipt.submission.file, "", standing.rank if standing else None, receipt.entry.grade),
         template="course-grade.html",
         receipt=receipt,
         repeated="repeated" in request.query_params,
-        **_common(request, live, assignment),
+        **_common(request, state, assignment),
     )
 
 
 @pages.get("/tasks/{task}/leaderboard")
-def leaderboard(task: str, request: Request, live: Server, member: SignedIn) -> str:
-    assignment = live.opened(task)
+def leaderboard(task: str, request: Request, state: Server, member: SignedIn) -> str:
+    assignment = state.opened(task)
     return leaderboard_page(
         assignment.task,
-        rows_for(member, task, live.boards.view(assignment)),
+        rows_for(member, task, state.boards.view(assignment)),
         final=assignment.terms.released,
         template="course-leaderboard.html",
         here="Leaderboard",
-        **_common(request, live, assignment),
+        **_common(request, state, assignment),
     )
 
 
 @pages.get("/tasks/{task}/entries/{slug}")
-def entry(task: str, slug: str, request: Request, live: Server, member: SignedIn) -> str:
-    assignment = live.opened(task)
-    for row in rows_for(member, task, live.boards.view(assignment)):
+def entry(task: str, slug: str, request: Request, state: Server, member: SignedIn) -> str:
+    assignment = state.opened(task)
+    for row in rows_for(member, task, state.boards.view(assignment)):
         if row.link.rpartition("/")[2] == slug:
-            values = _common(request, live, assignment)
+            values = _common(request, state, assignment)
             return entry_page(assignment.task, row, template="course-entry.html", **values)
     raise Refused(404, "There is no such entry on the leaderboard.")

@@ -28,11 +28,11 @@ from ..admin.maintenance import refresh_fingerprints
 from ..course import Clock, Course, system_clock
 from ..errors import Refused
 from .api import api
-from .dependencies import Live
-from .middleware import Gatekeeping, is_for_api
+from .dependencies import AppState
+from .middleware import LimitsMiddleware, is_for_api
 from .pages import pages, problem_page
 from .sign_in import sign_in_page, sign_in_routes
-from .uploads import LANES, log
+from .uploads import GRADING_SLOTS, log
 
 SCRATCH, LOCK = ".scratch", ".serving"
 SECONDS_TO_FINISH = 25
@@ -61,15 +61,15 @@ def serve(
             shutil.rmtree(scratch := course.folder.absolute() / SCRATCH, ignore_errors=True)
             scratch.mkdir(0o700, exist_ok=True)
             tempfile.tempdir = str(scratch)
-            with readying_readers(LANES):
-                live = Live(course)
+            with readying_readers(GRADING_SLOTS):
+                state = AppState(course)
                 assignments = course.assignments()
             for assignment in assignments:
                 refresh_fingerprints(course, assignment)
-                live.boards.view(assignment)
+                state.boards.view(assignment)
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             config = uvicorn.Config(
-                _app(live, lambda: on_ready(address)),
+                _app(state, lambda: on_ready(address)),
                 log_config=None,
                 log_level="warning",
                 access_log=False,  # an address may hold anything, even a token that a student pasted there
@@ -104,23 +104,23 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _app(live: Live, on_ready: Callable[[], None]) -> FastAPI:
+def _app(state: AppState, on_ready: Callable[[], None]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         gc.freeze()  # or a request now and then would wait for a pass over all that is loaded
         on_ready()
         yield
         stop_grading()
-        live.desk.close()
-        live.course.store.close()  # here, since uvicorn ends the process with the signal that stopped it
+        state.uploads.close()
+        state.course.store.close()  # here, since uvicorn ends the process with the signal that stopped it
 
     # FastAPI's own pages about the API load their scripts from another site.
     app = FastAPI(title="netgolf course", version="1", docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.live = live
+    app.state.netgolf = state
     app.include_router(api)
     app.include_router(pages)
     app.include_router(sign_in_routes)
-    app.add_middleware(Gatekeeping, gate=live.gate, answer=_answer)
+    app.add_middleware(LimitsMiddleware, authenticator=state.authenticator, answer=_answer)
     for kind in (
         *(Refused, HTTPException, RequestValidationError, ClientDisconnect),
         *(OSError, GradingFault, UnusableInput, UnusableTask),
@@ -139,7 +139,7 @@ async def _answer(request: Request, error: Exception) -> Response:
     # Someone else at a stranger's address may be the flood, and a right token gets through it.
     if status == 401 or (status == 429 and not request.state.member):
         problem = message if request.scope["path"] == "/sign-in" else ENDED * (request.method == "POST")
-        return HTMLResponse(sign_in_page(request.app.state.live, request, problem), status, headers)
+        return HTMLResponse(sign_in_page(request.app.state.netgolf, request, problem), status, headers)
     return HTMLResponse(problem_page(request, message), status, headers)
 
 

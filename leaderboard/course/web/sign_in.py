@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from ....reports.theme import render
 from ..errors import Refused
 from ..store import SESSION_LENGTH
-from .dependencies import Live, Server
+from .dependencies import AppState, Server
 from .uploads import check_form_key
 
 OWN_PAGE = re.compile(r"/(api/)?(tasks|submissions)(/\w[\w.-]*)+")
@@ -17,37 +17,39 @@ OWN_PAGE = re.compile(r"/(api/)?(tasks|submissions)(/\w[\w.-]*)+")
 sign_in_routes = APIRouter(include_in_schema=False)
 
 
-def sign_in_page(live: Live, request: Request, problem: str = "") -> str:
+def sign_in_page(state: AppState, request: Request, problem: str = "") -> str:
     wanted = str(getattr(request.state, "wanted", request.scope["path"]))
-    return render("course-sign-in.html", title=live.course.settings.title, problem=problem, next=_own(wanted))
+    return render(
+        "course-sign-in.html", title=state.course.settings.title, problem=problem, next=_own(wanted)
+    )
 
 
 @sign_in_routes.post("/sign-in")
-async def sign_in(request: Request, live: Server) -> Response:
+async def sign_in(request: Request, state: Server) -> Response:
     async with request.form(max_files=0) as form:
         token, request.state.wanted = str(form.get("token", "")), str(form.get("next", ""))
-    member = live.course.store.holder_of_token(token)
-    live.gate.charge(request, member)
+    member = state.course.store.holder_of_token(token)
+    state.authenticator.charge(request, member)
     if not member:
         raise Refused(401, "That token is wrong, or has been replaced.")
-    cookie = await run_in_threadpool(live.course.store.sign_in, member, live.course.now())
+    cookie = await run_in_threadpool(state.course.store.sign_in, member, state.course.now())
     response = RedirectResponse(_own(request.state.wanted), 303)
     seconds, secure = int(SESSION_LENGTH.total_seconds()), request.url.scheme == "https"
-    response.set_cookie(live.gate.cookie, cookie, seconds, secure=secure, httponly=True)
+    response.set_cookie(state.authenticator.cookie, cookie, seconds, secure=secure, httponly=True)
     return response
 
 
 @sign_in_routes.post("/sign-out")
-async def sign_out(request: Request, live: Server) -> Response:
+async def sign_out(request: Request, state: Server) -> Response:
     if member := request.state.member:
         async with request.form(max_files=0) as form:
             check_form_key(request, form)
         if form.get("everywhere"):
-            await run_in_threadpool(live.course.store.sign_out_everywhere, member)
+            await run_in_threadpool(state.course.store.sign_out_everywhere, member)
         else:
-            await run_in_threadpool(live.course.store.sign_out, request.state.secret)
+            await run_in_threadpool(state.course.store.sign_out, request.state.secret)
     response = RedirectResponse("/", 303)
-    response.delete_cookie(live.gate.cookie)
+    response.delete_cookie(state.authenticator.cookie)
     return response
 
 

@@ -23,10 +23,10 @@ from ..store import Submission
 from ..submit import Upload, hand_in
 from ..tokens import form_key
 
-LANES = min((os.cpu_count() or 1) + 1, 6)
+GRADING_SLOTS = min((os.cpu_count() or 1) + 1, 6)
 """Files graded at once. One more than there are cores, since each spends a while waiting for the disk."""
 PATIENCE_SECONDS = 0.5
-"""After this long a file gives up its lane, and goes on beside the lanes."""
+"""After this long a file gives up its slot, and goes on beside the others."""
 MAX_GRADERS = 16
 MAX_WAITING = 32
 """Of one student's uploads."""
@@ -36,10 +36,10 @@ FORM_KEY = "form_key"
 log = logging.getLogger("netgolf")
 
 
-class Desk:
+class UploadQueue:
     def __init__(self, course: Course) -> None:
         self._course = course
-        self._graders, self._lanes = ThreadPoolExecutor(MAX_GRADERS), asyncio.Semaphore(LANES)
+        self._graders, self._slots = ThreadPoolExecutor(MAX_GRADERS), asyncio.Semaphore(GRADING_SLOTS)
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting: Counter[str] = Counter()
 
@@ -57,7 +57,7 @@ class Desk:
                 upload = _upload(request, form)
                 # One at a time, so a student can't pass the quota by hurrying, or take more than one grader.
                 async with self._turns[member.id]:
-                    async with self._lanes:
+                    async with self._slots:
                         work = asyncio.wrap_future(
                             self._graders.submit(hand_in, self._course, task, member, upload)
                         )

@@ -23,7 +23,7 @@ def sizes(results):
 
 
 def outcomes(results):
-    return {fate.path: fate.outcome for fate in results.files}
+    return {handled.path: handled.outcome for handled in results.files}
 
 
 def test_a_plain_class_has_a_file_or_a_folder_for_each_student(sign_task, model_bytes, zipped, download):
@@ -108,7 +108,7 @@ def test_blackboard_with_several_attempts_and_a_deadline(sign_task, model_bytes,
         "HW_2_b_o_attempt_2030-01-01-10-00-00_m.h5": model_bytes(3),
     }
     results = rank(sign_task(), download(files), deadline=datetime(2030, 1, 2, 12))
-    assert not any(fate.is_passed_over for fate in results.files)
+    assert not any(handled.is_passed_over for handled in results.files)
     ann, bo = results.standings
     assert (ann.student.name, ann.student.id, bo.student.id) == ("Ann (Annie) Lee", "a_lee", "b_o")
     assert (ann.grade["parameters"], ann.entries, ann.entry.days_late, bo.entry.days_late) == (5, 2, 2, 0)
@@ -246,7 +246,7 @@ def test_a_model_on_canvas_takes_the_declaration_that_was_meant_for_it(sign_task
     files |= {"cy_3_32_n-4.toml": SWAPPED, "cy_3_33_n-8.toml": STRAIGHT}
     results = rank(sign_task(), download(files))
     assert [(one.rank, one.grade["parameters"]) for one in results.standings] == [(1, 3)] * 3
-    assert [fate.path for fate in results.files if fate.is_passed_over] == ["ann_1_11_model.toml"]
+    assert [handled.path for handled in results.files if handled.is_passed_over] == ["ann_1_11_model.toml"]
 
 
 @pytest.mark.parametrize(
@@ -414,7 +414,7 @@ def test_an_unzipped_keras_file_is_graded_as_its_zip_is(sign_task, model_bytes, 
     }
     assert "weights only" in gus.grade["reason"]
     assert outcomes(results)["bo.keras"] == outcomes(results)["cy/net.keras"] == "counts"
-    assert {fate.student.name for fate in results.files if fate.is_passed_over} == {"gus"}
+    assert {handled.student.name for handled in results.files if handled.is_passed_over} == {"gus"}
 
 
 @pytest.mark.parametrize(

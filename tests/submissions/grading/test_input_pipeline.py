@@ -244,7 +244,7 @@ def test_classes_that_are_named_are_never_swapped(worded):
 def test_a_swap_takes_strong_evidence_from_the_training_rows(published, make_task):
     result = grade(published, linear([-1], 110), Declaration(scaling="none"))
     assert 0.2 < result.train < 0.4
-    assert (result.notes, result.feed.guessed) == ((), False)
+    assert (result.notes, result.pipeline.guessed) == ((), False)
     rows, targets = np.r_[X[:30], X, X, X], np.r_[HIGH[:30], ~HIGH, ~HIGH, ~HIGH]
     task = make_task(rows, targets, test=120, threshold=1, extra='credit = "A. Author"')
     assert grade(task, above(120.5)).test == 0

@@ -88,7 +88,7 @@ def test_private_rows_and_the_fingerprint_change_no_verdict(task_of, clock, monk
     assert graded.fingerprint
     monkeypatch.setattr(
         "netgolf.leaderboard.grading.fingerprint",
-        lambda task, model, result: result.feed.outputs(model, np.ones((100, 1))),
+        lambda task, model, result: result.pipeline.outputs(model, np.ones((100, 1))),
     )
     graded = grade_file(task_of(8), Path("m.h5"), blank, UNSCALED)
     assert (graded.entry.grade["verdict"], graded.fingerprint) == ("pass", None)

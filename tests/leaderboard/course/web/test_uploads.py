@@ -7,7 +7,7 @@ from pathlib import Path
 
 import onnx
 import pytest
-from netgolf.leaderboard.course.web.uploads import LANES
+from netgolf.leaderboard.course.web.uploads import GRADING_SLOTS
 from netgolf.submissions import Declaration, grade
 from netgolf.tasks import load_task
 from urllib3 import encode_multipart_formdata
@@ -97,7 +97,7 @@ def test_an_upload_that_begins_in_time_and_ends_late_is_late(live, ann, model_by
 
 
 def test_files_that_hang_hold_up_nobody_else_and_make_no_upload_late(live, ann, bob, model_bytes, wait_for):
-    data, stuck = model_bytes(), [ann, *(live.enrol("Hal Hung") for _ in range(LANES))]
+    data, stuck = model_bytes(), [ann, *(live.enrol("Hal Hung") for _ in range(GRADING_SLOTS))]
     with ThreadPoolExecutor(len(stuck) + 1) as pool:
         try:
             hanging = [pool.submit(one.send, data, f"hang{n}.h5") for n, one in enumerate(stuck)]
