@@ -1,7 +1,8 @@
 """A class's results, and what the instructor should know about them."""
 
-from collections import Counter
-from collections.abc import Sequence
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,8 +11,12 @@ from ..common.text import listed
 from ..tasks import Task
 from .copies.flags import COPIED
 from .entries import names_listed
+from .export.aliases import Alias, aliases, file_stems
+from .export.feedback import feedback_text
+from .export.folder import check_folder, folder_key, write_folder
+from .export.tables import as_csv, marks_csv, standings_table
 from .intake.unpacking import FileOutcome
-from .lms.gradebooks import Gradebook, filling_notices
+from .lms.gradebooks import Gradebook, filled, filling_notices
 from .private_rows import NO_PRIVATE_ROWS
 from .standings import SEARCHED, UNGRADED, Standing
 
@@ -106,6 +111,48 @@ class Results:
 
         `key` decides the pseudonyms. By default it is the one that the folder had before, or this user's own.
         """
-        from .export.folder import write_results  # which loads the plotting libraries
+        from .export.site import site_pages  # which loads the plotting libraries
 
-        return write_results(self, Path(folder), real_names, replace, key)
+        check_folder(folder := Path(folder), replace)
+        key = key or folder_key(folder)
+        shown = aliases(key, {one.student.id: one.student.name for one in self.standings}, real_names)
+        pages = site_pages(self.task, self.standings, shown, final=self.final, named=real_names)
+        return write_folder(folder, key, self._private_files(shown, real_names), pages)
+
+    def _private_files(
+        self, shown: Mapping[str, Alias], real_names: bool
+    ) -> Iterator[tuple[str, str | bytes]]:
+        task, standings = self.task, self.standings
+        yield "marks.csv", marks_csv(standings)
+        if book := self.gradebook:
+            yield "gradebook-filled.csv", filled(book, task, standings)
+        yield "standings.md", standings_table(task, standings, markdown=True) + "\n"
+        yield "standings.json", json.dumps(self.to_json(), allow_nan=False) + "\n"
+        outcomes = (
+            [handled.path, handled.student and handled.student.name, handled.outcome]
+            for handled in self.files
+        )
+        yield "files.csv", as_csv(["file", "student", "outcome"], outcomes)
+        students = sorted(one.student for one in standings)
+        if not real_names:
+            rows = ([student.name, student.id, shown[student.id].name] for student in students)
+            yield "pseudonyms.csv", as_csv(["student", "id", "pseudonym"], rows)
+        # With the id, no file's name depends on who else is in the class.
+        stems = file_stems(
+            {one.id: one.name if one.id in one.name else f"{one.name} {one.id}" for one in students}
+        )
+        own = defaultdict(list)
+        for handled in self.files:
+            own[handled.student and handled.student.id].append(handled)
+        for standing in standings:
+            student = standing.student.id
+            shown_as = None if real_names or not standing.entry.file else shown[student].name
+            text = feedback_text(
+                task,
+                standing,
+                own[student],
+                shown_as=shown_as,
+                provisional=self.provisional,
+                show_marking=not real_names,
+            )
+            yield f"feedback/{stems[student]}.txt", text

@@ -53,7 +53,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         task.targets("test"),
     )
     assert feed
-    given = feed.reading.answers(feed.outputs(network, task.values("test", feed.form.columns)))
+    given = feed.decoder.answers(feed.outputs(network, task.values("test", feed.form.columns)))
     layers = [node.layer for node in network.nodes]
     dense = [layer for layer in layers if isinstance(layer, Dense)]
     activations = [

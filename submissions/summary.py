@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ..engine import Activate, Dense, Layer
+from ..engine import Activate, Dense, Layer, Network
 from ..engine.layers import Merge, Reduce
-from .grading.grader import count_notes
 from .model import Model
 
 
@@ -62,3 +61,14 @@ def _kind(layer: Layer) -> str:
     if isinstance(layer, Activate):
         return f"Activation ({layer.name})"
     return type(layer).__name__ + (f" ({layer.how})" if isinstance(layer, Merge | Reduce) else "")
+
+
+def count_notes(network: Network) -> list[str]:
+    """Why the ranked count is not the stored one, if it isn't."""
+    if network.parameters == network.stored_parameters:
+        return []
+    reasons = dict.fromkeys(charge.why for charge in network.charges if charge.why)
+    why = "; ".join(reasons) or "only what the output depends on counts, and that at every use"
+    return [
+        f"The file stores {network.stored_parameters:,} weights and counts as {network.parameters:,}: {why}."
+    ]

@@ -11,7 +11,7 @@ from ...tasks import UnusableTask
 from ..account import Account
 from ..entries import Entry, Student
 from ..errors import UnusableInput
-from ..export.site import Alias, aliases
+from ..export.aliases import Alias, aliases
 from ..standings import Standing, standings_of
 from .assignment import Assignment, entry_of, lateness
 from .course import Course

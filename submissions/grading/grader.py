@@ -19,6 +19,7 @@ from ..errors import UnreadableModel
 from ..limits import MAX_SECONDS, SECONDS_PER_ROW
 from ..model import Model, truncates
 from ..sandbox.pool import read_model
+from ..summary import count_notes
 from .declaration import Declaration
 from .input_pipeline import HOW_TO_DECLARE, InputPipeline, best_pipeline, possibilities
 
@@ -163,17 +164,6 @@ def answers(task: Task, network: Network, pipeline: InputPipeline, part: Part) -
         pipeline.outputs(network, task.values(part, pipeline.form.columns, rows)) for rows in stretches
     ]
     return pipeline.decoder.answers(np.concatenate(outputs))
-
-
-def count_notes(network: Network) -> list[str]:
-    """Why the ranked count is not the stored one, if it isn't."""
-    if network.parameters == network.stored_parameters:
-        return []
-    reasons = dict.fromkeys(charge.why for charge in network.charges if charge.why)
-    why = "; ".join(reasons) or "only what the output depends on counts, and that at every use"
-    return [
-        f"The file stores {network.stored_parameters:,} weights and counts as {network.parameters:,}: {why}."
-    ]
 
 
 def _feed_notes(task: Task, pipeline: InputPipeline) -> Iterator[str]:

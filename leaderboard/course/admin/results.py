@@ -12,8 +12,9 @@ from ....tasks import TableHints
 from ...copies.fingerprints import Fingerprint
 from ...edited import EditedFiles
 from ...errors import UnusableInput
+from ...export.aliases import aliases
 from ...export.public_folder import contents, is_site, replace_public_folder
-from ...export.site import aliases, site_pages
+from ...export.site import site_pages
 from ...grading import Graded
 from ...intake.archives import RESULTS
 from ...lms.gradebooks import read_gradebook

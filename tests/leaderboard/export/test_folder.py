@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from netgolf.engine import Dense, Network
 from netgolf.leaderboard import UnusableInput, rank
+from netgolf.leaderboard.export.aliases import file_stems
 from netgolf.leaderboard.export.pseudonyms import pseudonyms
-from netgolf.leaderboard.export.site import file_stems
 from netgolf.submissions import write_model
 
 PRIVATE = 'split.private = ["0-39"]'

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from netgolf.leaderboard import rank
-from netgolf.leaderboard.export.site import aliases, public_rows
+from netgolf.leaderboard.export.aliases import aliases
+from netgolf.leaderboard.export.site import public_rows
 from netgolf.reports import leaderboard_page
 
 MARKUP = "<img src=x onerror=alert(1)>"
