@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-FOLDERS := cli common engine leaderboard nas reports submissions tasks
+FOLDERS := cli common engine leaderboard nas package reports submissions tasks
 SOURCES := $(shell find $(FOLDERS) -name '*.py')
 # mypy can't see through the default kind of editable install. The strict kind links each file by itself,
 # so it is redone whenever a folder's contents change.
@@ -19,7 +19,7 @@ test: $(VENV)/installed-dev
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy $(FOLDERS:%=-p netgolf.%) | tee $(VENV)/mypy.log
+	$(BIN)/mypy -p netgolf | tee $(VENV)/mypy.log
 	@grep -q "^Success: no issues found in $(words $(SOURCES)) source files" $(VENV)/mypy.log \
 		|| { echo "mypy must pass on all $(words $(SOURCES)) source files"; exit 1; }
 	$(BIN)/lint-imports

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from .. import __version__
 from . import course, demo, gradescope, models, ranking, search, submit, tasks, training
 from .interrupts import unwinding_on_sigterm
 from .output import Commands, reporting
@@ -14,9 +15,7 @@ from .output import Commands, reporting
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"netgolf {version('netgolf')}")
+        typer.echo(f"netgolf {__version__}")
         raise typer.Exit
 
 

@@ -10,7 +10,7 @@ from ...common.atomic_write import writing
 from ...tasks import Task, copy_task
 from .wheel import member, own_wheel
 
-NEEDED = ("h5py", "numpy", "onnx", "platformdirs", "psutil", "pyarrow", "pydantic", "tabulate")
+NEEDED = ("h5py", "lazy-loader", "numpy", "onnx", "platformdirs", "psutil", "pyarrow", "pydantic", "tabulate")
 """The libraries that grading imports."""
 SCRIPTS = {"setup.sh": "setup.sh", "run_autograder": "run_autograder.sh"}
 

@@ -36,11 +36,11 @@ def own_wheel() -> tuple[str, bytes]:
     return f"{name}-py3-none-any.whl", contents.getvalue()
 
 
-def installed_folder(folder: str) -> Path:
-    """Found without importing it, which for some takes a second."""
-    spec = find_spec(f"netgolf.{folder}")
+def _origin(package: str) -> Path:
+    """Its __init__.py, found without importing it, which for some takes a second."""
+    spec = find_spec(package)
     assert spec
-    return Path(str(spec.origin)).parent
+    return Path(str(spec.origin))
 
 
 def member(name: str, mode: int = 0o644) -> zipfile.ZipInfo:
@@ -52,8 +52,9 @@ def member(name: str, mode: int = 0o644) -> zipfile.ZipInfo:
 
 
 def _sources() -> Iterator[tuple[str, bytes]]:
+    yield "netgolf/__init__.py", _origin("netgolf").read_bytes()
     for folder in FOLDERS:
-        root = installed_folder(folder)
+        root = _origin(f"netgolf.{folder}").parent
         for path in sorted(root.rglob("*")):
             inner = path.relative_to(root)
             if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in inner.parts):

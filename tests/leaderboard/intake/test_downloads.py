@@ -13,8 +13,7 @@ from pathlib import Path
 import pytest
 from netgolf.leaderboard import UnusableInput, grading, rank
 from netgolf.leaderboard.gradescope.autograder import results_for
-from netgolf.leaderboard.intake import archives, unpacking
-from netgolf.leaderboard.intake import gradescope_metadata as gradescope_export
+from netgolf.leaderboard.intake import archives, gradescope_metadata as gradescope_export, unpacking
 from netgolf.submissions import grade
 
 

@@ -16,8 +16,7 @@ from netgolf.leaderboard import rank
 from netgolf.leaderboard.gradescope.autograder import results_for
 from netgolf.submissions import GradingFault, UnreadableModel, grade, read_model, stop_grading, write_model
 from netgolf.submissions.grading import grader as grading
-from netgolf.submissions.sandbox import deadline, reader
-from netgolf.submissions.sandbox import pool as reading
+from netgolf.submissions.sandbox import deadline, pool as reading, reader
 
 FAULTY_WORKER = """
 import ctypes, os, pathlib, re, signal, time

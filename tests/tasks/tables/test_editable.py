@@ -7,8 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from netgolf.tasks import Column, TableHints, UnreadableTable
-from netgolf.tasks.tables import delimited
-from netgolf.tasks.tables import limits as sizes
+from netgolf.tasks.tables import delimited, limits as sizes
 from netgolf.tasks.tables.editable import Dialect, read_sheet
 from netgolf.tasks.tables.reader import read_table
 

@@ -1,0 +1,3 @@
+from .search import SearchStory as SearchStory, search_page as search_page
+from .standings import Row as Row, entry_page as entry_page, leaderboard_page as leaderboard_page
+from .task import task_page as task_page
