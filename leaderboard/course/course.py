@@ -10,10 +10,11 @@ from typing import Generic, Self, TypeVar
 
 from ...common.text import did_you_mean, listed
 from ...tasks import Task, UnusableTask, load_task
+from ..edited import LITTER
 from ..errors import UnusableInput
 from .assignment import Assignment, amended, task_version
 from .settings import CourseSettings, read_settings
-from .store import Store, Submission, find_member
+from .store import ROOM_FOR_A_ROW, Store, Submission, find_member
 
 SETTINGS, DATABASE, TOKENS, TASKS, FILES = "course.toml", "course.db", "tokens.csv", "tasks", "files"
 Value = TypeVar("Value")
@@ -101,6 +102,14 @@ class Course:
 
     def model_path(self, submission: Submission) -> Path:
         return self.files_of(submission.digest) / submission.file
+
+    def is_intact(self, submission: Submission) -> bool:
+        """Whether its files are there, as large as they came."""
+        with suppress(OSError):
+            files = [path for path in self.files_of(submission.digest).iterdir() if path.name not in LITTER]
+            size = sum(path.stat().st_size for path in files)
+            return size + ROOM_FOR_A_ROW == submission.size and self.model_path(submission).is_file()
+        return False
 
     def _read_settings(self) -> CourseSettings:
         settings, members = read_settings(path := self.folder / SETTINGS), self.store.members()

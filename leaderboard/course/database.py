@@ -63,8 +63,12 @@ class Database:
                     self.copy_to(draft)
                 migrate(connection)
 
+    @property
+    def is_read_only(self) -> bool:
+        return bool(self._stand_in)
+
     def check_writable(self) -> None:
-        if self._stand_in:
+        if self.is_read_only:
             raise UnusableInput(
                 f"{self._folder} is read-only: copy it to where you can write, and use the copy"
             )

@@ -2,12 +2,13 @@
 
 import filecmp
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 from ..copies.clustering import same_network
 from ..copies.fingerprints import Fingerprint
+from ..edited import LITTER
 from .course import Course
 from .store import Submission
 
@@ -31,10 +32,26 @@ def with_disqualifications(course: Course, submissions: Iterable[Submission]) ->
 
 
 def _is_same(course: Course, one: Submission, other: Submission) -> bool:
-    if one.fingerprint and other.fingerprint:
-        return same_network(
-            Fingerprint.from_bytes(one.fingerprint), Fingerprint.from_bytes(other.fingerprint)
-        )
-    with suppress(OSError):
-        return filecmp.cmp(course.model_path(one), course.model_path(other), shallow=False)
-    return False
+    """One whose files are lost bars no other, since that may be why it was disqualified."""
+    if not course.is_intact(other):
+        return False
+    if (
+        one.fingerprint
+        and other.fingerprint
+        and same_network(Fingerprint.from_bytes(one.fingerprint), Fingerprint.from_bytes(other.fingerprint))
+    ):
+        return True
+    mine, theirs = (_weights(course, submission) for submission in (one, other))
+    return len(mine) == len(theirs) and all(map(partial(filecmp.cmp, shallow=False), mine, theirs))
+
+
+def _weights(course: Course, submission: Submission) -> list[Path]:
+    """Its model and side files, without the declaration: fed another way, they are still the same network."""
+    if not course.is_intact(submission):
+        return []
+    model = course.model_path(submission)
+    others = set(model.parent.iterdir()) - {
+        model,
+        *(model.with_name(name) for name in (f"{model.name}.toml", *LITTER)),
+    }
+    return [model, *sorted(others)]

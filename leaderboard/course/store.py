@@ -20,6 +20,8 @@ from .roster import Member
 from .tokens import cookie_hash, new_cookie, new_token, token_hash
 
 MAX_ID = 2**63 - 1
+ROOM_FOR_A_ROW = 2**14
+"""What a submission takes on the disk beyond its files' bytes."""
 SESSION_LENGTH = timedelta(hours=24)
 MAX_SESSIONS = 20
 """Of one student. Another sign-in ends the oldest."""
@@ -34,6 +36,8 @@ class Submission:
     """When its last byte arrived."""
     digest: str
     file: str
+    size: int
+    """Of its files, and ROOM_FOR_A_ROW."""
     declared: str
     """A Declaration as JSON: what the form said."""
     disqualified: str | None
@@ -82,10 +86,11 @@ class Store(Database):
             ).fetchone()
         return row and Member(*row)
 
-    def sign_in(self, member: Member, now: datetime) -> str:
-        """Gives the cookie."""
+    def sign_in(self, member: Member, now: datetime, replaced: str) -> str:
+        """Gives the cookie. The one that the browser had before ends."""
         cookie, expires = new_cookie(), (now + SESSION_LENGTH).timestamp()
         with self.writing() as database:
+            database.execute("DELETE FROM sessions WHERE cookie_hash = ?", [cookie_hash(replaced)])
             oldest = "SELECT rowid FROM sessions WHERE student = ? ORDER BY expires DESC LIMIT -1 OFFSET ?"
             database.execute(f"DELETE FROM sessions WHERE rowid IN ({oldest})", [member.id, MAX_SESSIONS - 1])
             database.execute(
@@ -129,7 +134,7 @@ class Store(Database):
         # A student has far fewer submissions than a task, which SQLite can't know.
         index = "INDEXED BY by_student" if "student" in wanted and "id" not in wanted else ""
         conditions = "".join(f" AND {column} = ?" for column in wanted)
-        columns = ", ".join(Submission.__match_args__)
+        columns = ", ".join("bytes" if name == "size" else name for name in Submission.__match_args__)
         query = f"SELECT {columns} FROM submissions {index} WHERE true{conditions} ORDER BY id"
         with self.reading() as database, closing(database.execute(query, [*wanted.values()])) as rows:
             for number, task, student, seconds, *rest, grade in rows:

@@ -23,10 +23,7 @@ from .assignment import Assignment
 from .course import Course
 from .errors import Refused
 from .roster import Member
-from .store import Submission
-
-ROOM_FOR_A_ROW = 2**14
-"""What a submission takes on the disk beyond its files' bytes."""
+from .store import ROOM_FOR_A_ROW, Submission
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
     assignment, store = opened_assignment(course, name, upload.received), course.store
     digest, size = _digest(name, member, upload)
     if earlier := next(store.submissions(digest=digest), None):
-        if not course.model_path(earlier).exists():
+        if not course.is_intact(earlier):
             _restore(course, earlier, upload)
         # What is read may have grown since, or a limit have been raised.
         if earlier.grade["verdict"] == "invalid" and not assignment.terms.released:
@@ -106,16 +103,18 @@ def _removed_on_failure(folder: Path) -> Iterator[None]:
 
 def graded_again(course: Course, task: Task, submission: Submission) -> Graded:
     """Raises GradingFault if its files are lost."""
-    if not (path := course.model_path(submission)).is_file():
+    if not course.is_intact(submission):
         raise GradingFault(lost_file(course, submission))
     student = Student(submission.student, submission.student)
-    return _grade(task, path, student, Declaration.model_validate_json(submission.declared))
+    return _grade(
+        task, course.model_path(submission), student, Declaration.model_validate_json(submission.declared)
+    )
 
 
 def lost_file(course: Course, submission: Submission) -> str:
     return (
-        f"{course.model_path(submission)} is lost: copy it back from a backup, "
-        "have the student send it again, or disqualify the submission"
+        f"{course.model_path(submission)} is lost or damaged, or a file beside it is: "
+        "copy them back from a backup, have the student send the same again, or disqualify the submission"
     )
 
 

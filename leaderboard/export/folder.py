@@ -41,7 +41,8 @@ def write_folder(
     try:
         write_files(draft, files.items())
         after.model_copy(update={"outgoing": sorted(before.written)}).save(folder, draft)
-        replace_public_folder(folder / SITE, pages, edited, {known for _, known in before.written})
+        unsealed = {(name.removeprefix(f"{SITE}/"), known) for name, known in before.written}
+        replace_public_folder(folder / SITE, pages, edited, unsealed)
         _move_in(draft, folder, after, before.written | after.written, edited)
         after.save(folder, draft)
     finally:

@@ -5,6 +5,7 @@ Each page ends in a checksum. That tells it from a user's file without any list 
 
 import os
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import filelock
 
-from ..edited import EditedFiles
+from ..edited import LITTER, EditedFiles
 from ..errors import UnusableInput
 from ..intake.archives import RESULTS_MARKER
 from .manifest import digest, read_manifest
@@ -26,7 +27,7 @@ HOSTING = (
 SEALS = {".html": "<!-- netgolf {} -->\n", ".css": "/* netgolf {} */\n"}
 BRAND = b'">netgolf</'
 """On the first page of every site."""
-DRAFT, LOCK = "draft", "lock"
+DRAFT, LOCK, IGNORE = "draft", "lock", ".gitignore"
 
 
 def is_site(folder: Path) -> bool:
@@ -44,22 +45,34 @@ def check_not_public(folder: Path) -> None:
 
 def contents(folder: Path) -> list[Path]:
     """What replacing it would take away."""
-    return sorted(path for path in folder.iterdir() if path.name not in HOSTING) if folder.exists() else []
+    return (
+        sorted(path for path in folder.iterdir() if path.name not in (*HOSTING, *LITTER))
+        if folder.exists()
+        else []
+    )
 
 
 def replace_public_folder(
-    folder: Path, pages: Iterable[tuple[str, str]], edited: EditedFiles, ours: Collection[str] = ()
+    folder: Path,
+    pages: Iterable[tuple[str, str]],
+    edited: EditedFiles,
+    unsealed: Collection[tuple[str, str]] = (),
 ) -> None:
-    """Files that the user made or changed go to `edited`. `ours` are digests of pages without a checksum."""
+    """Files that the user made or changed go to `edited`.
+
+    `unsealed` has the path and the digest of each page that release 0.1.0 wrote, without a checksum.
+    """
     folder = folder.resolve()
     if Path.cwd().resolve().is_relative_to(folder):
         raise UnusableInput(f"{folder} is replaced whole: run this from outside it")
     with _staging(folder) as stage:
+        (stage / DRAFT).mkdir()
+        if folder.exists():
+            _copy_permissions(folder, stage / DRAFT)
         write_files(stage / DRAFT, ((name, _sealed(name, page.encode())) for name, page in pages))
-        earlier = [path for path in stage.iterdir() if path.name not in (DRAFT, LOCK)]
+        earlier = [path for path in stage.iterdir() if path.name not in (DRAFT, LOCK, IGNORE)]
         new = (stage / DRAFT).rename(stage / uuid.uuid4().hex)
         if folder.exists():
-            shutil.copymode(folder, new)
             earlier.insert(0, folder.rename(stage / uuid.uuid4().hex))
         for old in earlier:
             for name in HOSTING:
@@ -67,15 +80,24 @@ def replace_public_folder(
                     (old / name).rename(new / name)
         new.rename(folder)
         for old in earlier:
-            _clear_away(old, edited, {*ours, *read_manifest(old).files.values()})
+            _clear_away(old, edited, {*unsealed, *read_manifest(old).written})
 
 
 def write_files(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for name, data in files:
         if not (path := folder / name).parent.is_dir():
             path.parent.mkdir(parents=True)
         path.write_bytes(data)
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    """A web server often reads a site through its group."""
+    if os.name == "posix":
+        with suppress(PermissionError):
+            os.chown(target, -1, source.stat().st_gid)
+            os.chown(target, source.stat().st_uid, -1)
+    shutil.copymode(source, target)
 
 
 @contextmanager
@@ -91,10 +113,12 @@ def _staging(folder: Path) -> Iterator[Path]:
     except OSError as error:
         raise UnusableInput(
             f"{folder} is built beside its place and then swapped in, "
-            f"but {folder.parent} can't be written to ({error.strerror})"
+            f"but {folder.parent} can't be written to ({error.strerror}): "
+            f"write to a folder inside {folder}, or elsewhere"
         ) from None
     try:
         with lock:
+            (stage / IGNORE).write_text("*")  # the site may be a folder of a repository
             shutil.rmtree(stage / DRAFT, ignore_errors=True)
             try:
                 yield stage
@@ -102,25 +126,25 @@ def _staging(folder: Path) -> Iterator[Path]:
                 shutil.rmtree(stage / DRAFT, ignore_errors=True)
     finally:
         with suppress(OSError):
-            (stage / LOCK).unlink(missing_ok=True)
-            stage.rmdir()
+            if {path.name for path in stage.iterdir()} <= {LOCK, IGNORE}:
+                shutil.rmtree(stage)
 
 
 def _sealed(name: str, data: bytes) -> bytes:
-    return data + SEALS[Path(name).suffix].format(digest(data)).encode()
+    """The checksum covers the page's path, so a copy that the user made is theirs."""
+    return data + SEALS[Path(name).suffix].format(digest(name.encode() + data)).encode()
 
 
-def _is_ours(path: Path, digests: Collection[str]) -> bool:
+def _is_ours(path: Path, name: str, unsealed: Collection[tuple[str, str]]) -> bool:
     if path.suffix not in SEALS or path.is_symlink() or not path.is_file():
-        return False
+        return name == RESULTS_MARKER or path.name in LITTER
     data = path.read_bytes()
-    return data == _sealed(path.name, data[: -len(_sealed(path.name, b""))]) or digest(data) in digests
+    return data == _sealed(name, data[: -len(_sealed(name, b""))]) or (name, digest(data)) in unsealed
 
 
-def _clear_away(old: Path, edited: EditedFiles, ours: Collection[str]) -> None:
+def _clear_away(old: Path, edited: EditedFiles, unsealed: Collection[tuple[str, str]]) -> None:
     for path in sorted(old.rglob("*")):
-        if (path.is_symlink() or not path.is_dir()) and not (
-            path == old / RESULTS_MARKER or _is_ours(path, ours)
-        ):
-            edited.take(path, Path("site", path.relative_to(old)))
+        name = unicodedata.normalize("NFC", path.relative_to(old).as_posix())
+        if (path.is_symlink() or not path.is_dir()) and not _is_ours(path, name, unsealed):
+            edited.take(path, Path("site", name))
     shutil.rmtree(old)

@@ -6,10 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ....common.text import listed
 from ....submissions.errors import GradingFault
 from ....tasks import copy_task
 from ...copies.fingerprints import FORMAT as FINGERPRINT_FORMAT
 from ...errors import UnusableInput
+from ...export.public_folder import write_files
 from ...grading import reader_pool
 from ..assignment import Assignment
 from ..course import DATABASE, FILES, SETTINGS, TASKS, Course
@@ -52,18 +54,29 @@ def regrade(
     return report
 
 
-def refresh_fingerprints(course: Course, assignment: Assignment) -> None:
-    """Make anew those that an older netgolf stored, which match none of today's. No grade changes."""
-    fresh = {}
+def refresh_fingerprints(course: Course, assignment: Assignment) -> list[str]:
+    """Make anew those that an older netgolf stored, which match none of today's. No grade changes.
+
+    Gives a notice if some would now be graded otherwise. They stay as they are, so that it is given again.
+    """
+    fresh, differing = {}, []
     with reader_pool() as pool:
         stale = course.store.without_fingerprint(assignment.name, FINGERPRINT_FORMAT)
-        work = {one.id: pool.submit(graded_again, course, assignment.task, one) for one in stale}
-        for number, future in work.items():
+        work = [pool.submit(graded_again, course, assignment.task, one) for one in stale]
+        for one, future in zip(stale, work, strict=True):
             with suppress(GradingFault):
-                if fingerprint := future.result().fingerprint:
-                    fresh[number] = fingerprint.to_bytes()
+                graded = future.result()
+                if any(graded.entry.grade[key] != one.grade[key] for key in ("verdict", "inputs", "output")):
+                    differing.append(str(one.id))
+                elif graded.fingerprint:
+                    fresh[one.id] = graded.fingerprint.to_bytes()
     if fresh:
         course.store.replace_fingerprints(fresh)
+    notice = (
+        f"An older netgolf graded submissions {listed(differing, 5)} otherwise than this one does: "
+        f"run netgolf course regrade {course.folder} {assignment.name}"
+    )
+    return [notice] if differing else []
 
 
 def back_up(course: Course, folder: str | Path) -> Report:
@@ -81,12 +94,20 @@ def back_up(course: Course, folder: str | Path) -> Report:
         with Course(draft) as copy:
             # A row is stored only after its files, and those never change.
             for submission in copy.store.submissions():
-                if course.model_path(submission).is_file():
-                    _copy_contents(course.files_of(submission.digest), copy.files_of(submission.digest))
+                if files := _stored_files(course, submission):
+                    write_files(copy.files_of(submission.digest), files)
                     report.done += 1
                 else:
                     report.skipped.append((submission, lost_file(course, submission)))
     return report
+
+
+def _stored_files(course: Course, submission: Submission) -> list[tuple[str, bytes]]:
+    """None of them, unless all can be read."""
+    with suppress(OSError):
+        if course.is_intact(submission):
+            return [(path.name, path.read_bytes()) for path in course.files_of(submission.digest).iterdir()]
+    return []
 
 
 def _copy_contents(source: Path, target: Path) -> None:

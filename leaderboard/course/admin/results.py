@@ -9,8 +9,9 @@ from ....common.atomic_write import check_free
 from ....common.text import listed
 from ....reports.theme import render
 from ....tasks import TableHints
+from ....tasks.store import home
 from ...copies.fingerprints import Fingerprint
-from ...edited import EditedFiles
+from ...edited import EDITED, EditedFiles
 from ...errors import UnusableInput
 from ...export.aliases import aliases
 from ...export.public_folder import contents, is_site, replace_public_folder
@@ -22,9 +23,10 @@ from ...lms.student_matching import class_list
 from ...pipeline import class_standings
 from ...results import Results
 from ..assignment import Assignment, entry_of
-from ..course import DATABASE, Course
+from ..course import DATABASE, FILES, TASKS, Course
 from ..disqualification import with_disqualifications
 from ..live_standings import Board
+from ..submit import lost_file
 from .maintenance import refresh_fingerprints
 
 
@@ -42,7 +44,7 @@ def course_results(
     task, final = assignment.task, final or assignment.terms.released
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     _check_current(course, assignment)
-    refresh_fingerprints(course, assignment)
+    notices = refresh_fingerprints(course, assignment)
     submissions = with_disqualifications(course, course.store.submissions(task=name))
     students = {member.id: member.student for member in course.store.members()}
     graded, barred = [], defaultdict(list)
@@ -53,7 +55,7 @@ def course_results(
             barred[one.student].append(f"submission {one.id} disqualified: {one.disqualified}")
     standings = class_standings(task, graded, class_list(set(students.values()), book), final)
     flagged = [replace(one, flags=(*one.flags, *barred[one.student.id])) for one in standings]
-    return Results(task, flagged, final, gradebook=book)
+    return Results(task, flagged, final, gradebook=book, assumed=notices)
 
 
 def publish(
@@ -61,11 +63,15 @@ def publish(
 ) -> Path | None:
     """Replace `folder` by the pages of each task that has opened.
 
-    Gives the folder within the course to which files of the user's were moved, if any were.
+    Gives the folder to which files of the user's were moved, if any were.
     """
     folder = Path(folder)
     if course.folder.resolve().is_relative_to(folder.resolve()):
         raise UnusableInput(f"{folder} holds the course, which is not for the public: choose another folder")
+    if any(
+        folder.resolve().is_relative_to((course.folder / own).resolve()) for own in (TASKS, FILES, EDITED)
+    ):
+        raise UnusableInput(f"{folder} is among the course's private files: choose another folder")
     if secret := [name for name in (DATABASE, *RESULTS) if (folder / name).exists()]:
         raise UnusableInput(f"{folder} holds {secret[0]}, which is not for the public: choose another folder")
     if (taken := contents(folder)) and not is_site(folder):
@@ -77,7 +83,8 @@ def publish(
     opened = [one for one in course.assignments() if one.terms.has_opened(course.now())]
     if not opened:
         raise UnusableInput("no task has opened yet, so there is nothing to publish")
-    replace_public_folder(folder, _pages(course, opened, real_names), edited := EditedFiles(course.folder))
+    edited = EditedFiles(home() if course.store.is_read_only else course.folder)
+    replace_public_folder(folder, _pages(course, opened, real_names), edited)
     return edited.folder if edited.folder.exists() else None
 
 
@@ -102,7 +109,10 @@ def _pages(course: Course, opened: list[Assignment], real_names: bool) -> Iterat
 
 def _check_current(course: Course, assignment: Assignment) -> None:
     if outdated := course.store.outdated(assignment.name, assignment.version):
+        [first] = course.store.submissions(id=outdated[0])
+        lost = "" if course.is_intact(first) else f". But {lost_file(course, first)}"
         raise UnusableInput(
             f"{assignment.name} has changed since {len(outdated):,} of its submissions were graded "
-            f"({listed(map(str, outdated), 5)}): run netgolf course regrade {course.folder} {assignment.name}"
+            f"({listed(map(str, outdated), 5)}): "
+            f"run netgolf course regrade {course.folder} {assignment.name}{lost}"
         )

@@ -152,8 +152,8 @@ def own_submission(number: int, state: Server, member: SignedIn) -> Receipt:
 
 @api.get("/submissions/{number}/file", response_class=FileResponse)
 def own_file(number: int, state: Server, member: SignedIn) -> Response:
-    path = state.course.model_path(state.own(number, member))
-    if not path.is_file():
+    path = state.course.model_path(submission := state.own(number, member))
+    if not state.course.is_intact(submission):
         raise Refused(
             404, "The server has lost this file. Send it again, which restores it and uses no quota."
         )

@@ -54,7 +54,8 @@ class Authenticator:
         request.state.member, request.state.secret = member, secret
         # Signing in is charged once its token is known, so no flood locks out those who share an address.
         # A cookie that has ended is no guess at a token, and a whole class may come back with one.
-        if not (posting and request.scope["path"] == "/sign-in"):
+        leaving = member and not scheme and request.scope["path"] == "/sign-out"
+        if not (posting and (leaving or request.scope["path"] == "/sign-in")):
             self.charge(request, member, 1 if member or scheme else STRANGERS_SHARE)
         if posting and not api and _is_cross_site(request):
             raise Refused(403, "This form was sent from another site. Use the course's own page.")

@@ -65,7 +65,8 @@ def serve(
                 state = AppState(course)
                 assignments = course.assignments()
             for assignment in assignments:
-                refresh_fingerprints(course, assignment)
+                for notice in refresh_fingerprints(course, assignment):
+                    log.warning("%s", notice)
                 state.boards.view(assignment)
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             config = uvicorn.Config(

@@ -32,7 +32,8 @@ async def sign_in(request: Request, state: Server) -> Response:
     state.authenticator.charge(request, member)
     if not member:
         raise Refused(401, "That token is wrong, or has been replaced.")
-    cookie = await run_in_threadpool(state.course.store.sign_in, member, state.course.now())
+    replaced = request.cookies.get(state.authenticator.cookie, "")
+    cookie = await run_in_threadpool(state.course.store.sign_in, member, state.course.now(), replaced)
     response = RedirectResponse(_own(request.state.wanted), 303)
     seconds, secure = int(SESSION_LENGTH.total_seconds()), request.url.scheme == "https"
     response.set_cookie(state.authenticator.cookie, cookie, seconds, secure=secure, httponly=True)

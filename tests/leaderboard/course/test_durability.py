@@ -191,3 +191,25 @@ def test_sigterm_stops_a_grade_that_outlasts_the_grace_and_stores_nothing(own_cl
     assert (reply.result().status_code, "no fault of yours" in reply.result().text) == (503, True)
     assert stored(live.folder) == {}
     assert not list(live.folder.glob("files/*"))
+
+
+@pytest.mark.parametrize("damage", ["side file lost", "model emptied"])
+def test_damaged_files_replace_no_grade_and_setting_them_aside_bars_no_other(
+    own_class, model_bytes, netgolf, damage
+):
+    live = own_class()
+    ann = live.enrol("Ann")
+    live.server.start()
+    (
+        ann.send(model_bytes(), "first.h5", files=[("declaration", ("m.toml", "epochs = 5"))]),
+        ann.send(model_bytes()),
+    )
+    [model] = live.folder.glob("files/*/first.h5")
+    model.write_bytes(b"") if damage == "model emptied" else model.with_suffix(".h5.toml").unlink()
+    live.task_file.write_text(live.task_file.read_text() + "\n[limits]\nepochs = 200\n")
+    for command in "backup course --out copy", "regrade course made":
+        assert netgolf(f"course {command} --json").json["skipped"] == [1]
+    assert "first.h5 is lost or damaged" in netgolf("course standings course made", status=2).stderr
+    assert ann.history()[0]["verdict"] == "pass"
+    netgolf("course disqualify course 1 --reason lost")
+    assert netgolf("course standings course made --json").json["entries"][0]["mark"] == 100

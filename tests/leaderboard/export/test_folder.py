@@ -219,6 +219,8 @@ def test_a_run_that_is_killed_at_any_step_leaves_a_whole_site_and_nothing_for_th
             break
         if before != "nothing" and Path("out/site").exists():
             assert text_of("out/site") in sites.values()
+        if Path("out/.site.netgolf/draft").exists():
+            assert Path("out/.site.netgolf/.gitignore").read_text() == "*"
         results.write("out", replace=True)
         if before == "nothing":
             Path("out/site/CNAME").write_text("mine")
@@ -248,3 +250,15 @@ def test_with_real_names_nothing_that_students_get_says_how_marks_are_given(sign
         results.write("out", real_names=named, replace=True)
         texts = text_of("out/site"), Path("out/feedback/quillane.txt").read_text(encoding="utf-8")
         assert ["to 73.5 for the last" in text for text in texts] == [not named] * 2
+
+
+def test_a_copy_of_a_page_is_the_users_and_the_site_keeps_its_group(sign_task, source):
+    results = rank(sign_task(), source)
+    index = results.write("out")
+    shutil.copy(index, index.with_name("week1.html"))
+    group = 4321 if os.geteuid() == 0 else os.getgroups()[-1]
+    os.chown("out/site", -1, group)
+    Path("out/site").chmod(0o2750)
+    results.write("out", replace=True)
+    assert [path.name for path in Path("out/edited").rglob("*.*")] == ["week1.html"]
+    assert (index.stat().st_gid, index.parent.stat().st_mode & 0o7777) == (group, 0o2750)

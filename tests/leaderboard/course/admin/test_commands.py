@@ -66,6 +66,7 @@ def test_a_disqualified_network_stays_so_in_any_format_but_only_for_its_student(
     again = ann.send(model_bytes(suffix=".onnx"), "m.onnx", epochs=9).json()
     assert (again["verdict"], again["best"]) == ("disqualified", False)
     assert again["disqualified"] == f"copied (same network as submission {first})"
+    assert ann.send(model_bytes(), columns="x1,x0", scaling="none").json()["verdict"] == "disqualified"
     assert bob.send(model_bytes()).json()["verdict"] == "pass"
     assert [(row["rank"], row["verdict"]) for row in ann.board()] == [(1, "pass"), (None, "disqualified")]
     [entry] = re.findall(
@@ -84,7 +85,7 @@ def test_a_disqualified_network_stays_so_in_any_format_but_only_for_its_student(
         "stays disqualified" in netgolf(f"course disqualify {live.folder} {before} --undo", status=2).stderr
     )
     netgolf(f"course disqualify {live.folder} {first} --undo")
-    assert {one["verdict"] for one in ann.history()} == {"pass"}
+    assert [one["verdict"] for one in ann.history()] == ["pass", "pass", "pass", "fail", "pass"]
 
 
 def test_a_changed_task_gives_no_marks_until_it_is_regraded(live, ann, bob, netgolf, model_bytes):
@@ -270,4 +271,8 @@ def test_publishing_again_leaves_no_name_and_nothing_of_the_instructors(live, an
     assert "Well done!" in kept.read_text()
     for command in f"marks {live.folder} {live.task}", f"backup {live.folder}":
         assert "would be published" in netgolf(f"course {command} --out www/site/mine", status=2).stderr
+    assert (
+        "private files"
+        in netgolf("course publish --out", live.folder / "edited", live.folder, status=2).stderr
+    )
     assert "of its own" in netgolf("course publish --force --out .", live.folder, status=2).stderr

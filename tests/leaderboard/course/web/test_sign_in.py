@@ -50,3 +50,16 @@ def test_signing_in_never_leads_to_another_site(live, ann, address):
     assert (
         live.stranger.request("POST", "/sign-in", data=form, allow_redirects=False).headers["Location"] == "/"
     )
+
+
+def test_signing_in_again_ends_the_cookie_before_and_a_flood_does_not_stop_signing_out(live, ann):
+    browser, first, _ = ann.sign_in()
+    again = browser.request(
+        "POST", "/sign-in", data={"token": ann.token}, cookies=first, allow_redirects=False
+    )
+    assert browser.get("/api/submissions", cookies=first).status_code == 401
+    key = re.search(r'name="form_key" value="(\w+)"', browser.get("/", cookies=again.cookies).text)[1]
+    live.set_limit("requests_a_minute", 2)
+    assert 429 in [ann.get("/api/submissions").status_code for _ in range(5)]
+    form = {"cookies": again.cookies, "data": {"form_key": key}, "allow_redirects": False}
+    assert browser.request("POST", "/sign-out", **form).status_code == 303
