@@ -36,10 +36,10 @@ class Found:
 def _found(task: Task, trials: list[tuple[int, float, float]]) -> Found:
     """From each trial's parameters, error and time of finishing."""
     passing = [
-        (size, when) for size, error, when in trials if error <= task.metric.error(task.threshold) + 1e-12
+        (size, when) for size, error, when in trials if error <= task.metric.to_error(task.threshold) + 1e-12
     ]
     size, when = min(passing) if passing else (None, math.nan)
-    return Found(size, when, task.metric.error(min(error for _, error, _ in trials)), len(trials))
+    return Found(size, when, task.metric.to_score(min(error for _, error, _ in trials)), len(trials))
 
 
 def optuna_over_mlp(task: Task, seconds: float, seed: int, *, columns: bool) -> Found:
@@ -96,11 +96,11 @@ def _run(
             random_state=1000 * seed + trial.number,
         ).fit(rows[:, kept], (targets - mean) / spread)
         error = max(
-            task.metric.error(task.metric.score(model.predict(x[:, kept]) * spread + mean, y))
+            task.metric.to_error(task.metric.score(model.predict(x[:, kept]) * spread + mean, y))
             for x, y in parts
         )
         results.append((size, error, time.monotonic() - started))
-        trial.set_constraint("threshold", error - task.metric.error(task.threshold) - 1e-12)
+        trial.set_constraint("threshold", error - task.metric.to_error(task.threshold) - 1e-12)
         return math.log(size)
 
     study.optimize(objective, timeout=seconds, catch=[ValueError])
@@ -115,7 +115,7 @@ def keras_tuner(task: Task, seconds: float, seed: int) -> Found:
 
     rows, test_rows = task.inputs(task.form(scaling="standard"), "train", "test")
     targets, results = task.targets("train"), []
-    allowed = task.metric.error(task.threshold)
+    allowed = task.metric.to_error(task.threshold)
 
     class OutOfTime(Exception):
         pass

@@ -16,7 +16,7 @@ def passing_mark(marks: Marks, rank: int, last_rank: int, parameters: int, fewes
 
 def failing_mark(task: Task, grade: Record) -> float:
     """For a failing grade's JSON. It depends on no other entry."""
-    start, goal = task.metric.error(grade["baseline"]), task.metric.error(task.threshold)
+    start, goal = task.metric.to_error(grade["baseline"]), task.metric.to_error(task.threshold)
     if breaks_a_limit(grade) or start <= goal:
         return 0.0
     share = (start - worst_error(task, grade)) / (start - goal)
@@ -30,7 +30,7 @@ def less_penalty(marks: Marks, mark: float, days_late: int) -> float:
 def worst_error(task: Task, grade: Record) -> float:
     """Over each set of rows that was judged. A score that couldn't be had is the worst of all."""
     scores = [grade[part] for part in ("train", "test", "private") if part in grade]
-    return max(float("inf") if score is None else task.metric.error(score) for score in scores)
+    return max(float("inf") if score is None else task.metric.to_error(score) for score in scores)
 
 
 def show_mark(mark: float | None) -> str:

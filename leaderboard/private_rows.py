@@ -31,7 +31,7 @@ def private_bar(task: Task) -> float:
 def judged_in_private(task: Task, grade: Record, score: float | None, bar: float) -> Record:
     """A passing grade with one more rule, which it may fail."""
     metric = task.metric
-    holds = score is not None and metric.error(score) <= metric.error(bar)
+    holds = score is not None and metric.to_error(score) <= metric.to_error(bar)
     check = {
         "rule": f"private_{metric.name}",
         "limit": bar,

@@ -131,7 +131,7 @@ def _as_shown(task: Task, entry: Entry, bar: float | None) -> Entry:
 def _merit(task: Task, entry: Entry) -> Merit:
     grade = entry.grade
     if grade["verdict"] == "pass":
-        return 0, grade["parameters"], task.metric.error(grade["test"])
+        return 0, grade["parameters"], task.metric.to_error(grade["test"])
     if grade["verdict"] == "fail":
         return 1, breaks_a_limit(grade), worst_error(task, grade), grade["parameters"]
     return 2, -1 if grade["verdict"] == "ungraded" else entry.file is None

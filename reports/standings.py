@@ -56,7 +56,7 @@ def entry_page(task: Task, row: Row, *, template: str = "entry.html", **more: An
 
 def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     """Parameters against the worse of the two public scores, which is what must meet the threshold."""
-    error = task.metric.error
+    error = task.metric.to_error
     points = sorted(
         (row.grade["parameters"], max(error(row.grade["train"]), error(row.grade["test"])), number)
         for number, row in enumerate(rows)
@@ -68,10 +68,12 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     # One wild entry must not flatten the rest: it is drawn at the edge.
     worst = 2 * max(baseline, threshold)
     across = count_axis([size for size, _, _ in points])
-    up = linear_axis([error(min(miss, worst)) for miss in (threshold, baseline, *(p[1] for p in points))])
+    up = linear_axis(
+        [task.metric.to_score(min(miss, worst)) for miss in (threshold, baseline, *(p[1] for p in points))]
+    )
 
     def height(miss: float) -> float:
-        return round(100 - up.place(error(min(miss, worst))), 2)
+        return round(100 - up.place(task.metric.to_score(min(miss, worst))), 2)
 
     dots: dict[tuple[float, float, str, bool], Dot] = {}
     front: list[Dot] = []

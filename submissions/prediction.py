@@ -9,7 +9,7 @@ import numpy as np
 from ..common.text import csv_line, plain
 from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
 from ..tasks.tables.cells import Unlisted, mistake
-from ..tasks.tables.limits import stretches
+from ..tasks.tables.limits import chunks
 from ..tasks.tables.number_formats import is_date
 from ..tasks.tables.reader import TOTALS, read_table
 from .card import Card
@@ -56,7 +56,7 @@ class Predictions:
         names, formats, arrays = zip(*columns, strict=True)
         line = ",".join(formats) + "\n"  # several times as quick as the csv module
         stream.write(",".join(names) + "\n")
-        for rows in stretches(len(self.outputs), len(columns)):
+        for rows in chunks(len(self.outputs), len(columns)):
             cells = zip(*(array[rows].tolist() for array in arrays), strict=True)
             stream.write("".join(map(line.__mod__, cells)))
 

@@ -62,5 +62,5 @@ def linear_answers(task: "Task") -> np.ndarray:
 def _blocks(
     task: "Task", encoder: Encoder, part: "Part", origin: np.ndarray
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    for rows in task.stretches(part, len(origin)):
+    for rows in task.chunks(part, len(origin)):
         yield rows, encoder(task.values(part, task.columns, rows)) - origin

@@ -13,7 +13,7 @@ from .preprocessing import InputForm
 from .row_ranges import entries
 from .store import values_hash
 from .tables.categories import category_of
-from .tables.limits import stretches
+from .tables.limits import chunks
 from .task import Part, Task
 from .toml_writer import column_keys, task_text
 
@@ -44,7 +44,7 @@ def export(
         targets = task.targets(part)
         blocks = (
             [*scaler(encoder(task.values(part, form.columns, rows))).T, targets[rows]]
-            for rows in task.stretches(part, len(header))
+            for rows in task.chunks(part, len(header))
         )
         _write_csv(path, header, blocks, replace)
     return list(paths.values())
@@ -99,7 +99,7 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
             cells if len(labels) == 1 else labels[np.nan_to_num(cells, nan=-1).astype(np.intp)]
             for cells, labels in zip(values[rows].T, words, strict=True)
         ]
-        for rows in stretches(*values.shape)
+        for rows in chunks(*values.shape)
     )
     _write_csv(paths[1], names, blocks, replace)
     with writing(paths[0], replace=replace) as draft:

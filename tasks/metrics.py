@@ -57,9 +57,12 @@ class Metric:
     def meets(self, score: Score, threshold: Fraction) -> bool:
         return score >= threshold if self.is_classification else score <= float(threshold)
 
-    def error(self, score: Score) -> float:
-        """The score turned so that 0 is perfect and lower is better. The same turn gives it back."""
+    def to_error(self, score: Score) -> float:
+        """The error rate or the RMSE: 0 is perfect, and lower is better."""
         return float(1 - score if self.is_classification else score)
+
+    def to_score(self, error: float) -> float:
+        return float(1 - error if self.is_classification else error)
 
     @property
     def guess(self) -> str:

@@ -111,13 +111,13 @@ class Scaler:
         return scaled
 
 
-def commonest(positions: np.ndarray) -> int:
+def most_frequent(positions: np.ndarray) -> int:
     return int(np.bincount(positions.astype(np.intp)).argmax())
 
 
-def usual_value(column: Column, training: np.ndarray) -> float:
+def fill_value(column: Column, training: np.ndarray) -> float:
     """What a missing cell becomes: the training rows' commonest category, or their median."""
     present = training[~np.isnan(training)]
     if not len(present):
         return 0.0
-    return float(commonest(present) if column.categories else np.median(present))
+    return float(most_frequent(present) if column.categories else np.median(present))

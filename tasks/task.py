@@ -16,7 +16,7 @@ from .baselines import Errors, linear_answers
 from .definition import Definition, Limits, read_definition
 from .errors import UnusableTask
 from .metrics import METRICS, Metric, Score
-from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling, commonest, usual_value
+from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling, fill_value, most_frequent
 from .tables import limits as sizes
 from .tables.categories import positions_in
 from .tables.column import Column
@@ -171,13 +171,13 @@ class Task:
         picked = self.rows[part][rows]
         values = np.empty((len(picked), len(places)))
         # The table lies column by column, and the result row by row.
-        for some in sizes.stretches(*values.shape, CELLS_IN_CACHE):
+        for some in sizes.chunks(*values.shape, CELLS_IN_CACHE):
             values[some] = self.table.T[places[:, None], picked[some]].T
         return values
 
-    def stretches(self, part: Part, width: int) -> list[slice]:
+    def chunks(self, part: Part, width: int) -> list[slice]:
         """A part's rows in pieces, each of which takes little memory at `width` numbers a row."""
-        return sizes.stretches(len(self.rows[part]), width)
+        return sizes.chunks(len(self.rows[part]), width)
 
     def sample(self, part: Part, most: int) -> np.ndarray:
         """Some of a part's rows, as `values` takes them, in an order that is random but always the same."""
@@ -220,7 +220,7 @@ class Task:
         scaler, width = self.scaler(encoder, form.scaling), len(encoder.names)
         inputs = [np.empty((len(self.rows[part]), width)) for part in parts]
         for part, out in zip(parts, inputs, strict=True):
-            for rows in self.stretches(part, width):
+            for rows in self.chunks(part, width):
                 out[rows] = scaler(encoder(self.values(part, form.columns, rows)))
         return inputs
 
@@ -246,9 +246,9 @@ class Task:
         if len(self.rows["private"]):
             table = table.copy(order="F")
             table[self.rows["private"]] = 0
-        return self.holding(table)
+        return self.with_table(table)
 
-    def holding(self, table: np.ndarray) -> Self:
+    def with_table(self, table: np.ndarray) -> Self:
         """This task with its parsed values given, so that it reads no file."""
         copy = replace(self)
         vars(copy)["table"] = table
@@ -257,7 +257,8 @@ class Task:
     def _guesses(self, part: Part) -> np.ndarray:
         training = self.targets("train")
         return np.full(
-            len(self.rows[part]), commonest(training) if self.metric.is_classification else training.mean()
+            len(self.rows[part]),
+            most_frequent(training) if self.metric.is_classification else training.mean(),
         )
 
     @cached_property
@@ -268,7 +269,7 @@ class Task:
     def _encoder(self) -> Callable[[tuple[str, ...], Encoding], Encoder]:
         """Remembers its results, as `_scaler` does: a class's models or a search's trials share forms."""
         columns = self.definition.columns
-        fill = cache(lambda name: usual_value(columns[name], self.values("train", [name])[:, 0]))
+        fill = cache(lambda name: fill_value(columns[name], self.values("train", [name])[:, 0]))
         return lru_cache(256)(
             lambda names, encoding: Encoder(
                 tuple(map(columns.__getitem__, names)), tuple(map(fill, names)), encoding

@@ -230,7 +230,7 @@ def _errors(
     counts = np.bincount(labels)
     weights = 1 / np.array([np.full(len(labels), len(labels)), counts[labels] * np.count_nonzero(counts)])
     mean, spread = _target_moments(task)
-    for rows in task.stretches("train", logits.input_width):
+    for rows in task.chunks("train", logits.input_width):
         values = task.values("train", pipeline.form.columns, rows)
         scores = _scores(task, pipeline, pipeline.outputs(logits, values).astype(np.float64))
         if classes:

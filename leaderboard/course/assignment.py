@@ -59,11 +59,11 @@ def task_version(task: Task) -> str:
     rows = [
         values_hash(task.values(part, names, some)) + part
         for part in task.rows
-        for some in task.stretches(part, len(names))
+        for some in task.chunks(part, len(names))
     ]
     return hashlib.sha256(repr((rules, columns, rows, 1)).encode()).hexdigest()[:20]
 
 
 def amended(task: Task, **keys: Any) -> Task:
     """With other values for keys of its file that don't bear on its rows."""
-    return replace(task, definition=task.definition.model_copy(update=keys)).holding(task.table)
+    return replace(task, definition=task.definition.model_copy(update=keys)).with_table(task.table)

@@ -55,7 +55,7 @@ def with_labels(task: Task, classes: Sequence[Any]) -> Task:
     columns = task.definition.columns | {
         task.target.name: Column(name=task.target.name, categories=tuple(labels))
     }
-    return Task(task.definition.model_copy(update={"columns": columns}), task.source).holding(task.table)
+    return Task(task.definition.model_copy(update={"columns": columns}), task.source).with_table(task.table)
 
 
 def network_inputs(frame: pd.DataFrame, card: Card) -> np.ndarray:

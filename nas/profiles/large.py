@@ -40,7 +40,7 @@ class LargeTable(Profile):
         super().__init__(task)
         self._column = lru_cache(cache_bytes // (4 * len(self.targets)))(self._scale_column)
         self._target_scaler = fit_targets(task, self.targets)
-        allowed, trivial = map(task.metric.error, (task.threshold, task.baseline("train")))
+        allowed, trivial = map(task.metric.to_error, (task.threshold, task.baseline("train")))
         unit = max(UNIT * min(allowed, abs(trivial - allowed)), MIN_UNIT * trivial) or 1
         self.error_unit = unit * min(1, (ROWS_FOR_A_UNIT / len(self.targets)) ** 0.5)
 

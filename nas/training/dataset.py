@@ -66,7 +66,7 @@ class TrainingData:
         )
 
     def scores(self, errors: np.ndarray) -> np.ndarray:
-        return np.array([self.task.metric.error(self.error(one)) for one in errors])
+        return np.array([self.task.metric.to_score(self.error(one)) for one in errors])
 
     def folded(self, weights: np.ndarray) -> list[Layer]:
         """One restart's weights as float32 layers that take unscaled inputs and give unscaled targets."""

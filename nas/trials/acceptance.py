@@ -29,10 +29,10 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
         scores.append(metric.score(np.concatenate(answers), truth))
         logits += [np.concatenate(outputs)] if outputs else []
     passes = is_safe = all(metric.meets(score, task.threshold) for score in scores)
-    error = risk = float(np.max([metric.error(score) for score in scores]))
+    error = risk = float(np.max([metric.to_error(score) for score in scores]))
     if task.has_private_rows and np.isfinite(error):
         private = private_risk(task, network.stored_parameters, *logits)
-        risk, is_safe = max(error, private), passes and private <= metric.error(task.threshold)
+        risk, is_safe = max(error, private), passes and private <= metric.to_error(task.threshold)
         candidate = replace(candidate, size_penalty=size_penalty(task, candidate.parameters))
     return replace(candidate, error=error, passes=passes, risk=risk, is_safe_pass=is_safe)
 

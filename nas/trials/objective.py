@@ -91,7 +91,7 @@ def _on_all_rows(
         layers, error = data.folded(checkpoint.weights), data.error(checkpoint.error)
         if not all(np.isfinite(one.kernel).all() for one in layers if isinstance(one, Dense)):
             break  # folding in the scaler has overflowed
-        misses = error > task.metric.error(task.threshold) + 1e-9
+        misses = error > task.metric.to_error(task.threshold) + 1e-9
         found.append(Candidate(kept, layers, size, error, False, error, False, seconds))
         if not (misses and testing and profile.is_slow_to_judge):  # judging can't help a miss
             found[-1] = judged(task, found[-1], stop if profile.is_slow_to_judge else Stop())

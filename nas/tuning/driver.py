@@ -46,7 +46,7 @@ class SearchProgress:
         work = f"{self.trials:,} trials, {self.networks_trained:,} networks"
         if not (best := self.best):
             return work
-        score = task.metric.show(task.metric.error(best.error))
+        score = task.metric.show(task.metric.to_score(best.error))
         kind = "smallest pass" if best.passes else f"nearest miss {score},"
         return f"{work}; {kind} {best.parameters:,} parameters"
 
@@ -109,7 +109,7 @@ def search(
     left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
     with suppress(KeyboardInterrupt), thread_pool(threads, left) as (pool, stop):
         estimate = estimate_unseen(resources, best, pool, stop)
-    trivial = task.metric.error(task.baseline()) * (1 - 1e-6)  # the trainer's errors are float32 sums
+    trivial = task.metric.to_error(task.baseline()) * (1 - 1e-6)  # the trainer's errors are float32 sums
     return SearchResult(
         task,
         network,
@@ -170,7 +170,7 @@ def seconds_to_grade(task: Task) -> float:
     """About how long a small network's grade takes, most of which goes to fetching the rows."""
     if not task.metric.is_classification:
         _ = task.baseline_errors  # the first grade would have to work these out
-    started, some = time.monotonic(), task.stretches("train", len(task.columns))[0]
+    started, some = time.monotonic(), task.chunks("train", len(task.columns))[0]
     rows = len(task.values("train", task.columns, some))
     return GRADE_OVER_FETCHING * (time.monotonic() - started) * len(task.table) / rows
 

@@ -47,14 +47,14 @@ class SearchResult:
         """
         metric, train, test = self.task.metric, self.grade.train, self.grade.test
         if candidate is self.history[-1][1] and train is not None and test is not None:
-            return float(max(train, test, key=metric.error))
-        return metric.error(candidate.error)
+            return float(max(train, test, key=metric.to_error))
+        return metric.to_score(candidate.error)
 
     @property
     def front_points(self) -> list[tuple[int, float]]:
         """(parameters, score) along the front, once the winner stands on it with its grade's score."""
         points = {self.winner_point, *((one.parameters, self.score(one)) for one in self.front)}
-        error, front = self.task.metric.error, list[tuple[int, float]]()
+        error, front = self.task.metric.to_error, list[tuple[int, float]]()
         for size, score in sorted(points, key=lambda point: (point[0], error(point[1]))):
             if not front or error(score) < error(front[-1][1]):
                 front.append((size, score))

@@ -44,7 +44,7 @@ class SizeSampler(BaseSampler):
 
     def __init__(self, space: SearchSpace, random: np.random.Generator) -> None:
         self._space, self._random = space, random
-        allowed, unit = space.task.metric.error(space.task.threshold), space.profile.error_unit
+        allowed, unit = space.task.metric.to_error(space.task.threshold), space.profile.error_unit
         self._near = allowed + unit if unit else -np.inf
         self._near_misses: deque[np.ndarray] = deque(maxlen=12)
         self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)

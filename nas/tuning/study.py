@@ -106,14 +106,14 @@ class Study:
         """The error below which a network of this size would set a record."""
         if scouts or not (best := self.pareto.best):
             return min((one.error for one in self.pareto.front if one.parameters <= size), default=math.inf)
-        return self._task.metric.error(self._task.threshold) if best.is_safe_pass else best.risk
+        return self._task.metric.to_error(self._task.threshold) if best.is_safe_pass else best.risk
 
     def record(self, proposal: Proposal, result: TrialResult) -> None:
         """A trial is PRUNED if it ended after its qualifier, FAIL if it was stopped, and else COMPLETE."""
         candidate, sampled, bred = result.candidate, result.sampled, _has_bred_qualifier(proposal.recipe)
         facts = {
             "parameters": candidate and candidate.parameters,
-            "score": candidate and self._task.metric.error(candidate.error),
+            "score": candidate and self._task.metric.to_score(candidate.error),
             "networks": result.networks,
             "seconds": time.monotonic() - self._began,
         }

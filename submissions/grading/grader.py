@@ -159,10 +159,8 @@ def score(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> 
 
 def answers(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> np.ndarray:
     """A class number or a predicted value for each row of a part."""
-    stretches = task.stretches(part, network.input_width)
-    outputs = [
-        pipeline.outputs(network, task.values(part, pipeline.form.columns, rows)) for rows in stretches
-    ]
+    chunks = task.chunks(part, network.input_width)
+    outputs = [pipeline.outputs(network, task.values(part, pipeline.form.columns, rows)) for rows in chunks]
     return pipeline.decoder.answers(np.concatenate(outputs))
 
 

@@ -12,7 +12,7 @@ from ...engine import Network
 from ...engine.layers import Scale, Select, is_affine
 from ...tasks import Encoder, Encoding, InputForm, Scaler, Task
 from ...tasks.tables.categories import category_of
-from ...tasks.tables.limits import CELLS_AT_ONCE, stretches
+from ...tasks.tables.limits import CELLS_AT_ONCE, chunks
 from ..deadline import timed
 from ..errors import UnreadableModel
 from ..model import Model, truncates
@@ -49,11 +49,11 @@ class InputPipeline:
         """For values of shape (rows, form.columns)."""
         whole = self.as_counted(network)
         units, outputs = whole.input_width + sum(node.width for node in whole.nodes), []
-        for rows in stretches(len(values), network.input_width):
+        for rows in chunks(len(values), network.input_width):
             with np.errstate(all="ignore"):
                 inputs = self.encoder(values[rows])
                 inputs = inputs if self.own_scaler else self.scaler(inputs)
-            for few in stretches(len(inputs), units):  # so few that even the largest network is soon done
+            for few in chunks(len(inputs), units):  # so few that even the largest network is soon done
                 with timed():
                     outputs.append(whole.predict(inputs[few]))
         return np.concatenate(outputs)
@@ -104,13 +104,13 @@ def best_pipeline(
         best, least = (pipelines[0], pipelines[0].decoder), np.inf
         for (pipeline, given), decoder in product(outputs, decoders):
             with suppress(UnreadableModel):  # outputs that aren't finite only rule this pipeline out
-                if (miss := task.metric.error(task.metric.score(decoder.answers(given), truth))) < least:
+                if (miss := task.metric.to_error(task.metric.score(decoder.answers(given), truth))) < least:
                     best, least = (pipeline, decoder), miss
         return replace(best[0], decoder=best[1], guessed=guessed), least
 
     usual = [decoder for decoder in decoders if not decoder.swapped]
     pipeline, miss = best_of(usual, len(pipelines) * len(usual) > 1)
-    if usual != decoders and miss > task.metric.error(task.threshold):
+    if usual != decoders and miss > task.metric.to_error(task.threshold):
         swapped, less = best_of([decoder for decoder in decoders if decoder.swapped], True)
         if less < miss and _shows_training(task, less):
             return swapped
@@ -119,7 +119,7 @@ def best_pipeline(
 
 def _shows_training(task: Task, miss: float) -> bool:
     """Chance can make a network somewhat wrong, but only training on swapped classes makes it very wrong."""
-    start, goal = task.metric.error(task.baseline("train")), task.metric.error(task.threshold)
+    start, goal = task.metric.to_error(task.baseline("train")), task.metric.to_error(task.threshold)
     return miss < start and miss <= max(goal, start - SWAP_SHARE * (start - goal))
 
 

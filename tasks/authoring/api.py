@@ -78,7 +78,7 @@ def new_task(
     }
     with writing(out, replace=replace) as path:
         path.write_text(task_text(keys, comments), encoding="utf-8")
-    return NewTask(load_task(out).holding(made.task.table), made.notes, made.proposal)
+    return NewTask(load_task(out).with_table(made.task.table), made.notes, made.proposal)
 
 
 def task_from_data(
@@ -113,7 +113,7 @@ def task_from_data(
 def _finished(drafted: Draft, name: str, choices: Choices) -> NewTask:
     def with_threshold(threshold: Decimal | float | str) -> Task:
         definition = checked_definition({"name": name, "threshold": str(threshold), **drafted.keys}, name)
-        return Task(definition, name).holding(drafted.values)
+        return Task(definition, name).with_table(drafted.values)
 
     task, proposal = with_threshold(1 if choices.threshold is None else choices.threshold), None
     if choices.threshold is None:

@@ -26,7 +26,7 @@ from ..tables.reader import below_titles, body, is_header, parse
 from ..tables.source import Source, filled
 from ..toml_writer import column_keys
 from .screening import useless
-from .type_inference import Tally, Unfit, coded, has_numbered_classes, spellings, typed
+from .type_inference import ColumnStats, UnusableColumn, coded, has_numbered_classes, infer_column, spellings
 
 _UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")
 
@@ -70,10 +70,10 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         (aim,), asked, ignored, kept = (
             _places(names, wanted) for wanted in ([target], choices.categories, choices.ignore, choices.keep)
         )
-        tallies = _tallies(source, start, names, ignored - {aim}, hints)
+        all_stats = _column_stats(source, start, names, ignored - {aim}, hints)
         declared: dict[int, tuple[str, ...]] = dict.fromkeys(asked, ()) | source.categories
-        target_column, notes = _target(tallies.pop(aim), choices.metric, declared.get(aim))
-        columns, left_out = _inputs(tallies, declared)
+        target_column, notes = _target(all_stats.pop(aim), choices.metric, declared.get(aim))
+        columns, left_out = _inputs(all_stats, declared)
     columns = dict(sorted((columns | {aim: target_column}).items()))
     with open_source() as source:
         values = parse(source, start, len(names), columns, hints)
@@ -219,37 +219,39 @@ def _places(names: list[str], wanted: Iterable[str]) -> set[int]:
     return places
 
 
-def _tallies(
+def _column_stats(
     source: Source, start: int, names: list[str], ignored: set[int], hints: TableHints
-) -> dict[int, Tally]:
+) -> dict[int, ColumnStats]:
     missing = set(map(plain, hints.missing))
-    tallies = {
-        place: Tally(name, source.unit, missing) for place, name in enumerate(names) if place not in ignored
+    all_stats = {
+        place: ColumnStats(name, source.unit, missing)
+        for place, name in enumerate(names)
+        if place not in ignored
     }
     for block in body(source, start, len(names), first_is_label=True):
-        for place, tally in tallies.items():
-            tally.add(block.columns[place], block.lines)
-    return tallies
+        for place, stats in all_stats.items():
+            stats.add(block.columns[place], block.lines)
+    return all_stats
 
 
 def _inputs(
-    tallies: dict[int, Tally], declared: dict[int, tuple[str, ...]]
+    all_stats: dict[int, ColumnStats], declared: dict[int, tuple[str, ...]]
 ) -> tuple[dict[int, Column], list[str]]:
     """The columns that can be parsed, and a note on each that can't."""
     columns, notes, empty = {}, [], []
-    for place, tally in tallies.items():
-        if _UNNAMED.fullmatch(plain(tally.name)):
+    for place, stats in all_stats.items():
+        if _UNNAMED.fullmatch(plain(stats.name)):
             notes += (
-                [f"Column {place + 1} has no name, and is left out."] if tally.numbers or tally.words else []
+                [f"Column {place + 1} has no name, and is left out."] if stats.numbers or stats.words else []
             )
             continue
-        if not tally.numbers and not tally.words:
-            empty.append(tally.name)
+        if not stats.numbers and not stats.words:
+            empty.append(stats.name)
             continue
         try:
-            columns[place] = typed(tally, declared.get(place))
-        except Unfit as unfit:
-            notes.append(f"{tally.name} {unfit}. It is left out; --categories takes it.")
+            columns[place] = infer_column(stats, declared.get(place))
+        except UnusableColumn as unusable:
+            notes.append(f"{stats.name} {unusable}. It is left out; --categories takes it.")
         except UnreadableTable as error:
             raise UnreadableTable(f"{error}; to leave it out, --ignore") from None
     if empty:
@@ -257,35 +259,37 @@ def _inputs(
     return columns, notes
 
 
-def _target(tally: Tally, metric: str | None, declared: tuple[str, ...] | None) -> tuple[Column, list[str]]:
-    may_be_classes = [cell for cell in tally.gaps if tally.words and plain(cell) in {"na", "n/a", "null"}]
+def _target(
+    stats: ColumnStats, metric: str | None, declared: tuple[str, ...] | None
+) -> tuple[Column, list[str]]:
+    may_be_classes = [cell for cell in stats.gaps if stats.words and plain(cell) in {"na", "n/a", "null"}]
     if declared == () and may_be_classes:
-        declared = tuple(in_order(spellings(tally.words + Counter(may_be_classes))))
-    for cell, line in tally.gaps.items():
+        declared = tuple(in_order(spellings(stats.words + Counter(may_be_classes))))
+    for cell, line in stats.gaps.items():
         if plain(cell) not in map(plain, declared or ()):
             raise UnreadableTable(
-                f"{tally.unit} {line} has no {tally.name}: fill it in, or remove the row"
-                + f". If {cell!r} is a class, give --categories {tally.name!r}" * (cell in may_be_classes)
+                f"{stats.unit} {line} has no {stats.name}: fill it in, or remove the row"
+                + f". If {cell!r} is a class, give --categories {stats.name!r}" * (cell in may_be_classes)
             )
-    if len(set(map(plain, (*tally.words, *tally.gaps)))) + len(tally.values) < 2:
-        raise UnreadableTable(f"the target {tally.name} is the same in every row: choose another")
+    if len(set(map(plain, (*stats.words, *stats.gaps)))) + len(stats.values) < 2:
+        raise UnreadableTable(f"the target {stats.name} is the same in every row: choose another")
     wants_classes = METRICS[metric].is_classification if metric else None
     notes: list[str] = []
     if wants_classes is False:
-        return Column(name=tally.name), notes
-    if declared is None and not tally.words and (wants_classes or has_numbered_classes(tally)):
+        return Column(name=stats.name), notes
+    if declared is None and not stats.words and (wants_classes or has_numbered_classes(stats)):
         declared = ()
-        if not wants_classes and len(tally.values) > 2:
+        if not wants_classes and len(stats.values) > 2:
             notes = [
-                f"The {len(tally.values)} values of {tally.name} are taken for classes. "
+                f"The {len(stats.values)} values of {stats.name} are taken for classes. "
                 "If they are amounts, give --metric rmse."
             ]
     if declared:  # a class that no row has would only cost parameters
-        seen = {*map(plain, (*tally.words, *tally.gaps)), *tally.values}
+        seen = {*map(plain, (*stats.words, *stats.gaps)), *stats.values}
         declared = tuple(word for word in declared if plain(word) in seen or number(word) in seen)
     try:
-        return typed(tally, declared), notes
-    except Unfit as unfit:
+        return infer_column(stats, declared), notes
+    except UnusableColumn as unusable:
         raise UnreadableTable(
-            f"the target {tally.name} {unfit}. Choose another, or give --categories {tally.name!r}"
+            f"the target {stats.name} {unusable}. Choose another, or give --categories {stats.name!r}"
         ) from None

@@ -20,7 +20,7 @@ UNITS = 16
 def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decimal, str]:
     """A threshold that the better model would meet on most draws of the test rows, and how it came about."""
     metric, scores, tested = task.metric, _cross_validated(task, part_repeats), len(task.rows["test"])
-    guessing, *others = map(metric.error, scores)
+    guessing, *others = map(metric.to_error, scores)
     best = min(others)
 
     def eased(error: float, *sizes: int) -> float:

@@ -28,12 +28,12 @@ _PUNCTUATION = re.compile(r"""^['"]+|['".,;!]+$|(?<=[^\W\d])[ _-](?=[^\W\d])""")
 _FAILED_FORMULA = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)", re.IGNORECASE)
 
 
-class Unfit(Exception):
+class UnusableColumn(Exception):
     """A column is neither numbers nor categories. The message says what it is, after its name."""
 
 
 @dataclass
-class Tally:
+class ColumnStats:
     """What one column holds. Only so many different numbers and words are remembered."""
 
     name: str
@@ -86,41 +86,41 @@ class Tally:
                     self.lines.setdefault(cell, lines[first])
 
 
-def typed(tally: Tally, declared: Sequence[str] | None = None) -> Column:
-    """The column that a tally shows. With `declared` it holds categories, of which those come first.
+def infer_column(stats: ColumnStats, declared: Sequence[str] | None = None) -> Column:
+    """The column that a stats shows. With `declared` it holds categories, of which those come first.
 
-    Raises Unfit for one that a task can do without, and UnreadableTable for one that would be misread.
+    Raises UnusableColumn if a task can do without it, and UnreadableTable if it would be misread.
     """
-    words = spellings(tally.words)
-    if failed := next(filter(_FAILED_FORMULA.fullmatch, tally.words), None):
+    words = spellings(stats.words)
+    if failed := next(filter(_FAILED_FORMULA.fullmatch, stats.words), None):
         raise UnreadableTable(
-            f"{tally.where(failed)} is a formula's error: correct it, or if it marks a missing cell, give "
+            f"{stats.where(failed)} is a formula's error: correct it, or if it marks a missing cell, give "
             + option("missing", "WORD")
         )
-    if list(map(plain, words)) == ["none"] and tally.numbers:
+    if list(map(plain, words)) == ["none"] and stats.numbers:
         words = []
     if declared is not None:
-        if max(len(tally.words), len(tally.values)) > MAX_ASKED_CATEGORIES:
+        if max(len(stats.words), len(stats.values)) > MAX_ASKED_CATEGORIES:
             raise UnreadableTable(
-                f"column {tally.name} has more than the limit of {MAX_ASKED_CATEGORIES:,} categories"
+                f"column {stats.name} has more than the limit of {MAX_ASKED_CATEGORIES:,} categories"
             )
-        return _categories(tally, words, declared)
+        return _categories(stats, words, declared)
     if not words:
-        return Column(name=tally.name)
-    _refuse_misreadings(tally, words)
-    different, cells = len(words) + len(tally.values), tally.words.total() + tally.numbers
+        return Column(name=stats.name)
+    _refuse_misreadings(stats, words)
+    different, cells = len(words) + len(stats.values), stats.words.total() + stats.numbers
     if different > max(4, 0.8 * cells):
-        raise Unfit("looks like an identifier or free text: nearly every row has its own")
+        raise UnusableColumn("looks like an identifier or free text: nearly every row has its own")
     if different > MAX_CATEGORIES:
-        raise Unfit(f"has more than {MAX_CATEGORIES} different words")
-    return _categories(tally, words, ())
+        raise UnusableColumn(f"has more than {MAX_CATEGORIES} different words")
+    return _categories(stats, words, ())
 
 
-def has_numbered_classes(tally: Tally) -> bool:
+def has_numbered_classes(stats: ColumnStats) -> bool:
     """Whether a target of numbers is better taken for classes: two values, or a few whole ones that recur."""
-    count = len(tally.values)
-    are_whole = all(value.is_integer() for value in tally.values)
-    return count == 2 or (are_whole and count <= min(MAX_NUMBERED_CLASSES, tally.numbers // 3))
+    count = len(stats.values)
+    are_whole = all(value.is_integer() for value in stats.values)
+    return count == 2 or (are_whole and count <= min(MAX_NUMBERED_CLASSES, stats.numbers // 3))
 
 
 def spellings(words: Counter[str]) -> list[str]:
@@ -131,25 +131,25 @@ def spellings(words: Counter[str]) -> list[str]:
     return list(spelt.values())
 
 
-def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
-    otherwise = f"If the column holds categories as they stand, give --categories {tally.name!r}"
+def _refuse_misreadings(stats: ColumnStats, words: list[str]) -> None:
+    otherwise = f"If the column holds categories as they stand, give --categories {stats.name!r}"
     has_ranges = any(map(_RANGE.fullmatch, words))
-    dates = [cell for cell in tally.lines if is_date(cell) or (has_ranges and _WAS_A_RANGE.fullmatch(cell))]
-    if dates and not tally.numbers and not has_ranges and len(dates) > 0.9 * len(tally.words):
-        raise Unfit(f"holds dates, such as {tally.where(dates[0])}. {DATE_REMEDY}")
-    is_text = len(words) > MAX_NUMBERED_CLASSES and len(words) + len(tally.values) > MAX_CATEGORIES
-    if is_text and tally.words.total() > tally.numbers / 10 and not _share_a_unit(words):
+    dates = [cell for cell in stats.lines if is_date(cell) or (has_ranges and _WAS_A_RANGE.fullmatch(cell))]
+    if dates and not stats.numbers and not has_ranges and len(dates) > 0.9 * len(stats.words):
+        raise UnusableColumn(f"holds dates, such as {stats.where(dates[0])}. {DATE_REMEDY}")
+    is_text = len(words) > MAX_NUMBERED_CLASSES and len(words) + len(stats.values) > MAX_CATEGORIES
+    if is_text and stats.words.total() > stats.numbers / 10 and not _share_a_unit(words):
         return
     if dates:
         raise UnreadableTable(
-            f"{tally.where(dates[0])} is a date among other cells. {DATE_REMEDY}. {otherwise}"
+            f"{stats.where(dates[0])} is a date among other cells. {DATE_REMEDY}. {otherwise}"
         )
-    first = tally.where(min(words, key=tally.lines.__getitem__))
-    if _is_a_scale(tally, words):
+    first = stats.where(min(words, key=stats.lines.__getitem__))
+    if _is_a_scale(stats, words):
         return
-    if tally.numbers >= tally.words.total() or len(tally.values) > len(words):
+    if stats.numbers >= stats.words.total() or len(stats.values) > len(words):
         raise UnreadableTable(
-            f"{first} is not a number, as {tally.numbers:,} other cells there are: correct it, or if it "
+            f"{first} is not a number, as {stats.numbers:,} other cells there are: correct it, or if it "
             f"marks a missing cell, give {option('missing', 'WORD')}. {otherwise}"
         )
     if _share_a_unit(words):
@@ -157,14 +157,14 @@ def _refuse_misreadings(tally: Tally, words: list[str]) -> None:
             f"{first} is a number with a unit: save the column as plain numbers. {otherwise}"
         )
     bare: dict[str, str] = {}
-    for word in sorted(words, key=lambda word: -tally.words[word]):
+    for word in sorted(words, key=lambda word: -stats.words[word]):
         if (twin := bare.setdefault(_PUNCTUATION.sub("", plain(word)), word)) != word:
-            raise UnreadableTable(f"{tally.where(word)} may be {twin!r}: write the two alike. {otherwise}")
+            raise UnreadableTable(f"{stats.where(word)} may be {twin!r}: write the two alike. {otherwise}")
 
 
-def _is_a_scale(tally: Tally, words: list[str]) -> bool:
+def _is_a_scale(stats: ColumnStats, words: list[str]) -> bool:
     """Whether the column holds a few numbers and ranges that don't overlap, such as 0, 1, 2-4 and 5+."""
-    steps = [*map(bounds, words), *((value, value) for value in tally.values)]
+    steps = [*map(bounds, words), *((value, value) for value in stats.values)]
     ends = sorted(filter(None, steps))
     are_apart = all(low <= high <= above for (low, high), (above, _) in pairwise([*ends, (np.inf, np.inf)]))
     return len(ends) == len(steps) <= MAX_STEPS and are_apart
@@ -176,22 +176,22 @@ def _share_a_unit(words: list[str]) -> bool:
     return max(units.values(), default=0) > max(2, 0.8 * len(words))
 
 
-def _categories(tally: Tally, words: list[str], declared: Sequence[str]) -> Column:
+def _categories(stats: ColumnStats, words: list[str], declared: Sequence[str]) -> Column:
     known = {plain(word) for word in declared} | set(map(number, declared))
-    found = [cell_text(value + 0) for value in tally.values if value not in known]
+    found = [cell_text(value + 0) for value in stats.values if value not in known]
     found += [word for word in words if plain(word) not in known]
-    if not all(map(bounds, (*declared, *found))) or (len(words) == 1 and not tally.values and not declared):
+    if not all(map(bounds, (*declared, *found))) or (len(words) == 1 and not stats.values and not declared):
         spelt = known | set(map(plain, found))
-        found += [word for word in _gap_categories(tally, known) if plain(word) not in spelt]
-    return coded(tally.name, (*declared, *in_order(found)))
+        found += [word for word in _gap_categories(stats, known) if plain(word) not in spelt]
+    return coded(stats.name, (*declared, *in_order(found)))
 
 
-def _gap_categories(tally: Tally, known: Collection[object]) -> list[str]:
+def _gap_categories(stats: ColumnStats, known: Collection[object]) -> list[str]:
     """Among words, NA may be North America or "has none". So missing cells are not filled in, but kept apart.
 
     They are one category however they are written, but NA is another where the column has other gaps too.
     """
-    gaps = {plain(cell): cell for cell in tally.gaps if plain(cell) not in {*tally.missing, *known}}
+    gaps = {plain(cell): cell for cell in stats.gaps if plain(cell) not in {*stats.missing, *known}}
     return [gaps["na"], BLANK] if "na" in gaps and len(gaps) > 1 else [BLANK] if gaps else []
 
 

@@ -22,7 +22,7 @@ Unlisted = dict[str, dict[str, str]]
 
 
 class CellReader:
-    """Reads one table, a stretch of a column at a time.
+    """Reads one table, a chunk of a column at a time.
 
     Whether "1,250" is a little over one depends on the table's other numbers. So `read` leaves such cells
     open, and `finish` settles them in the arrays that it has filled, or objects.

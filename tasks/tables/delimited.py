@@ -33,16 +33,16 @@ class TextSource(Source):
 
     def blocks(self, start: int, width: int) -> Iterator[Block]:
         yield from self._blocks_of(self.head[start:], width)
-        while stretch := self._text.read(CHARACTERS_AT_ONCE) + next(self._lines(), ""):
-            if len(stretch) >= WORTH_ARROW and self.delimiter != " ":
+        while chunk := self._text.read(CHARACTERS_AT_ONCE) + next(self._lines(), ""):
+            if len(chunk) >= WORTH_ARROW and self.delimiter != " ":
                 from .arrow import text_block
 
-                if block := text_block(stretch, self.delimiter, self._ended + 1, width):
+                if block := text_block(chunk, self.delimiter, self._ended + 1, width):
                     self._ended += len(block.lines)
                     yield block
                     continue
-            # A quoted cell may run on past the stretch's last line.
-            lines = io.StringIO(stretch, newline="").readlines()
+            # A quoted cell may run on past the chunk's last line.
+            lines = io.StringIO(chunk, newline="").readlines()
             yield from self._blocks_of(self._records(chain(lines, self._lines()), len(lines)), width)
 
     def _blocks_of(self, records: Iterable[TextRow], width: int) -> Iterator[Block]:

@@ -43,7 +43,7 @@ def check_lines(path: Path, width: int) -> None:
             check_shape(lines, width)
 
 
-def stretches(rows: int, width: int, cells: int | None = None) -> list[slice]:
+def chunks(rows: int, width: int, cells: int | None = None) -> list[slice]:
     """So many rows in pieces, each of which takes little memory at `width` numbers a row."""
     step = max(1, (cells or CELLS_AT_ONCE) // max(width, 1))
     return [slice(start, start + step) for start in range(0, rows, step)]

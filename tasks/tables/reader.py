@@ -63,16 +63,16 @@ def parse(
 ) -> np.ndarray:
     """The values of the columns at these places. Each is contiguous, since few are wanted at a time."""
     reader = CellReader(hints, source.delimiter, source.unit, unlisted)
-    stretches = []
+    chunks = []
     for block in body(source, start, width, first_is_label=0 not in columns):
-        stretches.append(_room(len(block.lines), len(columns)))
-        for (place, column), out in zip(columns.items(), stretches[-1].T, strict=True):
+        chunks.append(_room(len(block.lines), len(columns)))
+        for (place, column), out in zip(columns.items(), chunks[-1].T, strict=True):
             reader.read(column, block.columns[place], block.lines, out)
     reader.finish()
-    values = _room(end := sum(map(len, stretches)), len(columns))
-    while stretches:  # each is let go as it is copied, so that a large table is never in memory twice
-        values[end - len(stretches[-1]) : end] = stretches[-1]
-        end -= len(stretches.pop())
+    values = _room(end := sum(map(len, chunks)), len(columns))
+    while chunks:  # each is let go as it is copied, so that a large table is never in memory twice
+        values[end - len(chunks[-1]) : end] = chunks[-1]
+        end -= len(chunks.pop())
     return values
 
 

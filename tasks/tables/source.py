@@ -20,7 +20,7 @@ TextRow = tuple[int, list[str]]
 
 
 class Cells(Protocol):
-    """A stretch of one column."""
+    """A chunk of one column."""
 
     def numbers(self, mark: str | None) -> np.ndarray | None:
         """The quick way, with NaN where missing. None if any cell needs a closer look.
