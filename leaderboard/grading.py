@@ -17,7 +17,7 @@ from .copies.fingerprints import Fingerprint, fingerprint
 from .entries import Entry, invalid_record, private_score
 from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
-from .intake.unpacking import FileOutcome, Unpacker
+from .intake.unpacking import FileOutcome, Outcome, Unpacker
 
 READERS = 2
 """Files under way at once, each in a reading process. Scoring is quicker than reading, and keeps up."""
@@ -64,11 +64,11 @@ def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Grade
             except UnreadableFile as error:
                 unpacker.faults.append((model, str(error)))
             else:
-                unpacker.note(model.file, _outcome(graded[-1].entry.grade))
+                unpacker.note(model.file, *_outcome(graded[-1].entry.grade))
         for attachment, fault in unpacker.faults:
             record = invalid_record(task, fault)
             graded.append(Graded(Entry(attempt.student, record, attachment.file.path, number, late)))
-            unpacker.note(attachment.file, f"invalid: {fault}")
+            unpacker.note(attachment.file, Outcome.INVALID, fault)
     return graded, list(unpacker.outcomes.values())
 
 
@@ -81,8 +81,8 @@ def _graded_or_not(task: Task, path: Path, blank: Entry) -> Graded:
         return Graded(replace(blank, grade=invalid_record(task, str(fault)) | {"verdict": "ungraded"}))
 
 
-def _outcome(record: Record) -> str:
-    return "graded, but another counts" if record["checks"] else f"{record['verdict']}: {record['reason']}"
+def _outcome(record: Record) -> tuple[Outcome, str | None]:
+    return (Outcome.GRADED, None) if record["checks"] else (Outcome(record["verdict"]), record["reason"])
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from .entries import Student, missing_entry, names_listed
 from .errors import UnusableInput
 from .grading import Graded, grade_attempt, reader_pool
 from .intake.attempts import intake_of
-from .intake.unpacking import FileOutcome
+from .intake.unpacking import Outcome
 from .lms.gradebooks import read_gradebook
 from .lms.lateness import with_lateness
 from .lms.student_matching import class_list, group_notices
@@ -67,13 +67,10 @@ def rank(
     marked = [one for one in standings if one.mark is not None]
     counted = {entry.file for one in marked for entry in (one.entry, one.account.marked)}
     outcomes = [
-        FileOutcome(
-            handled.path,
-            handled.student and students[handled.student],
-            "counts" if handled.path in counted else handled.outcome,
-        )
-        for handled in sorted(outcomes, key=lambda handled: handled.path)
+        replace(one, kind=Outcome.COUNTS, reason=None) if one.path in counted else one
+        for one in sorted(outcomes, key=lambda one: one.path)
     ]
+    outcomes = [replace(one, student=one.student and students[one.student]) for one in outcomes]
     return Results(task, standings, final, outcomes, book, assumed)
 
 

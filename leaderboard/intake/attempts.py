@@ -14,7 +14,7 @@ from ..entries import Student, names_listed
 from ..names import CONTROLS
 from .archives import MAX_FILES, File, UnreadableFile, files_of, zipped_files
 from .downloads import DownloadLayout, Files, Listed, Origin, layouts
-from .unpacking import Attachment, FileOutcome, may_hold_a_model
+from .unpacking import Attachment, FileOutcome, Outcome, may_hold_a_model
 
 MAX_INNER_ZIPS, MAX_INNER_ZIP_BYTES = 20, 2**31
 """Beyond either, for all together, zips are students' own and none is a download inside the download."""
@@ -60,8 +60,8 @@ def intake_of(source: Path, enrolled: Listed = ()) -> Iterator[Intake]:
             trial = _layout(_with_members(files, inner), enrolled, only_a_system=not _is_lone(files, inner))
             if len(trial.students) > 1:
                 opened = [path for path in inner if any(one.startswith(f"{path}/") for one in trial.origins)]
-        outcomes = [FileOutcome(files[path].path, None, "unpacked") for path in opened]
-        outcomes += [FileOutcome.of_debris(file) for file in listing if file.is_debris]
+        outcomes = [FileOutcome(files[path].path, None, Outcome.UNPACKED) for path in opened]
+        outcomes += [FileOutcome(file.path, None, Outcome.DEBRIS) for file in listing if file.is_debris]
         files = _with_members(files, {path: inner[path] for path in opened})
         if opened or not layout.origins:
             layout = _layout(files, enrolled)
@@ -70,12 +70,11 @@ def intake_of(source: Path, enrolled: Listed = ()) -> Iterator[Intake]:
             origin = layout.origins.get(path)
             own = grouped[origin.student, origin.time, origin.days_late] if origin else []
             if path in layout.records:
-                whose = origin.student if origin else None
-                outcomes.append(FileOutcome(file.path, whose, "read: it says who handed in what"))
+                outcomes.append(FileOutcome(file.path, origin.student if origin else None, Outcome.RECORD))
             elif origin:
                 own.append(Attachment(origin.name, file, origin.serial))
             else:
-                outcomes.append(FileOutcome(file.path, None, "passed over: it is no student's"))
+                outcomes.append(FileOutcome(file.path, None, Outcome.PASSED_OVER, "it is no student's"))
         attempts = [Attempt(student, own, time, late) for (student, time, late), own in grouped.items()]
         attempts.sort(key=lambda one: (one.student, one.time or datetime.min, one.days_late or 0))
         yield Intake(attempts, outcomes, layout.assumed)

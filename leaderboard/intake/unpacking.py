@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import Self
 
 from ...common.text import plain
 from ...submissions.grading.declaration import MODEL_SUFFIXES, declaration_among, is_model_name
@@ -48,21 +48,35 @@ class Attachment:
     """Of a .keras file that came unzipped, by their names in it."""
 
 
+class Outcome(Enum):
+    COUNTS = "counts"
+    GRADED = "graded, but another counts"
+    INVALID = "invalid"
+    UNGRADED = "ungraded"
+    UNPACKED = "unpacked"
+    COMPANION = "read with its model"
+    RECORD = "read: it says who handed in what"
+    DEBRIS = "hidden or system file"
+    PASSED_OVER = "passed over"
+
+
 @dataclass(frozen=True, slots=True)
 class FileOutcome:
     """What became of one file."""
 
     path: str
     student: Student | None
-    outcome: str
+    kind: Outcome
+    reason: str | None = None
+
+    @property
+    def outcome(self) -> str:
+        """In words, as files.csv has it."""
+        return f"{self.kind.value}: {self.reason}" if self.reason else self.kind.value
 
     @property
     def is_passed_over(self) -> bool:
-        return self.outcome.startswith("passed over")
-
-    @classmethod
-    def of_debris(cls, file: File, student: Student | None = None) -> Self:
-        return cls(file.path, student, "hidden or system file")
+        return self.kind is Outcome.PASSED_OVER
 
 
 def may_hold_a_model(file: File) -> bool:
@@ -93,7 +107,7 @@ class Unpacker(ExitStack):
         # A pile of checkpoints must not crowd out the model itself.
         models.sort(key=lambda model: (not is_model_name(model.name), model.name.count("/")))
         for model in models[MAX_MODELS:]:
-            self.note(model.file, f"passed over: an attempt may hold at most {MAX_MODELS} models")
+            self.note(model.file, Outcome.PASSED_OVER, f"an attempt may hold at most {MAX_MODELS} models")
         return models[:MAX_MODELS]
 
     @contextmanager
@@ -107,16 +121,16 @@ class Unpacker(ExitStack):
                 self._copy(model.file, path)
             for name, file in self._companions(model, path).items():
                 self._copy(file, path.with_name(name))
-                self.note(file, "read with its model")
+                self.note(file, Outcome.COMPANION)
             yield path
 
-    def note(self, file: File, outcome: str) -> None:
-        self.outcomes[file] = FileOutcome(file.path, self._student, outcome)
+    def note(self, file: File, kind: Outcome, reason: str | None = None) -> None:
+        self.outcomes[file] = FileOutcome(file.path, self._student, kind, reason)
 
     def _unpack(self, attachment: Attachment, depth: int) -> list[Attachment]:
         file = attachment.file
         why = "it declares none of the models" if file.name.lower().endswith(".toml") else "it is not a model"
-        self.note(file, f"passed over: {why}")
+        self.note(file, Outcome.PASSED_OVER, why)
         if (is_model := _is_model(file)) or not file.name.lower().endswith(".zip"):
             self._files.append(attachment)
             return [attachment] if is_model else []
@@ -125,12 +139,12 @@ class Unpacker(ExitStack):
         except UnreadableFile as error:
             self.faults.append((attachment, str(error)))
             return []
-        self.note(file, "unpacked")
+        self.note(file, Outcome.UNPACKED)
         models = []
         for member in (member for member in members if member.name):
             inner = replace(member, path=f"{file.path}/{member.path}")
             if member.is_debris:
-                self.outcomes[inner] = FileOutcome.of_debris(inner, self._student)
+                self.note(inner, Outcome.DEBRIS)
             else:
                 models += self._unpack(Attachment(f"{attachment.name}/{member.path}", inner), depth + 1)
         return models
@@ -159,7 +173,7 @@ class Unpacker(ExitStack):
         members = {one: beside[one] for one in (METADATA, CONFIG) if one in beside} | {WEIGHTS: model.file}
         assets = (one.file for one in self._files if one.name.startswith(f"{folder}/assets/".lstrip("/")))
         for file in (*members.values(), *assets):
-            self.note(file, "read with its model")
+            self.note(file, Outcome.COMPANION)
         # It stands in its folder's place, unless its declaration may be inside.
         name = folder if folder.lower().endswith((".keras", ".zip")) else f"{folder or 'model'}.keras"
         if folder and any(one.lower().endswith(".toml") for one in beside):
