@@ -28,7 +28,8 @@ from netgolf.engine.folding import fold_before
 from netgolf.leaderboard.copies.clustering import find_copies
 from netgolf.leaderboard.copies.fingerprints import Fingerprint, fingerprint
 from netgolf.nas import Recipe, search, train
-from netgolf.submissions import SUFFIXES, Declaration, grade, read_model, write_model
+from netgolf.submissions import Declaration, grade, read_model, write_model
+from netgolf.submissions.formats import USUAL_SUFFIXES
 from netgolf.tasks import Task, builtin_names, load_task
 from tables import WEKA, make_task, ordinary_model, write_task
 from tabulate import tabulate
@@ -234,7 +235,7 @@ def disguised(task: Task, entry: Entry, noise: float, chance: Chance, folder: Pa
         layers += [Dense((kernel[:, order] * factors).astype("f4"), bias), Activate(name)]
     copy = Network.stack(layers)
     if not noise:
-        write_model(copy, path := folder / f"copy{chance.choice(SUFFIXES)}", replace=True)
+        write_model(copy, path := folder / f"copy{chance.choice(USUAL_SUFFIXES)}", replace=True)
         copy = read_model(path)
     taken = tuple(feed.form.columns[column] for column in columns)
     return copy, Declaration(columns=taken, encoding=feed.form.encoding, scaling="none")

@@ -23,7 +23,8 @@ from pathlib import Path
 import numpy as np
 from netgolf.engine import Dense, Hidden
 from netgolf.nas import Recipe, train
-from netgolf.submissions import SUFFIXES, Model, write_model
+from netgolf.submissions import Model, write_model
+from netgolf.submissions.formats import USUAL_SUFFIXES
 from netgolf.tasks import load_task
 
 TASK = "heart-disease"
@@ -57,7 +58,7 @@ def write_class(folder: Path, students: int) -> None:
     with zipfile.ZipFile(folder / "submissions.zip", "w", zipfile.ZIP_DEFLATED) as download:
         for number in range(students):
             model = model if number % 50 == 49 else varied(trained[number % len(trained)], chance)
-            write_model(model, path := folder / f"model{SUFFIXES[number % 3]}", replace=True)
+            write_model(model, path := folder / f"model{USUAL_SUFFIXES[number % 3]}", replace=True)
             name, data = path.name, path.read_bytes()
             if number % 10 == 0:
                 with zipfile.ZipFile(own := io.BytesIO(), "w") as archive:

@@ -26,7 +26,8 @@ from netgolf.leaderboard.course.admin.create import new_course
 from netgolf.leaderboard.course.course import Course
 from netgolf.leaderboard.course.roster import Member
 from netgolf.nas import Recipe, train
-from netgolf.submissions import SUFFIXES, write_model
+from netgolf.submissions import write_model
+from netgolf.submissions.formats import USUAL_SUFFIXES
 from netgolf.tasks import load_task
 from ranking import SHAPES, TASK, varied
 from urllib3 import encode_multipart_formdata
@@ -39,7 +40,7 @@ def forms(folder: Path, count: int) -> list[Form]:
     task, chance, made = load_task(TASK), np.random.default_rng(0), []
     trained = [train(task, Recipe(task.form(scaling="standard"), Hidden.parse(shape))) for shape in SHAPES]
     for number in range(count):
-        path = folder / f"model{SUFFIXES[number % 3]}"
+        path = folder / f"model{USUAL_SUFFIXES[number % 3]}"
         write_model(varied(trained[number % len(trained)], chance), path, replace=True)
         made.append(encode_multipart_formdata({"model": (path.name, path.read_bytes())}))
     return made

@@ -85,7 +85,7 @@ def predict(
     rows: Annotated[Path, Argument(metavar="TABLE", help="Rows with the model's columns, in any order.")],
     task: Annotated[
         str | None,
-        Option("--task", metavar="TASK", help="InputPipeline the model as this task's grader does."),
+        Option("--task", metavar="TASK", help="Feed the model as this task's grader does."),
     ] = None,
     charset: Charset = None,
     delimiter: Delimiter = None,

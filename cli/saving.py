@@ -4,11 +4,12 @@ from itertools import count
 from pathlib import Path
 
 from ..common.atomic_write import draft_in
-from ..submissions import SUFFIXES, Model, write_model
+from ..submissions import Model, write_model
+from ..submissions.formats import WRITABLE_SUFFIXES
 from .output import Refusal, say
 
 
-def check_destination(out: Path, force: bool, suffixes: tuple[str, ...] = SUFFIXES) -> None:
+def check_destination(out: Path, force: bool, suffixes: tuple[str, ...] = WRITABLE_SUFFIXES) -> None:
     """Fail now, not after the training."""
     if out.suffix.lower() not in suffixes:
         raise Refusal(f"the name {out} must end in {' or '.join(suffixes)}")

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from ..reports.progress import progress_bar
-from ..submissions import SUFFIXES
+from ..submissions.formats import USUAL_SUFFIXES
 from ..tasks import Task
 from ..tasks.tables.options import TableHints
 from .copies.flags import with_copies_flagged
@@ -46,7 +46,7 @@ def rank(
     graded: list[Graded] = []
     with intake_of(Path(source), enrolled) as intake, reader_pool() as pool, progress_bar(verbose) as show:
         if not intake.attempts:
-            raise UnusableInput(f"{source} holds no model file ({', '.join(SUFFIXES)})")
+            raise UnusableInput(f"{source} holds no model file ({', '.join(USUAL_SUFFIXES)})")
         students = class_list({attempt.student for attempt in intake.attempts}, book)
         penalised = bool(task.definition.marks.late_penalty)
         attempts = with_lateness(intake.attempts, students, book, deadline, needed=penalised)

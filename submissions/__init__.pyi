@@ -5,4 +5,4 @@ from .grading.grader import Grade as Grade, grade as grade
 from .model import Model as Model
 from .prediction import predict_table as predict_table
 from .sandbox.pool import read_model as read_model, stop_grading as stop_grading
-from .writing import SUFFIXES as SUFFIXES, write_model as write_model
+from .writing import write_model as write_model

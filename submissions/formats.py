@@ -1,55 +1,148 @@
-"""Telling a file's format from its first bytes, and parsing it in this process."""
+"""The table of file formats, and parsing a file of any of them in this process."""
 
 import os
 import re
 import stat
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from .errors import UnreadableModel
-from .keras import read_h5, read_keras
 from .limits import MAX_FILE_BYTES
 from .memory import reserve
 from .model import Model
 
 SAVE_AGAIN = "save the model with Keras's model.save(...), or export it to ONNX"
-NOT_MODELS = {
-    rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|__builtin__)\n": (
-        f"it is a Python pickle, which is never loaded because that could run code: {SAVE_AGAIN}"
+ONE_FILE = "save the model as one file with model.save('model.keras'), and hand that in as it is"
+NEVER_LOADED = "which is never loaded because that could run code"
+CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
+"""The members of a .keras file."""
+
+
+@dataclass(frozen=True)
+class Format:
+    suffixes: tuple[str, ...] = ()
+    """The usual one first. They choose a writer, and pick out a student's models from their other files."""
+    signature: bytes | None = None
+    """A pattern for the first bytes. It, and not the suffix, chooses a reader or a refusal."""
+    member: str | None = None
+    """For a kind of zip, in place of a signature: a pattern for the path of any one of its members."""
+    reader: str | None = None
+    writer: str | None = None
+    """Both as "package.function", since each format's library is slow to import."""
+    refusal: str = ""
+    """For one that is recognised but has no reader: what it is, and what to do."""
+    sure_signature: bytes | None = None
+    """One that other files don't have by chance, for finding a model that was renamed."""
+    external_data: tuple[str, ...] = ()
+    """The suffixes of files in which it may keep its weights."""
+
+
+HDF5_SIGNATURE = rb"\x89HDF\r\n\x1a\n"
+ONNX = Format(
+    (".onnx",),
+    rb"\x08",  # only the tag of its first field, so it is tried last
+    reader="onnx.read_onnx",
+    writer="onnx.write_onnx",
+    sure_signature=rb"\x08[\x03-\x14][\x12\x3a]",
+    external_data=(".data", ".onnx_data", ".bin", ".pb"),
+)
+FORMATS = (
+    Format(
+        (".h5", ".hdf5"),
+        HDF5_SIGNATURE,
+        reader="keras.read_h5",
+        writer="keras.write_h5",
+        sure_signature=HDF5_SIGNATURE,
     ),
-    rb"version https://git-lfs": "it is a Git LFS pointer: run git lfs pull, and hand in the real file",
-    rb"(\xef\xbb\xbf)?\s*<": "it is a web page: download the raw file, not the page that shows it",
-    rb"(\xef\xbb\xbf)?\s*[{\[]\s*[\"{]": (
-        f"it is JSON, such as a notebook or a model without its weights: {SAVE_AGAIN}"
+    Format(
+        (".keras",),
+        rb"PK",
+        reader="keras.read_keras",
+        writer="keras.write_keras",
+        sure_signature=rb"PK\x03\x04.{26}metadata\.json",
     ),
-    rb".{4}TFL3": f"it is a TensorFlow Lite file: {SAVE_AGAIN}",
-    rb".{4}\0{4}\{\"": f"it is a safetensors file, which holds weights only: {SAVE_AGAIN}",
-    rb"\x93NUMPY": f"it is a NumPy array, which holds weights only: {SAVE_AGAIN}",
-    rb"\x1f\x8b|7z\xbc\xaf|Rar!|BZh|\xfd7zXZ": (
-        "it is a compressed archive: unpack it, and hand in the model itself"
+    Format(
+        (".pt", ".pth"),
+        member=r"(.*/)?(data\.pkl|archive_format|serialized_exported_program\.json)",
+        refusal=f"it is a PyTorch file, {NEVER_LOADED}: export the model with torch.onnx.export(...)",
     ),
-    rb"%PDF": "it is a PDF document, not a model",
-    rb".{0,2}HDF.{0,2}\n\x1a": "it was damaged by being copied as text: hand in the file as it was saved",
-}
+    Format(
+        (".pkl", ".pickle", ".joblib", ".prm"),
+        rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|__builtin__)\n",
+        refusal=f"it is a Python pickle, {NEVER_LOADED}: {SAVE_AGAIN}",
+    ),
+    Format(
+        member=r"(.*/)?saved_model\.pb(txt)?", refusal=f"it is a zipped TensorFlow SavedModel: {ONE_FILE}"
+    ),
+    Format(member=r"\[Content_Types\]\.xml", refusal="it is an Office document, not a model"),
+    Format(signature=rb"\Z", refusal="the file is empty: save it again"),
+    Format(
+        signature=rb"version https://git-lfs",
+        refusal="it is a Git LFS pointer: run git lfs pull, and hand in the real file",
+    ),
+    Format(
+        signature=rb"(\xef\xbb\xbf)?\s*<",
+        refusal="it is a web page: download the raw file, not the page that shows it",
+    ),
+    Format(
+        signature=rb"(\xef\xbb\xbf)?\s*[{\[]\s*[\"{]",
+        refusal=f"it is JSON, such as a notebook or a model without its weights: {SAVE_AGAIN}",
+    ),
+    Format((".tflite",), rb".{4}TFL3", refusal=f"it is a TensorFlow Lite file: {SAVE_AGAIN}"),
+    Format(
+        (".safetensors",),
+        rb".{4}\0{4}\{\"",
+        refusal=f"it is a safetensors file, which holds weights only: {SAVE_AGAIN}",
+    ),
+    Format(signature=rb"\x93NUMPY", refusal=f"it is a NumPy array, which holds weights only: {SAVE_AGAIN}"),
+    Format(
+        (".7z", ".rar", ".tgz", ".tar", ".tar.gz"),
+        rb"\x1f\x8b|7z\xbc\xaf|Rar!|BZh|\xfd7zXZ",
+        refusal="it is a compressed archive: unpack it, and hand in the model itself",
+    ),
+    Format(signature=rb"%PDF", refusal="it is a PDF document, not a model"),
+    Format(
+        signature=rb".{0,2}HDF.{0,2}\n\x1a",
+        refusal="it was damaged by being copied as text: hand in the file as it was saved",
+    ),
+    ONNX,
+)
+READABLE_SUFFIXES = tuple(suffix for one in FORMATS if one.reader for suffix in one.suffixes)
+REFUSED_SUFFIXES = tuple(suffix for one in FORMATS if one.refusal for suffix in one.suffixes)
+WRITABLE_SUFFIXES = tuple(one.suffixes[0] for one in FORMATS if one.writer)
+USUAL_SUFFIXES = tuple(one.suffixes[0] for one in FORMATS if one.reader)
+"""For telling a student what to hand in."""
+
+
+def imported(function: str) -> Any:
+    """A format's reader or writer."""
+    package, _, name = function.rpartition(".")
+    return getattr(import_module(f".{package}", __package__), name)
+
+
+def is_model_start(start: bytes) -> bool:
+    return any(re.match(one.sure_signature, start, re.DOTALL) for one in FORMATS if one.sure_signature)
 
 
 def parse_model(path: Path) -> Model:
     """Use `read_model` instead, which survives a file that crashes or hangs a parsing library."""
     data = _contents(path)
-    if data.startswith(b"\x89HDF\r\n\x1a\n"):
-        return read_h5(data)
-    if data.startswith(b"PK"):
-        return read_keras(data)
-    if not data:
-        raise UnreadableModel("the file is empty: save it again")
-    for pattern, cause in NOT_MODELS.items():
-        if re.match(pattern, data[:200], re.DOTALL):
-            raise UnreadableModel(cause)
-    # ONNX has no signature, but its first field is the format's version.
-    if data.startswith(b"\x08") or path.suffix.lower() == ".onnx":
-        from .onnx import read_onnx
+    fitting = (one for one in FORMATS if one.signature and re.match(one.signature, data[:200], re.DOTALL))
+    # ONNX's fields may come in any order.
+    if not (found := next(fitting, ONNX if path.suffix.lower() in ONNX.suffixes else None)):
+        raise UnreadableModel(f"it is not a Keras or ONNX file, or it is cut off: {SAVE_AGAIN}")
+    if not found.reader:
+        raise UnreadableModel(found.refusal)
 
-        return read_onnx(data, lambda name: _side_file(path.with_name(os.fsdecode(name.encode()))))
-    raise UnreadableModel(f"it is not a Keras or ONNX file, or it is cut off: {SAVE_AGAIN}")
+    def beside(name: str) -> bytes | None:
+        file = path.with_name(os.fsdecode(name.encode()))
+        return _contents(file) if file.is_file() and not file.is_symlink() else None
+
+    read = imported(found.reader)
+    model: Model = read(data, beside) if found.external_data else read(data)
+    return model
 
 
 def _contents(path: Path) -> bytes:
@@ -67,7 +160,3 @@ def _contents(path: Path) -> bytes:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError) as error:  # any other is the fault of this machine
         raise UnreadableModel(f"the file can't be read ({error.strerror})") from None
-
-
-def _side_file(path: Path) -> bytes | None:
-    return _contents(path) if path.is_file() and not path.is_symlink() else None

@@ -1,15 +1,11 @@
 """Writing a model file in the format that its name asks for."""
 
-from importlib import import_module
 from pathlib import Path
 
 from ..common.atomic_write import writing
 from ..engine import Network
+from .formats import FORMATS, WRITABLE_SUFFIXES, imported
 from .model import Model
-
-# By name, since each format's library is slow to import.
-WRITERS = {".h5": ("keras", "write_h5"), ".keras": ("keras", "write_keras"), ".onnx": ("onnx", "write_onnx")}
-SUFFIXES = tuple(WRITERS)
 
 
 def write_model(network: Network, path: str | Path, *, replace: bool = False) -> None:
@@ -21,8 +17,9 @@ def write_model(network: Network, path: str | Path, *, replace: bool = False) ->
 
 def model_bytes(network: Network, path: Path) -> bytes:
     """What the file would hold. Raises ValueError if its format can't express the network."""
-    if path.suffix.lower() not in WRITERS:
-        raise ValueError(f"a model file's name must end in {' or '.join(SUFFIXES)}, unlike {path.name!r}")
-    package, function = WRITERS[path.suffix.lower()]
-    write = getattr(import_module(f".{package}", __package__), function)
-    return bytes(write(network, network.card if isinstance(network, Model) else None))
+    for one in FORMATS:
+        if one.writer and path.suffix.lower() == one.suffixes[0]:
+            return bytes(imported(one.writer)(network, network.card if isinstance(network, Model) else None))
+    raise ValueError(
+        f"a model file's name must end in {' or '.join(WRITABLE_SUFFIXES)}, unlike {path.name!r}"
+    )

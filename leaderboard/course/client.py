@@ -9,9 +9,9 @@ from urllib.parse import quote, urlsplit
 
 import requests
 
+from ...submissions.formats import ONNX
 from ...submissions.grading.declaration import declaration_path
 from ...submissions.limits import MAX_FILE_BYTES
-from ..intake.unpacking import ONNX_WEIGHTS
 
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 30, 300
 
@@ -96,7 +96,7 @@ def _files(model: Path) -> list[tuple[str, tuple[str, bytes]]]:
     beside += [
         ("weights", path)
         for path in sorted(model.parent.iterdir())
-        if path.name.lower().endswith(ONNX_WEIGHTS) and path != model and bytes(Path(path.name)) in data
+        if path.name.lower().endswith(ONNX.external_data) and path != model and bytes(Path(path.name)) in data
     ]
     return [
         ("model", (model.name, data)),

@@ -10,7 +10,8 @@ from typing import Any
 
 from ...common.atomic_write import writing
 from ...common.text import printable
-from ...submissions import SUFFIXES, GradingFault
+from ...submissions import GradingFault
+from ...submissions.formats import USUAL_SUFFIXES
 from ...submissions.grading.record import Record, grade_text
 from ...tasks import Task, load_task
 from ..entries import Student, missing_entry
@@ -67,7 +68,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
 
 def _heading(standing: Standing) -> str:
     if not standing.entry.file:
-        return f"Hand in your model as one file: {', '.join(SUFFIXES)}."
+        return f"Hand in your model as one file: {', '.join(USUAL_SUFFIXES)}."
     best = f", the best of your {standing.entries} files" if standing.entries > 1 else ""
     return printable(f"File: {standing.entry.file}{best}")
 

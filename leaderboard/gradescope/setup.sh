@@ -35,6 +35,6 @@ python/bin/python -I -m pip install --quiet --no-deps ./netgolf-*.whl
 # This also parses the table, once for all runs.
 mkdir "$scratch/submission" "$scratch/results"
 ln -s "$PWD" "$scratch/source"
-python/bin/python -I -c 'import netgolf.submissions.formats, netgolf.submissions.onnx'
+python/bin/python -I -c 'import netgolf.submissions.keras, netgolf.submissions.onnx'
 NETGOLF_HOME=$PWD/cache python/bin/python -I -m netgolf.leaderboard.gradescope.autograder "$scratch"
 echo "netgolf is ready to grade."

@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from ...common.text import listed, plain, printable
+from ...submissions.formats import READABLE_SUFFIXES
 from ..entries import Student, names_listed
 from ..names import CONTROLS
 from .archives import MAX_FILES, File, UnreadableFile, files_of, zipped_files
@@ -218,4 +219,4 @@ def _stem(name: str) -> str:
     """ann.keras.zip is ann's, and ann.lee.h5 is ann.lee's."""
     stem = PurePosixPath(name).stem
     inner = PurePosixPath(stem)
-    return inner.stem if inner.suffix.lower() in (".keras", ".h5", ".onnx", ".weights", ".tar") else stem
+    return inner.stem if inner.suffix.lower() in (*READABLE_SUFFIXES, ".weights", ".tar") else stem

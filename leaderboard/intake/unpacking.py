@@ -13,7 +13,16 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from ...common.text import plain
-from ...submissions.grading.declaration import MODEL_SUFFIXES, declaration_among, is_model_name
+from ...submissions.formats import (
+    CONFIG,
+    METADATA,
+    ONNX,
+    READABLE_SUFFIXES,
+    REFUSED_SUFFIXES,
+    WEIGHTS,
+    is_model_start,
+)
+from ...submissions.grading.declaration import declaration_among, is_model_name
 from ...submissions.limits import MAX_FILE_BYTES
 from ..entries import Student
 from .archives import File, UnreadableFile, zipped_files
@@ -21,18 +30,6 @@ from .archives import File, UnreadableFile, zipped_files
 MAX_MODELS, MAX_ZIPS, MAX_ZIPPED_FILES, MAX_NESTING = 50, 50, 20_000, 3
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
 """All five are for one attempt."""
-UNREADABLE = (
-    *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".prm", ".tflite", ".safetensors"),
-    *(".7z", ".rar", ".tgz", ".tar", ".tar.gz"),
-)
-"""Where there is nothing better they are graded all the same, so that their authors learn what to hand in."""
-ONNX_WEIGHTS = (".data", ".onnx_data", ".bin", ".pb")
-CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
-"""What a .keras file unzips to. Its reader has these names too, but loads HDF5's library."""
-MODEL_START = re.compile(
-    rb"\x89HDF\r\n\x1a\n|\x08[\x03-\x14][\x12\x3a]|PK\x03\x04.{26}metadata\.json", re.DOTALL
-)
-"""HDF5, ONNX, and a zip as Keras writes it: for a model that was renamed."""
 NUMBER = re.compile(r"-\d+(?=\.)")
 """Canvas calls a second model.h5 model-1.h5, whatever it calls the files that came with it."""
 
@@ -80,11 +77,11 @@ class FileOutcome:
 
 
 def may_hold_a_model(file: File) -> bool:
-    return file.name.lower().endswith((".zip", *UNREADABLE)) or _is_model(file)
+    return file.name.lower().endswith((".zip", *REFUSED_SUFFIXES)) or _is_model(file)
 
 
 def _is_model(file: File) -> bool:
-    return file.name.lower().endswith(MODEL_SUFFIXES) or bool(MODEL_START.match(file.start(64)))
+    return file.name.lower().endswith(READABLE_SUFFIXES) or is_model_start(file.start(64))
 
 
 class Unpacker(ExitStack):
@@ -103,7 +100,8 @@ class Unpacker(ExitStack):
     def models_among(self, attachments: list[Attachment]) -> list[Attachment]:
         models = [model for attachment in attachments for model in self._unpack(attachment, 0)]
         models = [self._whole(model) for model in models]
-        models = models or [one for one in self._files if one.name.lower().endswith(UNREADABLE)]
+        # Failing those, files that will be refused, so that their authors learn what to hand in.
+        models = models or [one for one in self._files if one.name.lower().endswith(REFUSED_SUFFIXES)]
         # A pile of checkpoints must not crowd out the model itself.
         models.sort(key=lambda model: (not is_model_name(model.name), model.name.count("/")))
         for model in models[MAX_MODELS:]:
@@ -207,7 +205,11 @@ class Unpacker(ExitStack):
             found[f"{copy.name}.toml"] = beside[declaration]
         contents = cache(copy.read_bytes)  # an ONNX file names the files that hold its weights
         for name, file in weights.items():
-            if name.lower().endswith(ONNX_WEIGHTS) and file is not model.file and name.encode() in contents():
+            if (
+                name.lower().endswith(ONNX.external_data)
+                and file is not model.file
+                and name.encode() in contents()
+            ):
                 found[os.fsdecode(file_name(name).encode())] = file
         return found
 

@@ -13,9 +13,8 @@ from ...common.text import plain
 from ...common.validation import MAX_TOML_BYTES, Strict, explain, read_toml
 from ...tasks import Encoding, Scaling
 from ..errors import UnreadableModel
-from ..writing import SUFFIXES
+from ..formats import READABLE_SUFFIXES
 
-MODEL_SUFFIXES = (*SUFFIXES, ".hdf5")
 TASK_KEYS = {"extends", "split"}
 MAX_TOMLS, MAX_BYTES = 20, 2**20
 """How far to look for a declaration of some other name."""
@@ -117,7 +116,7 @@ def declaration_among(model: str, names: Iterable[str], start: Callable[[str, in
 
 def is_model_name(name: str) -> bool:
     """A checkpoint of weights alone is no model."""
-    return name.lower().endswith(MODEL_SUFFIXES) and not name.lower().endswith(".weights.h5")
+    return name.lower().endswith(READABLE_SUFFIXES) and not name.lower().endswith(".weights.h5")
 
 
 def _keys(text: bytes) -> set[str]:

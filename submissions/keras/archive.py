@@ -6,25 +6,21 @@ import stat
 import zipfile
 
 from ..errors import UnreadableModel
+from ..formats import CONFIG, FORMATS, METADATA, ONE_FILE, READABLE_SUFFIXES, WEIGHTS
 from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES
 from ..memory import reserve
 from .refusals import SAVE_AGAIN, WEIGHTS_ONLY, quoted
 
-CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
 MAX_MEMBERS = 10_000
-ONE_FILE = "save the model as one file with model.save('model.keras'), and hand that in as it is"
 OTHER_ZIPS = {
-    r"(.*/)?(data\.pkl|archive_format|serialized_exported_program\.json)": (
-        "it is a PyTorch file, which is never loaded because that could run code: export the model with "
-        "torch.onnx.export(...)"
-    ),
-    r"(.*/)?saved_model\.pb(txt)?": f"it is a zipped TensorFlow SavedModel: {ONE_FILE}",
+    **{one.member: one.refusal for one in FORMATS if one.member},
     r"model\.weights\.(json|npz)": f"its weights are in shards or NumPy's format: {ONE_FILE}",
     r".+/config\.json": f"it is a zipped folder: {ONE_FILE}",
     r"config\.json": f"it holds an architecture, but no weights: {SAVE_AGAIN}",
     r"model\.weights\.h5|.*\.npy": WEIGHTS_ONLY,
-    r".*\.(h5|hdf5|keras|onnx)": "it is a zip with a model inside: unpack it, and hand in the model itself",
-    r"\[Content_Types\]\.xml": "it is an Office document, not a model",
+    f".*({'|'.join(map(re.escape, READABLE_SUFFIXES))})": (
+        "it is a zip with a model inside: unpack it, and hand in the model itself"
+    ),
 }
 
 

@@ -15,9 +15,9 @@ from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ...engine.layers import Array
 from ..card import CARD_KEY, Card
+from ..formats import CONFIG, METADATA, WEIGHTS
 from ..sequential import check_stack
 from .activations import SINCE
-from .archive import CONFIG, METADATA, WEIGHTS
 from .zip_format import group_name
 
 KERAS_2, KERAS_3 = "2.15.0", "3.0.0"

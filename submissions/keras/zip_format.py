@@ -7,8 +7,9 @@ from collections import Counter
 from ...engine.layers import Array
 from ..card import CARD_KEY
 from ..errors import UnreadableModel
+from ..formats import CONFIG, METADATA, WEIGHTS
 from ..model import Model
-from .archive import CONFIG, METADATA, WEIGHTS, unpack
+from .archive import unpack
 from .assembly import assemble
 from .config import load_json, parse_model
 from .hdf5 import Hdf5

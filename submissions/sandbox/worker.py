@@ -8,12 +8,11 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import GradingFault, UnreadableModel
-from ..formats import parse_model
+from ..formats import FORMATS, imported, parse_model
 from ..limits import MAX_MEMORY_BYTES
 from ..memory import may_be_large
 from ..model import Model
@@ -28,13 +27,15 @@ def serve() -> None:
     os.dup2(2, 1)  # so that nothing a library prints gets among the replies
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    # The libraries are slow to load, so all but the first are otherwise left to the first such file.
+    readers = [one.reader for one in FORMATS if one.reader]
+    for reader in readers if "--every-format" in sys.argv else readers[:1]:
+        imported(reader)
     with suppress(ImportError, ValueError, OSError):  # Windows has no such cap, and macOS may refuse it
         import resource
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if "--every-format" in sys.argv:
-        import_module("..onnx", __package__)  # which is slow, and otherwise left to the first such file
     _send(replies, os.getpid())  # on Windows, the process that the caller started may be only a launcher
     while True:
         try:

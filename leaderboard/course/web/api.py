@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
+from ....submissions.formats import USUAL_SUFFIXES
 from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
 from ....tasks import UnusableTask
@@ -91,7 +92,7 @@ def _problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
 
 FILE = {"type": "string", "format": "binary"}
 FIELDS = {
-    "model": FILE | {"description": "A .keras, .h5 or .onnx file, or a zip of one."},
+    "model": FILE | {"description": f"A model file ({', '.join(USUAL_SUFFIXES)}), or a zip of one."},
     "declaration": FILE | {"description": "Its MODEL.toml."},
     "weights": {
         "type": "array",

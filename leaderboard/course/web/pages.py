@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ....reports import Row, entry_page, leaderboard_page, task_page
 from ....reports.theme import render
+from ....submissions.formats import USUAL_SUFFIXES
 from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
 from ..assignment import Assignment
@@ -74,6 +75,7 @@ def history(task: str, request: Request, state: Server, member: SignedIn) -> str
         task=assignment.task,
         history=[*state.boards.receipts(own)][::-1],
         standing=view.standing_of(member.id),
+        suffixes=USUAL_SUFFIXES,
         scalings=SCALINGS,
         encodings=ENCODINGS,
         pseudonym=view.aliases[member.id].name,

@@ -13,7 +13,8 @@ from netgolf.engine.layers import Scale
 from netgolf.leaderboard.copies.clustering import find_copies, same_network
 from netgolf.leaderboard.copies.fingerprints import Fingerprint, fingerprint
 from netgolf.nas import Recipe, train
-from netgolf.submissions import SUFFIXES, Declaration, grade, read_model, write_model
+from netgolf.submissions import Declaration, grade, read_model, write_model
+from netgolf.submissions.formats import USUAL_SUFFIXES
 from netgolf.tasks import load_task
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier
@@ -54,7 +55,7 @@ def assert_same(first, second):
     assert same_network(first, second)
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", USUAL_SUFFIXES)
 def test_a_file_format_does_not_show(suffix, tmp_path):
     write_model(model := trained("6"), path := tmp_path / f"model{suffix}")
     assert_same(print_of(read_model(path)), print_of(model))
