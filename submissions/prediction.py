@@ -6,12 +6,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..common.text import csv_line, plain
+from ..common.text import csv_line
 from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
-from ..tasks.tables.cells import Unlisted, mistake
 from ..tasks.tables.limits import chunks
-from ..tasks.tables.number_formats import is_date
-from ..tasks.tables.reader import TOTALS, read_table
+from ..tasks.tables.reader import read_new_rows, read_table
 from .card import Card
 from .errors import UnreadableModel
 from .grading.declaration import Declaration
@@ -85,22 +83,10 @@ def predict_table(
     own = pipeline.form.columns
     layouts = [own, table, [name for name in table if name != target.name]]
     layouts = [names for names in layouts if set(own) <= set(names)]
-    unlisted: Unlisted = {}
-    values = read_table(Path(path), pipeline.encoder.columns, layouts, hints=hints, unlisted=unlisted)
-    for column in pipeline.encoder.columns:
-        _refuse_damage(path, column, unlisted.get(column.name, {}))
+    values, unlisted = read_new_rows(Path(path), pipeline.encoder.columns, layouts, hints or TableHints())
     outputs = pipeline.outputs(model, values)
     filled, unseen = int(np.isnan(values).sum()), {name: list(words) for name, words in unlisted.items()}
     return Predictions(outputs, pipeline, target, pipeline.decoder.answers(outputs), filled, unseen)
-
-
-def _refuse_damage(path: str | Path, column: Column, unseen: dict[str, str]) -> None:
-    """What a spreadsheet has made of a range, or added below the rows, is no new category."""
-    for word, where in unseen.items():
-        if is_date(word) and not any(map(is_date, column.categories)):
-            raise UnreadableTable(f"{path}: {where} {mistake(column, word)}")
-        if plain(word).rstrip(":") in TOTALS:
-            raise UnreadableTable(f"{path}: {where} looks like a row of totals: remove it")
 
 
 def _own_feed(model: Model, card: Card) -> InputPipeline:

@@ -20,7 +20,7 @@ from ..store import values_hash
 from ..tables.categories import category_of, positions_in, renumbered
 from ..tables.column import BLANK, Column, in_order
 from ..tables.headers import header_cells, header_place, named, numbered
-from ..tables.number_formats import number
+from ..tables.number_formats import bounds, is_range, number
 from ..tables.options import TableHints, option
 from ..tables.reader import below_titles, body, is_header, parse
 from ..tables.source import Source, filled
@@ -137,6 +137,13 @@ def _forget_private_categories(
 def _of_categories(columns: Collection[Column], unlisted: list[str]) -> list[str]:
     blank = [column for column in columns if BLANK in column.categories]
     notes = {
+        "These mix numbers and ranges, and are read as ordered categories": [
+            f"{column.name} ({listed(column.categories, 6)})"
+            for column in columns
+            if column.numbers
+            and any(map(is_range, column.categories))
+            and all(map(bounds, column.categories))
+        ],
         "These hold one word or nothing, and are read as ticked or not": [
             column.name for column in blank if len(column.categories) == 2
         ],

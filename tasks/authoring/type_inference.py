@@ -10,10 +10,10 @@ import numpy as np
 
 from ...common.text import plain, unquoted
 from ..errors import UnreadableTable
-from ..tables.cells import DATE_REMEDY, place
+from ..tables.cells import place
 from ..tables.column import BLANK, Column, in_order
-from ..tables.number_formats import bounds, is_date, number, size
-from ..tables.options import option
+from ..tables.damage import DATE_REMEDY, FAILED_FORMULA, IF_MISSING, damage, twin
+from ..tables.number_formats import bounds, is_range, number, size
 from ..tables.source import MISSING, Cells, cell_text
 
 MAX_CATEGORIES = 100
@@ -21,11 +21,7 @@ MAX_ASKED_CATEGORIES = 1000
 MAX_NUMBERED_CLASSES = 10
 MAX_STEPS = 25
 """Of a scale such as 0, 1, 2, 3+."""
-_RANGE = re.compile(r"\d+ ?[-\N{EN DASH}] ?\d+")
-_WAS_A_RANGE = re.compile(r"[2-5]\d{4}|\d\d?/\d\d?")  # a date as its serial number, or without its year
 _WITH_UNIT = re.compile(r"-?([$€£¥]?) ?-?\d[\d., ]*([^\d\s.,+-]{0,4})")
-_PUNCTUATION = re.compile(r"""^['"]+|['".,;!]+$|(?<=[^\W\d])[ _-](?=[^\W\d])""")
-_FAILED_FORMULA = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!|spill!|calc!)", re.IGNORECASE)
 
 
 class UnusableColumn(Exception):
@@ -92,11 +88,8 @@ def infer_column(stats: ColumnStats, declared: Sequence[str] | None = None) -> C
     Raises UnusableColumn if a task can do without it, and UnreadableTable if it would be misread.
     """
     words = spellings(stats.words)
-    if failed := next(filter(_FAILED_FORMULA.fullmatch, stats.words), None):
-        raise UnreadableTable(
-            f"{stats.where(failed)} is a formula's error: correct it, or if it marks a missing cell, give "
-            + option("missing", "WORD")
-        )
+    if failed := next(filter(FAILED_FORMULA.fullmatch, stats.words), None):
+        raise UnreadableTable(f"{stats.where(failed)} is {damage(failed, words)}")
     if list(map(plain, words)) == ["none"] and stats.numbers:
         words = []
     if declared is not None:
@@ -133,41 +126,46 @@ def spellings(words: Counter[str]) -> list[str]:
 
 def _refuse_misreadings(stats: ColumnStats, words: list[str]) -> None:
     otherwise = f"If the column holds categories as they stand, give --categories {stats.name!r}"
-    has_ranges = any(map(_RANGE.fullmatch, words))
-    dates = [cell for cell in stats.lines if is_date(cell) or (has_ranges and _WAS_A_RANGE.fullmatch(cell))]
+    has_ranges = any(map(is_range, words))
+    dates = [cell for cell in stats.lines if damage(cell, words)]
     if dates and not stats.numbers and not has_ranges and len(dates) > 0.9 * len(stats.words):
         raise UnusableColumn(f"holds dates, such as {stats.where(dates[0])}. {DATE_REMEDY}")
     is_text = len(words) > MAX_NUMBERED_CLASSES and len(words) + len(stats.values) > MAX_CATEGORIES
     if is_text and stats.words.total() > stats.numbers / 10 and not _share_a_unit(words):
         return
     if dates:
-        raise UnreadableTable(
-            f"{stats.where(dates[0])} is a date among other cells. {DATE_REMEDY}. {otherwise}"
-        )
+        raise UnreadableTable(f"{stats.where(dates[0])} is {damage(dates[0], words)}. {otherwise}")
     first = stats.where(min(words, key=stats.lines.__getitem__))
     if _is_a_scale(stats, words):
         return
     if stats.numbers >= stats.words.total() or len(stats.values) > len(words):
         raise UnreadableTable(
-            f"{first} is not a number, as {stats.numbers:,} other cells there are: correct it, or if it "
-            f"marks a missing cell, give {option('missing', 'WORD')}. {otherwise}"
+            f"{first} is not a number, as {stats.numbers:,} other cells there are: write one in its place, "
+            f"or {IF_MISSING}. {otherwise}"
         )
     if _share_a_unit(words):
         raise UnreadableTable(
             f"{first} is a number with a unit: save the column as plain numbers. {otherwise}"
         )
-    bare: dict[str, str] = {}
-    for word in sorted(words, key=lambda word: -stats.words[word]):
-        if (twin := bare.setdefault(_PUNCTUATION.sub("", plain(word)), word)) != word:
-            raise UnreadableTable(f"{stats.where(word)} may be {twin!r}: write the two alike. {otherwise}")
+    by_count = sorted(words, key=lambda word: -stats.words[word])
+    for word in by_count:
+        if (meant := twin(word, by_count)) != word:
+            raise UnreadableTable(f"{stats.where(word)} may be {meant!r}: write the two alike. {otherwise}")
 
 
 def _is_a_scale(stats: ColumnStats, words: list[str]) -> bool:
-    """Whether the column holds a few numbers and ranges that don't overlap, such as 0, 1, 2-4 and 5+."""
+    """Whether the column holds a few whole numbers and ranges that don't overlap, such as 0, 1, 2-4 and 5+.
+
+    Fractions are measurements, as with a detection limit of <0.5, and a lone 6-7 is likelier a slip.
+    """
     steps = [*map(bounds, words), *((value, value) for value in stats.values)]
     ends = sorted(filter(None, steps))
+    if len(ends) < len(steps) or len(steps) > MAX_STEPS:
+        return False
+    are_whole = all(value.is_integer() for value in (*stats.values, *map(size, words)))
     are_apart = all(low <= high <= above for (low, high), (above, _) in pairwise([*ends, (np.inf, np.inf)]))
-    return len(ends) == len(steps) <= MAX_STEPS and are_apart
+    has_slip = any(stats.words[word] == 1 and np.isfinite(bounds(word) or ()).all() for word in words)
+    return are_whole and are_apart and not has_slip
 
 
 def _share_a_unit(words: list[str]) -> bool:

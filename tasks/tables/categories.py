@@ -3,20 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from math import inf
 
 import numpy as np
 
 from ...common.text import as_cell, loose, plain, unquoted
 from .column import BLANK, Column, placeholder
-from .number_formats import bounds, number
+from .number_formats import bounds, is_range, number, readings, was_a_range
 from .source import MISSING
 
 TRUTH = ({"no", "false", "n"}, {"yes", "true", "y"})
 
 
 class Spellings:
-    """Each way to write a category: its word, the number that the word is, or its ordinal code."""
+    """Each way to write a category: its word, its ordinal code, or a number that it is or that it spans."""
 
     def __init__(self, column: Column) -> None:
         words = [plain(category) for category in column.categories]
@@ -34,18 +33,20 @@ class Spellings:
         alike = Counter(keys := list(map(loose, words)))
         self.exact = exact
         self._loose = {key: position for position, key in enumerate(keys) if alike[key] == 1}
-        self._ranges = list(map(bounds, words))
+        self._words = words
+        self._ranges = {
+            at: ends for at, word in enumerate(words) if is_range(word) and (ends := bounds(word))
+        }
 
     def position(self, cell: str) -> int | None:
         for text in cell, unquoted(cell):
-            if (position := self.exact.get(plain(text), self.exact.get(value := number(text)))) is not None:
+            if (position := self.exact.get(plain(text), self.exact.get(number(text)))) is not None:
                 return position
-        if value is not None:  # 4 is one of "3+"
-            tops = [
-                at for at, ends in enumerate(self._ranges) if ends and ends[0] <= value and ends[1] == inf
-            ]
-            if len(tops) == 1:
-                return tops[0]
+        if (values := readings(text).values() or bounds(text)) and not was_a_range(text, self._words):
+            least, most = min(values), max(values)  # 1,250 has two readings
+            holders = [at for at, (low, high) in self._ranges.items() if low <= least and most <= high]
+            if len(holders) == 1:
+                return holders[0]
         return self._loose.get(loose(cell))
 
 

@@ -9,12 +9,12 @@ from ...common.text import listed, plain, unquoted
 from ..errors import UnreadableTable
 from .categories import Spellings, spellings_of
 from .column import Column
-from .number_formats import is_date, number, readings
+from .damage import IF_MISSING, damage
+from .number_formats import number, readings
 from .options import TableHints, option
 from .source import MISSING, Cells
 
 LARGEST = float(np.finfo(np.float32).max)
-DATE_REMEDY = "If a spreadsheet made it of a range such as 10-14, retype it with the column formatted as text"
 _WHICH_MARK = f"say which with {option('decimal', 'point or comma')}"
 
 Unlisted = dict[str, dict[str, str]]
@@ -133,7 +133,7 @@ def place(cell: str, unit: str, line: int, column: str) -> str:
 
 def mistake(column: Column, cell: str) -> str:
     wrong = f"is none of {listed(column.categories)}" if column.categories else "is not a plain number"
-    if is_date(cell):
-        return f"{wrong}, but a date. {DATE_REMEDY}"
+    if cause := damage(cell, column.categories):
+        return f"{wrong}, but {cause}"
     remedy = "write one of these" if column.categories else "write it like -12.5, without units"
-    return f"{wrong}: {remedy}, or if it marks a missing cell, give {option('missing', 'WORD')}"
+    return f"{wrong}: {remedy}, or {IF_MISSING}"

@@ -46,6 +46,10 @@ def read_rows(rows: Any, columns: Sequence[Column], unlisted: Unlisted | None = 
 
 
 def _array(column: "pd.Series[Any]") -> Any:
+    if isinstance(column.dtype, pd.IntervalDtype):
+        column = column.astype("category")
+    if isinstance(column.dtype, pd.CategoricalDtype) and isinstance(column.cat.categories, pd.IntervalIndex):
+        column = column.cat.rename_categories(str)  # of pd.cut's intervals, Arrow would give the fields
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # cells of several types

@@ -29,6 +29,9 @@ class TextSource(Source):
         self.delimiter = delimiter or _delimiter(list(islice(self._lines(), HEAD_ROWS)), names)
         text.seek(0)
         self.spans: dict[int, int] = {}  # the last line of each record that has several, by its first
+        starts = enumerate(islice(self._lines(), 2 * HEAD_ROWS), 1)
+        self.quoted_lines = {at for at, line in starts if line.startswith('"')}
+        text.seek(0)
         super().__init__(self._records(self._lines()))
 
     def blocks(self, start: int, width: int) -> Iterator[Block]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from ...common.text import as_cell, loose, plain, unquoted
 from ..errors import UnreadableTable
 from .limits import HEAD_ROWS
-from .number_formats import number
 from .options import TableHints, option
 from .source import Source, filled
 
@@ -15,6 +14,8 @@ Names = Mapping[str, Sequence[str]]
 NAMES_A_ROW = re.compile(
     r"(?i:#|no\.?|nr\.?|index|idx|row.?(number|no)?|(.*[\W_])?(uu|row)?id|id[\W_].*)|.*[a-z]I[dD]"
 )
+MIN_COUNTED = 3
+"""Fewer rows than this may start with 1, 2 ... by chance."""
 _LIKENESSES: tuple[Callable[[str], str], ...] = (plain, lambda text: plain(unquoted(text)), loose)
 
 
@@ -61,14 +62,20 @@ def header_place(source: Source, names: Names, hints: TableHints) -> int | None:
 
 def header_cells(source: Source, at: int) -> list[str]:
     """The header at this place in the head, with the empty cell that R leaves out above its row names."""
-    header, rows = source.head[at][1], [row for _, row in source.head[at + 1 :]]
+    header = source.head[at][1]
+    return ["", *header] if _has_row_names(source, at) else header[: filled(header)]
+
+
+def _has_row_names(source: Source, at: int) -> bool:
+    """A stray comma or an unnamed last column gives a cell too many as well, so this takes more evidence."""
+    header, *rows = (row for _, row in source.head[at:])
     if {len(row) for row in rows} != {len(header) + 1} or max(map(filled, rows)) <= len(header):
-        return header[: filled(header)]
-    firsts, seconds = ({row[place] for row in rows} for place in (0, 1))
-    are_names = len(firsts) == len(rows) and all(n.strip().isdigit() or number(n) is None for n in firsts)
-    # If the header's first name fits the first column and not the second, the cell too many is elsewhere.
-    is_named = NAMES_A_ROW.fullmatch(header[0].strip()) and len(seconds) < len(rows)
-    return ["", *header] if are_names and not is_named else header[: filled(header)]
+        return False
+    firsts = [row[0].strip() for row in rows]
+    if all(line in source.quoted_lines for line, _ in source.head[at:]):
+        return len(set(firsts)) == len(firsts)
+    counts = ([str(start + place) for place in range(len(rows))] for start in (0, 1))
+    return len(rows) >= MIN_COUNTED and firsts in counts and not NAMES_A_ROW.fullmatch(header[0].strip())
 
 
 def numbered(width: int) -> list[str]:

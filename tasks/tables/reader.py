@@ -8,12 +8,13 @@ import numpy as np
 
 from ...common.text import listed, loose, plain, unquoted
 from ..errors import UnreadableTable
-from .cells import CellReader, Unlisted
+from .cells import CellReader, Unlisted, mistake
 from .column import Column
+from .damage import damage, twin
 from .formats import open_source
 from .headers import Names, header_cells, header_place, named, numbered
 from .limits import check_shape
-from .number_formats import bounds, is_date
+from .number_formats import bounds, is_date, is_range
 from .options import TableHints, option
 from .source import Block, Source, filled
 
@@ -39,6 +40,42 @@ def read_table(
     hints = hints or TableHints()
     with open_source(path, _names(columns), hints, member) as source:
         return parse_columns(source, columns, layouts, hints, any_header, unlisted)
+
+
+def read_new_rows(
+    path: Path, columns: Sequence[Column], layouts: Sequence[Sequence[str]], hints: TableHints
+) -> tuple[np.ndarray, Unlisted]:
+    """As `read_table`, for rows to predict. What may well be a new category is noted, and gives NaN."""
+    unlisted: Unlisted = {}
+    with open_source(path, _names(columns), hints) as source:
+        places, start, width = _find_columns(source, columns, layouts, hints, any_header=False)
+        values = parse(source, start, width, dict(zip(places, columns, strict=True)), hints, unlisted)
+        has_header = start > 0 and len(named(source.head[start - 1][1], _names(columns))) == len(columns)
+        for column in columns:
+            for word, where in unlisted.get(column.name, {}).items():
+                if why := _why_not_new(word, column, has_header):
+                    raise UnreadableTable(f"{where} {why}")
+    return values, unlisted
+
+
+def _why_not_new(word: str, column: Column, has_header: bool) -> str | None:
+    known = column.categories
+    if _is_total(word):
+        return "looks like a row of totals: remove it"
+    if damage(word, known) and not (is_date(word) and any(map(is_date, known))):
+        return mistake(column, word)
+    if meant := twin(word, known):
+        return f"may be {meant!r}: write the two alike"
+    if not has_header:
+        return f"is none of {listed(known)}, so the columns may be in another order: add a header"
+    # A new number is a new category only where numbers are mere labels.
+    if bounds(word) and (not column.numbers or any(map(is_range, known))):
+        return mistake(column, word)
+    return None
+
+
+def _is_total(word: str) -> bool:
+    return plain(word).rstrip(":") in TOTALS
 
 
 def parse_columns(
@@ -91,7 +128,7 @@ def body(source: Source, start: int, width: int, *, first_is_label: bool) -> Ite
     if not last:
         raise UnreadableTable("it has a header but no rows")
     words, which = last.columns[0].distinct() if first_is_label else ([""], np.zeros(1, int))
-    if plain(words[which[-1]]).rstrip(":") in TOTALS and np.count_nonzero(which == which[-1]) == 1:
+    if _is_total(words[which[-1]]) and np.count_nonzero(which == which[-1]) == 1:
         raise UnreadableTable(
             f"{source.unit} {last.lines[-1]} looks like a row of totals: remove it, "
             f"or if it is data, change its {words[which[-1]]!r}"

@@ -1,6 +1,6 @@
 """What every table format is read into: its first rows as text, and then blocks of columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Protocol
@@ -14,6 +14,10 @@ CELLS_AT_ONCE = 200_000
 MISSING = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 USUALLY_MISSING = {spelt for word in MISSING for spelt in (word, word.upper(), word.title())}
 """The spellings that the quick way knows."""
+_TOO_MANY = (
+    "if a cell such as 88,000 was split, put it in quotes. If a column has no name, "
+    "or each row starts with its own name, add a header cell above it"
+)
 
 TextRow = tuple[int, list[str]]
 """A row that is not empty: its line number, and its cells."""
@@ -65,6 +69,8 @@ class Source:
     delimiter = ","
     has_header = False
     """Whether the format itself says that the first record is the header."""
+    quoted_lines: Collection[int] = ()
+    """Of a text's first lines, those that start with a double quote."""
 
     def __init__(self, records: Iterator[TextRow]) -> None:
         self.head = list(islice(records, HEAD_ROWS))
@@ -89,7 +95,7 @@ class Source:
                 if len(row) < width or (len(row) > width and filled(row) > width):
                     raise UnreadableTable(
                         f"{self.unit} {line} has {filled(row)} cell{'s' * (filled(row) > 1)} where {width} "
-                        "are expected: complete or remove it"
+                        f"are expected: {'complete or remove it' if len(row) < width else _TOO_MANY}"
                     )
             lines, rows = zip(*block, strict=True)
             yield Block(lines, [TextCells(cells) for cells in zip(*rows, strict=False)])

@@ -9,6 +9,7 @@ import pytest
 from netgolf.tasks import Choices, TableHints, UnusableTask, copy_task, load_task, new_task, task_from_data
 from netgolf.tasks.authoring.threshold import propose_threshold
 from netgolf.tasks.tables.dataframes import read_rows
+from netgolf.tasks.tables.reader import read_table
 from sklearn.linear_model import LinearRegression
 
 SET = Choices(threshold="80%")
@@ -318,11 +319,42 @@ def test_a_class_called_na_must_be_asked_for(frame):
     ],
 )
 def test_a_scale_with_an_open_end_holds_ordered_categories(frame, codes):
-    column = made_from(frame.assign(visits=np.resize(list(codes), 200))).task.definition.columns["visits"]
+    new = made_from(frame.assign(visits=np.resize(list(codes), 200)))
+    column = new.task.definition.columns["visits"]
+    assert f"read as ordered categories: visits ({', '.join(codes)})." in " ".join(new.notes)
     assert list(zip(column.categories, column.ordinals, strict=True)) == list(codes.items())
     assert read_rows(pd.DataFrame({"visits": [12]}), [column]).tolist() == [[len(codes) - 1]]
     with pytest.raises(UnusableTask, match="is not a number"):
         made_from(frame.assign(visits=np.resize([*codes, "20", "21", "22"], 200)))
+
+
+@pytest.mark.parametrize("cells", [["<0.2", "0.2", "0.3", "0.4"] * 50, ["8-9", *"1234" * 49, *"123"]])
+def test_a_detection_limit_or_a_lone_range_makes_no_scale(frame, cells):
+    with pytest.raises(UnusableTask, match=rf"'{cells[0]}' \(line 2, column level\) is not a number"):
+        made_from(frame.assign(level=cells))
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        {"<0.2": 0.1, "0.2": 0.2, "0.3": 0.3, ">0.3": 0.4},
+        {"under 5,000": 4999, "5,000-19,999": 5000, "20,000+": 20000},
+    ],
+)
+def test_a_ranges_code_lies_within_it(frame, codes):
+    task = made_from(frame.assign(level=np.resize(list(codes), 200)), Choices(None, 1, ("level",))).task
+    column = task.definition.columns["level"]
+    assert list(zip(column.categories, column.ordinals, strict=True)) == list(codes.items())
+
+
+def test_bins_of_pandas_keep_their_names_and_order(frame):
+    frame["body mass"] = pd.cut(frame["body mass"], [9, 65, 75, 200])
+    task, saved = task_from_data(frame, "ill", SET).task, made_from(frame).task
+    column = task.definition.columns["body mass"]
+    assert column.categories == ("(9, 65]", "(65, 75]", "(75, 200]")
+    for table in task.table, saved.table, read_table(Path("t.csv"), [column]):  # there it is (9.0, 65.0]
+        np.testing.assert_array_equal(table[:, 0], frame["body mass"].cat.codes.replace(-1, np.nan))
+    assert read_rows(pd.DataFrame({"body mass": [65, 65.5]}), [column]).tolist() == [[0], [1]]
 
 
 def test_rs_row_names_and_aligned_columns_give_the_same_values(frame):
