@@ -1,6 +1,7 @@
 """Numbers as they are shown to a reader, on pages and in the terminal."""
 
 import math
+import re
 from collections.abc import Sequence
 from decimal import Context, Decimal
 from itertools import pairwise
@@ -19,6 +20,12 @@ def show_number(value: float, digits: int = DIGITS) -> str:
         return f"{value:.{min(digits, 15)}g}"
     exact = Decimal(repr(float(value) + 0.0))  # adding 0 drops the sign of -0.0
     return f"{exact.normalize(Context(max(digits, exact.adjusted() + 1))):,f}"
+
+
+def ungrouped(shown: Sequence[str]) -> list[str]:
+    """One column's numbers, without their commas if all that have one may be years."""
+    may_be_years = all(re.fullmatch(r"[12],\d{3}(\.\d+)?", text) for text in shown if "," in text)
+    return [text.replace(",", "") if may_be_years else text for text in shown]
 
 
 def show_percent(share: float, decimals: int = 2) -> str:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from ..common.number_display import tick_labels
+from ..common.number_display import tick_labels, ungrouped
 from ..tasks import Column
 from .axes import round_step
 from .disclosure import MIN_NAMED, MIN_ROWS, without_extremes
@@ -61,7 +61,7 @@ def histogram(column: Column, cells: np.ndarray, colours: Groups, guarded: bool)
     edges = _edges(cells)
     counts = _count(np.searchsorted(edges[1:], cells, side="right"), len(edges), colours)
     spans = _pooled(counts.sum(axis=1), MIN_ROWS if guarded else 1)
-    numbers = tick_labels(edges.tolist())
+    numbers = ungrouped(tick_labels(edges.tolist()))
     if not guarded and np.isin(cells, edges).all():
         labels = [numbers[span.start] for span in spans]
         captions = list(dict.fromkeys([labels[0], labels[-1]]))

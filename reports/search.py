@@ -74,6 +74,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         task=task,
         grade=grade,
         story=story,
+        called=_title(grade),
         costs=sorted({*story.front, story.winner}),
         inputs=task.public_encoder(feed.encoder).names,
         outputs=classes if len(classes) > 2 else [single_output],
@@ -92,8 +93,12 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
     )
 
 
+def _title(grade: Grade) -> str:
+    return "winner" if grade.verdict == "pass" else "nearest miss"
+
+
 def _front(axes: Axes, task: Task, grade: Grade, story: SearchStory) -> None:
-    axes.scatter(*story.winner, s=70, color=ORANGE, edgecolors=INK, zorder=3, label="winner")
+    axes.scatter(*story.winner, s=70, color=ORANGE, edgecolors=INK, zorder=3, label=_title(grade))
     if grade.errors:
         axes.axhline(grade.errors["linear"].rmse, color=GREY, linestyle="-.", label="linear regression")
     plots.front(axes, task, story.front)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common.number_display import DIGITS, show_number, show_percent
+from ..common.number_display import DIGITS, show_number, show_percent, ungrouped
 from ..tasks import Column, Task
 from . import disclosure
 from .correlations import association, correlation
@@ -17,6 +17,8 @@ from .theme import render
 MAX_ROWS, MAX_POINTS = 20_000, 400
 MAX_HISTOGRAMS, MAX_CORRELATED, MAX_SCATTERED = 24, 12, 5
 MAX_COLOURS, MAX_LISTED = 8, 100
+EXACT = 12
+"""Digits, for a number that a reader may need to type in."""
 FIGURES = {"Least": 0, "25%": 0.25, "Median": 0.5, "75%": 0.75, "Most": 1}
 
 
@@ -78,7 +80,7 @@ def _groups(target: Column, cells: np.ndarray) -> Groups:
     if target.categories:
         return commonest_categories(target, cells, MAX_COLOURS, guarded=False)
     cuts = np.unique(_rounded(np.quantile(cells, [1 / 3, 2 / 3]), cells))
-    shown = [show_number(cut, 15) for cut in cuts]
+    shown = ungrouped([show_number(cut, 15) for cut in cuts])
     return Groups([*(f"up to {cut}" for cut in shown), f"above {shown[-1]}"], np.searchsorted(cuts, cells))
 
 
@@ -109,11 +111,16 @@ def _summary(task: Task, column: Column, cells: np.ndarray, guarded: bool) -> di
     is_filled = column.name in task.missing and any(
         np.isnan(task.values(part, [column.name])).any() for part in ("train", "test")
     )
+    fill = _fill(task, column, present, guarded) if is_filled else ""
+    if column.categories:
+        numbers = []
+    else:
+        fill, *numbers = ungrouped([fill, *_numbers(present, guarded, is_filled)])
     return {
         "column": column,
         "missing": len(cells) - len(present),
-        "fill": _fill(task, column, present, guarded) if is_filled else None,
-        "numbers": [] if column.categories else _numbers(present, guarded),
+        "fill": fill,
+        "numbers": numbers,
         "shares": _shares(column, present, guarded) if column.categories else [],
     }
 
@@ -124,19 +131,23 @@ def _fill(task: Task, column: Column, present: np.ndarray, guarded: bool) -> str
         return "the commonest" if column.categories else "the median"
     if column.categories:
         return column.categories[int(fill)] if len(present) else "the first category"
-    return show_number(fill, 12)
+    return show_number(fill, EXACT)
 
 
-def _numbers(cells: np.ndarray, guarded: bool) -> list[str]:
+def _numbers(cells: np.ndarray, guarded: bool, is_filled: bool) -> list[str]:
     if not len(cells) or (guarded and not disclosure.is_crowded(cells)):
         return []
     mean, spread, quantiles = cells.mean(), cells.std(), np.quantile(cells, list(FIGURES.values()))
     if not np.ptp(cells):
-        return [show_number(one, 12) for one in (cells[0], 0, *quantiles)]
+        return [show_number(one, EXACT) for one in (cells[0], 0, *quantiles)]
     # A column far from 0, such as a longitude, varies only in its later digits.
-    digits = min(max(DIGITS, 3 + math.ceil(math.log10(1 + abs(mean) / spread))), 15)
+    orders = math.floor(math.log10(abs(mean) + spread)) - math.floor(math.log10(spread))
+    digits = min(max(DIGITS, 3 + orders), 15)
     places = _rounded(quantiles[1:-1], cells) if guarded else quantiles
-    return [show_number(mean, digits), show_number(spread), *(show_number(one, digits) for one in places)]
+    shown = [show_number(one, digits) for one in places]
+    if is_filled and not guarded:  # the median is the fill, and must read alike
+        shown[2] = show_number(quantiles[2], EXACT)
+    return [show_number(mean, digits), show_number(spread), *shown]
 
 
 def _shares(column: Column, cells: np.ndarray, guarded: bool) -> list[str]:

@@ -65,6 +65,13 @@ class SearchResult:
         """The same, of `network`. With private rows it may not be on the front."""
         return self.network.parameters, self.score(self.history[-1][1])
 
+    @property
+    def progress(self) -> list[tuple[float, int, bool]]:
+        """(seconds, parameters, whether it passes) of each best so far. The last has its grade's verdict."""
+        *earlier, (last, _) = self.history
+        points = [(seconds, best.parameters, best.passes) for seconds, best in earlier]
+        return [*points, (last, self.network.parameters, self.grade.verdict == "pass")]
+
     def to_json(self) -> dict[str, Any]:
         estimate = self.unseen_estimate
         return self.grade.to_json() | {
@@ -77,8 +84,8 @@ class SearchResult:
             "cut_short": self.cut_short,
             "front": [{"parameters": size, "score": score} for size, score in self.front_points],
             "history": [
-                {"seconds": round(seconds, 3), "parameters": best.parameters, "passes": best.passes}
-                for seconds, best in self.history
+                {"seconds": round(seconds, 3), "parameters": size, "passes": passes}
+                for seconds, size, passes in self.progress
             ],
         }
 
@@ -123,7 +130,7 @@ class SearchResult:
         story = SearchStory(
             front=self.front_points,
             winner=self.winner_point,
-            history=[(seconds, best.parameters, best.passes) for seconds, best in self.history],
+            history=self.progress,
             curves=self._curves(),
             kept_epoch=self.recipe.epoch or 0,
             qualifier_rows=self.recipe.qualifier.rows if self.recipe.qualifier else None,

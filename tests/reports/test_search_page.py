@@ -115,3 +115,17 @@ def test_a_regression_gets_residuals_and_its_names_stay_text(make_task):
     assert "true minus predicted" in page
     assert "&lt;b&gt;$x_$&lt;/b&gt;" in page
     assert not re.search("<script|<b>", page)
+
+
+@pytest.mark.parametrize(("threshold", "passes"), [(0.6, True), (1, False)])
+def test_the_history_and_the_page_call_the_result_what_its_grade_does(make_task, threshold, passes):
+    inputs = np.random.default_rng(0).normal(size=(400, 2))
+    task = make_task(inputs[:, :1], inputs[:, 0] > 0.3 * inputs[:, 1], test=100, threshold=threshold)
+    result = search(task, trials=4)
+    seconds, best = result.history[-1]
+    result = replace(result, history=[(seconds, replace(best, passes=not passes))])
+    found = result.to_json()
+    assert (found["verdict"] == "pass", found["history"][-1]["passes"]) == (passes, passes)
+    result.write_report("page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert ("winner" in page, "nearest miss" in page) == (passes, not passes)

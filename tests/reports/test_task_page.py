@@ -244,3 +244,15 @@ def test_constant_empty_and_extreme_columns_get_a_page(rows, public):
     page = task_page(table_task(frame), public=public).split("</style>")[1]
     assert not re.search(r"\b(nan|inf)\b", page)
     assert public or bars_of(page)["same"] == {"0.1": {"up to 7": rows - 10}}
+
+
+def test_years_have_no_commas_and_a_fill_reads_as_its_median():
+    frame = random_frame(7)
+    frame["year"] = np.resize([1998, 1999, 2004], len(frame))
+    frame["area"] = [np.nan, np.nan, *np.resize([20_000, 20_001, 0, 90_000], len(frame) - 2)]
+    frame.loc[2 : 1 + (len(frame) - 12) % 4, "area"] = np.nan
+    page = task_page(table_task(frame))
+    assert row_of("year", page)[4::4] == ["1998", "2004"]
+    assert row_of("year", page)[2] == f"{frame.year[:-10].mean():.2f}"
+    assert list(bars_of(page)["year"]) == ["1998", "1999", "2004"]
+    assert row_of("area", page)[1::5] == ["20,000.5", "20,000.5"]
