@@ -185,23 +185,18 @@ def submissions(
     with _opened(folder) as course:
         settings, whose = course.settings, student and course.store.member(student).id
         stored = course.store.submissions(task=task and course.assignment(task).name, student=whose)
-        found = [
-            (one.submission, one.to_json(), str(course.model_path(one.submission)))
-            for one in Boards(course).receipts(stored)
-        ]
+        found = [(one, str(course.model_path(one.submission))) for one in Boards(course).receipts(stored)]
     if as_json:
-        return say_json(
-            {"submissions": [shown | {"student": one.student, "path": path} for one, shown, path in found]}
+        shown = [one.to_json() | {"student": one.submission.student, "path": path} for one, path in found]
+        return say_json({"submissions": shown})
+    rows = []
+    for receipt, path in found:
+        one, grade, late = receipt.submission, receipt.entry.grade, receipt.entry.days_late or ""
+        verdict = grade.verdict + " (out of date)" * receipt.outdated
+        size = "" if grade.parameters is None else f"{grade.parameters:,}"
+        rows.append(
+            [str(one.id), one.task, one.student, settings.show(one.received), str(late), verdict, size, path]
         )
-    rows = [
-        [
-            *(str(one.id), one.task, one.student, settings.show(one.received), str(shown["days_late"] or "")),
-            shown["verdict"] + " (out of date)" * shown["outdated"],
-            "" if shown["parameters"] is None else f"{shown['parameters']:,}",
-            path,
-        ]
-        for one, shown, path in found
-    ]
     say(*table(rows, ("id", "task", "student", "received", "days late", "verdict", "parameters", "file")))
 
 

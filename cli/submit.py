@@ -32,7 +32,8 @@ def submit(
 ) -> None:
     """Hand in a model to a course, and print its grade."""
     from ..leaderboard.course.client import NotSubmitted, submit
-    from ..submissions.grading.record import grade_text
+    from ..submissions import Grade
+    from ..submissions.grading.text import grade_text
     from ..tasks import load_task
 
     try:
@@ -49,11 +50,12 @@ def submit(
         )
     except NotSubmitted as error:
         raise Refusal(str(error)) from None
+    grade = Grade.from_record(reply)
     if as_json:
         say_json(reply)
     else:
         say(
-            *grade_text(reply, str(file)).splitlines(),
+            *grade_text(grade, str(file)).splitlines(),
             "",
             f"{'Already handed in' if reply['repeated'] else 'Handed in'} as submission {reply['id']}. "
             f"Quota left today: {reply['quota_left']}.",
@@ -61,4 +63,4 @@ def submit(
             *reply.get("standing", ()),
             *([OUTDATED] if reply.get("outdated") else []),
         )
-    raise Exit(0 if reply["verdict"] == "pass" and not reply["disqualified"] else FAILED)
+    raise Exit(0 if grade.verdict == "pass" else FAILED)

@@ -10,10 +10,9 @@ from ..reports.progress import progress_bar
 from ..submissions.formats import USUAL_SUFFIXES
 from ..tasks import Task
 from ..tasks.tables.options import TableHints
-from .copies.flags import with_copies_flagged
-from .entries import Student, missing_entry, names_listed
+from .entries import Entry, Student, missing_entry, names_listed
 from .errors import UnusableInput
-from .grading import Graded, grade_attempt, reader_pool
+from .grading import grade_attempt, reader_pool
 from .intake.attempts import intake_of
 from .intake.unpacking import Outcome
 from .lms.gradebooks import read_gradebook
@@ -43,7 +42,7 @@ def rank(
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     enrolled = book.students.values() if book else ()
     task.baseline()  # reads the table once, before the threads want it
-    graded: list[Graded] = []
+    graded: list[Entry] = []
     with intake_of(Path(source), enrolled) as intake, reader_pool() as pool, progress_bar(verbose) as show:
         if not intake.attempts:
             raise UnusableInput(f"{source} holds no model file ({', '.join(USUAL_SUFFIXES)})")
@@ -65,7 +64,7 @@ def rank(
         )
     standings = class_standings(task, graded, students, final)
     marked = [one for one in standings if one.mark is not None]
-    counted = {entry.file for one in marked for entry in (one.entry, one.account.marked)}
+    counted = {entry.file for one in marked for entry in (one.entry, one.marked)}
     outcomes = [
         replace(one, kind=Outcome.COUNTS, reason=None) if one.path in counted else one
         for one in sorted(outcomes, key=lambda one: one.path)
@@ -75,11 +74,9 @@ def rank(
 
 
 def class_standings(
-    task: Task, graded: list[Graded], students: dict[Student, Student], final: bool
+    task: Task, graded: list[Entry], students: dict[Student, Student], final: bool
 ) -> list[Standing]:
-    """With copies flagged, and a standing for each of `class_list`'s students who handed in nothing."""
-    entries = [replace(one.entry, student=students[one.entry.student]) for one in graded]
+    """With a standing for each of `class_list`'s students who handed in nothing."""
+    entries = [replace(one, student=students[one.student]) for one in graded]
     absent = set(students.values()) - {entry.student for entry in entries}
-    standings = standings_of(task, [*entries, *(missing_entry(task, one) for one in absent)], final=final)
-    prints = [(entry, one.fingerprint) for entry, one in zip(entries, graded, strict=True) if one.fingerprint]
-    return with_copies_flagged(standings, prints)
+    return standings_of(task, [*entries, *(missing_entry(task, one) for one in absent)], final=final)

@@ -8,17 +8,17 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ..common.text import listed
+from ..submissions.grading.record import Verdict
 from ..tasks import Task
-from .copies.flags import COPIED
 from .entries import names_listed
 from .export.aliases import Alias, aliases, file_stems
 from .export.feedback import feedback_text
 from .export.folder import check_folder, folder_key, write_folder
 from .export.tables import as_csv, marks_csv, standings_table
+from .flags import FlagKind
 from .intake.unpacking import FileOutcome
 from .lms.gradebooks import Gradebook, filled, filling_notices
-from .private_rows import NO_PRIVATE_ROWS
-from .standings import SEARCHED, UNGRADED, Standing
+from .standings import Standing
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,21 @@ class Results:
     def notices(self) -> list[str]:
         """A sentence for each thing that the instructor may have to act on."""
 
-        def flagged(start: str) -> list[Standing]:
-            return [one for one in self.standings if any(flag.startswith(start) for flag in one.flags)]
+        def flagged(kind: FlagKind) -> list[Standing]:
+            return [one for one in self.standings if one.has_flag(kind)]
 
-        def with_verdict(verdict: str) -> list[Standing]:
-            return [one for one in self.standings if one.entry.file and one.grade["verdict"] == verdict]
+        def with_verdict(verdict: Verdict) -> list[Standing]:
+            return [one for one in self.standings if one.entry.file and one.grade.verdict == verdict]
 
         lists = {
             "No mark, as no model was handed in": flagged("missing"),
             "No mark, as the model is invalid": with_verdict("invalid"),
             "No mark, as the entry is disqualified": with_verdict("disqualified"),
             "No mark yet, as netgolf failed on a file, so others' ranks may change: run it again": flagged(
-                UNGRADED
+                "ungraded"
             ),
-            "Same network as another student": flagged(COPIED),
-            "A file says that netgolf search made it": flagged(SEARCHED),
+            "Same network as another student": flagged("copied"),
+            "A file says that netgolf search made it": flagged("searched"),
             "Not matched in the gradebook, so to be entered by hand": self.unmatched,
         }
         lines = [
@@ -84,7 +84,7 @@ class Results:
         if self.provisional:
             lines.append("These results are provisional. --final brings in the private rows.")
         elif not self.task.definition.split.private:
-            lines.append(NO_PRIVATE_ROWS)
+            lines.append("This task has no private rows, so training on the test rows can't be detected.")
         return [*self.assumed, *lines]
 
     def to_json(self) -> dict[str, Any]:

@@ -2,21 +2,17 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
-from ..common.text import listed
-from ..submissions.grading.checks import breaks_a_limit
-from ..submissions.grading.record import Record
+from ..submissions import Grade
 from ..tasks import Task
-from .account import Account
+from ..tasks.rules import check_private, private_bar
 from .entries import Entry, Student
-from .marks import failing_mark, less_penalty, passing_mark, worst_error
-from .private_rows import judged_in_private, private_bar
+from .flags import Flag, FlagKind, copy_flags, own_flags
+from .marks import failing_mark, less_penalty, passing_mark
 
-SEARCHED, UNGRADED = "made by netgolf search", "netgolf failed to grade"
 Merit = tuple[float, ...]
 """Lower is better."""
 
@@ -33,7 +29,7 @@ class Standing:
     """What the order goes by. Equals have the same."""
     entries: int = 1
     """How many the student had to choose from."""
-    flags: tuple[str, ...] = ()
+    raised: tuple[Flag, ...] = ()
     """For the instructor alone."""
     earlier: Entry | None = None
     """An entry that earns more on the public rows than a late best one does after its penalty."""
@@ -45,19 +41,48 @@ class Standing:
         return self.entry.student
 
     @property
-    def grade(self) -> Record:
+    def grade(self) -> Grade:
         return self.entry.grade
 
     @property
-    def account(self) -> Account:
-        return Account(self.entry, self.earlier, self.marked_on_earlier)
+    def flags(self) -> tuple[str, ...]:
+        return tuple(flag.words for flag in self.raised)
+
+    def has_flag(self, kind: FlagKind) -> bool:
+        return any(flag.kind == kind for flag in self.raised)
+
+    @property
+    def contenders(self) -> list[Entry]:
+        """In final results, the grades of these entries include the private rows. No other's ever does."""
+        return [self.entry, self.earlier] if self.earlier else [self.entry]
+
+    @property
+    def marked(self) -> Entry:
+        return self.earlier if self.earlier and self.marked_on_earlier else self.entry
+
+    def in_words(self, name: Callable[[Entry], str]) -> Iterator[str]:
+        """Which entries count, and what became of them. All that tells a student so reads it here."""
+        role = "is ranked" if self.rank else "is on the leaderboard without a rank"
+        outcome = (
+            f", but it was late. Your mark comes from {name(self.marked)}, "
+            "which earns more after late penalties."
+            if self.marked_on_earlier
+            else " and gives your mark."
+        )
+        yield f"Your best entry, {name(self.entry)}, {role}{outcome}"
+        for entry in self.contenders:
+            if check := entry.grade.private_check:
+                yield (
+                    f"On the private rows, {name(entry)} {'passed' if check.status == 'pass' else 'failed'}: "
+                    f"it scored {check.found}, and needed {check.wanted}."
+                )
 
     def to_json(self) -> dict[str, Any]:
         earlier = self.earlier and {
             "file": self.earlier.file,
             "days_late": self.earlier.days_late,
             "gives_mark": self.marked_on_earlier,
-            **self.earlier.grade,
+            **self.earlier.grade.to_record(),
         }
         return {
             "student": self.student.name,
@@ -68,7 +93,7 @@ class Standing:
             "file": self.entry.file,
             "days_late": self.entry.days_late,
             "earlier": earlier,
-            **self.grade,
+            **self.grade.to_record(),
         }
 
 
@@ -79,33 +104,44 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
     third. Failing entries follow unranked, nearest miss first, and then the invalid and the missing.
     Private scores are read only if `final`, and only once each student's entry is fixed.
     """
-    by_student: dict[str, list[Entry]] = defaultdict(list)
+    entries, by_student = list(entries), defaultdict(list)
     for entry in entries:
         by_student[entry.student.id].append(entry)
-    best = [min(own, key=partial(preference, task)) for own in by_student.values()]
+    best = [min(own, key=_preference) for own in by_student.values()]
     bar = private_bar(task) if final and len(task.rows["private"]) else None
     shown = [_as_shown(task, entry, bar) for entry in best]
-    public = _field(task, best)
-    field = public if bar is None else _field(task, shown)
-    standings = []
-    for own, first, entry in zip(by_student.values(), best, shown, strict=True):
+    public = _field(best)
+    field = public if bar is None else _field(shown)
+    paying = [_best_paying(task, public, *pair) for pair in zip(best, by_student.values(), strict=True)]
+    copied, standings = copy_flags(entries, [*best, *paying]), []
+    for own, first, entry, second in zip(by_student.values(), best, shown, paying, strict=True):
         rank, mark = _place(task, field, entry, entry)
         earlier, pays = None, False
-        if (paying := _best_paying(task, public, first, own)) is not first:
-            earlier = _as_shown(task, paying, bar)
+        if second is not first:
+            earlier = _as_shown(task, second, bar)
             _, other = _place(task, field, entry, earlier)
             if pays := (other or 0) > (mark or 0):
                 mark = other
-        if any(one.grade["verdict"] == "ungraded" for one in own):
+        if any(one.grade.verdict == "ungraded" for one in own):
             mark = None  # that entry may be the best
-        flags = _flags(entry, earlier if pays else None, own)
-        standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier, pays))
+        flags = *own_flags(entry, earlier if pays else None, own), *copied.get(entry.student.id, ())
+        standings.append(Standing(entry, rank, mark, merit_of(entry), len(own), flags, earlier, pays))
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
 
 
-def preference(task: Task, entry: Entry) -> tuple[Merit, int, int, str]:
+def merit_of(entry: Entry) -> Merit:
+    """What entries are ranked by. The second number of a pass is its size."""
+    grade, size = entry.grade, entry.grade.parameters or 0
+    if grade.verdict == "pass":
+        return 0, size, grade.metric.to_error(float(grade.test or 0))
+    if grade.verdict == "fail":
+        return 1, grade.breaks_a_limit, grade.worst_error, size
+    return 2, -1 if grade.verdict == "ungraded" else entry.file is None
+
+
+def _preference(entry: Entry) -> tuple[Merit, int, int, str]:
     """Lowest for the best entry on the public rows. Of equals, for the least late, and then the newest."""
-    return _merit(task, entry), entry.days_late, -entry.attempt, entry.file or ""
+    return merit_of(entry), entry.days_late, -entry.attempt, entry.file or ""
 
 
 def _best_paying(task: Task, field: list[Merit], best: Entry, own: list[Entry]) -> Entry:
@@ -116,39 +152,30 @@ def _best_paying(task: Task, field: list[Merit], best: Entry, own: list[Entry]) 
     """
     if not (best.days_late and task.definition.marks.late_penalty):
         return best
-    return min(own, key=lambda one: (-(_place(task, field, best, one)[1] or 0), preference(task, one)))
+    return min(own, key=lambda one: (-(_place(task, field, best, one)[1] or 0), _preference(one)))
 
 
 def _as_shown(task: Task, entry: Entry, bar: float | None) -> Entry:
     grade = entry.grade
-    if bar is not None and grade["verdict"] == "pass":
-        grade = judged_in_private(task, grade, entry.private, bar)
+    if bar is not None and grade.verdict == "pass":
+        grade = grade.with_check(check_private(task, entry.private, bar))
     return (
         entry if grade is entry.grade and entry.private is None else replace(entry, grade=grade, private=None)
     )
 
 
-def _merit(task: Task, entry: Entry) -> Merit:
-    grade = entry.grade
-    if grade["verdict"] == "pass":
-        return 0, grade["parameters"], task.metric.to_error(grade["test"])
-    if grade["verdict"] == "fail":
-        return 1, breaks_a_limit(grade), worst_error(task, grade), grade["parameters"]
-    return 2, -1 if grade["verdict"] == "ungraded" else entry.file is None
-
-
-def _field(task: Task, entries: list[Entry]) -> list[Merit]:
-    return sorted(_merit(task, entry) for entry in entries if entry.grade["verdict"] == "pass")
+def _field(entries: list[Entry]) -> list[Merit]:
+    return sorted(merit_of(entry) for entry in entries if entry.grade.verdict == "pass")
 
 
 def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple[int | None, float | None]:
     """The rank and the mark of `entry`, were it to stand in the field in place of `ranked`."""
     marks, grade = task.definition.marks, entry.grade
-    if grade["verdict"] not in ("pass", "fail"):
+    if not grade.counts:
         return None, None
-    if grade["verdict"] == "fail":
+    if grade.verdict == "fail":
         return None, less_penalty(marks, failing_mark(task, grade), entry.days_late)
-    merit, gone = _merit(task, entry), _merit(task, ranked)
+    merit, gone = merit_of(entry), merit_of(ranked)
 
     def rank_of(one: Merit) -> int:
         return 1 + bisect_left(field, one) - (gone < one) + (merit < one)
@@ -158,20 +185,6 @@ def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple
     for end in first, last:
         if gone in end:
             end.remove(gone)
-    rank, fewest = rank_of(merit), int(min([merit, *first])[1])
-    mark = passing_mark(marks, rank, rank_of(max([merit, *last])), grade["parameters"], fewest)
+    rank, smallest = rank_of(merit), min([merit, *first])[1]
+    mark = passing_mark(marks, rank, rank_of(max([merit, *last])), merit[1], smallest)
     return rank, less_penalty(marks, mark, entry.days_late)
-
-
-def _flags(counted: Entry, earlier: Entry | None, own: list[Entry]) -> tuple[str, ...]:
-    searched = sorted({str(entry.file) for entry in own if entry.grade.get("made_by") == "netgolf search"})
-    ungraded = sorted({str(entry.file) for entry in own if entry.grade["verdict"] == "ungraded"})
-    lost = earlier and "private" in earlier.grade and earlier.grade["verdict"] == "fail"
-    return (
-        *([f"{UNGRADED}: {listed(ungraded, 3)}"] if ungraded else []),
-        *(["missing"] if counted.file is None else []),
-        *(["late"] if counted.days_late else []),
-        *([f"marked on an earlier entry: {earlier.file}"] if earlier else []),
-        *(["that entry failed on the private rows"] if lost else []),
-        *([f"{SEARCHED}: {listed(searched, 3)}"] if searched else []),
-    )

@@ -4,12 +4,12 @@ They are public, so they show nothing that a student typed: no file's or layer's
 that could quote one. Each function takes a `template` that may extend its own, and passes `more` on to it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..common.number_display import tick_labels
-from ..submissions.grading.checks import breaks_a_limit, private_check, shortfall
+from ..submissions import Grade
 from ..tasks import Task
 from .axes import count_axis, linear_axis
 from .theme import render
@@ -24,17 +24,9 @@ class Row:
     link: str
     """To the entry's page."""
     rank: int | None
-    grade: Mapping[str, Any]
+    grade: Grade
     own: bool = False
     """Whether it is the reader's."""
-
-    @property
-    def private(self) -> Mapping[str, Any] | None:
-        return private_check(self.grade)
-
-    @property
-    def shortfall(self) -> str:
-        return shortfall(self.grade)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +50,13 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     """Parameters against the worse of the two public scores, which is what must meet the threshold."""
     error = task.metric.to_error
     points = sorted(
-        (row.grade["parameters"], max(error(row.grade["train"]), error(row.grade["test"])), number)
+        (row.grade.parameters or 0, _public_error(row.grade), number)
         for number, row in enumerate(rows)
-        if row.grade["verdict"] in ("pass", "fail") and row.grade["test"] is not None
+        if row.grade.counts and row.grade.test is not None
     )
     if not points:
         return None
-    threshold, baseline = error(task.threshold), error(rows[0].grade["baseline"])
+    threshold, baseline = error(task.threshold), error(rows[0].grade.baseline)
     # One wild entry must not flatten the rest: it is drawn at the edge.
     worst = 2 * max(baseline, threshold)
     across = count_axis([size for size, _, _ in points])
@@ -80,8 +72,8 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     least = float("inf")
     for size, miss, number in points:
         dot = Dot(rows[number], across.place(size), height(miss))
-        dots.setdefault((round(dot.x * 2), round(dot.y), dot.row.grade["verdict"], dot.row.own), dot)
-        if miss < least and _is_within_the_rules(dot.row):
+        dots.setdefault((round(dot.x * 2), round(dot.y), dot.row.grade.verdict, dot.row.own), dot)
+        if miss < least and all(check.kind == "score" for check in dot.row.grade.broken):
             front, least = [*front, dot], miss
     ticks = [tick for tick in up.ticks if error(tick) > -1e-9]
     scale, unit = (100, "%") if task.metric.is_classification else (1, "")
@@ -96,17 +88,16 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     }
 
 
-def _is_within_the_rules(row: Row) -> bool:
-    """Whether only its public scores decide its verdict."""
-    return not breaks_a_limit(row.grade) and not (row.private and row.private["status"] == "fail")
+def _public_error(grade: Grade) -> float:
+    return max(grade.metric.to_error(check.value or 0) for check in grade.checks if check.kind == "score")
 
 
-def _drawing(grade: Mapping[str, Any]) -> dict[str, Any] | None:
+def _drawing(grade: Grade) -> dict[str, Any] | None:
     """Columns of units in a box 600 wide, if the network is a short chain of layers."""
-    layers = grade["layers"]
-    if not layers or any(layer["inputs"] != [before] for before, layer in enumerate(layers[1:])):
+    layers = grade.layers
+    if not layers or any(layer.inputs != [before] for before, layer in enumerate(layers[1:])):
         return None
-    widths = [layer["width"] for layer in layers if layer["type"].startswith(("Input", "Dense"))]
+    widths = [layer.width for layer in layers if layer.type.startswith(("Input", "Dense"))]
     if not 2 <= len(widths) <= MAX_DRAWN_LAYERS:
         return None
     tallest = min(max(widths), MAX_DRAWN_UNITS)

@@ -1,5 +1,6 @@
 """A model described step by step, with how its count comes about."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..engine import Activate, Dense, Layer, Network
@@ -7,8 +8,22 @@ from ..engine.layers import Merge, Reduce
 from .model import Model
 
 
-def summarise(model: Model) -> dict[str, Any]:
-    layers: list[dict[str, Any]] = [_row("input", "Input", model.input_width, [], 0, "")]
+@dataclass(frozen=True, slots=True)
+class LayerRow:
+    name: str
+    type: str
+    width: int
+    inputs: list[int]
+    """The rows that it reads."""
+    parameters: int
+    why: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self.__match_args__}
+
+
+def layer_rows(model: Model) -> tuple[LayerRow, ...]:
+    layers = [LayerRow("input", "Input", model.input_width, [], 0, "")]
     rows = [0]  # for each value, the row that shows it
     for value, (node, charge) in enumerate(zip(model.nodes, model.charges, strict=True)):
         # An activation is shown with the Dense layer that it belongs to, as Keras shows it.
@@ -21,20 +36,24 @@ def summarise(model: Model) -> dict[str, Any]:
             and isinstance(node.layer, Activate)
             and not charge.why
         ):
-            layers[-1]["type"] += f" ({node.layer.name})"
+            layers[-1] = replace(layers[-1], type=f"{layers[-1].type} ({node.layer.name})")
         else:
             sources = [rows[source] for source in node.inputs]
             layers.append(
-                _row(node.name, _kind(node.layer), node.width, sources, charge.parameters, charge.why)
+                LayerRow(node.name, _kind(node.layer), node.width, sources, charge.parameters, charge.why)
             )
         rows.append(len(layers) - 1)
+    return tuple(layers)
+
+
+def summarise(model: Model) -> dict[str, Any]:
     card = model.card
     return {
         "parameters": model.parameters,
         "stored_parameters": model.stored_parameters,
         "hidden_layers": model.hidden_layers,
         "depth": model.depth,
-        "layers": layers,
+        "layers": [layer.to_json() for layer in layer_rows(model)],
         "notes": [*model.notes, *count_notes(model)],
         "writer": model.writer,
         "labels": list(model.labels),
@@ -43,17 +62,6 @@ def summarise(model: Model) -> dict[str, Any]:
         "task": card and card.task,
         "columns": card and [column.name for column in card.columns],
         "recipe": card and card.recipe,
-    }
-
-
-def _row(name: str, kind: str, width: int, inputs: list[int], parameters: int, why: str) -> dict[str, Any]:
-    return {
-        "name": name,
-        "type": kind,
-        "width": width,
-        "inputs": inputs,
-        "parameters": parameters,
-        "why": why,
     }
 
 

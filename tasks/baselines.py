@@ -32,6 +32,10 @@ class Errors:
         within = {f"{distance:g}": share for distance, share in self.within.items()}
         return {"rmse": self.rmse, "mae": self.mae, "within": within}
 
+    @classmethod
+    def from_json(cls, keys: dict[str, Any]) -> Self:
+        return cls(keys["rmse"], keys["mae"], {float(far): share for far, share in keys["within"].items()})
+
 
 def widest_encoder(task: "Task", columns: Sequence[str]) -> Encoder:
     """One-hot, unless that gives too many inputs."""

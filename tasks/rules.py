@@ -1,28 +1,44 @@
 """A task's rules, each held against what was measured of a model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
-from .metrics import Score
-from .task import Task
+import numpy as np
+
+from .metrics import METRICS, Score
+from .task import Part, Task
 
 Status = Literal["pass", "fail", "unverified"]
+Kind = Literal["score", "private", "limit"]
+JUDGED_ON: tuple[Part, ...] = "train", "test"
+"""The rows on which a score must meet the threshold."""
+_KINDS: dict[str, Kind] = {f"{part}_{metric}": "score" for metric in METRICS for part in JUDGED_ON}
+_KINDS |= {f"private_{metric}": "private" for metric in METRICS}
+
+
+class Counted(Protocol):
+    """What the rules read of an `engine.Network`."""
+
+    @property
+    def parameters(self) -> int: ...
+
+    @property
+    def hidden_layers(self) -> list[int]: ...
 
 
 @dataclass(frozen=True)
 class Measurements:
-    train: Score | None
-    test: Score | None
-    """None for a model that was not run."""
-    parameters: int
+    """What is known of a model before it is run."""
+
+    network: Counted
     depth: int
-    widest: int
     columns: int
     epochs: int | None
-    """As declared, or as the file shows at least. No file can prove that it had no more."""
+    """As declared, or as the file shows at least."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Check:
     rule: str
     limit: float | None
@@ -34,60 +50,123 @@ class Check:
     """The value in words."""
 
     @property
+    def kind(self) -> Kind:
+        return _KINDS.get(self.rule, "limit")
+
+    @property
     def title(self) -> str:
         return self.rule.replace("_", " ")
 
-
-def check_rules(task: Task, measured: Measurements) -> tuple[Check, ...]:
-    limits, epochs = task.limits, measured.epochs
-    checks = [
-        _score(task, "train", measured.train),
-        _score(task, "test", measured.test),
-        *_sizes(task, measured),
-    ]
-    if limits.all_columns:
-        offered, taken = len(task.columns), measured.columns
-        checks.append(
-            Check("columns", offered, taken, _status(taken == offered), f"all {offered}", str(taken))
-        )
-    status: Status = "fail" if epochs and epochs > limits.epochs else "unverified"
-    declared = "not declared" if epochs is None else f"{epochs:,}"
-    checks.append(Check("epochs", limits.epochs, epochs, status, f"at most {limits.epochs:,}", declared))
-    checks.append(Check("training_rows", None, None, "unverified", "training rows only", "not in the file"))
-    return tuple(checks)
+    @property
+    def fault(self) -> str:
+        return f"{self.title} is {self.found}, and must be {self.wanted}"
 
 
-def is_too_large(task: Task, measured: Measurements) -> bool:
-    return any(check.status == "fail" for check in _sizes(task, measured))
+@dataclass(frozen=True)
+class Limit:
+    """An upper bound. A rule of another form is a subclass."""
+
+    name: str
+    """Of its check, and of its key in the task file's [limits]. Where that is None, it doesn't apply."""
+    noun: str
+    measure: Callable[[Measurements], int | None]
+    stops_run: bool = False
+    """Whether a model that breaks it is failed without being run."""
+    provable: bool = True
+    """If not, a model that keeps it is unverified."""
+
+    def bound(self, task: Task) -> int | None:
+        bound: int | None = getattr(task.limits, self.name)
+        return bound
+
+    def check(self, bound: int, value: int | None) -> Check:
+        kept: Status = "pass" if self.provable else "unverified"
+        status = "fail" if value and value > bound else kept
+        found = "not declared" if value is None else f"{value:,}"
+        return Check(self.name, bound, value, status, f"at most {bound:,}", found)
+
+
+class AllColumns(Limit):
+    def bound(self, task: Task) -> int | None:
+        return len(task.columns) if task.limits.all_columns else None
+
+    def check(self, bound: int, value: int | None) -> Check:
+        return Check(self.name, bound, value, _status(value == bound), f"all {bound}", str(value))
+
+
+LIMITS = (
+    Limit("parameters", "parameters", lambda model: model.network.parameters, stops_run=True),
+    Limit("hidden_layers", "hidden layers", lambda model: model.depth, stops_run=True),
+    Limit(
+        "units", "units in a layer", lambda model: max(model.network.hidden_layers, default=0), stops_run=True
+    ),
+    AllColumns("columns", "columns", lambda model: model.columns),
+    Limit("epochs", "epochs", lambda model: model.epochs, provable=False),
+)
+TRAINING_ROWS = Check("training_rows", None, None, "unverified", "training rows only", "not in the file")
+
+
+def check_limits(task: Task, measured: Measurements) -> tuple[list[Check], bool]:
+    """Gives the checks, and whether the model may be run."""
+    checks = {limit: limit.check(bound, limit.measure(measured)) for limit, bound in _in_force(task)}
+    stopped = any(limit.stops_run and check.status == "fail" for limit, check in checks.items())
+    return [*checks.values(), TRAINING_ROWS], not stopped
+
+
+def check_scores(task: Task, scores: dict[Part, Score | None]) -> list[Check]:
+    """A model that was not run has no scores."""
+    return [_check_score(task, part, scores[part]) for part in JUDGED_ON]
+
+
+def check_private(task: Task, score: float | None, bar: float) -> Check:
+    """For an entry that passed in public. `bar` is from `private_bar`."""
+    metric = task.metric
+    holds = score is not None and metric.to_error(score) <= metric.to_error(bar)
+    found = "not finite" if score is None else metric.show(score, beside=bar)
+    return Check(f"private_{metric.name}", bar, score, _status(holds), _at_worst(task, bar, score), found)
+
+
+def private_bar(task: Task) -> float:
+    """The worst score on the private rows that still passes."""
+    margin = task.definition.marks.private_margin * private_standard_error(task)
+    return float(task.threshold) + (-margin if task.metric.is_classification else margin)
+
+
+def private_standard_error(task: Task) -> float:
+    """Of the private score of a network whose true score is the threshold.
+
+    It is the same for every entry. An entry's own errors would let one wild prediction widen its margin.
+    """
+    metric, truth = task.metric, task.targets("private")
+    # A regression's errors are taken to have tails as heavy as the target's own.
+    squares = np.square(task.targets("train") - task.targets("train").mean())
+    kurtosis = max(3, float(np.mean(squares**2) / np.mean(squares) ** 2)) if squares.any() else 3
+    return metric.standard_error(
+        float(task.threshold), len(truth), design_effect=metric.design_effect(truth), kurtosis=kurtosis
+    )
 
 
 def goal(task: Task) -> str:
     """The threshold in words."""
-    return f"{'at least' if task.metric.is_classification else 'at most'} {task.metric.show(task.threshold)}"
+    return _at_worst(task, task.threshold)
 
 
-def _sizes(task: Task, measured: Measurements) -> list[Check]:
-    return [
-        _at_most("parameters", task.limits.parameters, measured.parameters),
-        _at_most("hidden_layers", task.limits.hidden_layers, measured.depth),
-        _at_most("units", task.limits.units, measured.widest),
-    ]
+def _in_force(task: Task) -> list[tuple[Limit, int]]:
+    return [(limit, bound) for limit in LIMITS if (bound := limit.bound(task)) is not None]
 
 
-def _score(task: Task, part: Literal["train", "test"], score: Score | None) -> Check:
+def _at_worst(task: Task, bar: Score, beside: Score | None = None) -> str:
+    return f"{'at least' if task.metric.is_classification else 'at most'} {task.metric.show(bar, beside)}"
+
+
+def _check_score(task: Task, part: Part, score: Score | None) -> Check:
     metric, rows = task.metric, len(task.rows[part])
+    rule, limit = f"{part}_{metric.name}", float(task.threshold)
     if score is None:
-        return Check(
-            f"{part}_{metric.name}", float(task.threshold), None, "unverified", goal(task), "not run"
-        )
+        return Check(rule, limit, None, "unverified", goal(task), "not run")
     counts_rows = metric.is_classification and not metric.balanced
     found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if counts_rows else "")
-    status = _status(metric.meets(score, task.threshold))
-    return Check(f"{part}_{metric.name}", float(task.threshold), float(score), status, goal(task), found)
-
-
-def _at_most(rule: str, limit: int, value: int) -> Check:
-    return Check(rule, limit, value, _status(value <= limit), f"at most {limit:,}", f"{value:,}")
+    return Check(rule, limit, float(score), _status(metric.meets(score, task.threshold)), goal(task), found)
 
 
 def _status(holds: bool) -> Status:

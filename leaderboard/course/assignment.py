@@ -8,6 +8,7 @@ from typing import Any
 
 from ...tasks import Task
 from ...tasks.store import values_hash
+from ..copies import Fingerprint
 from ..entries import Entry, Student, days_late
 from .settings import MAX_LATE_DAYS, AssignmentSettings
 from .store import Submission
@@ -38,11 +39,16 @@ class Assignment:
         return self.terms.has_opened(now) and not self.terms.released and (not closes or now <= closes)
 
 
-def entry_of(terms: AssignmentSettings | None, submission: Submission, student: Student) -> Entry:
+def entry_of(
+    terms: AssignmentSettings | None,
+    submission: Submission,
+    student: Student,
+    fingerprint: Fingerprint | None = None,
+) -> Entry:
     grade, late = submission.grade, lateness(terms, submission.student, submission.received)
-    if submission.disqualified is not None and grade["verdict"] != "invalid":
-        grade = {**grade, "verdict": "disqualified", "reason": f"disqualified: {submission.disqualified}"}
-    return Entry(student, grade, submission.file, submission.id, late, submission.private)
+    if submission.disqualified is not None and grade.verdict != "invalid":
+        grade = replace(grade, verdict="disqualified", reason=f"disqualified: {submission.disqualified}")
+    return Entry(student, grade, submission.file, submission.id, late, submission.private, fingerprint)
 
 
 def lateness(terms: AssignmentSettings | None, student: str, received: datetime) -> int:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from ...tasks import UnusableTask
-from ..account import Account
 from ..entries import Entry, Student
 from ..errors import UnusableInput
 from ..export.aliases import Alias, aliases
@@ -52,15 +51,18 @@ class Board:
                 self._view, self._ranked_by = self._ranked(assignment), rules
             return self._view
 
-    def account(self, assignment: Assignment, student: str) -> Account | None:
-        """None if no entry of theirs counts. The class is ranked only if the choice depends on it."""
+    def choice(self, assignment: Assignment, student: str) -> Standing | None:
+        """Says which entries of theirs count, if any does.
+
+        Its rank and its mark are not to be shown: the class is ranked only if the choice depends on it.
+        """
         with self._lock:
             own = self._refresh(assignment, student, self._store.edits_of(student))
         if len(own) > 1:
             standing = self.view(assignment).standing_of(student)
         else:
             standing = next(iter(standings_of(assignment.task, own, final=assignment.terms.released)), None)
-        return standing.account if standing and standing.account.counts else None
+        return standing if standing and standing.grade.counts else None
 
     def _refresh(self, assignment: Assignment, student: str, edits: int) -> list[Entry]:
         basis = assignment.version, assignment.terms.deadline_for(student), edits
@@ -107,16 +109,25 @@ class Boards:
             return None
 
         @cache
-        def account_of(task: str, student: str) -> Account | None:
+        def choice_of(task: str, student: str) -> Standing | None:
             assignment = assignment_of(task)
-            return self._board(assignment).account(assignment, student) if assignment else None
+            return self._board(assignment).choice(assignment, student) if assignment else None
 
         for one in with_disqualifications(self._course, submissions):
-            assignment, account = assignment_of(one.task), account_of(one.task, one.student)
-            counted = {entry.attempt: entry for entry in account.entries} if account else {}
-            terms = assignment.terms if assignment else None
-            entry = counted.get(one.id) or entry_of(terms, one, Student(one.student, ""))
-            yield Receipt(one, entry, account, bool(assignment and assignment.version != one.task_version))
+            assignment, choice = assignment_of(one.task), choice_of(one.task, one.student)
+            entry = entry_of(assignment.terms if assignment else None, one, Student(one.student, ""))
+            outdated = bool(assignment and assignment.version != one.task_version)
+            if not choice:
+                yield Receipt(one, entry, outdated)
+                continue
+            yield Receipt(
+                one,
+                next((counted for counted in choice.contenders if counted.attempt == one.id), entry),
+                outdated,
+                is_best=choice.entry.attempt == one.id,
+                gives_mark=choice.marked.attempt == one.id,
+                standing=tuple(choice.in_words(lambda counted: f"submission {counted.attempt}")),
+            )
 
     def _board(self, assignment: Assignment) -> Board:
         return self._boards.setdefault(assignment.name, Board(self._course))

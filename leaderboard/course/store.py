@@ -9,12 +9,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ...common.text import did_you_mean, listed, plain
-from ...submissions import Declaration
-from ...submissions.grading.record import Record
-from ...tasks import Task
+from ...submissions import Declaration, Grade
+from ..entries import Entry
 from ..errors import UnusableInput
-from ..grading import Graded
-from ..standings import preference
+from ..standings import merit_of
 from .database import Database
 from .roster import Member
 from .tokens import cookie_hash, new_cookie, new_token, token_hash
@@ -45,7 +43,7 @@ class Submission:
     task_version: str
     private: float | None
     fingerprint: bytes | None
-    grade: Record
+    grade: Grade
 
 
 class Store(Database):
@@ -139,7 +137,7 @@ class Store(Database):
         with self.reading() as database, closing(database.execute(query, [*wanted.values()])) as rows:
             for number, task, student, seconds, *rest, grade in rows:
                 head = number, task, student, datetime.fromtimestamp(seconds, UTC)
-                yield Submission(*head, *rest, json.loads(grade))  # type: ignore[call-arg]
+                yield Submission(*head, *rest, Grade.from_record(json.loads(grade)))  # type: ignore[call-arg]
 
     def submission(self, number: int, student: str | None = None) -> Submission | None:
         return next(self.submissions(id=number, student=student), None) if 0 < number <= MAX_ID else None
@@ -199,8 +197,7 @@ class Store(Database):
 
     def add(
         self,
-        graded: Graded,
-        task: Task,
+        entry: Entry,
         task_version: str,
         *,
         received: datetime,
@@ -208,9 +205,8 @@ class Store(Database):
         size: int,
         declared: Declaration,
     ) -> None:
-        entry = graded.entry
-        row = _outcome(graded, task, task_version) | {
-            "task": task.name,
+        row = _outcome(entry, task_version) | {
+            "task": entry.grade.task,
             "student": entry.student.id,
             "received": received.timestamp(),
             "digest": digest,
@@ -221,9 +217,9 @@ class Store(Database):
         with self.writing() as database:
             database.execute(f"INSERT INTO submissions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
 
-    def replace_grades(self, grades: Iterable[tuple[int, Graded]], task: Task, task_version: str) -> None:
+    def replace_grades(self, grades: Iterable[tuple[int, Entry]], task_version: str) -> None:
         """All of them, or none."""
-        self._update([_outcome(graded, task, task_version) | {"id": number} for number, graded in grades])
+        self._update([_outcome(entry, task_version) | {"id": number} for number, entry in grades])
 
     def disqualify(self, number: int, reason: str | None) -> Submission:
         """Without a reason, the entry counts again."""
@@ -256,13 +252,13 @@ def find_member(members: list[Member], who: str) -> Member:
     return found[0]
 
 
-def _outcome(graded: Graded, task: Task, task_version: str) -> dict[str, Any]:
-    merit, *_ = preference(task, graded.entry)
+def _outcome(entry: Entry, task_version: str) -> dict[str, Any]:
+    merit = merit_of(entry)
     return {
         "merit": struct.pack(f">{len(merit)}d", *merit),  # none is negative, so the bytes sort as they do
         "task_version": task_version,
-        "verdict": graded.entry.grade["verdict"],
-        "private": graded.entry.private,
-        "fingerprint": graded.fingerprint and graded.fingerprint.to_bytes(),
-        "grade": json.dumps(graded.entry.grade, separators=(",", ":")),
+        "verdict": entry.grade.verdict,
+        "private": entry.private,
+        "fingerprint": entry.fingerprint and entry.fingerprint.to_bytes(),
+        "grade": json.dumps(entry.grade.to_record(), separators=(",", ":")),
     }

@@ -12,11 +12,11 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from ...submissions import Declaration, UnreadableModel
+from ...submissions import Declaration, Grade, UnreadableModel
 from ...submissions.errors import GradingFault
 from ...tasks import Task
-from ..entries import Entry, Student, invalid_record
-from ..grading import Graded, grade_file
+from ..entries import Entry, Student
+from ..grading import grade_file
 from ..intake.archives import UnreadableFile, files_of
 from ..intake.unpacking import Attachment, Unpacker
 from .assignment import Assignment
@@ -58,11 +58,11 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
         if not course.is_intact(earlier):
             _restore(course, earlier, upload)
         # What is read may have grown since, or a limit have been raised.
-        if earlier.grade["verdict"] == "invalid" and not assignment.terms.released:
+        if earlier.grade.verdict == "invalid" and not assignment.terms.released:
             graded = graded_again(course, assignment.task, earlier)
-            if graded.entry.grade["verdict"] != "invalid":
+            if graded.grade.verdict != "invalid":
                 _check_quota(course, assignment, member, earlier.received)
-                store.replace_grades([(earlier.id, graded)], assignment.task, assignment.version)
+                store.replace_grades([(earlier.id, graded)], assignment.version)
         return next(store.submissions(digest=digest)), False
     _check_allowed(course, assignment, member, upload.received, size)
     folder = course.files_of(digest)
@@ -72,7 +72,6 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
     try:
         store.add(
             graded,
-            assignment.task,
             assignment.version,
             received=upload.received,
             digest=digest,
@@ -101,7 +100,7 @@ def _removed_on_failure(folder: Path) -> Iterator[None]:
         raise
 
 
-def graded_again(course: Course, task: Task, submission: Submission) -> Graded:
+def graded_again(course: Course, task: Task, submission: Submission) -> Entry:
     """Raises GradingFault if its files are lost."""
     if not course.is_intact(submission):
         raise GradingFault(lost_file(course, submission))
@@ -185,10 +184,9 @@ def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
                 os.close(descriptor)
 
 
-def _grade(task: Task, path: Path, student: Student, declared: Declaration) -> Graded:
-    blank = Entry(student, {}, path.name)
+def _grade(task: Task, path: Path, student: Student, declared: Declaration) -> Entry:
     if not _is_zip(path.name):
-        return grade_file(task, path, blank, declared)
+        return grade_file(task, path, student, declared)
     try:
         with files_of(path.parent) as files, Unpacker(student) as unpacker:
             models = unpacker.models_among(
@@ -199,6 +197,7 @@ def _grade(task: Task, path: Path, student: Student, declared: Declaration) -> G
             if len(models) != 1:
                 raise UnreadableFile(f"the zip holds {len(models)} models: hand in one at a time")
             with unpacker.laid_out(models[0]) as unpacked:
-                return grade_file(task, unpacked, blank, declared.over(Declaration.beside(path)))
+                entry = grade_file(task, unpacked, student, declared.over(Declaration.beside(path)))
+                return replace(entry, file=path.name)
     except (UnreadableFile, UnreadableModel) as error:
-        return Graded(replace(blank, grade=invalid_record(task, str(error))))
+        return Entry(student, Grade.unmeasured(task, str(error)), path.name)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from ...common.text import listed, printable
-from ...submissions.grading.record import grade_text
+from ...submissions.grading.text import grade_text
 from ...tasks import Task
 from ..intake.unpacking import FileOutcome
 from ..marks import show_mark
-from ..standings import UNGRADED, Standing
+from ..standings import Standing
 
 MAX_FILES = 20
 
@@ -23,14 +23,14 @@ def feedback_text(
 ) -> str:
     entry, earlier, marks = standing.entry, standing.earlier, task.definition.marks
     lines = [f"Feedback for {standing.student.name} on {task.name}", ""]
-    if any(flag.startswith(UNGRADED) for flag in standing.flags):
+    if standing.has_flag("ungraded"):
         lines.append("Mark: none yet, since netgolf failed to grade a file of yours. That is not your fault.")
     elif standing.mark is None:
         lines.append("Mark: none, since no entry of yours counts.")
     else:
         lines.append(f"Mark: {show_mark(standing.mark)} of {show_mark(marks.best)}")
-        lines += standing.account.in_words(lambda one: str(one.file))
-    if (penalty := standing.account.marked.days_late * marks.late_penalty) and standing.mark is not None:
+        lines += standing.in_words(lambda one: str(one.file))
+    if (penalty := standing.marked.days_late * marks.late_penalty) and standing.mark is not None:
         lines.append(f"Late penalty, already taken off: {show_mark(penalty)}")
     if standing.rank:
         lines.append(f"Rank: {standing.rank:,}")

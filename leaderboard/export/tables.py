@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from tabulate import tabulate
 
 from ...common.text import as_cell, printable
-from ...submissions.grading.checks import shortfall
-from ...submissions.grading.record import Record
+from ...submissions import Grade
 from ...tasks import Task
 from ...tasks.rules import goal
 from ..marks import show_mark
@@ -17,7 +16,7 @@ from ..standings import Standing
 
 HEADERS = ("rank", "student", "mark", "parameters", "hidden", "train", "test", "private", "verdict", "notes")
 TEXT = ("student", "hidden", "verdict", "notes")
-CSV_KEYS = (
+CSV_HEADER = (
     *("student", "id", "mark", "rank", "verdict", "parameters", "train", "test", "private"),
     *("days_late", "flags", "reason", "file"),
 )
@@ -49,8 +48,15 @@ def standings_table(task: Task, standings: Sequence[Standing], *, markdown: bool
 
 
 def marks_csv(standings: Sequence[Standing]) -> str:
-    rows = (one.to_json() | {"mark": show_mark(one.mark), "flags": "; ".join(one.flags)} for one in standings)
-    return as_csv(CSV_KEYS, ([row.get(key) for key in CSV_KEYS] for row in rows))
+    def cells(one: Standing) -> list[object]:
+        grade, entry = one.grade, one.entry
+        return [
+            *(one.student.name, one.student.id, show_mark(one.mark), one.rank),
+            *(grade.verdict, grade.parameters, grade.train, grade.test, grade.private),
+            *(entry.days_late, "; ".join(one.flags), grade.reason, entry.file),
+        ]
+
+    return as_csv(CSV_HEADER, map(cells, standings))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -63,27 +69,25 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def _cells(task: Task, standing: Standing) -> dict[str, str]:
     grade = standing.grade
-    graded = grade["parameters"] is not None
+    scores = {"train": grade.train, "test": grade.test, "private": grade.private}
+    graded = grade.parameters is not None
     return {
         "rank": str(standing.rank or "-"),
         "student": standing.student.name,
         "mark": show_mark(standing.mark),
-        "parameters": f"{grade['parameters']:,}" if graded else "",
-        "hidden": ",".join(map(str, grade["hidden_layers"])) or "none" if graded else "",
-        **{
-            part: "" if grade.get(part) is None else task.metric.show(grade[part])
-            for part in ("train", "test", "private")
-        },
-        "verdict": grade["verdict"],
+        "parameters": f"{grade.parameters:,}" if graded else "",
+        "hidden": ",".join(map(str, grade.hidden_layers or ())) or "none" if graded else "",
+        **{part: "" if score is None else task.metric.show(score) for part, score in scores.items()},
+        "verdict": grade.verdict,
         "notes": "; ".join(filter(None, [*standing.flags, _short_reason(grade)])),
     }
 
 
-def _short_reason(grade: Record) -> str | None:
+def _short_reason(grade: Grade) -> str | None:
     """A failing grade's own reason tells a student what to do, and repeats what the table shows."""
-    if grade["verdict"] != "fail":
-        return None if grade["verdict"] == "disqualified" else grade["reason"]  # which has a flag
-    return shortfall(grade) + (" (inputs guessed)" if grade["guessed"] else "")
+    if grade.verdict != "fail":
+        return None if grade.verdict == "disqualified" else grade.reason  # which has a flag
+    return grade.shortfall + (" (inputs guessed)" if grade.guessed else "")
 
 
 def _as_markdown(text: str) -> str:

@@ -10,9 +10,9 @@ from typing import Any
 
 from ...common.atomic_write import writing
 from ...common.text import printable
-from ...submissions import GradingFault
+from ...submissions import Grade, GradingFault
 from ...submissions.formats import USUAL_SUFFIXES
-from ...submissions.grading.record import Record, grade_text
+from ...submissions.grading.text import grade_text
 from ...tasks import Task, load_task
 from ..entries import Student, missing_entry
 from ..export.feedback import passed_over
@@ -36,17 +36,16 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     """
     with files_of(submission) as files:
         own = [Attachment(file.path, file) for file in files if not file.is_debris]
-        graded, outcomes = grade_attempt(task, 0, Attempt(STUDENT, own))
-    entries = [one.entry for one in graded]
-    judged = [entry for entry in entries if entry.grade["verdict"] != "ungraded"]
+        entries, outcomes = grade_attempt(task, 0, Attempt(STUDENT, own))
+    judged = [entry for entry in entries if entry.grade.verdict != "ungraded"]
     [standing] = standings_of(task, judged or [missing_entry(task, STUDENT)])
     grade, passed = standing.grade, standing.rank is not None
     for entry in entries:
-        if entry not in judged and not passed:
-            raise GradingFault(f"{entry.file}: {entry.grade['reason']}")
+        if entry.grade.verdict == "ungraded" and not passed:
+            raise GradingFault(f"{entry.file}: {entry.grade.reason}")
     lines = [_heading(standing), grade_text(grade)]
     others = [
-        printable(f"{entry.file}: {entry.grade['reason'] or _size(entry.grade)}")
+        printable(f"{entry.file}: {entry.grade.reason or _size(entry.grade)}")
         for entry in entries
         if entry.file != standing.entry.file
     ]
@@ -73,8 +72,8 @@ def _heading(standing: Standing) -> str:
     return printable(f"File: {standing.entry.file}{best}")
 
 
-def _size(grade: Record) -> str:
-    return f"passes, with {grade['parameters']:,} parameters"
+def _size(grade: Grade) -> str:
+    return f"passes, with {grade.parameters:,} parameters"
 
 
 def _about_marks(task: Task, passed: bool) -> str:
@@ -83,29 +82,29 @@ def _about_marks(task: Task, passed: bool) -> str:
     return f"This score is provisional. {for_now if passed else ''}{marks.in_words()}"
 
 
-def _tests(grade: Record) -> list[dict[str, str]]:
-    if grade["verdict"] == "invalid":
+def _tests(grade: Grade) -> list[dict[str, str]]:
+    if grade.verdict == "invalid":
         return [
-            {"name": "a model that can be graded", "status": "failed", "output": printable(grade["reason"])}
+            {"name": "a model that can be graded", "status": "failed", "output": printable(str(grade.reason))}
         ]
     return [
         {
-            "name": f"{check['title']}: {check['wanted']}",
-            "status": STATUSES[check["status"]],
-            "output": check["found"],
+            "name": f"{check.title}: {check.wanted}",
+            "status": STATUSES[check.status],
+            "output": check.found,
         }
-        for check in grade["checks"]
-        if check["status"] in STATUSES
+        for check in grade.checks
+        if check.status in STATUSES
     ]
 
 
-def _columns(task: Task, grade: Record) -> list[dict[str, Any]]:
-    metric, order = task.metric.name.replace("_", " "), "desc" if task.metric.is_classification else "asc"
+def _columns(task: Task, grade: Grade) -> list[dict[str, Any]]:
+    metric, order = task.metric.title, "desc" if task.metric.is_classification else "asc"
     return [
-        {"name": "parameters", "value": grade["parameters"], "order": "asc"},
+        {"name": "parameters", "value": grade.parameters, "order": "asc"},
         *(
-            {"name": f"{part} {metric}", "value": float(f"{grade[part]:.6g}"), "order": order}
-            for part in ("test", "train")
+            {"name": f"{part} {metric}", "value": float(f"{score:.6g}"), "order": order}
+            for part, score in (("test", grade.test), ("train", grade.train))
         ),
     ]
 

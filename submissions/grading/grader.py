@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 
 from ...engine import Activate, Network
 from ...engine.topology import inputs_read
-from ...tasks import Check, InputForm, Part, Task
-from ...tasks.baselines import Errors
-from ...tasks.metrics import Metric, Score
-from ...tasks.rules import Measurements, check_rules, is_too_large
+from ...tasks import Part, Task
+from ...tasks.metrics import Score
+from ...tasks.rules import Measurements, check_limits, check_scores
 from ..deadline import within
 from ..errors import UnreadableModel
 from ..limits import MAX_SECONDS, SECONDS_PER_ROW
@@ -22,72 +20,7 @@ from ..sandbox.pool import read_model
 from ..summary import count_notes
 from .declaration import Declaration
 from .input_pipeline import HOW_TO_DECLARE, InputPipeline, best_pipeline, possibilities
-
-Verdict = Literal["pass", "fail", "invalid"]
-
-
-@dataclass(frozen=True)
-class Grade:
-    name: str
-    """The model file's name, without its suffix."""
-    task: str
-    verdict: Verdict
-    reason: str | None
-    metric: Metric
-    baseline: Score
-    parameters: int | None = None
-    stored_parameters: int | None = None
-    hidden_layers: list[int] | None = None
-    train: Score | None = None
-    test: Score | None = None
-    """The scores and the pipeline are None for a model that was too large to be run, too."""
-    pipeline: InputPipeline | None = None
-    checks: tuple[Check, ...] = ()
-    notes: tuple[str, ...] = ()
-    errors: dict[str, Errors] | None = None
-    """For a regression, on the test rows: of the `model`, of the `mean` and of `linear` regression."""
-
-    def __repr__(self) -> str:
-        if self.train is None or self.test is None:
-            return f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.reason}>"
-        train, test, baseline = map(self.metric.show, (self.train, self.test, self.baseline))
-        return (
-            f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.parameters:,} parameters, "
-            f"{self.metric.title} {train} train, {test} test, {baseline} baseline>"
-        )
-
-    @property
-    def inputs(self) -> InputForm | None:
-        return self.pipeline.form if self.pipeline else None
-
-    def to_json(self) -> dict[str, Any]:
-        pipeline = self.pipeline
-        return {
-            "task": self.task,
-            "verdict": self.verdict,
-            "reason": self.reason,
-            "parameters": self.parameters,
-            "stored_parameters": self.stored_parameters,
-            "hidden_layers": self.hidden_layers,
-            "metric": self.metric.name,
-            "train": None if self.train is None else float(self.train),
-            "test": None if self.test is None else float(self.test),
-            "baseline": float(self.baseline),
-            "errors": self.errors and {whose: errors.to_json() for whose, errors in self.errors.items()},
-            "inputs": pipeline
-            and {
-                "columns": list(pipeline.form.columns),
-                "encoding": pipeline.form.encoding,
-                "scaling": "own" if pipeline.own_scaler else pipeline.form.scaling,
-            },
-            "output": pipeline and pipeline.decoder.name,
-            "guessed": bool(pipeline and pipeline.guessed),
-            "checks": [
-                {"rule": check.rule, "limit": check.limit, "value": check.value, "status": check.status}
-                for check in self.checks
-            ],
-            "notes": list(self.notes),
-        }
+from .record import Grade
 
 
 def grade(task: Task, model: str | Path | Network, declared: Declaration | None = None) -> Grade:
@@ -97,7 +30,7 @@ def grade(task: Task, model: str | Path | Network, declared: Declaration | None 
     Raises GradingFault where the fault is not the model's.
     """
     name = "model" if isinstance(model, Network) else Path(model).stem
-    blank = Grade(name, task.name, "invalid", None, task.metric, task.baseline())
+    blank = replace(Grade.unmeasured(task, None), name=name)
     declared = declared or Declaration()
     try:
         with within(time_limit(task)):
@@ -117,39 +50,41 @@ def time_limit(task: Task) -> float:
 def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -> Grade:
     pipelines, decoders = possibilities(task, network, declared)
     # The pipelines differ in nothing that is counted, so the limits can be checked before one is chosen.
-    counted, hidden = pipelines[0].as_counted(network), network.hidden_layers
-    columns = len(
-        set(np.compress(inputs_read(network.input_width, network.nodes), pipelines[0].encoder.sources))
-    )
-    epochs = _epochs(task, network, declared)
-    depth = _depth(task, network, pipelines[0])
-    measured = Measurements(None, None, counted.parameters, depth, max(hidden, default=0), columns, epochs)
-    notes = [*(network.notes if isinstance(network, Model) else ()), *count_notes(counted)]
-    pipeline = errors = None
-    if is_too_large(task, measured):
-        notes.append("It is over the task's limits on size, so it was not run.")
+    counted = pipelines[0].as_counted(network)
+    columns = set(np.compress(inputs_read(network.input_width, network.nodes), pipelines[0].encoder.sources))
+    depth, epochs = _depth(task, network, pipelines[0]), _epochs(task, network, declared)
+    limits, may_run = check_limits(task, Measurements(counted, depth, len(columns), epochs))
+    if may_run:
+        result = _run(task, network, best_pipeline(task, network, pipelines, decoders), blank)
     else:
-        pipeline = best_pipeline(task, network, pipelines, decoders)
-        notes += _feed_notes(task, pipeline)
-        train, tested = score(task, network, pipeline, "train"), answers(task, network, pipeline, "test")
-        measured = replace(measured, train=train, test=task.metric.score(tested, task.targets("test")))
-        if not task.metric.is_classification:
-            errors = {"model": task.errors(tested), **task.baseline_errors}
-    checks = check_rules(task, measured)
-    reason = _reason(task, checks, pipeline)
-    return replace(
-        blank,
-        verdict="fail" if reason else "pass",
-        reason=reason,
+        result = replace(blank, notes=("It is over the task's limits on size, so it was not run.",))
+    result = replace(
+        result,
         parameters=counted.parameters,
         stored_parameters=network.stored_parameters,
-        hidden_layers=hidden,
-        train=measured.train,
-        test=measured.test,
+        hidden_layers=network.hidden_layers,
+        checks=(*check_scores(task, {"train": result.train, "test": result.test}), *limits),
+        notes=(*(network.notes if isinstance(network, Model) else ()), *count_notes(counted), *result.notes),
+    )
+    return replace(result, verdict="fail" if result.broken else "pass", reason=_reason(result))
+
+
+def _run(task: Task, network: Network, pipeline: InputPipeline, blank: Grade) -> Grade:
+    train, tested = score(task, network, pipeline, "train"), answers(task, network, pipeline, "test")
+    return replace(
+        blank,
+        train=train,
+        test=task.metric.score(tested, task.targets("test")),
+        errors=None
+        if task.metric.is_classification
+        else {"model": task.errors(tested), **task.baseline_errors},
+        inputs=pipeline.form,
+        own_scaler=pipeline.own_scaler,
+        output=pipeline.decoder.name,
+        guessed=pipeline.guessed,
+        fed=str(pipeline),
         pipeline=pipeline,
-        checks=checks,
-        notes=tuple(notes),
-        errors=errors,
+        notes=tuple(_feed_notes(task, pipeline)),
     )
 
 
@@ -198,12 +133,11 @@ def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
     return max((epochs for epochs in said if epochs), default=None)
 
 
-def _reason(task: Task, checks: tuple[Check, ...], pipeline: InputPipeline | None) -> str | None:
-    broken = [check for check in checks if check.status == "fail"]
-    reason = "; ".join(f"{check.title} is {check.found}, and must be {check.wanted}" for check in broken)
-    if pipeline and pipeline.guessed and any(check.rule.endswith(task.metric.name) for check in broken):
+def _reason(result: Grade) -> str | None:
+    reason = "; ".join(check.fault for check in result.broken)
+    if result.guessed and any(check.kind == "score" for check in result.broken):
         return (
-            f"its input form had to be guessed ({pipeline}); if that is wrong, declare it {HOW_TO_DECLARE}. "
-            f"Fed that way, {reason}"
+            f"its input form had to be guessed ({result.fed}); if that is wrong, declare it "
+            f"{HOW_TO_DECLARE}. Fed that way, {reason}"
         )
     return reason or None

@@ -1,74 +1,191 @@
-"""A grade as plain values, which can be stored, and as text."""
+"""A grade, and its JSON. That is written and parsed here alone."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
+from typing import Any, Literal, Self
 
-from tabulate import tabulate
-
-from ...common.text import listed, printable
-from ...tasks.metrics import METRICS, Metric
+from ...tasks import Check, InputForm, Task
+from ...tasks.baselines import Errors
+from ...tasks.metrics import METRICS, Metric, Score
 from ..model import Model
-from ..summary import summarise
-from .grader import Grade
+from ..summary import LayerRow, layer_rows
+from .input_pipeline import InputPipeline
 
-Record = Mapping[str, Any]
-"""A grade as JSON: see `record_of`."""
-
-
-def record_of(grade: Grade, model: Model | None = None) -> dict[str, Any]:
-    """`grade.to_json()`, with the words and the shape that pages and feedback show. It holds no weights."""
-    record = grade.to_json()
-    for shown, check in zip(record["checks"], grade.checks, strict=True):
-        shown.update(title=check.title, wanted=check.wanted, found=check.found)
-    return record | {
-        "fed": grade.pipeline and str(grade.pipeline),
-        "layers": summarise(model)["layers"] if model and grade.checks else [],
-        "made_by": model and model.card and model.card.made_by,
-    }
+Verdict = Literal["pass", "fail", "invalid", "disqualified", "ungraded"]
+"""The grader gives the first three. An instructor disqualifies, and ungraded is a fault of netgolf's."""
+_CHECK_KEYS, _LAYER_KEYS = itemgetter(*Check.__match_args__), itemgetter(*LayerRow.__match_args__)
 
 
-def grade_text(grade: Record, file: str = "") -> str:
-    """The verdict, its reason and each rule, for a grade from `record_of`."""
-    if grade["verdict"] in ("invalid", "ungraded"):
-        return printable(f"{grade['verdict'].upper()}: {file and f'{file}: '}{grade['reason']}")
-    hidden, reason = ", ".join(map(str, grade["hidden_layers"])), grade["reason"]
-    shape = f"hidden units {hidden}" if hidden else "no hidden layer"
-    rows = [[check[key] for key in ("title", "wanted", "found", "status")] for check in grade["checks"]]
-    metric = METRICS[grade["metric"]]
-    heading = grade["verdict"].upper() + (file and f": {file}")
-    lines = [
-        f"{heading} on {grade['task']}, with {grade['parameters']:,} parameters, {shape}",
-        *([f"{reason[0].upper()}{reason[1:]}."] if reason else []),
-        "",
-        *tabulate(rows, ("rule", "limit", "measured", "status"), disable_numparse=True).splitlines(),
-        "",
-        *_errors(metric, grade),
-        f"Baseline: {metric.show(grade['baseline'])} on the test rows, {metric.guess}.",
-        *_inputs(grade),
-        *grade["notes"],
-    ]
-    return "\n".join(map(printable, lines))
+@dataclass(frozen=True, slots=True)
+class Grade:
+    name: str
+    """The model file's name, without its suffix. The JSON doesn't have it."""
+    task: str
+    verdict: Verdict
+    reason: str | None
+    metric: Metric
+    baseline: Score
+    parameters: int | None = None
+    stored_parameters: int | None = None
+    hidden_layers: list[int] | None = None
+    checks: tuple[Check, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    # Of a model that was run:
+    train: Score | None = None
+    test: Score | None = None
+    errors: dict[str, Errors] | None = None
+    """For a regression, on the test rows: of the `model`, of the `mean` and of `linear` regression."""
+    inputs: InputForm | None = None
+    own_scaler: bool = False
+    output: str | None = None
+    guessed: bool = False
+    fed: str | None = None
+    """The pipeline in words."""
+    pipeline: InputPipeline | None = field(default=None, compare=False)
+    """To run the model again. A stored grade has none."""
+
+    # Of a stored grade:
+    layers: tuple[LayerRow, ...] = ()
+    made_by: str | None = None
+
+    def __repr__(self) -> str:
+        if self.train is None or self.test is None:
+            return f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.reason}>"
+        train, test, baseline = map(self.metric.show, (self.train, self.test, self.baseline))
+        return (
+            f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.parameters:,} parameters, "
+            f"{self.metric.title} {train} train, {test} test, {baseline} baseline>"
+        )
+
+    @classmethod
+    def unmeasured(cls, task: Task, reason: str | None, verdict: Verdict = "invalid") -> Self:
+        return cls("model", task.name, verdict, reason, task.metric, task.baseline())
+
+    @property
+    def counts(self) -> bool:
+        """Whether it earns a mark."""
+        return self.verdict in ("pass", "fail")
+
+    @property
+    def broken(self) -> list[Check]:
+        return [check for check in self.checks if check.status == "fail"]
+
+    @property
+    def breaks_a_limit(self) -> bool:
+        return any(check.kind == "limit" for check in self.broken)
+
+    @property
+    def shortfall(self) -> str:
+        """Why it fails, in brief. Unlike the reason, it quotes nothing that a student typed."""
+        return "; ".join(f"{check.title} must be {check.wanted}" for check in self.broken)
+
+    @property
+    def worst_error(self) -> float:
+        """Over each set of rows that was judged. A score that couldn't be had is the worst of all."""
+        scores = [check.value for check in self.checks if check.kind != "limit"]
+        return max(float("inf") if score is None else self.metric.to_error(score) for score in scores)
+
+    @property
+    def private_check(self) -> Check | None:
+        """Only a pass gets one, and only in final results."""
+        return next((check for check in self.checks if check.kind == "private"), None)
+
+    @property
+    def private(self) -> float | None:
+        return check.value if (check := self.private_check) else None
+
+    def with_check(self, check: Check) -> Self:
+        """A pass, held to one more score, which it may fail."""
+        scores = sum(one.kind == "score" for one in self.checks)
+        checks = *self.checks[:scores], check, *self.checks[scores:]
+        if check.status == "fail":
+            return replace(self, checks=checks, verdict="fail", reason=check.fault)
+        return replace(self, checks=checks)
+
+    def stored(self, model: Model) -> Self:
+        """As it outlives the file: with the shape that pages show, and scores as its JSON gives them."""
+        return replace(
+            self,
+            baseline=float(self.baseline),
+            train=_as_float(self.train),
+            test=_as_float(self.test),
+            pipeline=None,
+            layers=layer_rows(model) if self.checks else (),
+            made_by=model.card.made_by if model.card else None,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """What `netgolf grade --json` prints."""
+        form = self.inputs
+        return {
+            "task": self.task,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "parameters": self.parameters,
+            "stored_parameters": self.stored_parameters,
+            "hidden_layers": self.hidden_layers,
+            "metric": self.metric.name,
+            "train": _as_float(self.train),
+            "test": _as_float(self.test),
+            "baseline": float(self.baseline),
+            "errors": self.errors and {whose: errors.to_json() for whose, errors in self.errors.items()},
+            "inputs": form
+            and {
+                "columns": list(form.columns),
+                "encoding": form.encoding,
+                "scaling": "own" if self.own_scaler else form.scaling,
+            },
+            "output": self.output,
+            "guessed": self.guessed,
+            "checks": [
+                {"rule": check.rule, "limit": check.limit, "value": check.value, "status": check.status}
+                for check in self.checks
+            ],
+            "notes": list(self.notes),
+        }
+
+    def to_record(self) -> dict[str, Any]:
+        """The longer JSON of standings, the API and the database, which has what pages and feedback show."""
+        record = self.to_json()
+        for shown, check in zip(record["checks"], self.checks, strict=True):
+            shown.update(title=check.title, wanted=check.wanted, found=check.found)
+        record.update(fed=self.fed, layers=[layer.to_json() for layer in self.layers], made_by=self.made_by)
+        return record | ({"private": self.private} if self.private_check else {})
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        """Other keys are passed over."""
+        form, errors = record["inputs"], record["errors"]
+        own_scaler = bool(form) and form["scaling"] == "own"
+        return cls(
+            name="model",
+            task=record["task"],
+            verdict=record["verdict"],
+            reason=record["reason"],
+            metric=METRICS[record["metric"]],
+            baseline=record["baseline"],
+            parameters=record["parameters"],
+            stored_parameters=record["stored_parameters"],
+            hidden_layers=record["hidden_layers"],
+            checks=tuple(Check(*_CHECK_KEYS(check)) for check in record["checks"]),
+            notes=tuple(record["notes"]),
+            train=record["train"],
+            test=record["test"],
+            errors=errors and {whose: Errors.from_json(own) for whose, own in errors.items()},
+            inputs=form
+            and InputForm(
+                tuple(form["columns"]), form["encoding"], "none" if own_scaler else form["scaling"]
+            ),
+            own_scaler=own_scaler,
+            output=record["output"],
+            guessed=record["guessed"],
+            fed=record["fed"],
+            layers=tuple(LayerRow(*_LAYER_KEYS(layer)) for layer in record["layers"]),
+            made_by=record["made_by"],
+        )
 
 
-def _inputs(grade: Record) -> list[str]:
-    if not grade["inputs"]:
-        return []
-    return [
-        f"Columns: {listed(grade['inputs']['columns'], 30)}.",
-        f"{'Guessed on the training rows' if grade['guessed'] else 'Fed with'}: {grade['fed']}.",
-    ]
-
-
-def _errors(metric: Metric, grade: Record) -> list[str]:
-    if not (errors := grade["errors"]):
-        return []
-    titles, show = (
-        {"model": "this model", "mean": "the mean", "linear": "linear regression"},
-        metric.show,
-    )
-    rows = [
-        [titles[whose], show(own["rmse"]), show(own["mae"]), *map("{:.1%}".format, own["within"].values())]
-        for whose, own in errors.items()
-    ]
-    headers = ["on the test rows", "RMSE", "MAE", *(f"within {far}" for far in errors["model"]["within"])]
-    return [*tabulate(rows, headers, disable_numparse=True).splitlines(), ""]
+def _as_float(score: Score | None) -> float | None:
+    return None if score is None else float(score)

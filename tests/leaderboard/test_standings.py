@@ -7,20 +7,23 @@ import numpy as np
 import pytest
 from netgolf.leaderboard import Entry, Results, Student, standings_of
 from netgolf.leaderboard.entries import days_late, missing_entry
-from netgolf.leaderboard.private_rows import private_bar, standard_error
-from netgolf.tasks import UnusableTask, load_task
+from netgolf.submissions import Grade
+from netgolf.tasks import Check, UnusableTask, load_task
+from netgolf.tasks.metrics import METRICS
+from netgolf.tasks.rules import private_bar, private_standard_error
 
 
 def entry(name, verdict, parameters=None, test=None, train=None, broken=None, metric="accuracy", **more):
-    grade = {
-        "verdict": verdict,
-        "parameters": parameters,
-        "train": train or test,
-        "test": test,
-        "baseline": 0.5 if metric == "accuracy" else 10,
-        "metric": metric,
-        "checks": [{"rule": broken or f"test_{metric}", "status": verdict}],
-    }
+    scores = {"train": train or test, "test": test}
+    checks = [
+        Check(f"{part}_{metric}", None, score, "pass" if broken else verdict, "", "")
+        for part, score in scores.items()
+    ]
+    checks += [Check(broken, None, None, "fail", "", "")] if broken else []
+    baseline = 0.5 if metric == "accuracy" else 10
+    grade = Grade(
+        name, "made", verdict, None, METRICS[metric], baseline, parameters, checks=tuple(checks), **scores
+    )
     return Entry(Student(name, name), grade, f"{name}-{parameters}.h5", **more)
 
 
@@ -131,7 +134,7 @@ def test_the_standard_error_is_the_spread_of_simulated_scores(make_task, metric)
         return truth + chance.laplace(scale=0.8 / 2**0.5, size=300)
 
     scores = [float(task.metric.score(predictions(), truth)) for _ in range(2000)]
-    assert standard_error(task) == pytest.approx(np.std(scores), rel=0.15)
+    assert private_standard_error(task) == pytest.approx(np.std(scores), rel=0.15)
 
 
 def test_a_late_entry_that_does_not_pay_takes_the_rank_and_leaves_the_mark(sign_task):
@@ -161,7 +164,7 @@ def test_a_file_that_netgolf_failed_on_withholds_that_students_mark_and_no_other
     entries += [entry("cy", "invalid", attempt=1), entry("cy", "ungraded")]
     assert outcome(sign_task(), entries) == [("ann", 1, None), ("bo", 2, 60), ("cy", None, None)]
     results = Results(sign_task(), standings_of(sign_task(), entries))
-    assert results.standings[2].grade["verdict"] == "ungraded"
+    assert results.standings[2].grade.verdict == "ungraded"
     assert re.fullmatch(r"No mark yet, as netgolf failed.*: ann, cy", results.notices()[0])
 
 
@@ -178,5 +181,5 @@ def test_after_the_private_rows_the_better_of_the_two_fixed_entries_gives_the_ma
         entry("ann", "pass", 5, 0.9, days_late=1, private=late),
     ]
     [ann] = standings_of(task, [*entries, entry("ann", "pass", 20, 0.9, private=1)], final=True)
-    assert (ann.mark, ann.account.marked.file) == (mark, entries[not by_earlier].file)
+    assert (ann.mark, ann.marked.file) == (mark, entries[not by_earlier].file)
     assert ("that entry failed on the private rows" in ann.flags) == (by_earlier and early < 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ....common.text import listed
-from ....submissions.errors import GradingFault
+from ....submissions import Grade, GradingFault
 from ....tasks import copy_task
 from ...copies.fingerprints import FORMAT as FINGERPRINT_FORMAT
 from ...errors import UnusableInput
@@ -48,9 +48,9 @@ def regrade(
                 report.skipped.append((submission, str(fault)))
             else:
                 report.done += 1
-                report.changed += graded.entry.grade["verdict"] != submission.grade["verdict"]
+                report.changed += graded.grade.verdict != submission.grade.verdict
             on_progress(done, len(submissions))
-    course.store.replace_grades(grades, assignment.task, assignment.version)
+    course.store.replace_grades(grades, assignment.version)
     return report
 
 
@@ -66,7 +66,7 @@ def refresh_fingerprints(course: Course, assignment: Assignment) -> list[str]:
         for one, future in zip(stale, work, strict=True):
             with suppress(GradingFault):
                 graded = future.result()
-                if any(graded.entry.grade[key] != one.grade[key] for key in ("verdict", "inputs", "output")):
+                if _reading(graded.grade) != _reading(one.grade):
                     differing.append(str(one.id))
                 elif graded.fingerprint:
                     fresh[one.id] = graded.fingerprint.to_bytes()
@@ -77,6 +77,10 @@ def refresh_fingerprints(course: Course, assignment: Assignment) -> list[str]:
         f"run netgolf course regrade {course.folder} {assignment.name}"
     )
     return [notice] if differing else []
+
+
+def _reading(grade: Grade) -> tuple[object, ...]:
+    return grade.verdict, grade.inputs, grade.own_scaler, grade.output
 
 
 def back_up(course: Course, folder: str | Path) -> Report:

@@ -16,7 +16,7 @@ from ...errors import UnusableInput
 from ...export.aliases import aliases
 from ...export.public_folder import contents, is_site, replace_public_folder
 from ...export.site import site_pages
-from ...grading import Graded
+from ...flags import Flag
 from ...intake.archives import RESULTS
 from ...lms.gradebooks import read_gradebook
 from ...lms.student_matching import class_list
@@ -50,11 +50,13 @@ def course_results(
     graded, barred = [], defaultdict(list)
     for one in submissions:
         fingerprint = Fingerprint.from_bytes(one.fingerprint) if one.fingerprint else None
-        graded.append(Graded(entry_of(assignment.terms, one, students[one.student]), fingerprint))
+        graded.append(entry_of(assignment.terms, one, students[one.student], fingerprint))
         if one.disqualified is not None:
-            barred[one.student].append(f"submission {one.id} disqualified: {one.disqualified}")
+            barred[one.student].append(
+                Flag("disqualified", f"submission {one.id} disqualified: {one.disqualified}")
+            )
     standings = class_standings(task, graded, class_list(set(students.values()), book), final)
-    flagged = [replace(one, flags=(*one.flags, *barred[one.student.id])) for one in standings]
+    flagged = [replace(one, raised=(*one.raised, *barred[one.student.id])) for one in standings]
     return Results(task, flagged, final, gradebook=book, assumed=notices)
 
 

@@ -66,7 +66,7 @@ class UploadQueue:
         finally:
             self._waiting[member.id] -= 1
         if new:
-            verdict = submission.grade["verdict"]
+            verdict = submission.grade.verdict
             log.info("submission %d to %s by %s: %s", submission.id, task, printable(member.id), verdict)
         return submission, new
 

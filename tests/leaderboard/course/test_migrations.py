@@ -49,6 +49,13 @@ def test_it_opens_whole_after_a_backup_and_needs_no_regrade(netgolf, private_tas
     assert netgolf("course regrade course sign --json").json["changed"] == 0
 
 
+def test_its_grades_are_parsed_and_written_again_key_for_key():
+    stored = [text for [text] in dump("course/course.db", "SELECT grade FROM submissions ORDER BY id")]
+    with Course("course") as course:
+        records = [one.grade.to_record() for one in course.store.submissions()]
+    assert [json.dumps(record, separators=(",", ":")) for record in records] == stored
+
+
 def test_a_migration_that_fails_changes_nothing(monkeypatch):
     before = dump("course/course.db")
     monkeypatch.setitem(migrations.MIGRATIONS, 2, migrations.MIGRATIONS[2] + "SELECT * FROM nowhere;\n")

@@ -135,7 +135,7 @@ def test_a_phone_shows_both_winners_why_each_failed_and_the_private_scores(
     assert "had to be at least 80.00%" in page.locator("main").inner_text()
     rows = dict(zip(names(page), page.locator(".standings tbody tr").all_inner_texts(), strict=True))
     assert "private accuracy must be at least 80.00%" in rows["cy"]
-    assert f"{results.standings[2].grade['private']:.2%}" in rows["cy"]
+    assert f"{results.standings[2].grade.private:.2%}" in rows["cy"]
     assert "epochs must be at most" in rows["di"]
     assert page.locator(".front line").first.get_attribute("x1") == page.locator(
         "circle.first"

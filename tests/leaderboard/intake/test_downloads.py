@@ -18,7 +18,7 @@ from netgolf.submissions import grade
 
 
 def sizes(results):
-    return {one.student.name: one.grade["parameters"] for one in results.standings}
+    return {one.student.name: one.grade.parameters for one in results.standings}
 
 
 def outcomes(results):
@@ -44,7 +44,7 @@ def test_a_plain_class_has_a_file_or_a_folder_for_each_student(sign_task, model_
     results = rank(sign_task(), download(files))
     assert sizes(results) == {"ann.lee": 5, "bo": 9, "cy": 13, "di": 17, "ed": 21, "flo": None, "gus": None}
     flo, gus = results.standings[-2:]
-    assert "pickle" in flo.grade["reason"]
+    assert "pickle" in flo.grade.reason
     assert (gus.flags, gus.mark, flo.mark) == (("missing",), None, None)
     told = outcomes(results)
     assert set(files) <= set(told)
@@ -110,7 +110,7 @@ def test_blackboard_with_several_attempts_and_a_deadline(sign_task, model_bytes,
     assert not any(handled.is_passed_over for handled in results.files)
     ann, bo = results.standings
     assert (ann.student.name, ann.student.id, bo.student.id) == ("Ann (Annie) Lee", "a_lee", "b_o")
-    assert (ann.grade["parameters"], ann.entries, ann.entry.days_late, bo.entry.days_late) == (5, 2, 2, 0)
+    assert (ann.grade.parameters, ann.entries, ann.entry.days_late, bo.entry.days_late) == (5, 2, 2, 0)
 
 
 def test_gradescope(sign_task, model_bytes, download):
@@ -181,7 +181,7 @@ def test_a_bad_zip_costs_only_its_own_student(sign_task, model_bytes, zipped, mo
     task = sign_task()
     before = set(tmp_path.rglob("*.h5"))
     results = rank(task, "class.zip")
-    reasons = {one.student.name: one.grade["reason"] for one in results.standings}
+    reasons = {one.student.name: one.grade.reason for one in results.standings}
     assert (reasons.pop("good"), reasons.pop("climber")) == (None, None)
     assert set(tmp_path.rglob("*.h5")) == before
     wanted = {"cut": "cut off", "flipped": "damaged", "deep": "nested 3", "huge": "1 MiB", "many": "20 files"}
@@ -203,7 +203,7 @@ def test_no_damage_to_a_students_zip_stops_the_class(sign_task, zipped):
     zipped(files, "class.zip")
     standings = rank(sign_task(), "class.zip").standings
     assert len(standings) == 300
-    assert not [one.grade["reason"] for one in standings if "netgolf failed" in one.grade["reason"]]
+    assert not [one.grade.reason for one in standings if "netgolf failed" in one.grade.reason]
 
 
 def test_a_fault_in_grading_one_file_does_not_stop_the_rest(sign_task, model_bytes, download, monkeypatch):
@@ -213,8 +213,8 @@ def test_a_fault_in_grading_one_file_does_not_stop_the_rest(sign_task, model_byt
     )
     results = rank(sign_task(), download({"ann.h5": model_bytes(), "bo.h5": model_bytes(1)}))
     assert sizes(results) == {"bo": 5, "ann": None}
-    assert results.standings[1].grade["verdict"] == "ungraded"
-    assert "ZeroDivisionError" in results.standings[1].grade["reason"]
+    assert results.standings[1].grade.verdict == "ungraded"
+    assert "ZeroDivisionError" in results.standings[1].grade.reason
 
 
 def test_a_download_that_cannot_be_used_is_refused_with_the_cause(
@@ -244,7 +244,7 @@ def test_a_model_on_canvas_takes_the_declaration_that_was_meant_for_it(sign_task
     files |= {"cy_3_30_n-8.h5": model_bytes(1), "cy_3_31_n-4.h5": swapped}
     files |= {"cy_3_32_n-4.toml": SWAPPED, "cy_3_33_n-8.toml": STRAIGHT}
     results = rank(sign_task(), download(files))
-    assert [(one.rank, one.grade["parameters"]) for one in results.standings] == [(1, 3)] * 3
+    assert [(one.rank, one.grade.parameters) for one in results.standings] == [(1, 3)] * 3
     assert [handled.path for handled in results.files if handled.is_passed_over] == ["ann_1_11_model.toml"]
 
 
@@ -267,7 +267,7 @@ def test_the_same_declaration_is_found_at_home_and_at_hand_in(
     files = beside | {"net.h5": model_bytes(weights=(0, 5))}
     zipped({f"ann/{name}": data for name, data in files.items()} | {"bo/": b""}, "c.zip")
     shutil.unpack_archive("c.zip")
-    verdicts = grade(task, "ann/net.h5").verdict, rank(task, "c.zip").standings[0].grade["verdict"]
+    verdicts = grade(task, "ann/net.h5").verdict, rank(task, "c.zip").standings[0].grade.verdict
     assert verdicts == ("pass" if declared else "fail",) * 2
 
 
@@ -408,10 +408,10 @@ def test_an_unzipped_keras_file_is_graded_as_its_zip_is(sign_task, model_bytes, 
     results = rank(sign_task(), download(files))
     *passed, gus = results.standings
     assert [one.student.name for one in passed] == ["ann", "bo", "cy", "di", "ed", "flo"]
-    assert {(one.rank, one.grade["parameters"], one.grade["test"]) for one in passed} == {
-        (1, 5, passed[0].grade["test"])
+    assert {(one.rank, one.grade.parameters, one.grade.test) for one in passed} == {
+        (1, 5, passed[0].grade.test)
     }
-    assert "weights only" in gus.grade["reason"]
+    assert "weights only" in gus.grade.reason
     assert outcomes(results)["bo.keras"] == outcomes(results)["cy/net.keras"] == "counts"
     assert {handled.student.name for handled in results.files if handled.is_passed_over} == {"gus"}
 

@@ -9,6 +9,7 @@ import pytest
 from netgolf.leaderboard import Entry, Results, Standing, Student, UnusableInput, rank
 from netgolf.leaderboard.lms.gradebooks import filled, read_gradebook
 from netgolf.leaderboard.lms.student_matching import class_list
+from netgolf.submissions import Grade
 
 CANVAS = (
     "\ufeffStudent,ID,SIS User ID,SIS Login ID,Section,Quiz (4),Made (5),Current Score\r\n"
@@ -37,7 +38,7 @@ def fill(task, text, marks, system="", column=None):
     book = read_gradebook(Path("export.csv"), task, column)
     students = class_list({Student(*who, system) for who in marks}, book)
     standings = [
-        Standing(Entry(students[Student(*who, system)], {}, "m.h5"), None, mark)
+        Standing(Entry(students[Student(*who, system)], Grade.unmeasured(task, None), "m.h5"), None, mark)
         for who, mark in marks.items()
     ]
     unmatched = Results(task, standings, gradebook=book).unmatched

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 from netgolf.engine import Activate, Dense, Network
-from netgolf.leaderboard.entries import Entry, Student
+from netgolf.leaderboard.entries import Student
 from netgolf.leaderboard.gradescope.autograder import results_for
 from netgolf.leaderboard.grading import grade_file
 from netgolf.submissions import Declaration, grade, read_model, write_model
@@ -59,8 +59,8 @@ def test_a_model_over_a_limit_on_size_fails_without_being_run(task_of, clock, ne
         widths,
     )
     assert result["train"] is result["test"] is result["inputs"] is None
-    assert [check["rule"] for check in result["checks"] if check["status"] == "fail"] == [rule]
-    assert [check["status"] for check in result["checks"][:2]] == ["unverified"] * 2
+    assert [check.rule for check in result["checks"] if check.status == "fail"] == [rule]
+    assert [check.status for check in result["checks"][:2]] == ["unverified"] * 2
     assert "was not run" in netgolf("grade made.toml in/m.h5", status=1).output
     assert "was not run" in results_for(task, Path("in"))["output"]
     assert clock.rows == 0
@@ -80,18 +80,18 @@ def test_a_slow_model_is_cut_off_within_its_rows_by_a_limit_that_grows_with_them
 
 def test_private_rows_and_the_fingerprint_change_no_verdict(task_of, clock, monkeypatch):
     write_model(network(), "m.h5")
-    limit, blank = grading.time_limit(task_of(8)), Entry(Student("ann", "Ann"), {})
+    limit, ann = grading.time_limit(task_of(8)), Student("ann", "Ann")
     task = task_of(1008, 'split.private = ["0-999"]')
     assert grading.time_limit(task) == limit
-    graded = grade_file(task, Path("m.h5"), blank, UNSCALED)
-    assert (graded.entry.grade["verdict"], graded.entry.private) == ("pass", 1)
+    graded = grade_file(task, Path("m.h5"), ann, UNSCALED)
+    assert (graded.grade.verdict, graded.private) == ("pass", 1)
     assert graded.fingerprint
     monkeypatch.setattr(
         "netgolf.leaderboard.grading.fingerprint",
         lambda task, model, result: result.pipeline.outputs(model, np.ones((100, 1))),
     )
-    graded = grade_file(task_of(8), Path("m.h5"), blank, UNSCALED)
-    assert (graded.entry.grade["verdict"], graded.fingerprint) == ("pass", None)
+    graded = grade_file(task_of(8), Path("m.h5"), ann, UNSCALED)
+    assert (graded.grade.verdict, graded.fingerprint) == ("pass", None)
 
 
 def zipped(path):

@@ -141,7 +141,7 @@ def test_a_fault_stops_no_class_and_gives_no_score_on_gradescope(task, started):
         results_for(task, Path("class"))
     write("class/good.h5")
     assert results_for(task, Path("class"))["score"] == 60
-    verdicts = {one.student.name: one.grade["verdict"] for one in rank(task, "class").standings}
+    verdicts = {one.student.name: one.grade.verdict for one in rank(task, "class").standings}
     assert verdicts == {"good": "pass", "bug": "ungraded"}
 
 

@@ -198,9 +198,9 @@ def test_the_live_board_agrees_with_ranking_every_entry_afresh(live, model_bytes
             kept, afresh = ([(one.entry.attempt, one.rank, one.mark) for one in way] for way in both)
             assert kept == afresh
             for one in both[1]:
-                account = board.account(assignment, one.student.id)
-                assert bool(account) == one.account.counts
-                assert not account or account.marked.attempt == one.account.marked.attempt
+                choice = board.choice(assignment, one.student.id)
+                assert bool(choice) == one.grade.counts
+                assert not choice or choice.marked.attempt == one.marked.attempt
 
 
 def test_every_view_agrees_on_what_is_ranked_what_is_marked_and_the_private_rows(
