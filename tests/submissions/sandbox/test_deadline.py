@@ -12,9 +12,8 @@ from netgolf.engine import Activate, Dense, Network
 from netgolf.leaderboard.entries import Student
 from netgolf.leaderboard.gradescope.autograder import results_for
 from netgolf.leaderboard.grading import grade_file
-from netgolf.submissions import Declaration, grade, read_model, write_model
+from netgolf.submissions import Declaration, deadline, grade, read_model, write_model
 from netgolf.submissions.grading import grader as grading
-from netgolf.submissions.sandbox import deadline
 
 UNSCALED = Declaration(scaling="none")
 
