@@ -1,8 +1,10 @@
 """The table of file formats, and parsing a file of any of them in this process."""
 
+import io
 import os
 import re
-import stat
+import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -128,7 +130,7 @@ def is_model_start(start: bytes) -> bool:
 
 def parse_model(path: Path) -> Model:
     """Use `read_model` instead, which survives a file that crashes or hangs a parsing library."""
-    data = _contents(path)
+    data = contents(path)
     fitting = (one for one in FORMATS if one.signature and re.match(one.signature, data[:200], re.DOTALL))
     # ONNX's fields may come in any order.
     if not (found := next(fitting, ONNX if path.suffix.lower() in ONNX.suffixes else None)):
@@ -138,25 +140,45 @@ def parse_model(path: Path) -> Model:
 
     def beside(name: str) -> bytes | None:
         file = path.with_name(os.fsdecode(name.encode()))
-        return _contents(file) if file.is_file() and not file.is_symlink() else None
+        return contents(file) if _is_plain_file(file) else None
 
     read = imported(found.reader)
     model: Model = read(data, beside) if found.external_data else read(data)
     return model
 
 
-def _contents(path: Path) -> bytes:
+def contents(path: Path) -> bytes:
+    """A file's bytes, within the limit. Those of a .keras file that was unzipped are its zip's."""
     try:
-        status = path.stat()
-        if stat.S_ISDIR(status.st_mode):
+        if not path.is_dir():
+            _reserve_for(path, [path])
+            return path.read_bytes()
+        members = [path / name for name in (METADATA, CONFIG, WEIGHTS) if _is_plain_file(path / name)]
+        if not {path / CONFIG, path / WEIGHTS} <= set(members):
             raise UnreadableModel(
                 "it is a folder: save the model as one file, with model.save('model.keras')"
             )
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableModel("it is not an ordinary file")
-        if status.st_size > MAX_FILE_BYTES:
-            raise UnreadableModel(f"{path.name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        reserve(status.st_size)
-        return path.read_bytes()
+        _reserve_for(path, members)
+        return zip_of({member.name: member.read_bytes() for member in members})
     except (FileNotFoundError, NotADirectoryError) as error:  # any other is the fault of this machine
         raise UnreadableModel(f"the file can't be read ({error.strerror})") from None
+
+
+def zip_of(members: Mapping[str, bytes]) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data)  # a ZipInfo has a fixed date
+    return buffer.getvalue()
+
+
+def _reserve_for(model: Path, files: list[Path]) -> None:
+    size = sum(file.stat().st_size for file in files)
+    if not all(file.is_file() for file in files):
+        raise UnreadableModel("it is not an ordinary file")
+    if size > MAX_FILE_BYTES:
+        raise UnreadableModel(f"{model.name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    reserve(size)
+
+
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()

@@ -9,9 +9,9 @@ from urllib.parse import quote, urlsplit
 
 import requests
 
-from ...submissions.formats import ONNX
+from ...submissions.errors import UnreadableModel
+from ...submissions.formats import ONNX, contents
 from ...submissions.grading.declaration import declaration_path
-from ...submissions.limits import MAX_FILE_BYTES
 
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 30, 300
 
@@ -89,9 +89,10 @@ def submit(
 
 
 def _files(model: Path) -> list[tuple[str, tuple[str, bytes]]]:
-    if model.stat().st_size > MAX_FILE_BYTES:
-        raise NotSubmitted(f"{model} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    data = model.read_bytes()
+    try:
+        data = contents(model)
+    except UnreadableModel as error:
+        raise NotSubmitted(f"{model}: {error}") from None
     beside = [("declaration", path) for path in [declaration_path(model)] if path]
     beside += [
         ("weights", path)

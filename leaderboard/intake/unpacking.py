@@ -3,7 +3,6 @@
 import os
 import re
 import tempfile
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -114,7 +113,9 @@ class Unpacker(ExitStack):
         with tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
             path = Path(folder, _ascii_name(model.name))
             if model.members:
-                self._zip(model.members, path)
+                path.mkdir()
+                for name, file in model.members.items():
+                    self._copy(file, path / name)
             else:
                 self._copy(model.file, path)
             for name, file in self._companions(model, path).items():
@@ -179,12 +180,6 @@ class Unpacker(ExitStack):
         path = model.file.path.rpartition("/")[0]
         file = replace(model.file, path=path) if path.lower().endswith(".keras") else model.file
         return Attachment(name, file, model.serial, members)
-
-    def _zip(self, members: Mapping[str, File], path: Path) -> None:
-        with zipfile.ZipFile(path, "w") as archive, tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
-            for name, file in members.items():
-                self._copy(file, copy := Path(folder, name))
-                archive.write(copy, name)
 
     def _near(self, model: Attachment) -> list[Attachment]:
         folder = model.name.rpartition("/")[0]

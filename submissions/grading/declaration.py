@@ -76,6 +76,9 @@ class Declaration(Strict):
 
 
 def declaration_path(model: Path) -> Path | None:
+    if model.is_dir() and any(model.glob("*.[tT][oO][mM][lL]")):  # a .keras file that was unzipped
+        model /= f"{model.stem}.keras"
+
     def start(name: str, count: int) -> bytes:
         with suppress(OSError), (model.parent / name).open("rb") as stream:
             return stream.read(count)

@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import zipfile
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +14,7 @@ from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ...engine.layers import Array
 from ..card import CARD_KEY, Card
-from ..formats import CONFIG, METADATA, WEIGHTS
+from ..formats import CONFIG, METADATA, WEIGHTS, zip_of
 from ..sequential import check_stack
 from .activations import SINCE
 from .zip_format import group_name
@@ -82,11 +81,7 @@ def write_keras(network: Network, card: Card | None) -> bytes:
                 group[str(index)] = array.astype(np.float32)
         file["optimizer/vars/0"], file["optimizer/vars/1"] = np.int32(0), np.float32(0.01)
     members = {METADATA: json.dumps(metadata).encode(), CONFIG: json.dumps(config).encode()}
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, contents in (members | {WEIGHTS: weights.getvalue()}).items():
-            archive.writestr(zipfile.ZipInfo(name), contents)  # a ZipInfo has a fixed date
-    return buffer.getvalue()
+    return zip_of(members | {WEIGHTS: weights.getvalue()})
 
 
 def _entry(named: tuple[str, _Layer]) -> dict[str, Any]:

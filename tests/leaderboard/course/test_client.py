@@ -35,6 +35,16 @@ def test_it_sends_all_that_the_grader_reads_at_home(live, ann, model_bytes, netg
     assert "Already handed in" in netgolf(f"{line} --epochs 5 --columns x0,x1").stdout
 
 
+def test_an_unzipped_keras_file_is_sent_as_its_zip(live, ann, unzipped, netgolf):
+    Path("m.keras").mkdir()
+    for name, data in unzipped("m.keras/", 2).items():
+        Path(name).write_bytes(data)
+    assert (
+        netgolf(f"submit {live.server.url} {live.task} m.keras --token {ann.token} --json").json["parameters"]
+        == 9
+    )
+
+
 def test_a_refusal_is_one_line(live, ann, netgolf, free_port):
     Path("m.h5").write_bytes(b"junk")
     for url, task, token, words in [
