@@ -20,6 +20,7 @@ from ..errors import UnusableInput
 
 MAX_FILES = 200_000
 """In a class's download."""
+BLOCK_BYTES = 2**20
 RESULTS_MARKER = ".netgolf-results.json"
 RESULTS = (
     *("site", "feedback", "marks.csv", "gradebook-filled.csv", "files.csv", "pseudonyms.csv"),
@@ -70,7 +71,7 @@ class File:
 
     def _blocks(self) -> Iterator[bytes]:
         with self.open() as stream:
-            yield from iter(partial(stream.read, 2**20), b"")
+            yield from iter(partial(stream.read, BLOCK_BYTES), b"")
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import cache
 from pathlib import Path, PurePosixPath
 
 from ...common.text import plain
@@ -24,7 +23,7 @@ from ...submissions.formats import (
 from ...submissions.grading.declaration import declaration_among, is_model_name
 from ...submissions.limits import MAX_FILE_BYTES
 from ..entries import Student
-from .archives import File, UnreadableFile, zipped_files
+from .archives import BLOCK_BYTES, File, UnreadableFile, zipped_files
 
 MAX_MODELS, MAX_ZIPS, MAX_ZIPPED_FILES, MAX_NESTING = 50, 50, 20_000, 3
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
@@ -198,14 +197,9 @@ class Unpacker(ExitStack):
         found: dict[str, File] = {}
         if declaration := declaration_among(own, beside, lambda name, count: beside[name].start(count)):
             found[f"{copy.name}.toml"] = beside[declaration]
-        contents = cache(copy.read_bytes)  # an ONNX file names the files that hold its weights
-        for name, file in weights.items():
-            if (
-                name.lower().endswith(ONNX.external_data)
-                and file is not model.file
-                and name.encode() in contents()
-            ):
-                found[os.fsdecode(file_name(name).encode())] = file
+        names = [name for name in weights if name.lower().endswith(ONNX.external_data) and not model.members]
+        for name in _named_in(copy, [name for name in names if weights[name] is not model.file]):
+            found[os.fsdecode(file_name(name).encode())] = weights[name]
         return found
 
     def _copy(self, file: File, path: Path) -> None:
@@ -217,6 +211,18 @@ class Unpacker(ExitStack):
             )
         self._bytes += file.size
         file.copy_to(path)
+
+
+def _named_in(model: Path, names: list[str]) -> list[str]:
+    """An ONNX file names the files that hold its weights. It may be large, so it is searched in blocks."""
+    if not names:
+        return []
+    found, block, overlap = set(), b"", max(len(name.encode()) for name in names)
+    with model.open("rb") as stream:
+        while more := stream.read(BLOCK_BYTES):
+            block = block[-overlap:] + more
+            found |= {name for name in names if name.encode() in block}
+    return [name for name in names if name in found]
 
 
 def _as_uploaded(model: Attachment, files: list[Attachment]) -> dict[str, File]:

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tracemalloc
 import unicodedata
 import zipfile
 from datetime import UTC, datetime
@@ -14,6 +15,9 @@ import pytest
 from netgolf.leaderboard import UnusableInput, grading, rank
 from netgolf.leaderboard.gradescope.autograder import results_for
 from netgolf.leaderboard.intake import archives, gradescope_metadata as gradescope_export, unpacking
+from netgolf.leaderboard.intake.archives import BLOCK_BYTES
+from netgolf.leaderboard.intake.attempts import intake_of
+from netgolf.leaderboard.intake.unpacking import Unpacker
 from netgolf.submissions import grade
 
 
@@ -157,6 +161,20 @@ def test_an_onnx_file_finds_its_weights_beside_it(sign_task, model_bytes, downlo
         f"ann_11_50{n}_{name}": Path(name).read_bytes() for n, name in enumerate(["m.onnx", "m.onnx.data"])
     }
     assert sizes(rank(sign_task(), download(files))) == {"ann": 161}
+
+
+def test_a_model_is_searched_for_the_name_of_its_weights_without_being_held_in_memory(download):
+    model = bytes(16 * BLOCK_BYTES - 5) + b"m.onnx.data"  # across the end of a block
+    source = download({"ann/m.onnx": model, "ann/m.onnx.data": b"1", "ann/other.data": b"2"})
+    with intake_of(Path(source)) as intake, Unpacker(intake.attempts[0].student) as unpacker:
+        (found,) = unpacker.models_among(intake.attempts[0].files)
+        tracemalloc.start()
+        try:
+            with unpacker.laid_out(found) as path:
+                assert {one.name for one in path.parent.iterdir()} == {"m.onnx", "m.onnx.data"}
+            assert tracemalloc.get_traced_memory()[1] < len(model) / 2
+        finally:
+            tracemalloc.stop()
 
 
 def test_a_bad_zip_costs_only_its_own_student(sign_task, model_bytes, zipped, monkeypatch, tmp_path):
