@@ -1,5 +1,6 @@
 """One reading process, and the thread that watches it from the caller's side."""
 
+import logging
 import os
 import pickle
 import subprocess
@@ -8,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 from ..deadline import Deadline
@@ -19,6 +20,12 @@ if TYPE_CHECKING:
     from ..model import Model
 
 POLL_SECONDS = 0.25
+NO_CAP = (
+    "netgolf can't cap the memory that reading a model takes on this system, so a damaged or hostile file "
+    "could use it all. Grade files that you don't trust on Linux."
+)
+_warned = Lock()
+"""Taken for good by the first thread to say so."""
 
 
 class ReaderLost(GradingFault):
@@ -56,10 +63,12 @@ class Reader:
     def wait_until_started(self, deadline: Deadline) -> None:
         if not self._started:
             try:
-                self._pid = self._exchange(None, deadline)
+                self._pid, is_capped = self._exchange(None, deadline)
             except (ReaderLost, UnreadableModel):
                 raise ReaderLost(f"the reading process won't start: try {' '.join(self._command)}") from None
             self._started = True
+            if not is_capped and _warned.acquire(blocking=False):
+                logging.getLogger("netgolf").warning(NO_CAP)
 
     def ask(self, request: tuple[Path, bool], deadline: Deadline) -> "Model | Exception":
         """Have it read a file, which may or may not be large. If this raises, the process is closed."""

@@ -7,7 +7,6 @@ import pickle
 import signal
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,12 +30,8 @@ def serve() -> None:
     readers = [one.reader for one in FORMATS if one.reader]
     for reader in readers if "--every-format" in sys.argv else readers[:1]:
         imported(reader)
-    with suppress(ImportError, ValueError, OSError):  # Windows has no such cap, and macOS may refuse it
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _send(replies, os.getpid())  # on Windows, the process that the caller started may be only a launcher
+    # On Windows, the process that the caller started may be only a launcher.
+    _send(replies, (os.getpid(), _cap_memory()))
     while True:
         try:
             path, large = pickle.load(sys.stdin.buffer)
@@ -44,6 +39,19 @@ def serve() -> None:
             return
         may_be_large.set(large)
         _send(replies, _answer(path))
+
+
+def _cap_memory() -> bool:
+    """Whether it is now capped. Windows has no such cap, and macOS may refuse it."""
+    try:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if not 0 <= resource.getrlimit(resource.RLIMIT_AS)[1] < MAX_MEMORY_BYTES:  # or it has a lower one
+            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    except (ImportError, ValueError, OSError):
+        return False
+    return True
 
 
 def _send(replies: BinaryIO, reply: object) -> None:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Event
+from threading import Event, Lock
 
 import numpy as np
 import psutil
@@ -204,6 +204,25 @@ def test_threads_get_the_models_that_they_asked_for():
     with ThreadPoolExecutor(2) as pool:
         models = pool.map(read_model, [f"{units}.h5" for units in range(1, 9)] * 5)
     assert [model.parameters for model in models] == [*range(1, 9)] * 5
+
+
+@pytest.mark.parametrize(
+    ("system", "warnings"),
+    [
+        pytest.param("", 0, marks=on_linux),
+        pytest.param("resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))", 0, marks=on_linux),
+        ("sys.modules['resource'] = None", 1),
+        ("resource.setrlimit = lambda *_: int('refused')", 1),
+    ],
+)
+def test_reading_without_a_cap_on_memory_is_said_once(started, monkeypatch, caplog, system, warnings):
+    monkeypatch.setitem(globals(), "FAULTY_WORKER", f"import resource, sys\n{system}{FAULTY_WORKER}")
+    monkeypatch.setattr(reader, "_warned", Lock())
+    write("good.h5")
+    for _ in range(2):
+        assert read_model("good.h5").parameters == 1
+        reading.close_readers()
+    assert (len(started), caplog.text.count("can't cap the memory")) == (2, warnings)
 
 
 def test_code_in_the_working_folder_is_not_imported(monkeypatch):
