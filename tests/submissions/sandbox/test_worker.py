@@ -14,9 +14,17 @@ import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.leaderboard import rank
 from netgolf.leaderboard.gradescope.autograder import results_for
-from netgolf.submissions import GradingFault, UnreadableModel, grade, read_model, stop_grading, write_model
+from netgolf.submissions import (
+    GradingFault,
+    UnreadableModel,
+    deadline,
+    grade,
+    read_model,
+    stop_grading,
+    write_model,
+)
 from netgolf.submissions.grading import grader as grading
-from netgolf.submissions.sandbox import deadline, pool as reading, reader
+from netgolf.submissions.sandbox import pool as reading, reader
 
 FAULTY_WORKER = """
 import ctypes, os, pathlib, re, signal, time
@@ -164,7 +172,7 @@ def test_a_signal_ends_rank_and_its_readers(task, wait_for, tmp_path, sent):
     for folder in "class", "temporary":
         Path(folder).mkdir()
     write("class/hang.h5")
-    patient = "from netgolf.submissions import reader; reader.MAX_SECONDS = 1000"
+    patient = "from netgolf.submissions.sandbox import reader; reader.MAX_SECONDS = 1000"
     command = subprocess.Popen(
         [sys.executable, "-c", patient + COMMAND, "rank", "made.toml", "class"],
         env=os.environ | {"TMPDIR": str(tmp_path / "temporary")},
