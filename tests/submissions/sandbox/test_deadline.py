@@ -58,8 +58,8 @@ def test_a_model_over_a_limit_on_size_fails_without_being_run(task_of, clock, ne
         widths,
     )
     assert result["train"] is result["test"] is result["inputs"] is None
-    assert [check.rule for check in result["checks"] if check.status == "fail"] == [rule]
-    assert [check.status for check in result["checks"][:2]] == ["unverified"] * 2
+    assert [check["rule"] for check in result["checks"] if check["status"] == "fail"] == [rule]
+    assert [check["status"] for check in result["checks"][:2]] == ["unverified"] * 2
     assert "was not run" in netgolf("grade made.toml in/m.h5", status=1).output
     assert "was not run" in results_for(task, Path("in"))["output"]
     assert clock.rows == 0
