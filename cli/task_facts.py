@@ -29,18 +29,13 @@ def fact_rows(task: Task) -> list[list[str]]:
         ["target", task.target.name + (f" ({classes})" if classes else "")],
     ]
     if task.has_data:
-        rows.append(
-            ["rows", ", ".join(f"{len(some):,} {part}" for part, some in task.rows.items() if len(some))]
-        )
-        rows.append(
-            ["baseline", f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"]
-        )
+        sizes = ", ".join(f"{len(some):,} {part}" for part, some in task.rows.items() if len(some))
+        baseline = f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"
+        rows += [["rows", sizes], ["baseline", baseline]]
         rows += [["missing", filled(task.missing)]] if task.missing else []
     else:
-        rows.append(
-            ["data", "downloaded on first use. Without a network:" if about.data.url else "not here yet:"]
-        )
-        rows.append(["", task.how_to_supply])
+        status = "downloaded on first use. Without a network:" if about.data.url else "not here yet:"
+        rows += [["data", status], ["", task.how_to_supply]]
     rows += [["credit", about.credit]] if about.credit else []
     return rows
 

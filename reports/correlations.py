@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..tasks import Column
+from ..tasks.r_squared import r2_of_groups
 from .disclosure import is_crowded
 from .histograms import Groups
 
@@ -25,21 +26,11 @@ def association(column: Column, cells: np.ndarray, target: np.ndarray | Groups) 
     if isinstance(target, Groups):
         classes = target.of_rows[present]
         if column.categories:
-            share = _explained(np.eye(len(target.names))[classes], cells[present])
+            share = r2_of_groups(np.eye(len(target.names))[classes], cells[present])
         else:
-            share = _explained(cells[present, None], classes)
+            share = r2_of_groups(cells[present, None], classes)
     elif column.categories:
-        share = _explained(target[present, None], cells[present])
+        share = r2_of_groups(target[present, None], cells[present])
     else:
         share = (correlation(cells, target) or 0) ** 2
     return share * float(present.mean())
-
-
-def _explained(values: np.ndarray, groups: np.ndarray) -> float:
-    """Adjusted R² of the groups' means, for values of shape (rows, any). Many small groups gain nothing."""
-    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if len(values) <= len(sizes) or not np.ptp(values, axis=0).any():
-        return 0.0
-    means = np.column_stack([np.bincount(places, one) / sizes for one in values.T])
-    within = np.square(values - means[places]).sum() / (len(values) - len(sizes))
-    return float(1 - within / values.var(axis=0, ddof=1).sum())

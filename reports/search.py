@@ -47,11 +47,8 @@ class Edge(NamedTuple):
 
 
 def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) -> str:
-    feed, classes, truth = (
-        grade.pipeline,
-        task.public_column(task.target.name).categories,
-        task.targets("test"),
-    )
+    feed, truth = grade.pipeline, task.targets("test")
+    classes = task.public_column(task.target.name).categories
     assert feed
     given = feed.decoder.answers(feed.outputs(network, task.values("test", feed.form.columns)))
     layers = [node.layer for node in network.nodes]

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..common.number_display import DIGITS, show_number, show_percent, ungrouped
 from ..tasks import Column, Task
+from ..tasks.tables.categories import recoded
 from . import disclosure
 from .correlations import association, correlation
 from .histograms import REST, Groups, commonest_categories, histogram
@@ -47,7 +48,10 @@ def _data(task: Task, guarded: bool) -> dict[str, Any]:
     nearest = np.argsort(strengths, kind="stable").tolist()
     drawn, correlated = ([*sorted(nearest[:most]), target] for most in (MAX_HISTOGRAMS, MAX_CORRELATED))
     scattered = sorted(nearest[:MAX_SCATTERED]) + ([] if task.target.categories else [target])
-    codes = [_as_numbers(columns[n], table[:, n]) for n in correlated]
+    codes = [
+        recoded(table[:, n], columns[n].ordinals) if columns[n].categories else table[:, n]
+        for n in correlated
+    ]
     colours = Groups(["rows"], np.zeros(len(table), int)) if guarded else groups
     histograms = [histogram(columns[n], table[:, n], colours, guarded) for n in drawn]
     some = table[:MAX_POINTS, scattered]
@@ -90,14 +94,6 @@ def _rounded(quantiles: np.ndarray, cells: np.ndarray) -> list[float]:
     return [round(one, 1 - math.floor(math.log10(spread))) if spread else one for one in quantiles.tolist()]
 
 
-def _as_numbers(column: Column, cells: np.ndarray) -> np.ndarray:
-    """Categories as the ordinal encoding gives them."""
-    if not column.categories:
-        return cells
-    codes: np.ndarray = np.append(column.ordinals, np.nan)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
-    return codes
-
-
 def _classes(task: Task, guarded: bool) -> list[str]:
     if not task.target.categories:
         return []
@@ -112,9 +108,8 @@ def _summary(task: Task, column: Column, cells: np.ndarray, guarded: bool) -> di
         np.isnan(task.values(part, [column.name])).any() for part in ("train", "test")
     )
     fill = _fill(task, column, present, guarded) if is_filled else ""
-    if column.categories:
-        numbers = []
-    else:
+    numbers: list[str] = []
+    if not column.categories:
         fill, *numbers = ungrouped([fill, *_numbers(present, guarded, is_filled)])
     return {
         "column": column,

@@ -1,18 +1,16 @@
-"""What a regression is held against: always giving the mean, and linear regression."""
+"""What a regression is held against: always giving the mean (DummyRegressor), and linear regression."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 
 from .metrics import METRICS
-from .preprocessing import Encoder
 
-if TYPE_CHECKING:
-    from .task import Part, Task
-
-MAX_ONEHOT_INPUTS = 2000
+Chunks = Iterable[tuple[slice, np.ndarray]]
+"""Some rows of a part, and their inputs."""
 
 
 @dataclass(frozen=True)
@@ -37,34 +35,22 @@ class Errors:
         return cls(keys["rmse"], keys["mae"], {float(far): share for far, share in keys["within"].items()})
 
 
-def widest_encoder(task: "Task", columns: Sequence[str]) -> Encoder:
-    """One-hot, unless that gives too many inputs."""
-    encoder = task.encoder(task.form(columns, "onehot"))
-    return encoder if len(encoder.names) <= MAX_ONEHOT_INPUTS else task.encoder(task.form(columns))
-
-
-def linear_answers(task: "Task") -> np.ndarray:
-    """For the test rows, by least squares on all columns of the training rows."""
-    encoder = widest_encoder(task, task.columns)
-    targets, width = task.targets("train"), len(encoder.names)
+def linear_answers(training: Chunks, targets: np.ndarray, test: Chunks) -> np.ndarray:
+    """For the test rows, by ordinary least squares. Unlike LinearRegression, it takes a chunk at a time."""
     # Sums are taken about one real row, so that an offset costs no digits and a constant column is all 0.
-    origin, mean = encoder(task.values("train", task.columns, slice(1)))[0], targets.mean()
+    first = next(training := iter(training))
+    origin, mean = first[1][0].copy(), targets.mean()
+    width = len(origin)
     sums, squares, products = np.zeros(width), np.zeros((width, width)), np.zeros(width)
-    for rows, inputs in _blocks(task, encoder, "train", origin):
-        sums += inputs.sum(axis=0)
-        squares += inputs.T @ inputs
-        products += (targets[rows] - mean) @ inputs
+    for rows, inputs in chain([first], training):
+        shifted = inputs - origin
+        sums += shifted.sum(axis=0)
+        squares += shifted.T @ shifted
+        products += (targets[rows] - mean) @ shifted
     centre = sums / len(targets)
     squares -= np.outer(sums, centre)
     scale = np.sqrt(np.where(np.diag(squares) > 0, np.diag(squares), 1))
     weights = (
         np.linalg.pinv(squares / np.outer(scale, scale), 1e-11, hermitian=True) @ (products / scale) / scale
     )
-    return np.concatenate([(x - centre) @ weights + mean for _, x in _blocks(task, encoder, "test", origin)])
-
-
-def _blocks(
-    task: "Task", encoder: Encoder, part: "Part", origin: np.ndarray
-) -> Iterator[tuple[slice, np.ndarray]]:
-    for rows in task.chunks(part, len(origin)):
-        yield rows, encoder(task.values(part, task.columns, rows)) - origin
+    return np.concatenate([(inputs - origin - centre) @ weights + mean for _, inputs in test])

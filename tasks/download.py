@@ -2,30 +2,12 @@
 
 from pathlib import Path
 
-import pooch
+import requests
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
 # To connect, and then between two packets.
 TIMEOUT_SECONDS = (4, 8)
-
-
-class _Bar:
-    """Rich's bar, with the methods that pooch expects of one."""
-
-    total = 0
-
-    def __init__(self, progress: Progress, label: str) -> None:
-        self._progress, self._bar = progress, progress.add_task(label, total=None)
-
-    def update(self, size: int) -> None:
-        self._progress.update(self._bar, advance=size, total=self.total or None)
-
-    def reset(self) -> None:
-        self._progress.reset(self._bar)
-
-    def close(self) -> None:
-        self._progress.refresh()
 
 
 def download(url: str, to: Path, label: str) -> None:
@@ -40,9 +22,13 @@ def download(url: str, to: Path, label: str) -> None:
     with Progress(*columns, console=console, transient=True, disable=not console.is_interactive) as progress:
         if progress.disable:
             console.print(label, markup=False, highlight=False)
-        fetch = pooch.HTTPDownloader(_Bar(progress, label), chunk_size=2**16, timeout=TIMEOUT_SECONDS)
+        bar = progress.add_task(label, total=None)
         try:
-            fetch(url, str(to), None)
+            with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response, to.open("wb") as file:
+                response.raise_for_status()
+                total = int(response.headers.get("Content-Length", 0)) or None
+                for data in response.iter_content(2**16):
+                    progress.update(bar, advance=file.write(data), total=total)
         except OSError as error:
             if error.errno:  # from the disk; the network's errors have no number
                 raise

@@ -30,22 +30,17 @@ def export(
     replace: bool = False,
 ) -> list[Path]:
     """Write train.csv and test.csv, and private.csv if asked: a header, the inputs, then the target."""
-    if private and not len(task.rows["private"]):
+    if private and not task.has_private_rows:
         raise UnusableTask(f"{task.name} has no private rows")
     paths = {part: Path(folder, f"{part}.csv") for part in _parts(private)}
     check_free(paths.values(), replace=replace)
     form = form or task.form()
     encoder = task.encoder(form)
-    scaler, header = (
-        task.scaler(encoder, form.scaling),
-        [*task.public_encoder(encoder).names, task.target.name],
-    )
+    scaler = task.scaler(encoder, form.scaling)
+    header = [*task.public_encoder(encoder).names, task.target.name]
     for part, path in paths.items():
         targets = task.targets(part)
-        blocks = (
-            [*scaler(encoder(task.values(part, form.columns, rows))).T, targets[rows]]
-            for rows in task.chunks(part, len(header))
-        )
+        blocks = ([*scaler(inputs).T, targets[rows]] for rows, inputs in task.encoded(part, encoder))
         _write_csv(path, header, blocks, replace)
     return list(paths.values())
 

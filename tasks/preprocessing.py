@@ -22,7 +22,7 @@ class InputForm:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Turns parsed values of shape (rows, columns) into unscaled inputs."""
+    """Turns parsed values into unscaled inputs: SimpleImputer, and then OrdinalEncoder or OneHotEncoder."""
 
     columns: tuple[Column, ...]
     fills: tuple[float, ...]
@@ -86,7 +86,7 @@ class Encoder:
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """(x - offset) / scale, for each column."""
+    """(x - offset) / scale, for each column: StandardScaler or MinMaxScaler."""
 
     offset: np.ndarray
     scale: np.ndarray
@@ -116,7 +116,7 @@ def most_frequent(positions: np.ndarray) -> int:
 
 
 def fill_value(column: Column, training: np.ndarray) -> float:
-    """What a missing cell becomes: the training rows' commonest category, or their median."""
+    """What a missing cell is imputed with: the training rows' commonest category, or their median."""
     present = training[~np.isnan(training)]
     if not len(present):
         return 0.0

@@ -26,7 +26,7 @@ def row_hashes(columns: Sequence[np.ndarray], seed: int, *, part_repeats: bool) 
 def split_rows(
     hashes: np.ndarray, targets: np.ndarray, *, are_classes: bool, test: float, private: float
 ) -> dict[str, np.ndarray]:
-    """The row numbers of the test and the private rows, which take about these shares of each stratum."""
+    """The test and the private rows: a stratified train-test split that keeps rows of one hash together."""
     if not (test > 0 and private >= 0 and test + private < 1):
         raise UnusableTask(
             f"the test and private shares are {test:g} and {private:g}: give shares such as 0.2, "

@@ -21,7 +21,7 @@ from ..common.atomic_write import writing
 from ..common.text import as_argument
 from .definition import Data, Definition, builtin_names
 from .errors import UnreadableTable, UnusableTask
-from .tables.categories import renumbered
+from .tables.categories import recoded
 from .tables.column import in_order
 from .tables.formats import open_table
 from .tables.options import TableHints
@@ -199,7 +199,7 @@ def _as_first_listed(definition: Definition, values: np.ndarray) -> np.ndarray:
     values = values.copy(order="F")
     for column, cells in zip(definition.columns.values(), values.T, strict=True):
         if first := in_order(column.categories):
-            cells[:] = renumbered(cells, list(map(first.index, column.categories)))
+            cells[:] = recoded(cells, list(map(first.index, column.categories)))
     return values
 
 

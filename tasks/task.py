@@ -1,6 +1,6 @@
 """A task: its definition together with its rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
@@ -12,7 +12,7 @@ import numpy as np
 
 from ..common.text import did_you_mean, listed, plain
 from . import store
-from .baselines import Errors, linear_answers
+from .baselines import Chunks, Errors, linear_answers
 from .definition import Definition, Limits, read_definition
 from .errors import UnusableTask
 from .metrics import METRICS, Metric, Score
@@ -24,6 +24,7 @@ from .tables.options import TableHints
 
 Part = Literal["train", "test", "private"]
 CELLS_IN_CACHE = 2**16
+MAX_ONEHOT_INPUTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,7 @@ class Task:
 
     @cached_property
     def missing(self) -> dict[str, int]:
-        """For each input column with missing cells, how many. They take the training rows' usual value."""
+        """For each input column with missing cells, how many. They are imputed by `fill_value`."""
         counts = {name: int(np.isnan(self.table[:, self._places[name]]).sum()) for name in self.columns}
         return {name: count for name, count in counts.items() if count}
 
@@ -203,6 +204,17 @@ class Task:
     def encoder(self, form: InputForm) -> Encoder:
         return self._encoder(form.columns, form.encoding)
 
+    def widest_encoder(self, columns: Sequence[str], most: int = MAX_ONEHOT_INPUTS) -> Encoder:
+        """One-hot, unless that gives more than `most` inputs."""
+        encoder = self.encoder(self.form(columns, "onehot"))
+        return encoder if len(encoder.names) <= most else self.encoder(self.form(columns))
+
+    def encoded(self, part: Part, encoder: Encoder) -> Chunks:
+        """A part's unscaled inputs, a chunk of rows at a time."""
+        names = [column.name for column in encoder.columns]
+        for rows in self.chunks(part, len(encoder.names)):
+            yield rows, encoder(self.values(part, names, rows))
+
     def scaler(self, encoder: Encoder, scaling: Scaling) -> Scaler:
         """Fitted on the training rows."""
         return self._scaler(encoder, scaling)
@@ -220,8 +232,8 @@ class Task:
         scaler, width = self.scaler(encoder, form.scaling), len(encoder.names)
         inputs = [np.empty((len(self.rows[part]), width)) for part in parts]
         for part, out in zip(parts, inputs, strict=True):
-            for rows in self.chunks(part, width):
-                out[rows] = scaler(encoder(self.values(part, form.columns, rows)))
+            for rows, unscaled in self.encoded(part, encoder):
+                out[rows] = scaler(unscaled)
         return inputs
 
     def baseline(self, part: Part = "test") -> Score:
@@ -237,13 +249,13 @@ class Task:
         """For a regression: the test errors of the training rows' `mean`, and of `linear` regression."""
         about = self.definition
         key = ("linear", about.target, about.ignore, about.split)
-        linear = store.derived(self.table, key, lambda: linear_answers(self))
+        linear = store.derived(self.table, key, self._linear_answers)
         return {"mean": self.errors(self._guesses("test")), "linear": self.errors(linear)}
 
     def without_private_values(self) -> Self:
         """A copy to send to other machines. Its private rows are there in number, but hold zeros."""
         table = self.table
-        if len(self.rows["private"]):
+        if self.has_private_rows:
             table = table.copy(order="F")
             table[self.rows["private"]] = 0
         return self.with_table(table)
@@ -253,6 +265,11 @@ class Task:
         copy = replace(self)
         vars(copy)["table"] = table
         return copy
+
+    def _linear_answers(self) -> np.ndarray:
+        encoder = self.widest_encoder(self.columns)
+        training, test = self.encoded("train", encoder), self.encoded("test", encoder)
+        return linear_answers(training, self.targets("train"), test)
 
     def _guesses(self, part: Part) -> np.ndarray:
         training = self.targets("train")

@@ -17,16 +17,23 @@ from ..metrics import METRICS
 from ..row_ranges import entries
 from ..splits import row_hashes, split_rows
 from ..store import values_hash
-from ..tables.categories import category_of, positions_in, renumbered
+from ..tables.categories import category_of, positions_in, recoded
 from ..tables.column import BLANK, Column, in_order
 from ..tables.headers import header_cells, header_place, named, numbered
 from ..tables.number_formats import bounds, is_range, number
 from ..tables.options import TableHints, option
-from ..tables.reader import below_titles, body, is_header, parse
+from ..tables.reader import below_titles, data_blocks, is_header, parse
 from ..tables.source import Source, filled
 from ..toml_writer import column_keys
-from .screening import useless
-from .type_inference import ColumnStats, UnusableColumn, coded, has_numbered_classes, infer_column, spellings
+from .screening import why_drop
+from .type_inference import (
+    ColumnStats,
+    UnusableColumn,
+    categorical_column,
+    has_numbered_classes,
+    infer_column,
+    spellings,
+)
 
 _UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")
 
@@ -89,12 +96,12 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         taken = [place not in reasons for place in columns]
         return dict(compress(columns.items(), taken)), values.T[taken].T if reasons else values
 
-    columns, values = without(_useless(columns, values, {aim, *kept}))
+    columns, values = without(_columns_to_drop(columns, values, {aim, *kept}))
     split, of_repeats = _split(list(columns.values()), values, target_column, choices)
     unlisted = []
     if "private" in split:
         public = np.delete(np.arange(len(values)), split["private"])
-        columns, values = without(_useless(columns, values, {aim, *kept}, public))
+        columns, values = without(_columns_to_drop(columns, values, {aim, *kept}, public))
         unlisted = _forget_private_categories(columns, values, public)
     data = hints.given() | ({"unlisted": "missing"} if unlisted else {})
     keys = {
@@ -107,7 +114,7 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
     return Draft(keys, values, [*left_out, *_of_categories(columns.values(), unlisted), *notes, *of_repeats])
 
 
-def _useless(
+def _columns_to_drop(
     columns: dict[int, Column], values: np.ndarray, kept: set[int], public: np.ndarray | None = None
 ) -> dict[int, str]:
     """By place, why a column is to be left out: for all its rows, or else for its `public` ones."""
@@ -115,7 +122,7 @@ def _useless(
     for (place, column), cells in zip(columns.items(), values.T, strict=True):
         may_identify = public is None and not column.categories and len(columns) > 2
         shown = cells if public is None else cells[public]
-        if place not in kept and (why := useless(column.name, shown, may_identify=may_identify)):
+        if place not in kept and (why := why_drop(column.name, shown, may_identify=may_identify)):
             reasons[place] = why if public is None else f"{why} outside the private rows"
     return reasons
 
@@ -128,9 +135,11 @@ def _forget_private_categories(
     for (place, column), cells in zip(columns.items(), values.T, strict=True):
         shown = positions_in(cells[public]) if column.categories else []
         if 0 < len(shown) < len(column.categories):
-            columns[place] = anew = coded(column.name, tuple(column.categories[at] for at in shown))
+            columns[place] = anew = categorical_column(
+                column.name, tuple(column.categories[at] for at in shown)
+            )
             changed += [column.name] if len(shown) < len(positions_in(cells)) else []
-            cells[:] = renumbered(cells, [category_of(anew, word) for word in column.categories])
+            cells[:] = recoded(cells, [category_of(anew, word) for word in column.categories])
     return changed
 
 
@@ -214,13 +223,10 @@ def _places(names: list[str], wanted: Iterable[str]) -> set[int]:
     places = set()
     for name in wanted:
         if not (found := named(names, {name: ()})):
+            remedy = f". To say what parts them, give {option('delimiter', 'CHARACTER')}" * (len(names) == 1)
             raise UnreadableTable(
-                f"it has no column {name!r}{did_you_mean(name, names)}; it has {listed(map(repr, names))}"
-                + (
-                    f". To say what parts them, give {option('delimiter', 'CHARACTER')}"
-                    if len(names) == 1
-                    else ""
-                )
+                f"it has no column {name!r}{did_you_mean(name, names)}; "
+                f"it has {listed(map(repr, names))}{remedy}"
             )
         places.add(found[name][0])
     return places
@@ -235,7 +241,7 @@ def _column_stats(
         for place, name in enumerate(names)
         if place not in ignored
     }
-    for block in body(source, start, len(names), first_is_label=True):
+    for block in data_blocks(source, start, len(names), first_is_label=True):
         for place, stats in all_stats.items():
             stats.add(block.columns[place], block.lines)
     return all_stats
@@ -247,12 +253,11 @@ def _inputs(
     """The columns that can be parsed, and a note on each that can't."""
     columns, notes, empty = {}, [], []
     for place, stats in all_stats.items():
+        is_empty = not stats.numbers and not stats.words
         if _UNNAMED.fullmatch(plain(stats.name)):
-            notes += (
-                [f"Column {place + 1} has no name, and is left out."] if stats.numbers or stats.words else []
-            )
+            notes += [] if is_empty else [f"Column {place + 1} has no name, and is left out."]
             continue
-        if not stats.numbers and not stats.words:
+        if is_empty:
             empty.append(stats.name)
             continue
         try:

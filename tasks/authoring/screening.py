@@ -12,7 +12,7 @@ LOPSIDED = 3
 """How many times as large the largest class is as the smallest."""
 
 
-def useless(name: str, values: np.ndarray, *, may_identify: bool) -> str | None:
+def why_drop(name: str, values: np.ndarray, *, may_identify: bool) -> str | None:
     """Why no model should take a column, if so."""
     present = values[~np.isnan(values)]
     if not len(present):
@@ -33,7 +33,7 @@ def cautions(task: Task) -> list[str]:
     """What the author of a task should know of its public rows."""
     rows = task.sample("train", ROWS_TO_JUDGE_ON)
     targets, notes = task.targets("train")[rows], []
-    foremost = dominant_column(task)
+    dominant, alone, others = dominant_column(task) or (None, 0, 0)
     for name in task.columns:
         values = task.values("train", [name], rows)[:, 0]
         if _gives_away(values, targets, task.metric.is_classification):
@@ -41,10 +41,10 @@ def cautions(task: Task) -> list[str]:
                 f"{name} gives the target away: it predicts {task.target.name} almost perfectly by itself. "
                 "Unless it will be known for new rows, list it under ignore."
             )
-        elif foremost and foremost.name == name:
+        elif name == dominant:
             notes.append(
-                f"{name} may give the target away: alone it explains {foremost.alone:.0%} of the variance of "
-                f"{task.target.name}, and the other columns together about {foremost.others:.0%}. Unless it "
+                f"{name} may give the target away: alone it explains {alone:.0%} of the variance of "
+                f"{task.target.name}, and the other columns together about {others:.0%}. Unless it "
                 "will be known for new rows, list it under ignore."
             )
         if not task.definition.columns[name].categories:

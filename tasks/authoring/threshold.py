@@ -6,7 +6,6 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 import numpy as np
 
 from ...common.text import plain
-from ..baselines import widest_encoder
 from ..preprocessing import Scaler
 from ..splits import folds, row_hashes
 from ..task import Task
@@ -49,7 +48,7 @@ def propose_threshold(task: Task, *, part_repeats: bool = False) -> tuple[Decima
 def _cross_validated(task: Task, part_repeats: bool) -> list[float]:
     """The scores of guessing, of a linear model and of a small network."""
     columns = sorted(task.columns, key=plain)  # their order in the table must not move the threshold
-    encoder = widest_encoder(task, columns)
+    encoder = task.widest_encoder(columns)
     rows = task.sample("train", min(MAX_ROWS, MAX_CELLS // len(encoder.names)))
     inputs, targets = encoder(task.values("train", columns, rows)), task.targets("train")[rows]
     hashes = row_hashes([*inputs.T, targets], FOLDS, part_repeats=part_repeats)

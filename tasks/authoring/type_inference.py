@@ -1,4 +1,4 @@
-"""A first pass over an unknown table: which columns hold numbers, which categories, and which neither."""
+"""A first pass over an unknown table, to infer which columns are numeric, categorical or neither."""
 
 import re
 from collections import Counter
@@ -181,7 +181,7 @@ def _categories(stats: ColumnStats, words: list[str], declared: Sequence[str]) -
     if not all(map(bounds, (*declared, *found))) or (len(words) == 1 and not stats.values and not declared):
         spelt = known | set(map(plain, found))
         found += [word for word in _gap_categories(stats, known) if plain(word) not in spelt]
-    return coded(stats.name, (*declared, *in_order(found)))
+    return categorical_column(stats.name, (*declared, *in_order(found)))
 
 
 def _gap_categories(stats: ColumnStats, known: Collection[object]) -> list[str]:
@@ -193,7 +193,7 @@ def _gap_categories(stats: ColumnStats, known: Collection[object]) -> list[str]:
     return [gaps["na"], BLANK] if "na" in gaps and len(gaps) > 1 else [BLANK] if gaps else []
 
 
-def coded(name: str, categories: tuple[str, ...]) -> Column:
+def categorical_column(name: str, categories: tuple[str, ...]) -> Column:
     """A column in which numbers and ranges keep their size as their code."""
     column, codes = Column(name=name, categories=categories), list(map(size, categories))
     if len(column.numbers) < len(categories) == len(set(codes) - {np.inf}):

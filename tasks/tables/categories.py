@@ -63,7 +63,7 @@ def positions_in(cells: np.ndarray) -> list[int]:
     return [int(at) for at in np.flatnonzero(np.bincount(cells[~np.isnan(cells)].astype(np.intp)))]
 
 
-def renumbered(cells: np.ndarray, positions: Sequence[int | None]) -> np.ndarray:
-    """Parsed cells with a new position for each category, or None to make it missing."""
-    anew: np.ndarray = np.array([*positions, None], float)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+def recoded(cells: np.ndarray, codes: Sequence[float | None]) -> np.ndarray:
+    """Parsed cells with a new number for each category, or None to make it missing."""
+    anew: np.ndarray = np.array([*codes, None], float)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
     return anew

@@ -13,7 +13,7 @@ from .cells import Unlisted
 from .column import Column
 from .limits import check_shape
 from .options import TableHints
-from .reader import parse_columns
+from .reader import find_columns, parse
 from .source import Source
 
 
@@ -41,8 +41,9 @@ def frame_source(frame: pd.DataFrame) -> Source:
 
 
 def read_rows(rows: Any, columns: Sequence[Column], unlisted: Unlisted | None = None) -> np.ndarray:
-    """The parsed values of an array's or a data frame's rows, as `tables.read_table` gives a file's."""
-    return parse_columns(frame_source(as_frame(rows)), columns, (), TableHints(), unlisted=unlisted)
+    """The parsed values of an array's or a data frame's rows, as `read_table` gives a file's."""
+    source, hints = frame_source(as_frame(rows)), TableHints()
+    return parse(source, *find_columns(source, columns, (), hints), hints, unlisted)
 
 
 def _array(column: "pd.Series[Any]") -> Any:

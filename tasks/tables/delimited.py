@@ -26,12 +26,11 @@ class TextSource(Source):
 
     def __init__(self, text: IO[str], names: Names, delimiter: str | None) -> None:
         self._text, self._ended = text, 0
-        self.delimiter = delimiter or _delimiter(list(islice(self._lines(), HEAD_ROWS)), names)
+        head = list(islice(self._lines(), 2 * HEAD_ROWS))  # some may be empty
         text.seek(0)
+        self.delimiter = delimiter or _delimiter(head[:HEAD_ROWS], names)
+        self.quoted_lines = {at for at, line in enumerate(head, 1) if line.startswith('"')}
         self.spans: dict[int, int] = {}  # the last line of each record that has several, by its first
-        starts = enumerate(islice(self._lines(), 2 * HEAD_ROWS), 1)
-        self.quoted_lines = {at for at, line in starts if line.startswith('"')}
-        text.seek(0)
         super().__init__(self._records(self._lines()))
 
     def blocks(self, start: int, width: int) -> Iterator[Block]:

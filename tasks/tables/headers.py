@@ -1,7 +1,7 @@
 """Finding a table's header, and names in it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ...common.text import as_cell, loose, plain, unquoted
 from ..errors import UnreadableTable
@@ -41,7 +41,7 @@ def named(row: Sequence[str], names: Names) -> dict[str, list[int]]:
 def best_header(rows: Sequence[Sequence[str]], names: Names) -> int:
     """The row that shows most names. A title may happen to be one, so among equals, the first full row."""
     keys = {loose(key) for name, aliases in names.items() for key in (name, *aliases)}
-    merits = [(len(keys.intersection(_words(row))), filled(row)) for row in rows]
+    merits = [(len(keys.intersection(map(loose, set(row)))), filled(row)) for row in rows]
     return merits.index(max(merits))
 
 
@@ -81,7 +81,3 @@ def _has_row_names(source: Source, at: int) -> bool:
 def numbered(width: int) -> list[str]:
     """The names of columns that have none."""
     return [f"column{place}" for place in range(1, width + 1)]
-
-
-def _words(row: Sequence[str]) -> Iterable[str]:
-    return map(loose, set(row))

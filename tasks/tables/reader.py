@@ -39,7 +39,7 @@ def read_table(
     """
     hints = hints or TableHints()
     with open_source(path, _names(columns), hints, member) as source:
-        return parse_columns(source, columns, layouts, hints, any_header, unlisted)
+        return parse(source, *find_columns(source, columns, layouts, hints, any_header), hints, unlisted)
 
 
 def read_new_rows(
@@ -48,8 +48,8 @@ def read_new_rows(
     """As `read_table`, for rows to predict. What may well be a new category is noted, and gives NaN."""
     unlisted: Unlisted = {}
     with open_source(path, _names(columns), hints) as source:
-        places, start, width = _find_columns(source, columns, layouts, hints, any_header=False)
-        values = parse(source, start, width, dict(zip(places, columns, strict=True)), hints, unlisted)
+        start, width, by_place = find_columns(source, columns, layouts, hints)
+        values = parse(source, start, width, by_place, hints, unlisted)
         has_header = start > 0 and len(named(source.head[start - 1][1], _names(columns))) == len(columns)
         for column in columns:
             for word, where in unlisted.get(column.name, {}).items():
@@ -78,18 +78,6 @@ def _is_total(word: str) -> bool:
     return plain(word).rstrip(":") in TOTALS
 
 
-def parse_columns(
-    source: Source,
-    columns: Sequence[Column],
-    layouts: Sequence[Sequence[str]],
-    hints: TableHints,
-    any_header: bool = False,
-    unlisted: Unlisted | None = None,
-) -> np.ndarray:
-    places, start, width = _find_columns(source, columns, layouts, hints, any_header)
-    return parse(source, start, width, dict(zip(places, columns, strict=True)), hints, unlisted)
-
-
 def parse(
     source: Source,
     start: int,
@@ -101,24 +89,24 @@ def parse(
     """The values of the columns at these places. Each is contiguous, since few are wanted at a time."""
     reader = CellReader(hints, source.delimiter, source.unit, unlisted)
     chunks = []
-    for block in body(source, start, width, first_is_label=0 not in columns):
-        chunks.append(_room(len(block.lines), len(columns)))
+    for block in data_blocks(source, start, width, first_is_label=0 not in columns):
+        chunks.append(_allocate(len(block.lines), len(columns)))
         for (place, column), out in zip(columns.items(), chunks[-1].T, strict=True):
             reader.read(column, block.columns[place], block.lines, out)
     reader.finish()
-    values = _room(end := sum(map(len, chunks)), len(columns))
+    values = _allocate(end := sum(map(len, chunks)), len(columns))
     while chunks:  # each is let go as it is copied, so that a large table is never in memory twice
         values[end - len(chunks[-1]) : end] = chunks[-1]
         end -= len(chunks.pop())
     return values
 
 
-def _room(rows: int, columns: int) -> np.ndarray:
+def _allocate(rows: int, columns: int) -> np.ndarray:
     """An array straight from the system, which takes memory only as it is filled, and gives it all back."""
     return np.ndarray((rows, columns), buffer=mmap.mmap(-1, 8 * rows * columns), order="F")
 
 
-def body(source: Source, start: int, width: int, *, first_is_label: bool) -> Iterator[Block]:
+def data_blocks(source: Source, start: int, width: int, *, first_is_label: bool) -> Iterator[Block]:
     """The source's rows of data. There must be some, but not too many, and no totals below them."""
     rows, last = 0, None
     for block in source.blocks(start, width):
@@ -145,14 +133,14 @@ def _names(columns: Sequence[Column]) -> Names:
     return {column.name: column.aliases for column in columns}
 
 
-def _find_columns(
+def find_columns(
     source: Source,
     columns: Sequence[Column],
     layouts: Sequence[Sequence[str]],
     hints: TableHints,
-    any_header: bool,
-) -> tuple[list[int], int, int]:
-    """Each column's place in a row, the first row of data's place in the head, and the width of a row."""
+    any_header: bool = False,
+) -> tuple[int, int, dict[int, Column]]:
+    """The first row of data's place in the head, the width of a row, and the columns by their places."""
     head, names = source.head, _names(columns)
     at = header_place(source, names, hints)
     header = [] if at is None else header_cells(source, at)
@@ -160,7 +148,7 @@ def _find_columns(
     if at is not None and len(found) == len(columns):
         if twice := [name for name, places in found.items() if len(places) > 1]:
             raise UnreadableTable(f"{_header(source, at)} has {twice[0]!r} twice: remove one")
-        return [found[name][0] for name in names], at + 1, len(header)
+        return at + 1, len(header), {found[column.name][0]: column for column in columns}
 
     lacking = listed(name for name in names if name not in found)
     first, width = below_titles(source, columns)
@@ -189,8 +177,7 @@ def _find_columns(
             f"it has {width} columns, not {widths}"
             + ("" if has_header or any_header else f", and no header: add one that names {lacking}")
         )
-    places = {name: place for place, name in enumerate(layout)}
-    return [places[name] for name in names], first + has_header, len(layout)
+    return first + has_header, len(layout), {layout.index(column.name): column for column in columns}
 
 
 def _header(source: Source, at: int) -> str:
