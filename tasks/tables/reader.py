@@ -68,10 +68,10 @@ def _why_not_new(word: str, column: Column, has_header: bool) -> str | None:
         return f"may be {meant!r}: write the two alike"
     if not has_header:
         return f"is none of {listed(known)}, so the columns may be in another order: add a header"
-    # A new number is a new category only where numbers are mere labels.
-    if bounds(word) and (not column.numbers or any(map(is_range, known))):
-        return mistake(column, word)
-    return None
+    # Ranges leave no room for a new word, and a number is a new category only where numbers are mere labels.
+    has_ranges = any(map(is_range, known))
+    is_wrong = (has_ranges or not column.numbers) if bounds(word) else has_ranges and all(map(bounds, known))
+    return mistake(column, word) if is_wrong else None
 
 
 def _is_total(word: str) -> bool:

@@ -153,6 +153,7 @@ def test_in_new_rows_a_number_goes_to_its_range_and_a_new_label_is_noted():
     [
         ("age,coat,pen\n17,tan,11", "'17' .* is none of <1, 1-9"),
         ("age,coat,pen\n15-19,tan,11", "'15-19' .* is none of <1, 1-9"),
+        ("age,coat,pen\nabout 7,tan,11", "'about 7' .* is none of <1, 1-9"),
         ("age,coat,pen\n41913,tan,11", "'41913' .* but a date"),
         ("age,coat,pen\n10/14,tan,11", "'10/14' .* but a date"),
         ("age,coat,pen\n7,#REF!,11", "'#REF!' .* but a formula's error"),
