@@ -1,7 +1,7 @@
 """netgolf course ..."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +16,6 @@ from .ranking import (
     GradebookFile,
     RealNames,
     check_column,
-    checking_input,
     say_results,
 )
 
@@ -31,12 +30,10 @@ ROSTER = Option(metavar="ROSTER.csv", help="A course system's export, or a table
 WHO = "An address, an id or a name."
 
 
-@contextmanager
-def _opened(folder: Path) -> Iterator["Course"]:
+def _opened(folder: Path) -> "Course":
     from ..leaderboard.course.course import Course
 
-    with checking_input(), Course(folder) as course:
-        yield course
+    return Course(folder)
 
 
 def new(
@@ -59,9 +56,8 @@ def new(
     from ..leaderboard.course.roster import read_roster
     from ..tasks import load_task
 
-    with checking_input():
-        members = read_roster(roster, table_hints(charset, delimiter, sheet=sheet, header_line=header_line))
-        tokens = new_course(folder, list(map(load_task, task)), members, title=title, time_zone=time_zone)
+    members = read_roster(roster, table_hints(charset, delimiter, sheet=sheet, header_line=header_line))
+    tokens = new_course(folder, list(map(load_task, task)), members, title=title, time_zone=time_zone)
     if as_json:
         return say_json({"course": str(folder), "students": len(members), "tokens": str(tokens)})
     say(
@@ -95,7 +91,7 @@ def serve(
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("netgolf").setLevel(logging.INFO)
-    with checking_input(), suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt):
         serve(folder, host, port, announce)
 
 
@@ -224,12 +220,9 @@ def disqualify(
 def regrade(folder: Folder, task: SetTask, as_json: Json = False) -> None:
     """Grade a task's submissions again, after a change to its file."""
     from ..leaderboard.course.admin.maintenance import regrade
-    from ..reports.progress import progress_bar
 
-    with _opened(folder) as course, progress_bar(True) as update:
-        report = regrade(
-            course, task, lambda done, total: update(done / total, f"graded {done:,} of {total:,}")
-        )
+    with _opened(folder) as course:
+        report = regrade(course, task, verbose=True)
     skipped = _say_skipped(report, "keeps its old grade")
     if as_json:
         return say_json(

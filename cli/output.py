@@ -63,10 +63,11 @@ class Commands(TyperGroup):
 
 def _faults() -> tuple[type[Exception], ...]:
     """Imported only once something has gone wrong, so that no command waits for it to begin."""
+    from ..leaderboard import UnusableInput
     from ..submissions import GradingFault
     from ..tasks import UnusableTask
 
-    return UnusableTask, GradingFault
+    return UnusableInput, UnusableTask, GradingFault
 
 
 def reporting(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,8 +1,6 @@
 """netgolf rank"""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -64,6 +62,7 @@ def rank(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     start_reader()
     from ..leaderboard import rank
+    from ..leaderboard.export.folder import check_folder
     from ..reports.progress import progress_bar
     from ..tasks import load_task
 
@@ -73,24 +72,21 @@ def rank(
     check_column(column, gradebook)
     if out and out.resolve() == source.resolve():
         raise Refusal(f"{out} holds the submissions: give --out a folder of its own")
-    with checking_input():
-        if out:
-            from ..leaderboard.export.folder import check_folder
-
-            check_folder(out, force)
-        results = rank(
-            task,
-            source,
-            final=final,
-            gradebook=gradebook,
-            column=column,
-            hints=table_hints(charset, delimiter, sheet=sheet, header_line=header_line),
-            deadline=deadline,
-            verbose=True,
-        )
-        with progress_bar(True) as show:
-            show(1, "writing")
-            site = out and results.write(out, real_names=names, replace=force)
+    if out:
+        check_folder(out, force)
+    results = rank(
+        task,
+        source,
+        final=final,
+        gradebook=gradebook,
+        column=column,
+        hints=table_hints(charset, delimiter, sheet=sheet, header_line=header_line),
+        deadline=deadline,
+        verbose=True,
+    )
+    with progress_bar(True) as show:
+        show(1, "writing")
+        site = out and results.write(out, real_names=names, replace=force)
     say_results(results, site, as_json)
     if site and names:
         say(NAMES_SHOW_MARKS, aside=True)
@@ -99,16 +95,6 @@ def rank(
 def check_column(column: str | None, gradebook: Path | None) -> None:
     if column and not gradebook:
         raise Refusal("--column names a column of the gradebook: add --gradebook EXPORT.csv")
-
-
-@contextmanager
-def checking_input() -> Iterator[None]:
-    from ..leaderboard import UnusableInput
-
-    try:
-        yield
-    except UnusableInput as error:
-        raise Refusal(str(error)) from None
 
 
 def say_results(results: "Results", site: Path | None, as_json: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from .options import ENCODING, SCALING, Columns, EncodingName, Json, ModelFile, ScalingName
-from .output import FAILED, Refusal, say, say_json
+from .output import FAILED, say, say_json
 
 OUTDATED = "This grade is out of date: the task has changed, and your instructor has yet to regrade."
 
@@ -31,25 +31,23 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Hand in a model to a course, and print its grade."""
-    from ..leaderboard.course.client import NotSubmitted, submit
+    from ..leaderboard.course.client import submit
     from ..submissions import Grade
     from ..submissions.grading.text import grade_text
     from ..tasks import load_task
 
-    try:
-        reply = submit(
-            url,
-            load_task(task).name if task.endswith(".toml") else task,
-            file,
-            token,
-            allow_http=allow_http,
-            columns=columns,
-            encoding=encoding,
-            scaling=scaling,
-            epochs=epochs,
-        )
-    except NotSubmitted as error:
-        raise Refusal(str(error)) from None
+    name = load_task(task).name if task.endswith(".toml") else task
+    reply = submit(
+        url,
+        name,
+        file,
+        token,
+        allow_http=allow_http,
+        columns=columns,
+        encoding=encoding,
+        scaling=scaling,
+        epochs=epochs,
+    )
     grade = Grade.from_record(reply)
     if as_json:
         say_json(reply)

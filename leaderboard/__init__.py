@@ -1,19 +1,8 @@
-"""Many grades: a class's submissions in, and standings, marks and a site out."""
+"""Many grades: a class's submissions in, and standings, marks and a site out.
 
-from .entries import Entry, Student
-from .errors import UnusableInput
-from .export.tables import standings_table
-from .pipeline import rank
-from .results import Results
-from .standings import Standing, standings_of
+The names that it offers are in __init__.pyi. Each is imported on first use, so that a command starts quickly.
+"""
 
-__all__ = [
-    "Entry",
-    "Results",
-    "Standing",
-    "Student",
-    "UnusableInput",
-    "rank",
-    "standings_of",
-    "standings_table",
-]
+from lazy_loader import attach_stub
+
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -12,12 +12,9 @@ import requests
 from ...submissions.errors import UnreadableModel
 from ...submissions.formats import ONNX, contents
 from ...submissions.grading.declaration import declaration_path
+from ..errors import UnusableInput
 
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 30, 300
-
-
-class NotSubmitted(Exception):
-    """The message says why, and what to do."""
 
 
 def is_loopback(host: str) -> bool:
@@ -44,15 +41,15 @@ def submit(
     except ValueError:
         address = urlsplit("")
     if address.scheme not in ("http", "https") or not address.hostname:
-        raise NotSubmitted("give the course's address first, such as https://golf.example.edu")
+        raise UnusableInput("give the course's address first, such as https://golf.example.edu")
     local = is_loopback(address.hostname)
     if address.scheme == "http" and not (local or allow_http):
-        raise NotSubmitted(
+        raise UnusableInput(
             f"http:// would show your token to anyone between here and {address.hostname}: "
             "use https://, or add --allow-http if you trust the network"
         )
     if not re.fullmatch(r"\w+", token := token.strip(), re.ASCII):
-        raise NotSubmitted("a token has only letters and digits: copy it again, without quotes")
+        raise UnusableInput("a token has only letters and digits: copy it again, without quotes")
 
     def with_token(request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {token}"
@@ -72,7 +69,7 @@ def submit(
                 timeout=(SECONDS_TO_CONNECT, SECONDS_TO_ANSWER),
             )
         except requests.RequestException as error:
-            raise NotSubmitted(
+            raise UnusableInput(
                 f"{server} has no certificate that can be trusted: check the address"
                 if "CERTIFICATE_VERIFY_FAILED" in str(error)
                 else f"{server} didn't answer: check the address and the course's limit on an upload's size, "
@@ -83,16 +80,16 @@ def submit(
             case {"id": _, "verdict": _} as grade if reply.status_code in (200, 201):
                 return dict(grade)
             case {"detail": str(reason)}:
-                raise NotSubmitted(reason)
+                raise UnusableInput(reason)
     moved = f", and points to {reply.headers['Location']}" if reply.is_redirect else ""
-    raise NotSubmitted(f"{server} answered {reply.status_code} {reply.reason} without a grade{moved}")
+    raise UnusableInput(f"{server} answered {reply.status_code} {reply.reason} without a grade{moved}")
 
 
 def _files(model: Path) -> list[tuple[str, tuple[str, bytes]]]:
     try:
         data = contents(model)
     except UnreadableModel as error:
-        raise NotSubmitted(f"{model}: {error}") from None
+        raise UnusableInput(f"{model}: {error}") from None
     beside = [("declaration", path) for path in [declaration_path(model)] if path]
     beside += [
         ("weights", path)

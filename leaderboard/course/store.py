@@ -1,6 +1,7 @@
 """Students and their submissions, as the database keeps them."""
 
 import json
+import secrets
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -15,7 +16,7 @@ from ..errors import UnusableInput
 from ..standings import merit_of
 from .database import Database
 from .roster import Member
-from .tokens import cookie_hash, new_cookie, new_token, token_hash
+from .tokens import cookie_hash, new_token, token_hash
 
 MAX_ID = 2**63 - 1
 ROOM_FOR_A_ROW = 2**14
@@ -60,12 +61,10 @@ class Store(Database):
 
     def edits(self) -> dict[str, int]:
         """For each student, a number that rises whenever a submission of theirs is added or changed."""
-        with self.reading() as database:
-            return dict(database.execute("SELECT id, edits FROM students"))
+        return dict(self._rows("SELECT id, edits FROM students"))
 
     def members(self) -> list[Member]:
-        with self.reading() as database:
-            return [Member(*row) for row in database.execute("SELECT id, name, email FROM students")]
+        return [Member(*row) for row in self._rows("SELECT id, name, email FROM students")]
 
     def member(self, who: str) -> Member:
         return find_member(self.members(), who)
@@ -78,15 +77,12 @@ class Store(Database):
         return self._member_where(condition, cookie_hash(cookie), now.timestamp())
 
     def _member_where(self, condition: str, *values: object) -> Member | None:
-        with self.reading() as database:
-            row = database.execute(
-                f"SELECT id, name, email FROM students WHERE {condition}", values
-            ).fetchone()
-        return row and Member(*row)
+        rows = self._rows(f"SELECT id, name, email FROM students WHERE {condition}", *values)
+        return Member(*rows[0]) if rows else None
 
     def sign_in(self, member: Member, now: datetime, replaced: str) -> str:
         """Gives the cookie. The one that the browser had before ends."""
-        cookie, expires = new_cookie(), (now + SESSION_LENGTH).timestamp()
+        cookie, expires = secrets.token_hex(32), (now + SESSION_LENGTH).timestamp()
         with self.writing() as database:
             database.execute("DELETE FROM sessions WHERE cookie_hash = ?", [cookie_hash(replaced)])
             oldest = "SELECT rowid FROM sessions WHERE student = ? ORDER BY expires DESC LIMIT -1 OFFSET ?"
@@ -155,9 +151,7 @@ class Store(Database):
             "SELECT id FROM submissions INDEXED BY disqualified "
             "WHERE student = ? AND task = ? AND disqualified IS NOT NULL ORDER BY id"
         )
-        with self.reading() as database:
-            numbers = database.execute(query, [student, task]).fetchall()
-        return [next(self.submissions(id=number)) for [number] in numbers]
+        return self._submissions_from(query, student, task)
 
     def outdated(self, task: str, task_version: str) -> list[int]:
         """The ids of those that were graded for another version, and could count."""
@@ -166,8 +160,7 @@ class Store(Database):
             "AND id NOT IN "
             "(SELECT id FROM submissions INDEXED BY disqualified WHERE disqualified IS NOT NULL)"
         )
-        with self.reading() as database:
-            return sorted(number for [number] in database.execute(query, [task, task_version]))
+        return sorted(number for [number] in self._rows(query, task, task_version))
 
     def without_fingerprint(self, task: str, version: int) -> list[Submission]:
         """Those that were run, and have none of that version."""
@@ -175,9 +168,7 @@ class Store(Database):
             "SELECT id FROM submissions WHERE task = ? AND verdict != 'invalid' "
             "AND coalesce(substr(fingerprint, 1, 1) != ?, json_extract(grade, '$.test') IS NOT NULL)"
         )
-        with self.reading() as database:
-            numbers = database.execute(query, [task, bytes([version])]).fetchall()
-        return [next(self.submissions(id=number)) for [number] in numbers]
+        return self._submissions_from(query, task, bytes([version]))
 
     def replace_fingerprints(self, fingerprints: Mapping[int, bytes]) -> None:
         """They can be made again, so on read-only media they are kept for this run alone."""
@@ -234,9 +225,15 @@ class Store(Database):
             with self.writing() as database:
                 database.executemany(f"UPDATE submissions SET {changes} WHERE id = :id", rows)
 
+    def _submissions_from(self, query: str, *values: object) -> list[Submission]:
+        return [next(self.submissions(id=number)) for [number] in self._rows(query, *values)]
+
     def _value(self, query: str, *values: object) -> Any:
+        return self._rows(query, *values)[0][0]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
         with self.reading() as database:
-            return database.execute(query, values).fetchone()[0]
+            return database.execute(query, values).fetchall()
 
 
 def find_member(members: list[Member], who: str) -> Member:

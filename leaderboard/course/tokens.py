@@ -13,10 +13,6 @@ def new_token() -> str:
     return f"ng{secrets.token_hex(20)}"
 
 
-def new_cookie() -> str:
-    return secrets.token_hex(32)
-
-
 def token_hash(token: str) -> str:
     return _hash("stored", _hash("session", token.strip()))
 

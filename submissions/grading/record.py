@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import starmap
 from operator import itemgetter
 from typing import Any, Literal, Self
 
@@ -14,7 +16,13 @@ from .input_pipeline import InputPipeline
 
 Verdict = Literal["pass", "fail", "invalid", "disqualified", "ungraded"]
 """The grader gives the first three. An instructor disqualifies, and ungraded is a fault of netgolf's."""
-_CHECK_KEYS, _LAYER_KEYS = itemgetter(*Check.__match_args__), itemgetter(*LayerRow.__match_args__)
+_AS_THEY_ARE = (
+    *("task", "verdict", "reason", "baseline", "parameters", "stored_parameters", "hidden_layers"),
+    *("train", "test", "output", "guessed", "fed", "made_by"),
+)
+_check_fields, _layer_fields = itemgetter(*Check.__match_args__), itemgetter(*LayerRow.__match_args__)
+_shared_check = lru_cache(4096, typed=True)(Check)
+"""Most checks recur all through a course's grades."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,32 +166,18 @@ class Grade:
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """Other keys are passed over."""
         form, errors = record["inputs"], record["errors"]
-        own_scaler = bool(form) and form["scaling"] == "own"
+        if own_scaler := bool(form) and form["scaling"] == "own":
+            form = form | {"scaling": "none"}
         return cls(
             name="model",
-            task=record["task"],
-            verdict=record["verdict"],
-            reason=record["reason"],
             metric=METRICS[record["metric"]],
-            baseline=record["baseline"],
-            parameters=record["parameters"],
-            stored_parameters=record["stored_parameters"],
-            hidden_layers=record["hidden_layers"],
-            checks=tuple(Check(*_CHECK_KEYS(check)) for check in record["checks"]),
+            checks=tuple(starmap(_shared_check, map(_check_fields, record["checks"]))),
             notes=tuple(record["notes"]),
-            train=record["train"],
-            test=record["test"],
             errors=errors and {whose: Errors.from_json(own) for whose, own in errors.items()},
-            inputs=form
-            and InputForm(
-                tuple(form["columns"]), form["encoding"], "none" if own_scaler else form["scaling"]
-            ),
+            inputs=form and InputForm(tuple(form["columns"]), form["encoding"], form["scaling"]),
             own_scaler=own_scaler,
-            output=record["output"],
-            guessed=record["guessed"],
-            fed=record["fed"],
-            layers=tuple(LayerRow(*_LAYER_KEYS(layer)) for layer in record["layers"]),
-            made_by=record["made_by"],
+            layers=tuple(starmap(LayerRow, map(_layer_fields, record["layers"]))),
+            **{key: record[key] for key in _AS_THEY_ARE},
         )
 
 

@@ -1,12 +1,12 @@
 """Regrading and backing up, both safe while the server runs."""
 
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ....common.text import listed
+from ....reports.progress import progress_bar
 from ....submissions import Grade, GradingFault
 from ....tasks import copy_task
 from ...copies.fingerprints import FORMAT as FINGERPRINT_FORMAT
@@ -29,9 +29,7 @@ class Report:
     """Each with the cause."""
 
 
-def regrade(
-    course: Course, name: str, on_progress: Callable[[int, int], None] = lambda done, total: None
-) -> Report:
+def regrade(course: Course, name: str, *, verbose: bool | None = None) -> Report:
     """Grade a task's stored files again. One that is lost, or that netgolf fails on, keeps its grade.
 
     The new grades replace the old all at once, so nobody sees a ranking that is half done.
@@ -39,7 +37,7 @@ def regrade(
     course.store.check_writable()
     assignment, submissions = course.assignment(name), list(course.store.submissions(task=name))
     grades, report = [], Report()
-    with reader_pool() as pool:
+    with reader_pool() as pool, progress_bar(verbose) as show:
         work = [pool.submit(graded_again, course, assignment.task, one) for one in submissions]
         for done, (submission, future) in enumerate(zip(submissions, work, strict=True), 1):
             try:
@@ -49,7 +47,7 @@ def regrade(
             else:
                 report.done += 1
                 report.changed += graded.grade.verdict != submission.grade.verdict
-            on_progress(done, len(submissions))
+            show(done / len(work), f"graded {done:,} of {len(work):,}")
     course.store.replace_grades(grades, assignment.version)
     return report
 
