@@ -131,8 +131,8 @@ def grade(
     """Check a model against each of a task's rules."""
     with using(file):
         from ..submissions import Declaration, grade
+        from ..submissions.grading.text import grade_text
         from ..tasks import load_task
-        from .grades import say_grade
 
         task = load_task(task_name)
         with checking_arguments():
@@ -143,5 +143,5 @@ def grade(
     if as_json:
         say_json(result.to_json())
     else:
-        say_grade(result, str(file))
+        say(*grade_text(result, str(file)).splitlines())
     raise Exit(0 if result.verdict == "pass" else FAILED)

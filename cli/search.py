@@ -63,7 +63,7 @@ def search(
 
     from ..nas.tuning.driver import DEFAULT_SECONDS, seconds_to_grade
     from ..submissions import grade
-    from .grades import say_grade
+    from ..submissions.grading.text import grade_text
     from .progress import load_trainer, watch_search
     from .saving import check_destination, free_name, save
 
@@ -102,7 +102,7 @@ def search(
     if as_json:
         say_json(result.to_json() | {"file": str(path), "report": report and str(report)})
     else:
-        say_grade(result.grade, str(path))
+        say(*grade_text(result.grade, str(path)).splitlines())
         winner = result.winner_point
         costs = [
             [f"{size:,}", task.metric.show_as_threshold(score), "winner" * ((size, score) == winner)]

@@ -89,8 +89,8 @@ def train(
     from ..nas import Diverged, EarlyStopping, Monitor, Recipe, train
     from ..nas.training.api import check_format
     from ..submissions import grade
+    from ..submissions.grading.text import grade_text
     from ..tasks import load_task
-    from .grades import say_grade
     from .progress import load_trainer
     from .saving import check_destination, free_name, save
 
@@ -143,7 +143,7 @@ def train(
     result = grade(task, path)
     if as_json:
         return say_json(result.to_json() | {"file": str(path)} | model.to_json())
-    say_grade(result, str(path))
+    say(*grade_text(result, str(path)).splitlines())
     if model.notes:
         say(*model.notes)
 

@@ -47,6 +47,9 @@ class Submission:
     grade: Grade
 
 
+_COLUMNS = ", ".join("bytes" if name == "size" else name for name in Submission.__match_args__)
+
+
 class Store(Database):
     @property
     def pseudonym_key(self) -> str:
@@ -128,8 +131,7 @@ class Store(Database):
         # A student has far fewer submissions than a task, which SQLite can't know.
         index = "INDEXED BY by_student" if "student" in wanted and "id" not in wanted else ""
         conditions = "".join(f" AND {column} = ?" for column in wanted)
-        columns = ", ".join("bytes" if name == "size" else name for name in Submission.__match_args__)
-        query = f"SELECT {columns} FROM submissions {index} WHERE true{conditions} ORDER BY id"
+        query = f"SELECT {_COLUMNS} FROM submissions {index} WHERE true{conditions} ORDER BY id"
         with self.reading() as database, closing(database.execute(query, [*wanted.values()])) as rows:
             for number, task, student, seconds, *rest, grade in rows:
                 head = number, task, student, datetime.fromtimestamp(seconds, UTC)
