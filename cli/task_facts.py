@@ -4,7 +4,7 @@ from typing import Any
 
 from ..common.text import listed
 from ..tasks import Task
-from ..tasks.rules import goal
+from ..tasks.rules import goal, limits_in_words
 
 
 def facts(task: Task) -> dict[str, Any]:
@@ -23,8 +23,7 @@ def fact_rows(task: Task) -> list[list[str]]:
     rows = [
         ["to pass", f"{task.metric.title} {goal(task)}, on the training rows and on the test rows"],
         ["to win", "the fewest parameters"],
-        ["limits", f"hidden layers {limits.hidden_layers}, units a layer {limits.units:,},"],
-        ["", f"epochs {limits.epochs:,}, parameters {limits.parameters:,}"],
+        *(["" if line else "limits", words] for line, words in enumerate(limits_in_words(task))),
         ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
         ["target", task.target.name + (f" ({classes})" if classes else "")],
     ]

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
 from ..common.number_display import show_number, show_percent, tick_labels
-from ..tasks.rules import goal
+from ..tasks.rules import goal, limits_in_words
 from .axes import have_room
 
 BLUE, ORANGE, GREY = "#2f7fc1", "#d9730d", "#888f98"
@@ -87,5 +87,6 @@ def _pages() -> jinja2.Environment:
     )
     pages.filters.update(commas="{:,}".format, figure=show_number, percent=show_percent)
     digest = hashlib.sha256(pages.get_template("sorting.js").render().encode()).digest()
-    pages.globals.update(goal=goal, script_hash=f"sha256-{base64.b64encode(digest).decode()}")
+    pages.globals.update(goal=goal, limits_in_words=limits_in_words)
+    pages.globals.update(script_hash=f"sha256-{base64.b64encode(digest).decode()}")
     return pages

@@ -60,6 +60,8 @@ class Split(Strict):
 
 
 class Limits(Strict):
+    """The bounds of `rules.LIMITS`. A new one defaults to None, so that no stored grade goes out of date."""
+
     hidden_layers: Annotated[StrictInt, Field(ge=0)] = 5
     units: Count = 256
     epochs: Count = 5000

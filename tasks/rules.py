@@ -79,19 +79,25 @@ class Limit:
         bound: int | None = getattr(task.limits, self.name)
         return bound
 
+    def wanted(self, bound: int) -> str:
+        return f"at most {bound:,}"
+
     def check(self, bound: int, value: int | None) -> Check:
         kept: Status = "pass" if self.provable else "unverified"
         status = "fail" if value and value > bound else kept
         found = "not declared" if value is None else f"{value:,}"
-        return Check(self.name, bound, value, status, f"at most {bound:,}", found)
+        return Check(self.name, bound, value, status, self.wanted(bound), found)
 
 
 class AllColumns(Limit):
     def bound(self, task: Task) -> int | None:
         return len(task.columns) if task.limits.all_columns else None
 
+    def wanted(self, bound: int) -> str:
+        return f"all {bound}"
+
     def check(self, bound: int, value: int | None) -> Check:
-        return Check(self.name, bound, value, _status(value == bound), f"all {bound}", str(value))
+        return Check(self.name, bound, value, _status(value == bound), self.wanted(bound), str(value))
 
 
 LIMITS = (
@@ -100,7 +106,7 @@ LIMITS = (
     Limit(
         "units", "units in a layer", lambda model: max(model.network.hidden_layers, default=0), stops_run=True
     ),
-    AllColumns("columns", "columns", lambda model: model.columns),
+    AllColumns("columns", "columns as inputs", lambda model: model.columns),
     Limit("epochs", "epochs", lambda model: model.epochs, provable=False),
 )
 TRAINING_ROWS = Check("training_rows", None, None, "unverified", "training rows only", "not in the file")
@@ -149,6 +155,10 @@ def private_standard_error(task: Task) -> float:
 def goal(task: Task) -> str:
     """The threshold in words."""
     return _at_worst(task, task.threshold)
+
+
+def limits_in_words(task: Task) -> list[str]:
+    return [f"{limit.wanted(bound)} {limit.noun}" for limit, bound in _in_force(task)]
 
 
 def _in_force(task: Task) -> list[tuple[Limit, int]]:

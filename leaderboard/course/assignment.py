@@ -60,7 +60,10 @@ def lateness(terms: AssignmentSettings | None, student: str, received: datetime)
 def task_version(task: Task) -> str:
     """Changes with anything that could change what is stored, and is the same for a copy of the task."""
     about, names = task.definition, (*task.columns, task.target.name)
-    rules = about.model_dump_json(include={"metric", "within", "limits"}), str(task.threshold)
+    rules = (
+        about.model_dump_json(include={"metric", "within", "limits"}, exclude_none=True),
+        str(task.threshold),
+    )
     columns = [about.columns[name].model_dump_json() for name in names]
     rows = [
         values_hash(task.values(part, names, some)) + part

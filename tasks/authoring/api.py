@@ -69,7 +69,7 @@ def new_task(
         "ignore": [],
     }
     keys |= drafted.keys | {"data": {"file": file.as_posix(), **drafted.keys["data"]}}
-    keys["limits"] = about.limits.model_dump(exclude={"all_columns"})
+    keys["limits"] = about.limits.model_dump(exclude={"all_columns"}, exclude_none=True)
     keys["split"] = keys.pop("split")  # the longest part goes last
     comments = _COMMENTS | {
         "": ["A netgolf task. The model with the fewest parameters that meets the threshold wins."],
