@@ -27,7 +27,7 @@ def test_no_folder_has_more_than_twenty_modules(top):
     assert max(len(list(folder.glob("*.py"))) for folder in folders_of_code(top)) <= 20
 
 
-@pytest.mark.parametrize("folder", ["nas", "reports", "submissions", "tasks"])
+@pytest.mark.parametrize("folder", ["leaderboard", "nas", "reports", "submissions", "tasks"])
 def test_every_name_that_a_folder_offers_can_be_imported(folder):
     package = import_module(f"netgolf.{folder}")
     assert len([getattr(package, name) for name in package.__all__]) > 5

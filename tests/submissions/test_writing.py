@@ -17,8 +17,10 @@ def trained(task, hidden):
 def task(request, make_task):
     rows = np.random.default_rng(0).normal(50, 10, size=(90, 3))
     if request.param == "regression":
-        return make_task(rows, 1900 + rows.sum(axis=1), test=30, threshold=5, classes=0)
-    return load_task(request.param)
+        make_task(rows, 1900 + rows.sum(axis=1), test=30, threshold=5, classes=0)
+    base = "made.toml" if request.param == "regression" else request.param
+    Path("deep.toml").write_text(f'extends = "{base}"\nlimits.hidden_layers = {len(FIXED)}')
+    return load_task("deep.toml")
 
 
 @pytest.mark.parametrize("name", ["model.h5", "model.keras"])

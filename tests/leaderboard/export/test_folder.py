@@ -4,9 +4,12 @@ import os
 import re
 import shutil
 import sys
+from contextlib import ExitStack
 from datetime import datetime
+from functools import cache
 from itertools import count
 from pathlib import Path
+from subprocess import PIPE, Popen
 from urllib.parse import unquote
 
 import numpy as np
@@ -185,31 +188,55 @@ def test_feedback_lists_the_files_passed_over_and_explains_a_mark_from_an_earlie
     assert "already taken off" not in feedback
 
 
+KILLED_RUNS = """
+import itertools, os, sys
+from netgolf.leaderboard import rank
+from netgolf.tasks import load_task
+
+results = rank(load_task("made.toml"), "class.zip")
+results.write("warm")
+for step in map(int, sys.stdin):
+    if not (child := os.fork()):
+        steps, changes = itertools.count(), {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "open"}
+
+        def die_on_time(event, what):
+            if event in changes and "out/" in str(what[0]) and next(steps) == step:
+                os._exit(9)
+
+        sys.addaudithook(die_on_time)
+        results.write("out", real_names=True, replace=True)
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+"""
+
+
+@pytest.fixture
+def dies_at():
+    """Run with real names until some change to the disk. Gives whether the run was still going then."""
+    with ExitStack() as stack:
+
+        @cache
+        def runner():
+            return stack.enter_context(
+                Popen([sys.executable, "-c", KILLED_RUNS], 1, None, PIPE, PIPE, text=True)
+            )
+
+        def run(step):
+            print(step, file=runner().stdin)
+            return {0: False, 9: True}[int(runner().stdout.readline())]
+
+        yield run
+
+
 @pytest.mark.parametrize(("first", "before"), [(0, "nothing"), (1, "pseudonyms"), (2, "names")])
 def test_a_run_that_is_killed_at_any_step_leaves_a_whole_site_and_nothing_for_the_next(
-    sign_task, source, first, before
+    sign_task, source, dies_at, first, before
 ):
     results, sites = rank(sign_task(), source), {}
     for named in True, False:
         results.write(f"whole{named}", real_names=named)
         Path(f"whole{named}/site/CNAME").write_text("mine")
         sites[named] = text_of(f"whole{named}/site")
-
-    def dies_at(step):
-        """Whether a run with real names was still going at that change to the disk."""
-        if not (child := os.fork()):
-            steps = count()
-            changes = {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "open"}
-            sys.addaudithook(
-                lambda event, what: (
-                    event in changes and "out/" in str(what[0]) and next(steps) == step and os._exit(9)
-                )
-            )
-            try:
-                results.write("out", real_names=True, replace=True)
-            finally:
-                os._exit(0)
-        return os.waitpid(child, 0)[1] != 0
 
     for step in count(first, 3):
         shutil.rmtree("out", ignore_errors=True)

@@ -149,7 +149,9 @@ def test_the_wheel_holds_every_source_file_under_its_hash(tmp_path):
         assert urlsafe_b64decode(digest.removeprefix("sha256=") + "=") == hashlib.sha256(files[name]).digest()
     folders = [marker.parent for marker in PROJECT.glob("*/py.typed")]
     sources = {
-        f"netgolf/{file.relative_to(PROJECT).as_posix()}" for one in folders for file in one.rglob("*.py")
+        f"netgolf/{file.relative_to(PROJECT).as_posix().removeprefix('package/')}"
+        for one in folders
+        for file in one.rglob("*.py")
     }
     assert {name for name in files if name.endswith(".py")} == sources
     assert not [name for name in files if "__pycache__" in name]

@@ -23,7 +23,7 @@ from netgolf.submissions import (
     stop_grading,
     write_model,
 )
-from netgolf.submissions.grading import grader as grading
+from netgolf.submissions.grading import grader
 from netgolf.submissions.sandbox import pool as reading, reader
 
 FAULTY_WORKER = """
@@ -130,7 +130,7 @@ def test_a_starved_reader_is_waited_for(task, started, monkeypatch):
     read_model("good.h5")
     monkeypatch.setattr(reader, "MAX_SECONDS", 1)
     monkeypatch.setattr(reader, "FROZEN_SECONDS", 2)
-    monkeypatch.setattr(grading, "MAX_SECONDS", 1)
+    monkeypatch.setattr(grader, "MAX_SECONDS", 1)
     assert (grade(task, "starved.h5").verdict, len(started)) == ("pass", 1)
 
 

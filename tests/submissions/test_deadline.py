@@ -13,7 +13,7 @@ from netgolf.leaderboard.entries import Student
 from netgolf.leaderboard.gradescope.autograder import results_for
 from netgolf.leaderboard.grading import grade_file
 from netgolf.submissions import Declaration, deadline, grade, read_model, write_model
-from netgolf.submissions.grading import grader as grading
+from netgolf.submissions.grading import grader
 
 UNSCALED = Declaration(scaling="none")
 
@@ -79,9 +79,9 @@ def test_a_slow_model_is_cut_off_within_its_rows_by_a_limit_that_grows_with_them
 
 def test_private_rows_and_the_fingerprint_change_no_verdict(task_of, clock, monkeypatch):
     write_model(network(), "m.h5")
-    limit, ann = grading.time_limit(task_of(8)), Student("ann", "Ann")
+    limit, ann = grader.time_limit(task_of(8)), Student("ann", "Ann")
     task = task_of(1008, 'split.private = ["0-999"]')
-    assert grading.time_limit(task) == limit
+    assert grader.time_limit(task) == limit
     graded = grade_file(task, Path("m.h5"), ann, UNSCALED)
     assert (graded.grade.verdict, graded.private) == ("pass", 1)
     assert graded.fingerprint
