@@ -47,24 +47,16 @@ def inspect(file: ModelFile, as_json: Json = False) -> None:
     with using(file):
         from ..common.text import listed
         from ..submissions import read_model
-        from ..submissions.summary import summarise
+        from ..submissions.summary import layer_rows, summarise
 
         model = read_model(file)
     summary = summarise(model)
     if as_json:
         return say_json(summary)
-    rows = [
-        [
-            str(n),
-            one["name"],
-            one["type"],
-            ", ".join(map(str, one["inputs"])),
-            str(one["width"]),
-            f"{one['parameters']:,}",
-            one["why"],
-        ]
-        for n, one in enumerate(summary["layers"])
-    ]
+    rows = []
+    for number, layer in enumerate(layer_rows(model)):
+        takes, parameters = ", ".join(map(str, layer.inputs)), f"{layer.parameters:,}"
+        rows.append([str(number), layer.name, layer.type, takes, str(layer.width), parameters, layer.why])
     say(*table(rows, ("", "layer", "type", "takes", "width", "parameters", "")), "")
     say(
         f"Parameters: {model.parameters:,}. Stored weights: {model.stored_parameters:,}. "

@@ -17,3 +17,13 @@ class GradingFault(Exception):
 
 class GradingStopped(GradingFault):
     """The program that asked for the grade no longer wants it."""
+
+
+def shown(text: object) -> str:
+    """Text from a file, cut down to fit a one-line message. Protobuf gives bytes where it isn't UTF-8."""
+    whole = text[:80].decode(errors="replace") if isinstance(text, bytes) else str(text)
+    return "".join(c if c.isprintable() else "?" for c in whole[:80]) + "..." * (len(whole) > 80)
+
+
+def quoted(text: object) -> str:
+    return f"'{shown(text)}'"

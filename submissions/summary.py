@@ -27,15 +27,9 @@ def layer_rows(model: Model) -> tuple[LayerRow, ...]:
     rows = [0]  # for each value, the row that shows it
     for value, (node, charge) in enumerate(zip(model.nodes, model.charges, strict=True)):
         # An activation is shown with the Dense layer that it belongs to, as Keras shows it.
-        before = model.nodes[value - 1] if value and node.inputs == (value,) else None
+        follows_dense = value and node.inputs == (value,) and isinstance(model.nodes[value - 1].layer, Dense)
         alone = sum(value in other.inputs for other in model.nodes) == 1
-        if (
-            before
-            and alone
-            and isinstance(before.layer, Dense)
-            and isinstance(node.layer, Activate)
-            and not charge.why
-        ):
+        if follows_dense and alone and isinstance(node.layer, Activate) and not charge.why:
             layers[-1] = replace(layers[-1], type=f"{layers[-1].type} ({node.layer.name})")
         else:
             sources = [rows[source] for source in node.inputs]

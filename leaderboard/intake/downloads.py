@@ -173,7 +173,8 @@ def _gradescope(files: Files) -> DownloadLayout:
     origins = {}
     for path, found in matches.items():
         if known := metadata.get(found["root"] + METADATA, {}).get(found["folder"]):
-            origins[path] = Origin(known.student, found["file"], found["root"], time=known.time)
+            student, time = known
+            origins[path] = Origin(student, found["file"], found["root"], time=time)
     return DownloadLayout(origins, records)
 
 

@@ -1,7 +1,6 @@
 """Who handed in each submission of a Gradescope export, and when."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from typing import IO
 
@@ -13,15 +12,8 @@ METADATA = "submission_metadata.yml"
 MAX_METADATA_BYTES, MAX_DEPTH = 2**28, 100
 
 
-@dataclass(frozen=True)
-class Submitted:
-    student: Student
-    time: datetime | None
-    """On this computer's clock."""
-
-
-def read_metadata(file: File) -> dict[str, Submitted]:
-    """By the submissions' folders."""
+def read_metadata(file: File) -> dict[str, tuple[Student, datetime | None]]:
+    """By the submissions' folders. Times are on this computer's clock."""
     import yaml  # which the autograder doesn't have
 
     people: dict[str, dict[str, dict[str, str]]] = {}
@@ -42,8 +34,7 @@ def read_metadata(file: File) -> dict[str, Submitted]:
         cause = " ".join(str(error).split())
         raise UnusableInput(f"{file.path} can't be read ({cause}): export the submissions again") from None
     return {
-        folder: Submitted(_student(folder, list(own.values())), times.get(folder))
-        for folder, own in people.items()
+        folder: (_student(folder, list(own.values())), times.get(folder)) for folder, own in people.items()
     }
 
 

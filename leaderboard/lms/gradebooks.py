@@ -129,17 +129,14 @@ def filling_notices(book: Gradebook, task: Task, standings: Sequence[Standing]) 
         if (old := book.cell(row)) and not book.is_excused(row) and _amount(old) != _amount(mark)
     ]
     maximum = book.maximum or show_mark(task.definition.marks.best)
-    return [
+    notices = [
         f"Marks in the gradebook ({len(marks) - len(excused):,}): in the {'new ' * book.is_new}column "
         f"{book.heading!r}, out of {maximum}.",
-        *([f"Left as excused ({len(excused):,}): {names_listed(excused, len(excused))}"] if excused else []),
-        *(
-            [f"Cells replaced ({len(replaced):,}): {names_listed(replaced, MAX_REPLACED)}"]
-            if replaced
-            else []
-        ),
-        *([SECOND_UPLOAD] if book.system == "Moodle" else []),
+        f"Left as excused ({len(excused):,}): {names_listed(excused, len(excused))}" if excused else "",
+        f"Cells replaced ({len(replaced):,}): {names_listed(replaced, MAX_REPLACED)}" if replaced else "",
+        SECOND_UPLOAD if book.system == "Moodle" else "",
     ]
+    return list(filter(None, notices))
 
 
 def _marks(book: Gradebook, task: Task, standings: Sequence[Standing]) -> dict[int, str]:

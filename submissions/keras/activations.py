@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine.activations import ACTIVATIONS
 from ...engine.layers import Activate
-from .refusals import printable
+from ..errors import shown
 from .spec import Version
 from .tensors import Call, Tensor
 
@@ -60,7 +60,7 @@ def apply_option(call: Call, x: Tensor) -> Tensor:
         return call.activate(x, MATHEMATICS[name])
     if not known or name not in SINCE or () < call.version < SINCE[name]:
         raise call.refusal(
-            f"has the custom activation {printable(given)}, whose code is not in the file: use one of Keras's"
+            f"has the custom activation {shown(given)}, whose code is not in the file: use one of Keras's"
         )
     return named(call, x, name)
 

@@ -5,11 +5,11 @@ import re
 import stat
 import zipfile
 
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, quoted
 from ..formats import CONFIG, FORMATS, METADATA, ONE_FILE, READABLE_SUFFIXES, WEIGHTS
 from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES
 from ..memory import reserve
-from .refusals import SAVE_AGAIN, WEIGHTS_ONLY, quoted
+from .refusals import SAVE_AGAIN, WEIGHTS_ONLY
 
 MAX_MEMBERS = 10_000
 OTHER_ZIPS = {

@@ -6,11 +6,11 @@ from typing import Any
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, Graph
 from ..card import Card
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, shown
 from ..model import Model
 from .connections import find
 from .operations import operate
-from .refusals import NEVER_BUILT, printable
+from .refusals import NEVER_BUILT
 from .spec import INTEGERS, Ref, Spec, Version, Weights, Wiring, parse_version, precision
 from .tensors import Call, Shape, Tensor
 
@@ -36,23 +36,19 @@ def assemble(
         root, [Tensor(0, shape)], {}
     )
     distinct = {id(arrays): arrays for arrays in weights.values()}
-    halves = {precision(spec.options) for spec in root.walk() if spec.kind} - {
-        "float32",
-        "float64",
-        *INTEGERS,
-    }
+    precisions = {precision(spec.options) for spec in root.walk() if spec.kind}
     return Model(
         graph.input_width,
         graph.leading_to(output.value),
         sum(array.size for arrays in distinct.values() for array in arrays),
         card=None if card is None else Card.parse(card),
-        writer=f"Keras {printable(version)}" if parse_version(version) else "Keras",
+        writer=f"Keras {shown(version)}" if parse_version(version) else "Keras",
         from_logits=isinstance(training, dict) and _takes_logits(training.get("loss")),
         # Some optimisers keep a count that they never raise, so 0 says nothing.
         steps=steps if steps and steps > 0 else None,
         notes=tuple(
             f"It was built in {name} and is computed in float32 here, so its outputs may differ slightly."
-            for name in sorted(halves)
+            for name in sorted(precisions - {"float32", "float64", *INTEGERS})
         ),
     )
 
@@ -88,8 +84,8 @@ def _input_shape(root: Spec, weights: Weights) -> Shape:
     stated = [shape for shape in stated if not any(isinstance(length, list) for length in shape)]
     shape = next((one for one in stated if one and one[-1] is not None), stated[0] if stated else [None])
     if shape and shape[-1] is None:
-        shown = (len(weights[spec][0]) for spec in root.weighted() if weights[spec][0].ndim)
-        if (width := next(shown, None)) is None:
+        widths = (len(weights[spec][0]) for spec in root.weighted() if weights[spec][0].ndim)
+        if (width := next(widths, None)) is None:
             raise UnreadableModel(NEVER_BUILT)
         shape = [*shape[:-1], width]
     lengths = tuple(1 if length is None else length for length in shape)
@@ -108,7 +104,7 @@ class _Assembler:
         if self.calls > MAX_CALLS:
             raise UnreadableModel(f"its layers are called more than the limit of {MAX_CALLS:,} times")
         weights = self.weights.get(spec, ())
-        call = Call(self.graph, printable(spec.name), self.version, self.on_theano, spec.options, weights)
+        call = Call(self.graph, shown(spec.name), self.version, self.on_theano, spec.options, weights)
         if not spec.kind and not spec.is_model:
             return [operate(call, spec, positional, named)]
         inputs = _only_argument(call, positional, named)
@@ -171,5 +167,5 @@ def _only_argument(call: Call, positional: list[Any], named: dict[str, Any]) -> 
     for key, value in named.items():
         unset = value is None or (isinstance(value, list) and all(item is None for item in value))
         if key not in ("inputs", "x", "training") and not unset:
-            raise call.refusal(f"is called with the argument {printable(key)}: leave that out")
+            raise call.refusal(f"is called with the argument {shown(key)}: leave that out")
     return given[0]

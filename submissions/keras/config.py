@@ -4,13 +4,13 @@ import json
 from typing import Any
 
 from ...engine.graph import MAX_NODES
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, quoted, shown
 from ..limits import MAX_NESTING
 from .activations import is_from_keras
 from .connections import is_keras_3_call, parse_wiring
 from .layers import LAYERS
 from .operations import WRAPPERS, operation_name
-from .refusals import USE_BUILT_INS, printable, quoted
+from .refusals import USE_BUILT_INS
 from .spec import INTEGERS, Kind, Options, Ref, Spec, precision
 
 MODELS = ("Sequential", "Functional", "Model")
@@ -47,7 +47,7 @@ def _unwrapped(entry: dict[str, Any]) -> Any:
 def parse_model(entry: Any) -> Spec:
     if entry["class_name"] not in MODELS or _is_custom(entry):
         raise UnreadableModel(
-            f"it is a subclassed model ({printable(entry['class_name'])}), whose code is not in the file: "
+            f"it is a subclassed model ({shown(entry['class_name'])}), whose code is not in the file: "
             "build it with keras.Sequential or keras.Model(inputs, outputs)"
         )
     return _Parser().parse(entry, 0, frozen=False)
@@ -70,7 +70,7 @@ class _Parser:
         frozen = frozen or options.get("trainable") is False
         if _is_custom(entry):
             raise UnreadableModel(
-                f"layer {quoted(name)} is a custom layer ({printable(class_name)}), whose code is not in the "
+                f"layer {quoted(name)} is a custom layer ({shown(class_name)}), whose code is not in the "
                 f"file: {USE_BUILT_INS}"
             )
         if class_name in WRAPPERS or _is_keras_3_operation(entry):
@@ -121,12 +121,12 @@ def _kind(class_name: str, name: str, options: Options) -> Kind:
     if class_name == "Lambda":
         raise refusal(f"is a Lambda layer, which holds Python code that is never run here: {USE_BUILT_INS}")
     if class_name not in LAYERS:
-        raise refusal(f"is an unsupported or custom layer ({printable(class_name)}): {USE_BUILT_INS}")
+        raise refusal(f"is an unsupported or custom layer ({shown(class_name)}): {USE_BUILT_INS}")
     dtype = precision(options)
     if options.get("quantization_config") or "_from_" in dtype:
         raise refusal("is quantized: save the model before calling quantize()")
     if dtype not in FLOATS and not (class_name == "InputLayer" and dtype in INTEGERS):
-        raise refusal(f"turns its values into {printable(dtype)}: build the model in float32")
+        raise refusal(f"turns its values into {shown(dtype)}: build the model in float32")
     if options.get("lora_rank"):
         raise refusal("uses LoRA: copy its kernel and bias into a plain Dense layer")
     known = COMMON_OPTIONS.union(LAYERS[class_name].options.split())

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..card import CARD_KEY
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, quoted
 from ..model import Model
 from .assembly import assemble
 from .config import load_json, parse_model
 from .hdf5 import Hdf5
-from .refusals import NEVER_BUILT, SAVE_AGAIN, WEIGHTS_ONLY, quoted, refusing
+from .refusals import NEVER_BUILT, SAVE_AGAIN, WEIGHTS_ONLY, refusing
 from .spec import Spec, Weights, parse_version
 
 FAILED_SAVE = "which is what a failed model.save(...) leaves: fix that error, and save again"

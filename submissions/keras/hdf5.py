@@ -9,10 +9,10 @@ from h5py import h5a, h5d, h5f, h5l, h5o, h5s, h5t
 
 from ...engine.graph import MAX_NODES, MAX_WEIGHTS
 from ...engine.layers import Array
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, quoted
 from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES, MAX_NESTING
 from ..memory import reserve
-from .refusals import SAVE_AGAIN, quoted
+from .refusals import SAVE_AGAIN
 
 MAX_ENTRIES = 25 * MAX_NODES
 """Groups and arrays. A layer has a few, and its optimiser a few more."""

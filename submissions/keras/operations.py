@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, quoted, shown
 from . import activations
-from .refusals import USE_BUILT_INS, printable, quoted
+from .refusals import USE_BUILT_INS
 from .spec import Options, Spec
 from .tensors import Call, Tensor, constant
 
@@ -171,7 +171,7 @@ def _stack(call: Call, x: Any, axis: int = 0) -> Tensor:
 
 def _cast(call: Call, x: Tensor, dtype: str) -> Tensor:
     if dtype not in ("float32", "float64"):
-        raise call.refusal(f"turns its values into {printable(dtype)}: build the model in float32")
+        raise call.refusal(f"turns its values into {shown(dtype)}: build the model in float32")
     return x
 
 
@@ -254,7 +254,7 @@ def operation_name(class_name: str, layer: str, options: Options) -> str:
         name = options["function"]
     if not known or name not in OPERATIONS:
         raise UnreadableModel(
-            f"layer {quoted(layer)} is an unsupported operation ({printable(name)}): {USE_BUILT_INS}"
+            f"layer {quoted(layer)} is an unsupported operation ({shown(name)}): {USE_BUILT_INS}"
         )
     return name
 

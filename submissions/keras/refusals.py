@@ -14,16 +14,6 @@ WEIGHTS_ONLY = "it holds weights only, and no architecture: save it with model.s
 NEVER_BUILT = "it holds no weights, because the model was never built: train it, then save it"
 
 
-def printable(text: object) -> str:
-    """Text from a file, cut down to what may stand in a one-line message."""
-    whole = str(text)
-    return "".join(c if c.isprintable() else "?" for c in whole[:80]) + "..." * (len(whole) > 80)
-
-
-def quoted(text: object) -> str:
-    return f"'{printable(text)}'"
-
-
 @contextmanager
 def refusing(cause: str) -> Iterator[None]:
     """Whatever goes wrong inside is the file's fault.

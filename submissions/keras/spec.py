@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ...engine.layers import Array
@@ -89,8 +89,8 @@ class Spec:
 class Wiring:
     inputs: list[Ref]
     outputs: list[Ref]
-    layers: dict[str, Spec] = field(default_factory=dict)
-    calls: dict[tuple[str, int], Arguments] = field(default_factory=dict)
+    layers: dict[str, Spec]
+    calls: dict[tuple[str, int], Arguments]
     """By the layer's name and the call's number."""
 
 

@@ -9,8 +9,7 @@ import numpy as np
 
 from ...engine.graph import MAX_UNITS, Graph
 from ...engine.layers import Activate, Array, Layer, Merge, Normalise, Reduce, Scale, Select
-from ..errors import UnreadableModel
-from .refusals import quoted
+from ..errors import UnreadableModel, quoted
 from .spec import Options, Version
 
 Shape = tuple[int, ...]

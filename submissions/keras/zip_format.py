@@ -6,14 +6,14 @@ from collections import Counter
 
 from ...engine.layers import Array
 from ..card import CARD_KEY
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, quoted
 from ..formats import CONFIG, METADATA, WEIGHTS
 from ..model import Model
 from .archive import unpack
 from .assembly import assemble
 from .config import load_json, parse_model
 from .hdf5 import Hdf5
-from .refusals import NEVER_BUILT, SAVE_AGAIN, quoted, refusing
+from .refusals import NEVER_BUILT, SAVE_AGAIN, refusing
 from .spec import Spec, Version, Weights, parse_version
 
 STEP_COUNTS = ("optimizer/vars/0", "optimizer/inner_optimizer/vars/0")

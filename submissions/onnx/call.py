@@ -7,8 +7,8 @@ import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto
 
 from ...engine.layers import Array
-from ..errors import UnreadableModel
-from .refusals import USE_DENSE, Misfit, shown, too_large
+from ..errors import UnreadableModel, shown
+from .refusals import USE_DENSE, Misfit, too_large
 from .tensors import Store
 from .terms import Pending
 from .tracer import Tracer

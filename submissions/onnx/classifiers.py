@@ -1,11 +1,10 @@
 """scikit-learn's scalers and linear models, and the operators that turn scores into labels."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...engine.layers import Activate, Array, Dense
+from ...engine.layers import Activate, Dense
 from .arithmetic import activate, combine
 from .call import MAX_LIST, Call
 from .layers import multiplied, reduced, unit_length
@@ -115,14 +114,9 @@ def looked_up(call: Call, table: Tensor, label: Tensor) -> Tensor:
     (scores,) = term.inputs
     if table.shape != (scores.width,) or scores.width > MAX_LIST:
         raise Misfit("it doesn't name one class for each score")
-    names: Sequence[str]
     if table.term and isinstance(listed := table.term.layer, Pending) and listed.kind == "names":
         names = [listed.classes[place] for place in table.array]
     else:
-        names = _texts(table.numbers)
+        names = [str(int(one)) if float(one).is_integer() else str(one) for one in table.numbers]
     named = call.tracer.emit(replace(layer, classes=tuple(names)), scores, width=1)
     return Tensor.of(named, label.shape, label.batch_axis)
-
-
-def _texts(classes: Array) -> list[str]:
-    return [str(int(one)) if float(one).is_integer() else str(one) for one in classes]

@@ -1,6 +1,7 @@
 """Operators that work across units: products with weights, reductions, softmax and normalisation."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import prod, sqrt
 
 import numpy as np
@@ -12,7 +13,7 @@ from .call import Call, Operator
 from .refusals import Misfit
 from .terms import compact
 from .tracer import Tracer
-from .values import Tensor, product, sizes_tensor
+from .values import Tensor, sizes_tensor
 
 NEARLY_ZERO = 1e-100
 """An epsilon that leaves a row of zeros as it is, and changes no other row of float32."""
@@ -37,7 +38,7 @@ def gemm(call: Call) -> Tensor:
 
 
 def multiplied(tracer: Tracer, left: Tensor, right: Tensor, *, factor: float = 1) -> Tensor:
-    """The matrix product, by NumPy's rules."""
+    """The matrix by NumPy's rules."""
     if right.rank == 1:
         return multiplied(tracer, left, right.unsqueezed(1), factor=factor).squeezed(-1)
     if left.rank == 1:
@@ -50,13 +51,9 @@ def multiplied(tracer: Tracer, left: Tensor, right: Tensor, *, factor: float = 1
         if data.term and not weights.term and weights.batch_axis is None and prod(weights.shape[:-2]) == 1:
             matrix = weights.numbers.reshape(weights.shape[-2:])
             kernel = tracer.kernel(matrix if data is left else matrix.T, factor)
-            return _dense(tracer, data.with_rank(weights.rank), axis, kernel)
+            return tracer.along(data.with_rank(weights.rank), [axis], partial(Dense, kernel, None))
     products = combine(tracer, "multiply", left.unsqueezed(-1), right.unsqueezed(-3))
     return tracer.apply(Scale(factor), reduced(tracer, "add", products, [-2]).squeezed(-2))
-
-
-def _dense(tracer: Tracer, data: Tensor, axis: int, kernel: np.ndarray) -> Tensor:
-    return tracer.along(data, [axis], lambda positions: Dense(kernel, None, positions))
 
 
 def reduced(tracer: Tracer, how: str, data: Tensor, axes: Sequence[int]) -> Tensor:
@@ -65,9 +62,9 @@ def reduced(tracer: Tracer, how: str, data: Tensor, axes: Sequence[int]) -> Tens
     if data.term:
         if all(data.shape[axis] == 1 for axis in axes):
             return data
-        return tracer.along(data, axes, lambda positions: Reduce(how, positions))
+        return tracer.along(data, axes, partial(Reduce, how))
     if data.array.dtype == object and how == "multiply" and axes == [0] and data.rank == 1:
-        return sizes_tensor([product(data.array.tolist())])
+        return sizes_tensor([prod(data.array.tolist())])
     result = REDUCTIONS[how](data.numbers, axis=tuple(axes), keepdims=True)
     return data.holding(np.asarray(result, data.array.dtype))
 
@@ -91,7 +88,7 @@ def softmax(name: str) -> Operator:
         data = call.input()
         axis = data.axis(call.integer("axis", 1 if call.opset < 13 else -1))
         axes = range(axis, data.rank) if call.opset < 13 else [axis]
-        return call.tracer.along(data, axes, lambda positions: Activate(name, (), positions))
+        return call.tracer.along(data, axes, partial(Activate, name, ()))
 
     return operator
 
@@ -102,7 +99,7 @@ def layer_normalisation(*, centre: bool) -> Operator:
         if call.integer("stash_type", 1) not in (1, 11):
             raise call.unsupported("less precision than float32")
         axes = range(data.axis(call.integer("axis", -1)), data.rank)
-        result = tracer.along(data, axes, lambda positions: Normalise(epsilon, centre, positions))
+        result = tracer.along(data, axes, partial(Normalise, epsilon, centre))
         result = combine(tracer, "multiply", result, call.input(1))
         return combine(tracer, "add", result, shift) if centre and (shift := call.optional(2)) else result
 
@@ -141,7 +138,7 @@ def lp_normalisation(call: Call) -> Tensor:
 def unit_length(tracer: Tracer, norm: str, data: Tensor, axis: int) -> Tensor:
     """The data over its "L1", "L2" or "MAX" norm, or as it is where that is 0."""
     if norm == "L2":
-        result = tracer.along(data, [axis], lambda positions: Normalise(NEARLY_ZERO, False, positions))
+        result = tracer.along(data, [axis], partial(Normalise, NEARLY_ZERO, False))
         return tracer.apply(Scale(1 / sqrt(data.shape[axis])), result)
     if norm == "L1":
         length = reduced(tracer, "add", activate(tracer, "absolute", data), [axis])

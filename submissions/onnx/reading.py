@@ -8,13 +8,13 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, BadGraph
 from ..card import CARD_KEY, Card
-from ..errors import UnreadableModel
-from ..limits import MAX_CONFIG_BYTES, MAX_FILE_BYTES
+from ..errors import UnreadableModel, shown
+from ..limits import MAX_CONFIG_BYTES
 from ..model import Model
 from .call import Call, decoded
 from .operators import OPERATORS, OPSETS
 from .outputs import answer
-from .refusals import Misfit, MixesRows, damaged, shown, too_large, unsupported
+from .refusals import Misfit, MixesRows, damaged, too_large, unsupported
 from .stored import stored_parameters
 from .tensors import SideFile, Store
 from .terms import Pending, Term, nodes_of
@@ -39,8 +39,6 @@ def read_onnx(data: bytes, side_file: SideFile) -> Model:
         raise UnreadableModel(str(error)) from None
     except MISFITS as error:
         raise damaged(_cause(error)) from None
-    except MemoryError:
-        raise UnreadableModel("it takes too much memory to read: hand in a smaller network") from None
 
 
 def _cause(error: Exception) -> str:
@@ -48,8 +46,6 @@ def _cause(error: Exception) -> str:
 
 
 def _parsed(data: bytes) -> ModelProto:
-    if len(data) > MAX_FILE_BYTES:
-        raise too_large(MAX_FILE_BYTES, "bytes")
     try:
         model: ModelProto = ModelProto.FromString(data)
     except Exception:  # each of protobuf's implementations has errors of its own

@@ -38,12 +38,6 @@ class MixesRows(Exception):
     """A node whose result for one row depends on the other rows, or on how many there are."""
 
 
-def shown(name: str | bytes) -> str:
-    """Text from the file, made fit for a one-line message. Protobuf gives bytes where it isn't UTF-8."""
-    text = name[:80].decode(errors="replace") if isinstance(name, bytes) else name[:80]
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
-
-
 def damaged(cause: str) -> UnreadableModel:
     return UnreadableModel(f"it is not a valid ONNX model ({cause}): export it again")
 

@@ -11,7 +11,7 @@ from .classifiers import looked_up
 from .refusals import Misfit, MixesRows
 from .terms import compact
 from .tracer import Tracer
-from .values import Rows, Size, Tensor, bulk, constant, known, product, quotient, sizes_tensor
+from .values import Rows, Size, Tensor, bulk, constant, known, quotient, sizes_tensor
 
 TO_THE_END = 10**9
 """The least of the large numbers with which exporters end a slice that has no end."""
@@ -62,7 +62,7 @@ def shape(call: Call) -> Tensor:
 
 
 def size(call: Call) -> Tensor:
-    return sizes_tensor([product(call.tracer.sizes(call.input()))]).squeezed(0)
+    return sizes_tensor([prod(call.tracer.sizes(call.input()))]).squeezed(0)
 
 
 def reshape(call: Call) -> Tensor:
@@ -74,7 +74,7 @@ def reshape(call: Call) -> Tensor:
     if target.count(-1) > 1:
         raise Misfit("it leaves more than one size open")
     if -1 in target:
-        if (rest := quotient(product(sizes), product([one for one in target if one != -1]))) is None:
+        if (rest := quotient(prod(sizes), prod([one for one in target if one != -1]))) is None:
             raise Misfit("its input doesn't fit the new shape")
         target[target.index(-1)] = rest
     return reshaped(call.tracer, data, target)
@@ -83,7 +83,7 @@ def reshape(call: Call) -> Tensor:
 def flatten(call: Call) -> Tensor:
     data, axis = call.input(), call.integer("axis", 1)
     sizes, axis = call.tracer.sizes(data), axis if axis == data.rank else data.axis(axis)
-    return reshaped(call.tracer, data, [product(sizes[:axis]), product(sizes[axis:])])
+    return reshaped(call.tracer, data, [prod(sizes[:axis]), prod(sizes[axis:])])
 
 
 def reshaped(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
@@ -92,7 +92,7 @@ def reshaped(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
     # Rows stay whole if some axis is a multiple of the batch size, with as much before it as there was.
     before = prod(data.shape[: data.batch_axis])
     for axis, wanted in enumerate(target):
-        if isinstance(share := quotient(wanted, tracer.batch), int) and product(target[:axis]) == before:
+        if isinstance(share := quotient(wanted, tracer.batch), int) and prod(target[:axis]) == before:
             array = data.array.reshape(known([*target[:axis], share, *target[axis + 1 :]]))
             return Tensor(array, data.term, axis)
     raise MixesRows
@@ -160,7 +160,7 @@ def _taken(call: Call, axis: int, *, flat: bool = False) -> Tensor:
     (axis,) = data.within_row(axis)
     if indices.term:
         label = looked_up(call, data, indices)
-        return reshaped(call.tracer, label, [product(call.tracer.sizes(label))]) if flat else label
+        return reshaped(call.tracer, label, [prod(call.tracer.sizes(label))]) if flat else label
     if indices.batch_axis is not None:
         raise MixesRows
     places = indices.numbers.ravel() if flat else indices.numbers

@@ -5,45 +5,32 @@ from collections.abc import Callable
 from math import prod
 
 import numpy as np
-from onnx import TensorProto
+from onnx import TensorProto, helper, numpy_helper
 
 from ...engine.graph import MAX_WEIGHTS
 from ...engine.layers import Array
-from ..errors import UnreadableModel
+from ..errors import UnreadableModel, shown
 from ..limits import MAX_FILE_BYTES
 from ..memory import reserve
-from .refusals import Misfit, shown, too_large
+from .refusals import Misfit, too_large
 from .values import bulk
 
 SideFile = Callable[[str], bytes | None]
 
-TYPES: dict[int, tuple[str, str]] = {
-    TensorProto.FLOAT: ("<f4", "float_data"),
-    TensorProto.DOUBLE: ("<f8", "double_data"),
-    TensorProto.FLOAT16: ("<f2", "int32_data"),
-    TensorProto.INT64: ("<i8", "int64_data"),
-    TensorProto.INT32: ("<i4", "int32_data"),
-    TensorProto.INT16: ("<i2", "int32_data"),
-    TensorProto.INT8: ("i1", "int32_data"),
-    TensorProto.UINT64: ("<u8", "uint64_data"),
-    TensorProto.UINT32: ("<u4", "uint64_data"),
-    TensorProto.UINT16: ("<u2", "int32_data"),
-    TensorProto.UINT8: ("u1", "int32_data"),
-    TensorProto.BOOL: ("?", "int32_data"),
-}
-"""Each type's dtype, and the field that holds its values when they aren't raw bytes."""
+INTEGERS = ("INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
+TYPES = ("FLOAT", "DOUBLE", "FLOAT16", "BOOL", *INTEGERS)
 PLAIN_NAME = re.compile(r"[^./\\:][^/\\:]*")
 LONGEST_NAME = 255
 """In bytes, on the usual file systems."""
 
 
 def dtype_of(code: int) -> np.dtype:
-    if code not in TYPES:
-        name = TensorProto.DataType.Name(code) if code in TensorProto.DataType.values() else code
+    name = TensorProto.DataType.Name(code) if code in TensorProto.DataType.values() else code
+    if name not in TYPES:
         raise UnreadableModel(
             f"it holds numbers of type {name}, which is not supported: export it in float32"
         )
-    return np.dtype(TYPES[code][0])
+    return helper.tensor_dtype_to_np_dtype(code).newbyteorder("<")
 
 
 class Store:
@@ -62,17 +49,15 @@ class Store:
         if self._bytes > MAX_FILE_BYTES:
             raise too_large(MAX_FILE_BYTES, "bytes of tensors")
         reserve(self._bytes)
-        count = prod(tensor.dims)
-        if tensor.data_location == TensorProto.EXTERNAL:
-            return np.frombuffer(self._external(tensor, count * dtype.itemsize), dtype).reshape(tensor.dims)
-        if tensor.HasField("raw_data"):
-            if len(raw := tensor.raw_data) == count * dtype.itemsize:
-                return np.frombuffer(raw, dtype).reshape(tensor.dims)
-        elif len(values := getattr(tensor, TYPES[tensor.data_type][1])) == count:
-            if tensor.data_type == TensorProto.FLOAT16:  # stored as its bits
-                return np.array(values, "<u2").view(dtype).reshape(tensor.dims)
-            return np.array(values, dtype).reshape(tensor.dims)
-        raise Misfit(f"tensor {shown(tensor.name)!r} doesn't hold as many numbers as it declares")
+        if tensor.data_location == TensorProto.EXTERNAL:  # never left to onnx, which would open the path
+            data = self._external(tensor, prod(tensor.dims) * dtype.itemsize)
+            return np.frombuffer(data, dtype).reshape(tensor.dims)
+        try:
+            return numpy_helper.to_array(tensor)
+        except ValueError:
+            raise Misfit(
+                f"tensor {shown(tensor.name)!r} doesn't hold as many numbers as it declares"
+            ) from None
 
     def _external(self, tensor: TensorProto, length: int) -> bytes:
         entries = {entry.key: entry.value for entry in tensor.external_data}

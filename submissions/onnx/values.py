@@ -30,13 +30,6 @@ class Rows:
 Size = int | Rows
 
 
-def product(sizes: Sequence[Size]) -> Size:
-    result: Size = 1
-    for size in sizes:
-        result = result * size
-    return result
-
-
 def quotient(whole: Size, part: Size) -> Size | None:
     """whole / part, if that is a whole number for every batch size."""
     if isinstance(whole, int):
