@@ -14,7 +14,7 @@ from ...submissions.formats import READABLE_SUFFIXES
 from ..entries import Student, names_listed
 from ..names import CONTROLS
 from .archives import MAX_FILES, File, UnreadableFile, files_of, zipped_files
-from .downloads import DownloadLayout, Files, Listed, Origin, layouts
+from .downloads import SYSTEMS, DownloadLayout, Files, Listed, Origin
 from .unpacking import Attachment, FileOutcome, Outcome, may_hold_a_model
 
 MAX_INNER_ZIPS, MAX_INNER_ZIP_BYTES = 20, 2**31
@@ -132,8 +132,8 @@ def _from_a_system(files: Files, enrolled: Listed) -> DownloadLayout:
 
     Whatever else lies in a download's own folder was added by hand. What lies outside is no submission.
     """
-    for layout in layouts(files, enrolled):
-        if not layout.origins:
+    for system in SYSTEMS:
+        if not (layout := system(files, enrolled)).origins:
             continue
         rest = {path: file for path, file in files.items() if path not in layout.origins}
         roots = sorted({origin.root for origin in layout.origins.values()}, key=len, reverse=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -129,7 +129,7 @@ def _canvas(files: Files, listed: Listed) -> DownloadLayout:
     return DownloadLayout(origins, assumed=tuple(renamed))
 
 
-def _moodle(files: Files) -> DownloadLayout:
+def _moodle(files: Files, listed: Listed) -> DownloadLayout:
     origins = {}
     for path in files:
         found = MOODLE.fullmatch(path) if "_assignsubmission_" in path else None
@@ -139,7 +139,7 @@ def _moodle(files: Files) -> DownloadLayout:
     return DownloadLayout(origins)
 
 
-def _blackboard(files: Files) -> DownloadLayout:
+def _blackboard(files: Files, listed: Listed) -> DownloadLayout:
     matches = {path: found for path in files if (found := BLACKBOARD.fullmatch(path))}
     # Both the assignment and a user name may hold underscores. The receipt knows; else the shared start.
     pieces = zip(*(found["who"].split("_")[:-1] for found in matches.values()), strict=False)
@@ -166,7 +166,7 @@ def _blackboard(files: Files) -> DownloadLayout:
     return DownloadLayout(origins, frozenset(receipts))
 
 
-def _gradescope(files: Files) -> DownloadLayout:
+def _gradescope(files: Files, listed: Listed) -> DownloadLayout:
     matches = {path: found for path in files if (found := GRADESCOPE.fullmatch(path))}
     records = frozenset({found["root"] + METADATA for found in matches.values()} & files.keys())
     metadata = {path: read_metadata(files[path]) for path in records}
@@ -178,8 +178,5 @@ def _gradescope(files: Files) -> DownloadLayout:
     return DownloadLayout(origins, records)
 
 
-def layouts(files: Files, listed: Listed) -> Iterator[DownloadLayout]:
-    """Each system's reading of the files that it recognises. The most distinctive names come first."""
-    for system in _gradescope, _moodle, _blackboard:
-        yield system(files)
-    yield _canvas(files, listed)
+SYSTEMS = (_gradescope, _moodle, _blackboard, _canvas)
+"""Each gives its reading of the files that it recognises. The most distinctive names come first."""

@@ -26,11 +26,7 @@ CLOCK = re.compile(r"(\d\d?):(\d\d)(?::\d\d)? ?(?:([ap])\.? ?m\b)?")
 LATE_BY = re.compile(r"((?:\d+ (?:year|day|hour|min|sec)s? )+)late\b")
 """In the status column of an English worksheet."""
 DAYS_IN = {"year": 365, "day": 1}
-REMEDIES = {
-    "Blackboard": "give --deadline",
-    "Gradescope": "give --deadline",
-    "Moodle": "give its grading worksheet as --gradebook, with --deadline unless it is in English",
-}
+MOODLE_REMEDY = "give its grading worksheet as --gradebook, with --deadline unless it is in English"
 
 
 def with_lateness(
@@ -55,11 +51,12 @@ def with_lateness(
         return attempt
 
     attempts = list(map(timed, attempts))
-    remedy = next((REMEDIES[one.student.system] for one in attempts if one.student.system in REMEDIES), None)
+    systems = {one.student.system for one in attempts if one.student.system}
     if deadline and not any(one.time for one in attempts):
-        other = f", or {REMEDIES['Moodle']}" if remedy == REMEDIES["Moodle"] and not book else ""
+        other = f", or {MOODLE_REMEDY}" if "Moodle" in systems and not book else ""
         raise UnusableInput(f"nothing says when the files were handed in: leave out the deadline{other}")
-    if needed and remedy and all(one.days_late is None for one in attempts):
+    if needed and systems and all(one.days_late is None for one in attempts):
+        remedy = MOODLE_REMEDY if "Moodle" in systems else "give --deadline"
         raise UnusableInput(
             f"the task has a late penalty, but the download doesn't say who was late: {remedy}, "
             "or set marks.late_penalty = 0"
