@@ -116,14 +116,16 @@ def activate(tracer: Tracer, name: str, data: Tensor, *settings: Tensor) -> Tens
     return tracer.apply(Activate(name, tuple(compact(setting.numbers) for setting in spread)), data)
 
 
-def activation(name: str, **attributes: float) -> Operator:
-    """`attributes` are ONNX's names and defaults for the activation's settings, in order."""
+class Activation:
+    """An operator that is one of the engine's activations, and so can be written as well as read."""
 
-    def operator(call: Call) -> Tensor:
-        settings = tuple(call.number(key, default) for key, default in attributes.items())
-        return call.tracer.apply(Activate(name, settings), call.input())
+    def __init__(self, name: str, **attributes: float) -> None:
+        """`attributes` are ONNX's names and defaults for the activation's settings, in order."""
+        self.name, self.attributes = name, attributes
 
-    return operator
+    def __call__(self, call: Call) -> Tensor:
+        settings = tuple(call.number(key, default) for key, default in self.attributes.items())
+        return call.tracer.apply(Activate(self.name, settings), call.input())
 
 
 def negative(call: Call) -> Tensor:

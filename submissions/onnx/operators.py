@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import arithmetic, classifiers, layers, shaping
-from .arithmetic import activation, comparing, folding, merging, merging_all
+from .arithmetic import Activation, comparing, folding, merging, merging_all
 from .call import Operator
 from .layers import reducing
 
@@ -31,22 +31,22 @@ OPERATORS: dict[str, Operator] = {
     "ReduceL2": reducing("add", before="power", after="sqrt"),
     "ReduceLogSum": reducing("add", after="log"),
     # Activations.
-    "Relu": activation("relu"),
-    "LeakyRelu": activation("leaky_relu", alpha=0.01),
+    "Relu": Activation("relu"),
+    "LeakyRelu": Activation("leaky_relu", alpha=0.01),
     "PRelu": arithmetic.prelu,
     "ThresholdedRelu": arithmetic.thresholded_relu,
-    "Elu": activation("elu", alpha=1),
-    "Selu": activation("selu", alpha=1.6732632423543772, gamma=1.0507009873554805),
-    "Celu": activation("celu", alpha=1),
+    "Elu": Activation("elu", alpha=1),
+    "Selu": Activation("selu", alpha=1.6732632423543772, gamma=1.0507009873554805),
+    "Celu": Activation("celu", alpha=1),
     "Gelu": arithmetic.gelu,
     "Swish": arithmetic.swish,
-    "Mish": activation("mish"),
-    "Sigmoid": activation("sigmoid"),
-    "Tanh": activation("tanh"),
-    "Softplus": activation("softplus"),
-    "Softsign": activation("softsign"),
-    "HardSigmoid": activation("hard_sigmoid", alpha=0.2, beta=0.5),
-    "HardSwish": activation("hard_silu"),
+    "Mish": Activation("mish"),
+    "Sigmoid": Activation("sigmoid"),
+    "Tanh": Activation("tanh"),
+    "Softplus": Activation("softplus"),
+    "Softsign": Activation("softsign"),
+    "HardSigmoid": Activation("hard_sigmoid", alpha=0.2, beta=0.5),
+    "HardSwish": Activation("hard_silu"),
     "Shrink": arithmetic.shrink,
     "Clip": arithmetic.clip,
     # Arithmetic.
@@ -60,15 +60,15 @@ OPERATORS: dict[str, Operator] = {
     "Min": merging_all("minimum"),
     "Neg": arithmetic.negative,
     "Pow": arithmetic.power,
-    "Exp": activation("exponential"),
-    "Log": activation("log"),
-    "Sqrt": activation("sqrt"),
-    "Reciprocal": activation("reciprocal"),
-    "Abs": activation("absolute"),
-    "Sign": activation("sign"),
-    "Erf": activation("erf"),
-    "Sin": activation("sin"),
-    "Cos": activation("cos"),
+    "Exp": Activation("exponential"),
+    "Log": Activation("log"),
+    "Sqrt": Activation("sqrt"),
+    "Reciprocal": Activation("reciprocal"),
+    "Abs": Activation("absolute"),
+    "Sign": Activation("sign"),
+    "Erf": Activation("erf"),
+    "Sin": Activation("sin"),
+    "Cos": Activation("cos"),
     "Cast": arithmetic.cast,
     "CastLike": arithmetic.cast_like,
     # Only on constants, within an idiom, or for the label.

@@ -3,33 +3,18 @@
 from importlib.metadata import version
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, defs, helper, numpy_helper
 
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ..card import CARD_KEY, Card
 from ..sequential import check_stack
+from .arithmetic import Activation
+from .operators import OPERATORS
 
 OPSET, IR_VERSION = 13, 7
 """Those of ONNX 1.8, which every runtime in use reads."""
 
-WRITTEN: dict[str, tuple[str, ...]] = {
-    "linear": ("Identity",),
-    "relu": ("Relu",),
-    "leaky_relu": ("LeakyRelu", "alpha"),
-    "elu": ("Elu", "alpha"),
-    "selu": ("Selu", "alpha", "gamma"),
-    "celu": ("Celu", "alpha"),
-    "tanh": ("Tanh",),
-    "sigmoid": ("Sigmoid",),
-    "hard_sigmoid": ("HardSigmoid", "alpha", "beta"),
-    "softsign": ("Softsign",),
-    "softplus": ("Softplus",),
-    "exponential": ("Exp",),
-    "softmax": ("Softmax",),
-    "log_softmax": ("LogSoftmax",),
-}
-"""Each activation's operator, then the attribute that takes each of its settings."""
 LEARNED = {
     "leaky_relu": ["y PRelu x leak"],
     "srelu": [
@@ -96,10 +81,19 @@ def write_onnx(network: Network, card: Card | None) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def writable_activations() -> dict[str, tuple[str, ...]]:
+    """Each one's operator, then the attribute that takes each of its settings."""
+    return {"linear": ("Identity",), "softmax": ("Softmax",), "log_softmax": ("LogSoftmax",)} | {
+        entry.name: (operator, *entry.attributes)
+        for operator, entry in OPERATORS.items()
+        if isinstance(entry, Activation) and defs.has(operator, OPSET)
+    }
+
+
 def _activation(layer: Activate, source: str, name: str) -> NodeProto:
-    if layer.name not in WRITTEN:
-        raise ValueError(f"the activation {layer.name} can't be written as ONNX, only {', '.join(WRITTEN)}")
-    operator, *attributes = WRITTEN[layer.name]
+    if layer.name not in (written := writable_activations()):
+        raise ValueError(f"the activation {layer.name} can't be written as ONNX, only {', '.join(written)}")
+    operator, *attributes = written[layer.name]
     node = helper.make_node(operator, [source], [name], name)
     settings = layer.settings or ACTIVATIONS[layer.name].settings.values()
     for attribute, setting in zip(attributes, settings, strict=True):

@@ -7,7 +7,7 @@ from netgolf.engine.graph import Node
 from netgolf.engine.layers import Scale
 from netgolf.submissions.card import Card
 from netgolf.submissions.onnx import write_onnx
-from netgolf.submissions.onnx.writing import WRITTEN
+from netgolf.submissions.onnx.writing import writable_activations
 from netgolf.tasks import load_task
 
 
@@ -17,7 +17,10 @@ def dense(inputs, units, bias=True):
 
 
 STACKS = {
-    **{name: [dense(4, 5), Activate(name), dense(5, 2)] for name in (*FIXED, "softmax", *WRITTEN)},
+    **{
+        name: [dense(4, 5), Activate(name), dense(5, 2)]
+        for name in (*FIXED, "softmax", *writable_activations())
+    },
     "a chosen slope": [dense(4, 5), Activate("leaky_relu", (0.05,)), dense(5, 1), Activate("sigmoid")],
     "prelu": [dense(4, 2), Activate("leaky_relu", (np.array([0.1, -0.2]),)), dense(2, 1)],
     "srelu": [
@@ -59,6 +62,7 @@ def test_a_file_keeps_its_card_and_a_damaged_card_is_refused(read, refusal):
         (Network(4, (Node(dense(4, 4), (0,), 4), Node(dense(4, 1), (0,), 1)), 25), "step 2"),
         (Network(4, (), 0), "no layers"),
         (Network.stack([dense(4, 2), Activate("sparsemax")]), "sparsemax"),
+        (Network.stack([dense(4, 2), Activate("mish")]), "mish"),  # whose operator is newer than the opset
         (Network.stack([dense(4, 2), Activate("elu", (np.array([0.1, 0.2]),))]), "for each unit"),
     ],
 )
