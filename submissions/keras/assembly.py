@@ -11,7 +11,7 @@ from ..model import Model
 from .connections import find
 from .operations import operate
 from .refusals import NEVER_BUILT
-from .spec import INTEGERS, Ref, Spec, Version, Weights, Wiring, parse_version, precision
+from .spec import INTEGERS, KerasHistory, Spec, Version, Weights, Wiring, parse_version, precision
 from .tensors import Call, Shape, Tensor
 
 MAX_CALLS = 2 * MAX_NODES
@@ -76,9 +76,11 @@ def _check_ends(root: Spec) -> None:
 def _input_shape(root: Spec, weights: Weights) -> Shape:
     """Lengths that the file leaves open are 1, but for the last, which the first weights show."""
     chain = [root]
-    while chain[-1].is_model and chain[-1].parts:
+    while chain[-1].is_model and chain[-1].sublayers:
         model = chain[-1]
-        chain.append(model.wiring.layers[model.wiring.inputs[0].layer] if model.wiring else model.parts[0])
+        chain.append(
+            model.wiring.layers[model.wiring.inputs[0].layer] if model.wiring else model.sublayers[0]
+        )
     stated = [spec.input_shape[1:] for spec in reversed(chain) if spec.input_shape]
     # A functional model's own build shape may be a list of shapes.
     stated = [shape for shape in stated if not any(isinstance(length, list) for length in shape)]
@@ -112,8 +114,8 @@ class _Assembler:
             return self._functional(spec.wiring, list(find(inputs, Tensor)))
         if spec.kind:
             inputs = spec.kind.build(call, inputs)
-        # The parts of a layer are its activation, which follows it as one layer of a stack does another.
-        for part in spec.parts:
+        # A layer's sublayer is its activation, which follows it as one layer of a stack does another.
+        for part in spec.sublayers:
             outputs = self.call(part, [inputs], {})
             inputs = outputs[0] if len(outputs) == 1 else outputs
         return list(find(inputs, Tensor))
@@ -121,10 +123,10 @@ class _Assembler:
     def _functional(self, wiring: Wiring, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Depth first from the outputs, on a stack of its own: a chain of layers may outrun Python's."""
         done = {
-            (ref.layer, ref.call): self.call(wiring.layers[ref.layer], [x], {})
+            (ref.layer, ref.node_index): self.call(wiring.layers[ref.layer], [x], {})
             for ref, x in zip(wiring.inputs, inputs, strict=True)
         }
-        pending = [(ref.layer, ref.call) for ref in reversed(wiring.outputs)]
+        pending = [(ref.layer, ref.node_index) for ref in reversed(wiring.outputs)]
         opened = set()
         while pending:
             if (key := pending[-1]) in done:
@@ -133,12 +135,15 @@ class _Assembler:
             arguments = wiring.calls[key]
             if key not in opened:
                 opened.add(key)
-                needed = [(ref.layer, ref.call) for ref in find([arguments.positional, arguments.named], Ref)]
+                needed = [
+                    (ref.layer, ref.node_index)
+                    for ref in find([arguments.args, arguments.kwargs], KerasHistory)
+                ]
                 if any(one in opened and one not in done for one in needed):
                     raise UnreadableModel("its layers feed each other in a cycle: save it again")
                 pending += reversed(needed)
                 continue
-            positional, named = self._resolved([arguments.positional, arguments.named], done)
+            positional, named = self._resolved([arguments.args, arguments.kwargs], done)
             done[key] = self.call(wiring.layers[key[0]], positional, named)
         outputs: list[Tensor] = self._resolved(wiring.outputs, done)
         return outputs
@@ -147,8 +152,8 @@ class _Assembler:
         self.arguments += 1
         if self.arguments > MAX_UNITS:
             raise UnreadableModel(f"its layers are given more than the limit of {MAX_UNITS:,} arguments")
-        if isinstance(value, Ref):
-            return done[value.layer, value.call][value.output]
+        if isinstance(value, KerasHistory):
+            return done[value.layer, value.node_index][value.tensor_index]
         if isinstance(value, list):
             return [self._resolved(item, done) for item in value]
         if isinstance(value, dict):

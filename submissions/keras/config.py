@@ -11,7 +11,7 @@ from .connections import is_keras_3_call, parse_wiring
 from .layers import LAYERS
 from .operations import WRAPPERS, operation_name
 from .refusals import USE_BUILT_INS
-from .spec import INTEGERS, Kind, Options, Ref, Spec, precision
+from .spec import INTEGERS, KerasHistory, LayerClass, Options, Spec, precision
 
 MODELS = ("Sequential", "Functional", "Model")
 FLOATS = ("float32", "float64", "float16", "bfloat16", "mixed_float16", "mixed_bfloat16")
@@ -29,7 +29,7 @@ def _unwrapped(entry: dict[str, Any]) -> Any:
     match entry.get("class_name"):
         case "__keras_tensor__":
             layer, call, output = entry["config"]["keras_history"]
-            return Ref(layer, call, output)
+            return KerasHistory(layer, call, output)
         case "__tuple__" | "__numpy__" | "__tensor__" | "TensorShape":
             inner = entry["items"] if "items" in entry else entry["config"]
             return inner["value"] if isinstance(inner, dict) else inner
@@ -114,7 +114,7 @@ def _is_keras_3_operation(entry: Any) -> bool:
     return called and of_layers.isdisjoint(entry["config"])
 
 
-def _kind(class_name: str, name: str, options: Options) -> Kind:
+def _kind(class_name: str, name: str, options: Options) -> LayerClass:
     def refusal(cause: str) -> UnreadableModel:
         return UnreadableModel(f"layer {quoted(name)} {cause}")
 

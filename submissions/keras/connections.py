@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .spec import Arguments, Options, Ref, Spec, Wiring
+from .spec import InboundNode, KerasHistory, Options, Spec, Wiring
 
 
 def parse_wiring(config: Options, layers: tuple[Spec, ...]) -> Wiring:
@@ -13,18 +13,22 @@ def parse_wiring(config: Options, layers: tuple[Spec, ...]) -> Wiring:
     if len(by_name) < len(layers):
         raise ValueError("two layers have one name")
     calls = {entry["name"]: [_arguments(node) for node in entry["inbound_nodes"]] for entry in entries}
-    inputs, outputs = (list(find(_with_refs(config[key]), Ref)) for key in ("input_layers", "output_layers"))
+    inputs, outputs = (
+        list(find(_with_refs(config[key]), KerasHistory)) for key in ("input_layers", "output_layers")
+    )
     first = dict.fromkeys(by_name, 0)
     if any(is_keras_3_call(node) for entry in entries for node in entry["inbound_nodes"]):
         # Keras 3 counts calls from 0, except those of a nested functional model in the list of outputs.
         outputs = [
-            replace(ref, call=ref.call - 1) if by_name[ref.layer].wiring and ref.call else ref
+            replace(ref, node_index=ref.node_index - 1)
+            if by_name[ref.layer].wiring and ref.node_index
+            else ref
             for ref in outputs
         ]
     else:
         # Before it, call 0 of a nested model was its own construction, if it had been built by then.
-        used = [[call.positional, call.named] for own in calls.values() for call in own]
-        from_zero = {ref.layer for ref in find([used, outputs], Ref) if ref.call == 0}
+        used = [[call.args, call.kwargs] for own in calls.values() for call in own]
+        from_zero = {ref.layer for ref in find([used, outputs], KerasHistory) if ref.node_index == 0}
         first |= {name: 1 for name, spec in by_name.items() if spec.is_model and name not in from_zero}
     numbered = {(name, n): call for name, own in calls.items() for n, call in enumerate(own, first[name])}
     return Wiring(inputs, outputs, by_name, numbered)
@@ -43,13 +47,13 @@ def find(value: Any, kind: type) -> Iterator[Any]:
             yield from find(item, kind)
 
 
-def _arguments(node: Any) -> Arguments:
+def _arguments(node: Any) -> InboundNode:
     if is_keras_3_call(node):
-        return Arguments(list(node["args"]), dict(node["kwargs"]))
+        return InboundNode(list(node["args"]), dict(node["kwargs"]))
     # Keras 1 and 2 list the tensors of the first argument, and repeat all other arguments after each.
     named: dict[str, Any] = {}
     first = _with_refs(node, named)
-    return Arguments([first[0] if isinstance(first, list) and len(first) == 1 else first], named)
+    return InboundNode([first[0] if isinstance(first, list) and len(first) == 1 else first], named)
 
 
 def _with_refs(value: Any, named: dict[str, Any] | None = None) -> Any:
@@ -57,7 +61,7 @@ def _with_refs(value: Any, named: dict[str, Any] | None = None) -> Any:
         case ["_CONSTANT_VALUE", -1, found, *rest]:
             pass
         case [str(layer), int(call), int(output), *rest]:
-            found = Ref(layer, call, output)
+            found = KerasHistory(layer, call, output)
         case list():
             return [_with_refs(item, named) for item in value]
         case dict():

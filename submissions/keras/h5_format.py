@@ -53,7 +53,7 @@ def _is_from_theano(file: Hdf5, version: str | None) -> bool:
 
 def _weights(file: Hdf5, root: Spec) -> Weights:
     """As in Keras, the groups that hold weights pair off in order with the layers that need them."""
-    layers = [layer for layer in root.parts if layer.weighted()]
+    layers = [layer for layer in root.sublayers if layer.weighted()]
     groups = [f"model_weights/{name}" for name in dict.fromkeys(file.names("model_weights", "layer_names"))]
     stored = [(group, names) for group in groups if (names := _weight_names(file, group))]
     if layers and not stored and groups and all(_is_listed_as_empty(file, group) for group in groups):

@@ -9,7 +9,7 @@ from ...engine.layers import Dense
 from ..model import truncates
 from . import activations, normalisation
 from .refusals import USE_BUILT_INS
-from .spec import INTEGERS, Kind, Options, precision
+from .spec import INTEGERS, LayerClass, Options, precision
 from .tensors import Call, Tensor
 
 KERAS_1_MERGES = {"sum": "add", "mul": "multiply", "ave": "average", "max": "maximum"}
@@ -120,66 +120,66 @@ def _keras_1_merge(call: Call, inputs: list[Tensor]) -> Tensor:
     return call.merge(KERAS_1_MERGES[mode], inputs)
 
 
-_DROPOUT = Kind(_unchanged, "rate p noise_shape seed")
+_DROPOUT = LayerClass(_unchanged, "rate p noise_shape seed")
 
-LAYERS: dict[str, Kind] = {
-    "InputLayer": Kind(_input, "batch_shape sparse ragged optional"),
-    "Dense": Kind(_dense, "units output_dim input_dim use_bias bias activation", _dense_arrays),
+LAYERS: dict[str, LayerClass] = {
+    "InputLayer": LayerClass(_input, "batch_shape sparse ragged optional"),
+    "Dense": LayerClass(_dense, "units output_dim input_dim use_bias bias activation", _dense_arrays),
     # Activations
-    "Activation": Kind(activations.apply_option, "activation"),
-    "ReLU": Kind(activations.relu, "negative_slope max_value threshold"),
-    "LeakyReLU": Kind(activations.leaky_relu, "negative_slope alpha"),
-    "ThresholdedReLU": Kind(activations.thresholded_relu, "theta"),
-    "ELU": Kind(activations.elu, "alpha"),
-    "Softmax": Kind(activations.softmax, "axis"),
-    "PReLU": Kind(activations.prelu, "shared_axes", lambda options: (1, 0)),
-    "SReLU": Kind(activations.srelu, "shared_axes", lambda options: (4, 0)),
-    "ParametricSoftplus": Kind(activations.parametric_softplus, "shared_axes", lambda options: (2, 0)),
+    "Activation": LayerClass(activations.apply_option, "activation"),
+    "ReLU": LayerClass(activations.relu, "negative_slope max_value threshold"),
+    "LeakyReLU": LayerClass(activations.leaky_relu, "negative_slope alpha"),
+    "ThresholdedReLU": LayerClass(activations.thresholded_relu, "theta"),
+    "ELU": LayerClass(activations.elu, "alpha"),
+    "Softmax": LayerClass(activations.softmax, "axis"),
+    "PReLU": LayerClass(activations.prelu, "shared_axes", lambda options: (1, 0)),
+    "SReLU": LayerClass(activations.srelu, "shared_axes", lambda options: (4, 0)),
+    "ParametricSoftplus": LayerClass(activations.parametric_softplus, "shared_axes", lambda options: (2, 0)),
     # Scalers and normalisations
-    "BatchNormalization": Kind(
+    "BatchNormalization": LayerClass(
         normalisation.batch,
         "axis epsilon center scale mode momentum synchronized fused virtual_batch_size "
         "renorm renorm_clipping renorm_momentum",
         normalisation.batch_arrays,
     ),
-    "LayerNormalization": Kind(
+    "LayerNormalization": LayerClass(
         normalisation.layer, "axis epsilon center scale rms_scaling", normalisation.layer_arrays
     ),
-    "GroupNormalization": Kind(
+    "GroupNormalization": LayerClass(
         normalisation.group, "groups axis epsilon center scale", normalisation.scale_and_centre
     ),
-    "RMSNormalization": Kind(normalisation.rms, "axis epsilon input_dim", lambda options: (1, 0)),
-    "UnitNormalization": Kind(normalisation.unit, "axis"),
-    "Normalization": Kind(
+    "RMSNormalization": LayerClass(normalisation.rms, "axis epsilon input_dim", lambda options: (1, 0)),
+    "UnitNormalization": LayerClass(normalisation.unit, "axis"),
+    "Normalization": LayerClass(
         normalisation.standardise, "axis mean variance invert", normalisation.standardise_arrays
     ),
-    "Rescaling": Kind(normalisation.rescale, "scale offset"),
+    "Rescaling": LayerClass(normalisation.rescale, "scale offset"),
     # Merges
-    "Add": Kind(_merging("add")),
-    "Average": Kind(_merging("average")),
-    "Multiply": Kind(_merging("multiply")),
-    "Maximum": Kind(_merging("maximum")),
-    "Minimum": Kind(_merging("minimum")),
-    "Subtract": Kind(_subtract),
-    "Concatenate": Kind(_concatenate, "axis"),
-    "Dot": Kind(_dot, "axes normalize"),
-    "Merge": Kind(
+    "Add": LayerClass(_merging("add")),
+    "Average": LayerClass(_merging("average")),
+    "Multiply": LayerClass(_merging("multiply")),
+    "Maximum": LayerClass(_merging("maximum")),
+    "Minimum": LayerClass(_merging("minimum")),
+    "Subtract": LayerClass(_subtract),
+    "Concatenate": LayerClass(_concatenate, "axis"),
+    "Dot": LayerClass(_dot, "axes normalize"),
+    "Merge": LayerClass(
         _keras_1_merge,
         "mode mode_type concat_axis dot_axes layers arguments "
         "output_shape output_shape_type output_mask output_mask_type",
     ),
     # Rearrangements
-    "Flatten": Kind(_flatten, "data_format"),
-    "Reshape": Kind(_reshape, "target_shape"),
-    "Permute": Kind(_permute, "dims"),
-    "RepeatVector": Kind(_repeat, "n"),
+    "Flatten": LayerClass(_flatten, "data_format"),
+    "Reshape": LayerClass(_reshape, "target_shape"),
+    "Permute": LayerClass(_permute, "dims"),
+    "RepeatVector": LayerClass(_repeat, "n"),
     # Those that do nothing at prediction
-    "Identity": Kind(_unchanged),
+    "Identity": LayerClass(_unchanged),
     "Dropout": _DROPOUT,
     "AlphaDropout": _DROPOUT,
     "GaussianDropout": _DROPOUT,
     "SpatialDropout1D": _DROPOUT,
-    "GaussianNoise": Kind(_unchanged, "stddev sigma seed"),
-    "ActivityRegularization": Kind(_unchanged, "l1 l2"),
-    "AddLoss": Kind(_unchanged, "unconditional"),
+    "GaussianNoise": LayerClass(_unchanged, "stddev sigma seed"),
+    "ActivityRegularization": LayerClass(_unchanged, "l1 l2"),
+    "AddLoss": LayerClass(_unchanged, "unconditional"),
 }

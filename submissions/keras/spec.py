@@ -23,7 +23,7 @@ def parse_version(text: object) -> Version:
 
 
 @dataclass(frozen=True)
-class Kind:
+class LayerClass:
     """A class of layer."""
 
     build: Callable[..., Any]
@@ -35,20 +35,20 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Ref:
+class KerasHistory:
     """One output of one call of a layer."""
 
     layer: str
-    call: int
-    output: int
+    node_index: int
+    tensor_index: int
 
 
 @dataclass(frozen=True)
-class Arguments:
-    """Of one call of a layer: JSON values, with a `Ref` in place of each tensor."""
+class InboundNode:
+    """Of one call of a layer: JSON values, with a `KerasHistory` in place of each tensor."""
 
-    positional: list[Any]
-    named: dict[str, Any]
+    args: list[Any]
+    kwargs: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +58,9 @@ class Spec:
     class_name: str
     name: str
     options: Options
-    kind: Kind | None = None
+    kind: LayerClass | None = None
     """None for a model or an operation."""
-    parts: tuple["Spec", ...] = ()
+    sublayers: tuple["Spec", ...] = ()
     """A model's layers, or the layer object that a layer was given as its activation."""
     wiring: "Wiring | None" = None
     """For a functional model."""
@@ -77,7 +77,7 @@ class Spec:
 
     def walk(self) -> Iterator["Spec"]:
         yield self
-        for part in self.parts:
+        for part in self.sublayers:
             yield from part.walk()
 
     def weighted(self) -> list["Spec"]:
@@ -87,10 +87,10 @@ class Spec:
 
 @dataclass(frozen=True)
 class Wiring:
-    inputs: list[Ref]
-    outputs: list[Ref]
+    inputs: list[KerasHistory]
+    outputs: list[KerasHistory]
     layers: dict[str, Spec]
-    calls: dict[tuple[str, int], Arguments]
+    calls: dict[tuple[str, int], InboundNode]
     """By the layer's name and the call's number."""
 
 

@@ -29,7 +29,7 @@ def read_keras(data: bytes) -> Model:
         config, metadata = load_json(members[CONFIG]), json.loads(members.get(METADATA, "{}"))
         root, version = parse_model(config), metadata.get("keras_version")
         with refusing("its weights are damaged or cut off"), Hdf5(members[WEIGHTS]) as file:
-            weights, steps = _Finder(file, parse_version(version)).find(root), _steps(file)
+            weights, steps = _WeightLoader(file, parse_version(version)).find(root), _steps(file)
         card, training = metadata.get(CARD_KEY), config.get("compile_config")
         return assemble(root, weights, version=version, card=card, training=training, steps=steps)
 
@@ -40,7 +40,7 @@ def group_name(class_name: str, number: int) -> str:
     return f"{name}_{number}" if number else name
 
 
-class _Finder:
+class _WeightLoader:
     """Goes through the layers in the order in which Keras saved them. It saves a shared one only once."""
 
     def __init__(self, file: Hdf5, version: Version) -> None:
@@ -58,7 +58,7 @@ class _Finder:
 
     def _layers(self, model: Spec, prefix: str) -> None:
         numbers: Counter[str] = Counter()
-        for layer in model.parts:
+        for layer in model.sublayers:
             if not layer.kind and not layer.is_model:
                 continue
             name = group_name(layer.class_name, numbers[layer.class_name])
@@ -88,7 +88,7 @@ class _Finder:
                 f"{quoted(layer.name)} instead of {layer.arrays}: {remedy}, and {SAVE_AGAIN}"
             )
         self.weights[layer] = self._arrays(f"{path}/vars")
-        for activation in layer.parts:
+        for activation in layer.sublayers:
             self._visit(activation, f"{path}/activation")
         return False
 

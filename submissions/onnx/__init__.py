@@ -2,7 +2,7 @@
 
 A file's nodes are followed one by one (`reading`, `operators`) on tensors that are either constants or stand
 for what a row of the input gives (`values`, `tracer`). That leaves terms (`terms`), among which an exporter's
-spelled-out formulas are recognised (`idioms`), and those that the output needs become the network.
+spelled-out formulas are recognised (`fusions`), and those that the output needs become the network.
 """
 
 from .reading import read_onnx

@@ -10,11 +10,11 @@ from onnx import TensorProto
 from ...engine.layers import MERGES, Activate, Array, Dense, Merge, Scale
 from ..errors import UnreadableModel
 from .call import Call, Operator
-from .refusals import Misfit, MixesRows
+from .refusals import BadNode, MixesRows
 from .tensors import dtype_of
 from .terms import Pending, Term, compact
 from .tracer import Tracer
-from .values import MAX_AXES, Rows, Size, Tensor, constant, quotient, settled
+from .values import MAX_AXES, BatchSize, Size, Tensor, constant, quotient, settled
 
 TESTS = ("greater", "or", "not")
 """The pending steps that give true or false."""
@@ -84,7 +84,7 @@ def _folded(how: str, left: Tensor, right: Tensor) -> Array:
         return _of_sizes(SIZE_ARITHMETIC[how], left, right)
     if how == "divide" and left.numbers.dtype.kind in "iu":  # ONNX rounds towards 0
         if not right.numbers.all():
-            raise Misfit("it divides a whole number by 0")
+            raise BadNode("it divides a whole number by 0")
         return np.asarray((left.numbers - np.fmod(left.numbers, right.numbers)) // right.numbers)
     return MERGES[how](left.numbers, right.numbers)
 
@@ -100,7 +100,7 @@ def _of_sizes(function: Callable[[Size, Size], object], left: Tensor, right: Ten
 
 
 def _same_size(one: Size, other: Size) -> bool | None:
-    numbers = [size for size in (one, other) if not isinstance(size, Rows)]
+    numbers = [size for size in (one, other) if not isinstance(size, BatchSize)]
     return None if len(numbers) == 1 and numbers[0] > 0 else one == other
 
 
@@ -130,7 +130,7 @@ class Activation:
 
 def negative(call: Call) -> Tensor:
     data = call.input()
-    return call.tracer.apply(Scale(-1.0), data) if data.term else data.holding(np.asarray(-data.numbers))
+    return call.tracer.apply(Scale(-1.0), data) if data.term else data.with_array(np.asarray(-data.numbers))
 
 
 def prelu(call: Call) -> Tensor:
@@ -170,7 +170,7 @@ def clip(call: Call) -> Tensor:
     numbers = [limit.numbers.astype(np.float64) for limit in limits]
     low, cap = (np.where(abs(one) >= np.finfo(np.float32).max, one * inf, one) for one in numbers)
     if low.size != 1 or cap.size != 1:
-        raise Misfit("its limits are not single numbers")
+        raise BadNode("its limits are not single numbers")
     if low.item() == -inf and cap.item() == inf:
         return call.input()
     return call.tracer.apply(Activate("clip", (low.item(), cap.item())), call.input())
@@ -184,12 +184,12 @@ def power(call: Call) -> Tensor:
         return activate(tracer, "power", base, exponent)
     if base.term or not np.all(base.numbers > 0):
         raise call.unsupported("an exponent that is computed from the data")
-    logarithm = base.holding(np.log(base.numbers.astype(np.float64)))
+    logarithm = base.with_array(np.log(base.numbers.astype(np.float64)))
     return activate(tracer, "exponential", combine(tracer, "multiply", exponent, logarithm))
 
 
 def pending(tracer: Tracer, kind: str, function: Callable[..., Array], *tensors: Tensor) -> Tensor:
-    """An operation that constants may undergo freely, but data only as part of an idiom or of the label."""
+    """An operation that constants may undergo freely, but data only as part of a fusion or of the label."""
     tensors = tuple(tracer.broadcast(tensors))
     shape, batch_axis = tensors[0].shape, tensors[0].batch_axis
     if not any(tensor.term for tensor in tensors):
@@ -210,7 +210,7 @@ def folding(function: np.ufunc, kind: str = "") -> Operator:
 
 
 def comparing(*, swapped: bool, negated: bool) -> Operator:
-    """All four orderings in terms of "greater", so that an idiom needs only one spelling."""
+    """All four orderings in terms of "greater", so that a fusion needs only one spelling."""
 
     def operator(call: Call) -> Tensor:
         result = pending(call.tracer, "greater", np.greater, *call.inputs(2)[:: -1 if swapped else 1])
@@ -230,7 +230,7 @@ def where(call: Call) -> Tensor:
     test, yes, no = call.tracer.broadcast(call.inputs(3))
     if test.term or yes.term or no.term:
         return pending(call.tracer, "where", np.where, test, yes, no)
-    return settled(test.holding(np.where(test.numbers, yes.array, no.array)))
+    return settled(test.with_array(np.where(test.numbers, yes.array, no.array)))
 
 
 def modulo(call: Call) -> Tensor:
@@ -260,11 +260,11 @@ def _cast(data: Tensor, dtype: np.dtype) -> Tensor:
     if data.term is None:
         if data.array.dtype == object and dtype.kind == "i" and is_wide:
             return data
-        return data.holding(data.numbers.astype(dtype, copy=False))
+        return data.with_array(data.numbers.astype(dtype, copy=False))
     if isinstance(layer := data.term.layer, Pending) and layer.kind == "label":
         classes = np.array(layer.classes or range(data.term.inputs[0].width), np.float64)
         if not np.array_equal(classes.astype(dtype), classes):
-            raise Misfit(f"its labels don't fit the type {dtype}")
+            raise BadNode(f"its labels don't fit the type {dtype}")
     elif not (dtype.kind == "f" and is_wide) and not data.term.is_pending(*TESTS, "round"):
         raise UnreadableModel(
             f"it casts its data to {dtype}, which rounds it: keep it all in float32, and output the scores"

@@ -8,11 +8,11 @@ from onnx import AttributeProto, NodeProto, TensorProto
 
 from ...engine.layers import Array
 from ..errors import UnreadableModel, shown
-from .refusals import USE_DENSE, Misfit, too_large
-from .tensors import Store
+from .refusals import USE_DENSE, BadNode, too_large
+from .tensors import TensorLoader
 from .terms import Pending
 from .tracer import Tracer
-from .values import Size, Tensor, bulk, constant, known
+from .values import Size, Tensor, checked_size, constant, known
 
 MAX_LIST = 10_000
 """Of classes, axes or sizes."""
@@ -22,22 +22,27 @@ class Call:
     """Notes what the function reads, so that anything it passes over can be refused rather than ignored."""
 
     def __init__(
-        self, node: NodeProto, inputs: Sequence[Tensor | None], opset: int, tracer: Tracer, store: Store
+        self,
+        node: NodeProto,
+        inputs: Sequence[Tensor | None],
+        opset: int,
+        tracer: Tracer,
+        loader: TensorLoader,
     ) -> None:
         self.operator = node.op_type
         self.outputs = list(node.output)
         self.opset, self.tracer = opset, tracer
-        self._inputs, self._store = inputs, store
+        self._inputs, self._loader = inputs, loader
         self._unread_inputs = {index for index, tensor in enumerate(inputs) if tensor}
         self._unread = {attribute.name: attribute for attribute in node.attribute}
         if len(self._unread) < len(node.attribute):
-            raise Misfit("it has an attribute twice")
+            raise BadNode("it has an attribute twice")
 
     def finish(self) -> None:
         if self._unread:
             raise self.unsupported(f"the attribute {shown(next(iter(self._unread)))!r}")
         if self._unread_inputs:
-            raise Misfit("it has too many inputs")
+            raise BadNode("it has too many inputs")
 
     def unsupported(self, setting: str) -> UnreadableModel:
         return UnreadableModel(f"it uses {self.operator} with {setting}, which is not supported: {USE_DENSE}")
@@ -48,7 +53,7 @@ class Call:
 
     def input(self, index: int = 0) -> Tensor:
         if (tensor := self.optional(index)) is None:
-            raise Misfit("it lacks an input")
+            raise BadNode("it lacks an input")
         return tensor
 
     def inputs(self, count: int | None = None) -> list[Tensor]:
@@ -60,7 +65,7 @@ class Call:
         if tensor.term or tensor.batch_axis is not None:
             raise self.unsupported("a shape or position that is computed from the data")
         if tensor.array.dtype.kind not in "iuO" or tensor.array.size > MAX_LIST:
-            raise Misfit("it takes a short list of whole numbers, and is given something else")
+            raise BadNode("it takes a short list of whole numbers, and is given something else")
         return list(tensor.array.ravel().tolist())
 
     def listed(self, name: str, index: int, since: int) -> list[int]:
@@ -98,27 +103,27 @@ class Call:
         return [shown(text) for text in _short(self._take(name, AttributeProto.STRINGS, "strings", ()))]
 
     def tensor(self, name: str) -> Tensor:
-        return decoded(self._take(name, AttributeProto.TENSOR, "t", None), self.tracer, self._store)
+        return decoded(self._take(name, AttributeProto.TENSOR, "t", None), self.tracer, self._loader)
 
     def _take(self, name: str, kind: int, field: str, default: object) -> Any:
         attribute = self._unread.pop(name, None)
         if attribute is None and default is not None:
             return default
         if attribute is None or attribute.type != kind or attribute.ref_attr_name:
-            raise Misfit(f"its attribute {name} is missing or of the wrong type")
+            raise BadNode(f"its attribute {name} is missing or of the wrong type")
         return getattr(attribute, field)
 
 
 Operator = Callable[[Call], Tensor | Sequence[Tensor]]
 
 
-def decoded(stored: TensorProto, tracer: Tracer, store: Store) -> Tensor:
+def decoded(stored: TensorProto, tracer: Tracer, loader: TensorLoader) -> Tensor:
     if stored.data_type != TensorProto.STRING:
-        return constant(store.array(stored))
+        return constant(loader.array(stored))
     # Text can only name classes. As a pending step it is kept out of all arithmetic.
     names = tuple(shown(text) for text in _short(stored.string_data))
-    if bulk(stored.dims) != len(names):
-        raise Misfit(f"tensor {shown(stored.name)!r} doesn't hold as many names as it declares")
+    if checked_size(stored.dims) != len(names):
+        raise BadNode(f"tensor {shown(stored.name)!r} doesn't hold as many names as it declares")
     return Tensor.of(tracer.emit(Pending("names", classes=names), width=len(names)), stored.dims, None)
 
 

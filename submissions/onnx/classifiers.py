@@ -8,7 +8,7 @@ from ...engine.layers import Activate, Dense
 from .arithmetic import activate, combine
 from .call import MAX_LIST, Call
 from .layers import multiplied, reduced, unit_length
-from .refusals import Misfit
+from .refusals import BadNode
 from .terms import Pending, Term
 from .tracer import Tracer
 from .values import Tensor, constant
@@ -77,7 +77,7 @@ def _linear(call: Call, outputs: int) -> Tensor:
 def _classes(call: Call, numbered: str) -> tuple[str, ...]:
     numbers, names = call.integers(numbered), call.texts("classlabels_strings")
     if bool(numbers) == bool(names):
-        raise Misfit("it needs one list of classes")
+        raise BadNode("it needs one list of classes")
     return tuple(map(str, numbers or names))
 
 
@@ -85,7 +85,7 @@ def zip_map(call: Call) -> Tensor:
     data, classes = call.input(), _classes(call, "classlabels_int64s")
     data.within_row(-1)
     if not len(classes) == data.shape[-1] == data.array.size:
-        raise Misfit("it doesn't name one class for each score")
+        raise BadNode("it doesn't name one class for each score")
     term = call.tracer.emit(Pending("table", classes=classes), call.tracer.flat(data))
     return Tensor.of(term, data.shape, data.batch_axis)
 
@@ -101,7 +101,7 @@ def argmax(call: Call) -> Tensor:
 def _label(tracer: Tracer, scores: Tensor, axis: int, classes: tuple[str, ...]) -> Tensor:
     scores.within_row(axis)
     if not 1 < scores.shape[axis] == scores.array.size:
-        raise Misfit("it doesn't choose among all of a row's scores, of which there must be two or more")
+        raise BadNode("it doesn't choose among all of a row's scores, of which there must be two or more")
     term = tracer.emit(Pending("label", classes=classes), tracer.flat(scores), width=1)
     return Tensor.of(term, [1] * scores.rank, scores.batch_axis)
 
@@ -113,7 +113,7 @@ def looked_up(call: Call, table: Tensor, label: Tensor) -> Tensor:
         raise call.unsupported("positions that are computed from the data, as in an embedding")
     (scores,) = term.inputs
     if table.shape != (scores.width,) or scores.width > MAX_LIST:
-        raise Misfit("it doesn't name one class for each score")
+        raise BadNode("it doesn't name one class for each score")
     if table.term and isinstance(listed := table.term.layer, Pending) and listed.kind == "names":
         names = [listed.classes[place] for place in table.array]
     else:

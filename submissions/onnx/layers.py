@@ -10,7 +10,7 @@ from ...engine.layers import REDUCTIONS, Activate, Dense, Normalise, Reduce, Sca
 from ..errors import UnreadableModel
 from .arithmetic import activate, combine
 from .call import Call, Operator
-from .refusals import Misfit
+from .refusals import BadNode
 from .terms import compact
 from .tracer import Tracer
 from .values import Tensor, sizes_tensor
@@ -26,7 +26,7 @@ def matmul(call: Call) -> Tensor:
 def gemm(call: Call) -> Tensor:
     tracer, (left, right) = call.tracer, call.inputs(2)
     if right.rank != 2 or (left.rank != 2 and call.opset < 29):
-        raise Misfit("its inputs are not matrices")
+        raise BadNode("its inputs are not matrices")
     if call.integer("transA", 0) and left.rank > 1:
         left = left.transposed([*range(left.rank - 2), -1, -2])
     right = right.transposed([1, 0]) if call.integer("transB", 0) else right
@@ -46,7 +46,7 @@ def multiplied(tracer: Tracer, left: Tensor, right: Tensor, *, factor: float = 1
     left.within_row(-1)
     right.within_row(-2)
     if left.shape[-1] != right.shape[-2] or not left.array.size or not right.array.size:
-        raise Misfit(f"it multiplies {left.shape[-1]} values by {right.shape[-2]}")
+        raise BadNode(f"it multiplies {left.shape[-1]} values by {right.shape[-2]}")
     for data, weights, axis in ((left, right, -1), (right, left, -2)):
         if data.term and not weights.term and weights.batch_axis is None and prod(weights.shape[:-2]) == 1:
             matrix = weights.numbers.reshape(weights.shape[-2:])
@@ -66,7 +66,7 @@ def reduced(tracer: Tracer, how: str, data: Tensor, axes: Sequence[int]) -> Tens
     if data.array.dtype == object and how == "multiply" and axes == [0] and data.rank == 1:
         return sizes_tensor([prod(data.array.tolist())])
     result = REDUCTIONS[how](data.numbers, axis=tuple(axes), keepdims=True)
-    return data.holding(np.asarray(result, data.array.dtype))
+    return data.with_array(np.asarray(result, data.array.dtype))
 
 
 def reducing(how: str, *, before: str = "", after: str = "", since: int = 18) -> Operator:
@@ -117,7 +117,7 @@ def batch_normalisation(call: Call) -> Tensor:
         raise call.unsupported("spatial=0")
     tracer, epsilon, (data, *statistics) = call.tracer, call.number("epsilon", 1e-5), call.inputs(5)
     if data.rank < 2 or any(one.rank != 1 for one in statistics):
-        raise Misfit("it doesn't have one number of each kind for each channel")
+        raise BadNode("it doesn't have one number of each kind for each channel")
     gain, shift, mean, variance = (one.unsqueezed(*range(1, data.rank - 1)) for one in statistics)
     if any(one.term for one in statistics):  # tf2onnx's layer normalisation, with each row as a channel
         deviation = activate(tracer, "sqrt", tracer.apply(Scale(1.0, epsilon), variance))

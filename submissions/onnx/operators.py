@@ -71,7 +71,7 @@ OPERATORS: dict[str, Operator] = {
     "Cos": Activation("cos"),
     "Cast": arithmetic.cast,
     "CastLike": arithmetic.cast_like,
-    # Only on constants, within an idiom, or for the label.
+    # Only on constants, within a fusion, or for the label.
     "Greater": comparing(swapped=False, negated=False),
     "Less": comparing(swapped=True, negated=False),
     "GreaterOrEqual": comparing(swapped=True, negated=True),
@@ -87,7 +87,7 @@ OPERATORS: dict[str, Operator] = {
     "Mod": arithmetic.modulo,
     "ArgMax": classifiers.argmax,
     # Constants and shapes.
-    "Constant": shaping.literal,
+    "Constant": shaping.constant_node,
     "ConstantOfShape": shaping.constant_of_shape,
     "Range": shaping.arange,
     "Shape": shaping.shape,
@@ -103,7 +103,7 @@ OPERATORS: dict[str, Operator] = {
     "Expand": shaping.expand,
     "Tile": shaping.tile,
     "Gather": shaping.gather,
-    "Slice": shaping.cut,
+    "Slice": shaping.slice_,
     "Split": shaping.split,
     "Concat": shaping.concat,
     # scikit-learn.

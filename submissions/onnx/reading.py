@@ -14,35 +14,35 @@ from ..model import Model
 from .call import Call, decoded
 from .operators import OPERATORS, OPSETS
 from .outputs import answer
-from .refusals import Misfit, MixesRows, damaged, too_large, unsupported
+from .refusals import BadNode, MixesRows, damaged, too_large, unsupported
 from .stored import stored_parameters
-from .tensors import SideFile, Store
+from .tensors import ExternalData, TensorLoader
 from .terms import Pending, Term, nodes_of
 from .tracer import SPELLING, Tracer
-from .values import Rows, Size, Tensor, bulk, known, settled
+from .values import BatchSize, Size, Tensor, checked_size, known, settled
 
 MAX_PARTS = SPELLING * MAX_NODES
 """Of nodes, and of each other kind of thing that a file lists."""
 MAX_LINKS = 5 * MAX_PARTS
 """Inputs, outputs and attributes, summed over all nodes."""
-MISFITS = (ValueError, LookupError, TypeError, ArithmeticError)
+GRAPH_ERRORS = (ValueError, LookupError, TypeError, ArithmeticError)
 """What NumPy and Python raise when given shapes, axes or types that make no sense."""
 
 
-def read_onnx(data: bytes, side_file: SideFile) -> Model:
-    """`side_file` gives the bytes of a plainly named file that was handed in beside the model, or None."""
+def read_onnx(data: bytes, external_data: ExternalData) -> Model:
+    """`external_data` gives the bytes of a plainly named file that lies beside the model, or None."""
     model = _parsed(data)
     try:
         with np.errstate(all="ignore"):
-            return _read(model, Store(side_file))
+            return _read(model, TensorLoader(external_data))
     except BadGraph as error:
         raise UnreadableModel(str(error)) from None
-    except MISFITS as error:
+    except GRAPH_ERRORS as error:
         raise damaged(_cause(error)) from None
 
 
 def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, Misfit) else "its shapes, types or settings don't fit together"
+    return str(error) if isinstance(error, BadNode) else "its shapes, types or settings don't fit together"
 
 
 def _parsed(data: bytes) -> ModelProto:
@@ -61,7 +61,7 @@ def _parsed(data: bytes) -> ModelProto:
     return model
 
 
-def _read(model: ModelProto, store: Store) -> Model:
+def _read(model: ModelProto, loader: TensorLoader) -> Model:
     graph = model.graph
     nodes = _needed(graph)
     _check_operators(model, nodes)
@@ -71,9 +71,9 @@ def _read(model: ModelProto, store: Store) -> Model:
     tracer = Tracer(batch)
     tensors = {source.name: row}
     for stored in graph.initializer:
-        _define(tensors, stored.name, decoded(stored, tracer, store))
+        _define(tensors, stored.name, decoded(stored, tracer, loader))
     for node in nodes:
-        _follow(node, tensors, opsets[_domain(node.domain)], tracer, store)
+        _follow(node, tensors, opsets[_domain(node.domain)], tracer, loader)
     outputs = [_look_up(tensors, output.name) for output in graph.output]
     if not all(output.term and not output.term.is_pending("names") for output in outputs):
         raise UnreadableModel(
@@ -160,27 +160,29 @@ def _first_tensor(source: ValueInfoProto) -> tuple[Size, Tensor]:
     declared = source.type.tensor_type
     if declared.elem_type not in (TensorProto.FLOAT, TensorProto.DOUBLE):
         raise UnreadableModel("its input is not float32 or float64: export it with a float32 example")
-    bulk([1] * len(declared.shape.dim))
-    sizes: list[Size] = [one.dim_value if one.dim_value > 0 else Rows() for one in declared.shape.dim]
-    if not sizes or Rows() in sizes[1:]:
+    checked_size([1] * len(declared.shape.dim))
+    sizes: list[Size] = [one.dim_value if one.dim_value > 0 else BatchSize() for one in declared.shape.dim]
+    if not sizes or BatchSize() in sizes[1:]:
         raise UnreadableModel(
             "it doesn't say how many columns it takes: export it with only the batch size open"
         )
-    is_one_row = len(sizes) == 1 and sizes[0] != Rows()
+    is_one_row = len(sizes) == 1 and sizes[0] != BatchSize()
     batch, shape = (1, known(sizes)) if is_one_row else (sizes[0], [1, *known(sizes[1:])])
     if prod(shape) > MAX_UNITS:
         raise too_large(MAX_UNITS, "inputs")
     return batch, Tensor.of(Term(Pending("input"), (), prod(shape)), shape, None if batch == 1 else 0)
 
 
-def _follow(node: NodeProto, tensors: dict[str, Tensor], opset: int, tracer: Tracer, store: Store) -> None:
+def _follow(
+    node: NodeProto, tensors: dict[str, Tensor], opset: int, tracer: Tracer, loader: TensorLoader
+) -> None:
     tracer.operator, tracer.name = node.op_type, shown(node.name)
     place = f"its {node.op_type} node {tracer.name!r}" if tracer.name else f"its {node.op_type} node"
     try:
         inputs = [_look_up(tensors, name) if name else None for name in node.input]
         for tensor in filter(None, inputs):
             tracer.reserve(tensor.shape)
-        call = Call(node, inputs, opset, tracer, store)
+        call = Call(node, inputs, opset, tracer, loader)
         results = OPERATORS[_operator(node.domain, node.op_type)](call)
         call.finish()
         for name, result in zip(
@@ -192,7 +194,7 @@ def _follow(node: NodeProto, tensors: dict[str, Tensor], opset: int, tracer: Tra
             f"{place} mixes rows or depends on the batch size: each row's answer must come from it alone "
             "(check its axis, and that no shape has the example's batch size written into it)"
         ) from None
-    except MISFITS as error:
+    except GRAPH_ERRORS as error:
         raise UnreadableModel(
             f"{place} can't be run ({_cause(error)}): check that the model runs, and export it again"
         ) from None
@@ -200,7 +202,7 @@ def _follow(node: NodeProto, tensors: dict[str, Tensor], opset: int, tracer: Tra
 
 def _look_up(tensors: Mapping[str, Tensor], name: str) -> Tensor:
     if name not in tensors:
-        raise Misfit(f"{shown(name)!r} is not a supported output of any earlier node")
+        raise BadNode(f"{shown(name)!r} is not a supported output of any earlier node")
     return tensors[name]
 
 

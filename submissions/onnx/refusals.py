@@ -30,7 +30,7 @@ KINDS = {
 """Parts of operators' names, and what to say of them. The more telling come first."""
 
 
-class Misfit(ValueError):
+class BadNode(ValueError):
     """A node that breaks its operator's rules. Whoever catches this adds which node it was."""
 
 

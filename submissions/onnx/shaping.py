@@ -8,10 +8,10 @@ import numpy as np
 from ...engine.layers import Scale, Select
 from .call import Call
 from .classifiers import looked_up
-from .refusals import Misfit, MixesRows
+from .refusals import BadNode, MixesRows
 from .terms import compact
 from .tracer import Tracer
-from .values import Rows, Size, Tensor, bulk, constant, known, quotient, sizes_tensor
+from .values import BatchSize, Size, Tensor, checked_size, constant, known, quotient, sizes_tensor
 
 TO_THE_END = 10**9
 """The least of the large numbers with which exporters end a slice that has no end."""
@@ -30,7 +30,7 @@ def dropout(call: Call) -> Tensor:
     return call.input()
 
 
-def literal(call: Call) -> Tensor:
+def constant_node(call: Call) -> Tensor:
     if call.has("value_float"):
         return constant(np.float32(call.number("value_float")))
     if call.has("value_floats"):
@@ -70,12 +70,12 @@ def reshape(call: Call) -> Tensor:
     sizes = call.tracer.sizes(data)
     if not call.integer("allowzero", 0):
         target = [sizes[axis] if wanted == 0 else wanted for axis, wanted in enumerate(target)]
-    bulk([1 if isinstance(wanted, Rows) or wanted == -1 else wanted for wanted in target])
+    checked_size([1 if isinstance(wanted, BatchSize) or wanted == -1 else wanted for wanted in target])
     if target.count(-1) > 1:
-        raise Misfit("it leaves more than one size open")
+        raise BadNode("it leaves more than one size open")
     if -1 in target:
         if (rest := quotient(prod(sizes), prod([one for one in target if one != -1]))) is None:
-            raise Misfit("its input doesn't fit the new shape")
+            raise BadNode("its input doesn't fit the new shape")
         target[target.index(-1)] = rest
     return reshaped(call.tracer, data, target)
 
@@ -88,7 +88,7 @@ def flatten(call: Call) -> Tensor:
 
 def reshaped(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
     if data.batch_axis is None:
-        return data.holding(data.array.reshape(known(target)))
+        return data.with_array(data.array.reshape(known(target)))
     # Rows stay whole if some axis is a multiple of the batch size, with as much before it as there was.
     before = prod(data.shape[: data.batch_axis])
     for axis, wanted in enumerate(target):
@@ -118,7 +118,7 @@ def expand(call: Call) -> Tensor:
 
 
 def _expanded(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
-    bulk([1] * len(target))
+    checked_size([1] * len(target))
     data = data.with_rank(len(target))
     target = [*[1] * (data.rank - len(target)), *target]
     batch_axis = data.batch_axis
@@ -128,7 +128,7 @@ def _expanded(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
         target[batch_axis] = 1
     else:
         for axis, wanted in enumerate(target):
-            if isinstance(wanted, Rows) and batch_axis is None and data.shape[axis] == 1:
+            if isinstance(wanted, BatchSize) and batch_axis is None and data.shape[axis] == 1:
                 batch_axis, target[axis] = axis, wanted.times
     common = tracer.common_shape([data.shape, known(target)])
     return Tensor(np.broadcast_to(data.array, common), data.term, batch_axis)
@@ -137,14 +137,14 @@ def _expanded(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
 def tile(call: Call) -> Tensor:
     data, repeats = call.input(), call.sizes(1)
     if len(repeats) != data.rank:
-        raise Misfit("it doesn't say how often to repeat each axis")
-    data = _expanded(call.tracer, data, [one if isinstance(one, Rows) else 1 for one in repeats])
-    counts = [1 if isinstance(one, Rows) else one for one in repeats]
+        raise BadNode("it doesn't say how often to repeat each axis")
+    data = _expanded(call.tracer, data, [one if isinstance(one, BatchSize) else 1 for one in repeats])
+    counts = [1 if isinstance(one, BatchSize) else one for one in repeats]
     data.within_row(*(axis for axis, count in enumerate(counts) if count != 1))
-    if any(isinstance(one, Rows) for one in repeats) and call.input().batch_axis is not None:
+    if any(isinstance(one, BatchSize) for one in repeats) and call.input().batch_axis is not None:
         raise MixesRows
     call.tracer.reserve([length * count for length, count in zip(data.shape, counts, strict=True)])
-    return data.holding(np.tile(data.array, counts))
+    return data.with_array(np.tile(data.array, counts))
 
 
 def gather(call: Call) -> Tensor:
@@ -171,13 +171,13 @@ def _taken(call: Call, axis: int, *, flat: bool = False) -> Tensor:
     return Tensor(np.asarray(data.array.take(places, axis), data.array.dtype), data.term, batch_axis)
 
 
-def cut(call: Call) -> Tensor:
+def slice_(call: Call) -> Tensor:
     data, starts = call.input(), call.listed("starts", 1, since=10)
     ends: list[Size] = [*call.integers("ends")] if call.opset < 10 else call.sizes(2)
     axes = call.listed("axes", 3, since=10) or range(len(starts))
     steps = (call.opset >= 10 and call.listed("steps", 4, since=10)) or [1] * len(starts)
     if len({data.axis(axis) for axis in axes}) < len(axes):
-        raise Misfit("it names an axis twice")
+        raise BadNode("it names an axis twice")
     slices, sizes = [slice(None)] * data.rank, call.tracer.sizes(data)
     for axis, start, end, step in zip(map(data.axis, axes), starts, ends, steps, strict=True):
         length = sizes[axis]
@@ -187,7 +187,7 @@ def cut(call: Call) -> Tensor:
         data.within_row(axis)
         # Going backwards from before the first element, ONNX still takes that one, and Python doesn't.
         slices[axis] = slice(max(start, -data.shape[axis]), known([end])[0], step)
-    return data.holding(np.asarray(data.array[tuple(slices)]))
+    return data.with_array(np.asarray(data.array[tuple(slices)]))
 
 
 def split(call: Call) -> list[Tensor]:
@@ -197,23 +197,23 @@ def split(call: Call) -> list[Tensor]:
     each = ceil(length / count)
     lengths = call.listed("split", 1, since=13) or [*[each] * (count - 1), length - each * (count - 1)]
     if call.integer("num_outputs", count) != count or len(lengths) != count:
-        raise Misfit("it hasn't as many outputs as parts")
+        raise BadNode("it hasn't as many outputs as parts")
     if min(lengths) < 0 or sum(lengths) != length:
-        raise Misfit("its parts don't add up to its input")
-    return [data.holding(part) for part in np.split(data.array, list(accumulate(lengths[:-1])), axis)]
+        raise BadNode("its parts don't add up to its input")
+    return [data.with_array(part) for part in np.split(data.array, list(accumulate(lengths[:-1])), axis)]
 
 
 def concat(call: Call) -> Tensor:
     tracer, parts = call.tracer, call.inputs()
     if len({part.rank for part in parts}) > 1:
-        raise Misfit("the shapes of its inputs don't fit together")
+        raise BadNode("the shapes of its inputs don't fit together")
     axis = parts[0].axis(call.integer("axis"))
     parts = tracer.align(parts)
     parts[0].within_row(axis)
     tracer.reserve([sum(part.array.size for part in parts)])
     terms = list(dict.fromkeys(part.term for part in parts if part.term))
     if not terms:
-        return parts[0].holding(np.concatenate([part.array for part in parts], axis))
+        return parts[0].with_array(np.concatenate([part.array for part in parts], axis))
     starts = dict(zip(terms, accumulate((term.width for term in terms), initial=0), strict=False))
     units = np.concatenate(
         [part.array + starts[part.term] if part.term else np.zeros(part.shape, int) for part in parts], axis

@@ -12,10 +12,10 @@ from ...engine.layers import Array
 from ..errors import UnreadableModel, shown
 from ..limits import MAX_FILE_BYTES
 from ..memory import reserve
-from .refusals import Misfit, too_large
-from .values import bulk
+from .refusals import BadNode, too_large
+from .values import checked_size
 
-SideFile = Callable[[str], bytes | None]
+ExternalData = Callable[[str], bytes | None]
 
 INTEGERS = ("INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
 TYPES = ("FLOAT", "DOUBLE", "FLOAT16", "BOOL", *INTEGERS)
@@ -33,16 +33,16 @@ def dtype_of(code: int) -> np.dtype:
     return helper.tensor_dtype_to_np_dtype(code).newbyteorder("<")
 
 
-class Store:
+class TensorLoader:
     """Decodes tensors, and keeps all of them together within the limit."""
 
-    def __init__(self, side_file: SideFile) -> None:
-        self._side_file = side_file
+    def __init__(self, external_data: ExternalData) -> None:
+        self._external_data = external_data
         self._files: dict[str, bytes] = {}
         self._bytes = 0
 
     def array(self, tensor: TensorProto) -> Array:
-        dtype, size = dtype_of(tensor.data_type), bulk(tensor.dims)
+        dtype, size = dtype_of(tensor.data_type), checked_size(tensor.dims)
         if size > MAX_WEIGHTS:
             raise too_large(MAX_WEIGHTS, "numbers in one tensor")
         self._bytes += size * dtype.itemsize
@@ -55,7 +55,7 @@ class Store:
         try:
             return numpy_helper.to_array(tensor)
         except ValueError:
-            raise Misfit(
+            raise BadNode(
                 f"tensor {shown(tensor.name)!r} doesn't hold as many numbers as it declares"
             ) from None
 
@@ -65,7 +65,7 @@ class Store:
         data = self._file(name)
         offset, declared = entries.get("offset", "0"), entries.get("length", str(length))
         if not all(re.fullmatch("[0-9]{1,18}", number) for number in (offset, declared)):
-            raise Misfit(f"tensor {shown(tensor.name)!r} has a bad offset or length")
+            raise BadNode(f"tensor {shown(tensor.name)!r} has a bad offset or length")
         if int(declared) != length or int(offset) + length > len(data):
             raise UnreadableModel(
                 f"{shown(name)} is cut off or belongs to another model: export again, and hand in both files"
@@ -84,7 +84,7 @@ class Store:
                 f"its weights are at {shown(name)!r}, and only a plain file beside it is read: {one_file}"
             )
         if name not in self._files:
-            if (data := self._side_file(name)) is None:
+            if (data := self._external_data(name)) is None:
                 raise UnreadableModel(
                     f"its weights are in a separate file, {shown(name)}, which was not handed in: "
                     f"hand in both files, or {one_file}"

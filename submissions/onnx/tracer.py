@@ -8,10 +8,10 @@ import numpy as np
 from ...engine.graph import MAX_NODES, MAX_UNITS, MAX_WEIGHTS
 from ...engine.layers import Array, Layer, Scale, Select, output_width
 from .. import memory
-from .idioms import recognise
-from .refusals import Misfit, MixesRows, too_large
+from .fusions import recognise
+from .refusals import BadNode, MixesRows, too_large
 from .terms import Pending, Term
-from .values import Size, Tensor, bulk
+from .values import Size, Tensor, checked_size
 
 SPELLING = 5
 """How many times more steps and units than the network a file may have, since exporters spell things out."""
@@ -33,7 +33,7 @@ class Tracer:
 
     def reserve(self, shape: Sequence[int], effort: int = 1) -> None:
         """To be called before an array of this shape is made or read."""
-        if (size := bulk(shape)) > MAX_WEIGHTS:
+        if (size := checked_size(shape)) > MAX_WEIGHTS:
             raise too_large(MAX_WEIGHTS, "numbers in one tensor")
         self._work += size * effort
         if self._work > MAX_WORK:
@@ -70,7 +70,7 @@ class Tracer:
     def flat(self, tensor: Tensor) -> Term:
         """The term whose units are the tensor's, in order. Only here does rearranging become a step."""
         if tensor.term is None or not tensor.array.size:
-            raise Misfit("one of its inputs is empty, or doesn't depend on the data")
+            raise BadNode("one of its inputs is empty, or doesn't depend on the data")
         if tensor.array.size > MAX_UNITS:
             raise too_large(MAX_UNITS, "units in all")
         units = tensor.array.ravel()
@@ -101,9 +101,9 @@ class Tracer:
         else:
             self.reserve(tensor.shape, SLOW)
             values = layer(tensor.numbers.astype(np.float64).reshape(1, -1))
-            result = tensor.holding(values.ravel().astype(tensor.array.dtype))
+            result = tensor.with_array(values.ravel().astype(tensor.array.dtype))
         same = result.array.size == tensor.array.size
-        return result.holding(result.array.reshape(tensor.shape)) if same else result
+        return result.with_array(result.array.reshape(tensor.shape)) if same else result
 
     def along(self, tensor: Tensor, axes: Sequence[int], layer: Callable[[int], Layer]) -> Tensor:
         """Apply `layer(positions)` to runs along these axes. A new length goes to the last of them."""
@@ -112,7 +112,7 @@ class Tracer:
         moved, outer = tensor.transposed(others + axes), [tensor.shape[axis] for axis in others]
         result = self.apply(layer(prod(outer)), moved)
         if result.array.size != moved.array.size:
-            result = result.holding(result.array.reshape(*outer, *[1] * (len(axes) - 1), -1))
+            result = result.with_array(result.array.reshape(*outer, *[1] * (len(axes) - 1), -1))
         return result.transposed(np.argsort(others + axes).tolist())
 
     def align(self, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -129,13 +129,13 @@ class Tracer:
     def broadcast(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         tensors = self.align(tensors)
         shape = self.common_shape([tensor.shape for tensor in tensors], len(tensors))
-        return [tensor.holding(np.broadcast_to(tensor.array, shape)) for tensor in tensors]
+        return [tensor.with_array(np.broadcast_to(tensor.array, shape)) for tensor in tensors]
 
     def common_shape(self, shapes: Sequence[Sequence[int]], effort: int = 1) -> list[int]:
         """What shapes of one rank broadcast to. The room for it is reserved."""
         stretched = [set(sizes) - {1} or {1} for sizes in zip(*shapes, strict=True)]
         if any(len(sizes) > 1 for sizes in stretched):
-            raise Misfit("the shapes of its inputs don't fit together")
+            raise BadNode("the shapes of its inputs don't fit together")
         shape = [sizes.pop() for sizes in stretched]
         self.reserve(shape, effort)
         return shape

@@ -7,14 +7,14 @@ from math import prod
 import numpy as np
 
 from ...engine.layers import Array
-from .refusals import Misfit, MixesRows
+from .refusals import BadNode, MixesRows
 from .terms import Term
 
 MAX_AXES = 16
 
 
 @dataclass(frozen=True)
-class Rows:
+class BatchSize:
     """A multiple of the batch size, where a file leaves that open. It may take part in shapes only."""
 
     times: int = 1
@@ -22,21 +22,21 @@ class Rows:
     def __mul__(self, other: "Size") -> "Size":
         if not isinstance(other, int) or other < 0:
             raise MixesRows
-        return Rows(self.times * other) if other else 0
+        return BatchSize(self.times * other) if other else 0
 
     __rmul__ = __mul__
 
 
-Size = int | Rows
+Size = int | BatchSize
 
 
 def quotient(whole: Size, part: Size) -> Size | None:
     """whole / part, if that is a whole number for every batch size."""
     if isinstance(whole, int):
         return whole // part if isinstance(part, int) and part and not whole % part else None
-    if isinstance(part, Rows):
+    if isinstance(part, BatchSize):
         return None if whole.times % part.times else whole.times // part.times
-    return Rows(whole.times // part) if part > 0 and not whole.times % part else None
+    return BatchSize(whole.times // part) if part > 0 and not whole.times % part else None
 
 
 def known(sizes: Sequence[Size]) -> list[int]:
@@ -75,7 +75,7 @@ class Tensor:
     def numbers(self) -> Array:
         """The values of a constant that doesn't hold the batch size."""
         if self.term:
-            raise Misfit("it takes a value computed from the data where only a constant is supported")
+            raise BadNode("it takes a value computed from the data where only a constant is supported")
         if self.array.dtype == object:
             raise MixesRows
         return self.array
@@ -84,7 +84,7 @@ class Tensor:
         """An axis counted from the front, once `extra` more have been added."""
         rank = self.rank + extra
         if not -rank <= axis < rank:
-            raise Misfit(f"its input has no axis {axis}")
+            raise BadNode(f"its input has no axis {axis}")
         return axis % rank
 
     def within_row(self, *axes: int) -> list[int]:
@@ -94,7 +94,7 @@ class Tensor:
             raise MixesRows
         return counted
 
-    def holding(self, array: Array) -> "Tensor":
+    def with_array(self, array: Array) -> "Tensor":
         return replace(self, array=array)
 
     def transposed(self, order: Sequence[int]) -> "Tensor":
@@ -133,14 +133,14 @@ def settled(tensor: Tensor) -> Tensor:
     if tensor.array.size > MAX_AXES:
         raise MixesRows
     sizes = tensor.array.ravel().tolist()
-    numbers = np.array([size.times if isinstance(size, Rows) else size for size in sizes], np.int64)
-    if any(isinstance(size, Rows) for size in sizes):
+    numbers = np.array([size.times if isinstance(size, BatchSize) else size for size in sizes], np.int64)
+    if any(isinstance(size, BatchSize) for size in sizes):
         return tensor
-    return tensor.holding(numbers.reshape(tensor.shape))
+    return tensor.with_array(numbers.reshape(tensor.shape))
 
 
-def bulk(shape: Sequence[int]) -> int:
+def checked_size(shape: Sequence[int]) -> int:
     """The size to hold against a limit. An empty axis doesn't excuse the rest, since a sum can remove it."""
     if len(shape) > MAX_AXES or any(size < 0 for size in shape):
-        raise Misfit(f"a tensor has a negative size, or more than {MAX_AXES} axes")
+        raise BadNode(f"a tensor has a negative size, or more than {MAX_AXES} axes")
     return prod(max(size, 1) for size in shape)

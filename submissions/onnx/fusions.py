@@ -1,4 +1,4 @@
-"""How exporters spell out what Keras has one name for.
+"""Operator fusion: how exporters spell out what Keras has one name for.
 
 Read step by step, such a formula would cost more and lie deeper than the same network saved by Keras. Each
 new term is looked up here, so a formula may build on what an earlier one was replaced by.
@@ -134,7 +134,7 @@ _mean_square = _reduced("average", _square(x))
 _variance = _reduced("average", _square(_centred)) | _mean_square - _square(_mean)
 _gain = Scaled(_spread(_inverse_deviation(_variance)), "gamma")
 
-IDIOMS: list[tuple[Pattern, Replacement]] = [
+FUSIONS: list[tuple[Pattern, Replacement]] = [
     # Keras's ReLU layer with a threshold, a cap or a leak.
     (
         step("where", _above(x, "threshold"), x, _zero) | x * _above(x, "threshold"),
@@ -246,7 +246,7 @@ IDIOMS: list[tuple[Pattern, Replacement]] = [
 
 def recognise(term: Term) -> tuple[Term, Sequence[Layer]] | None:
     """An earlier term, and the layers that compute `term` from it more plainly."""
-    for pattern, replacement in IDIOMS:
+    for pattern, replacement in FUSIONS:
         for found in pattern.matches(term, {}):
             if layers := replacement(found):
                 return found["x"], layers
