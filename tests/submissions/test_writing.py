@@ -8,6 +8,9 @@ from netgolf.nas import Recipe, train
 from netgolf.submissions import grade, read_model, write_model
 from netgolf.tasks import load_task
 
+STACKS = [",".join(f"5:{name}" for name in FIXED[start : start + 5]) for start in range(0, len(FIXED), 5)]
+"""Every activation, in networks within the usual limit on depth, beyond which a model isn't scored."""
+
 
 def trained(task, hidden):
     return train(task, Recipe(task.form(scaling="standard"), Hidden.parse(hidden), Settings(epochs=20)))
@@ -24,7 +27,7 @@ def task(request, make_task):
 
 
 @pytest.mark.parametrize("name", ["model.h5", "model.keras"])
-@pytest.mark.parametrize("hidden", ["none", ",".join(f"5:{name}" for name in FIXED)])
+@pytest.mark.parametrize("hidden", ["none", *STACKS])
 def test_real_keras_loads_what_we_write_and_scores_it_the_same(task, hidden, name):
     import keras
 
