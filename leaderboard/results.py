@@ -13,7 +13,9 @@ from ..tasks import Task
 from .entries import names_listed
 from .export.aliases import Alias, aliases, file_stems
 from .export.feedback import feedback_text
-from .export.folder import check_folder, folder_key, write_folder
+from .export.folder import check_folder, write_folder
+from .export.manifest import read_manifest
+from .export.pseudonyms import own_key
 from .export.tables import as_csv, marks_csv, standings_table
 from .flags import FlagKind
 from .intake.unpacking import FileOutcome
@@ -114,7 +116,7 @@ class Results:
         from .export.site import site_pages  # which loads the plotting libraries
 
         check_folder(folder := Path(folder), replace)
-        key = key or folder_key(folder)
+        key = key or read_manifest(folder).key or own_key()
         shown = aliases(key, {one.student.id: one.student.name for one in self.standings}, real_names)
         pages = site_pages(self.task, self.standings, shown, final=self.final, named=real_names)
         return write_folder(folder, key, self._private_files(shown, real_names), pages)

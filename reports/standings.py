@@ -50,9 +50,9 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     """Parameters against the worse of the two public scores, which is what must meet the threshold."""
     error = task.metric.to_error
     points = sorted(
-        (row.grade.parameters or 0, _public_error(row.grade), number)
+        (row.grade.parameters or 0, max(error(row.grade.train), error(row.grade.test)), number)
         for number, row in enumerate(rows)
-        if row.grade.counts and row.grade.test is not None
+        if row.grade.counts and row.grade.train is not None and row.grade.test is not None
     )
     if not points:
         return None
@@ -86,10 +86,6 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
         "across": [*zip(map(across.place, across.ticks), tick_labels(across.ticks), strict=True)],
         "up": [(round(100 - up.place(tick), 2), label) for tick, label in zip(ticks, labels, strict=True)],
     }
-
-
-def _public_error(grade: Grade) -> float:
-    return max(grade.metric.to_error(check.value or 0) for check in grade.checks if check.kind == "score")
 
 
 def _drawing(grade: Grade) -> dict[str, Any] | None:

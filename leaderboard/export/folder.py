@@ -8,7 +8,6 @@ from ..edited import EditedFiles
 from ..errors import UnusableInput
 from ..intake.archives import RESULTS
 from .manifest import Manifest, digest, read_manifest
-from .pseudonyms import own_key
 from .public_folder import check_not_public, replace_public_folder, write_files
 
 SITE, DRAFT = "site", ".netgolf-draft"
@@ -22,11 +21,6 @@ def check_folder(folder: Path, replace: bool) -> None:
     check_not_public(folder)
     if not replace and (taken := [name for name in RESULTS if (folder / name).exists()]):
         raise UnusableInput(f"{folder / taken[0]} exists: choose another folder, or add --force")
-
-
-def folder_key(folder: Path) -> str:
-    """Of the pseudonyms: the one that the folder had before, or this user's own."""
-    return read_manifest(folder).key or own_key()
 
 
 def write_folder(

@@ -45,9 +45,9 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
             raise GradingFault(f"{entry.file}: {entry.grade.reason}")
     lines = [_heading(standing), grade_text(grade)]
     others = [
-        printable(f"{entry.file}: {entry.grade.reason or _size(entry.grade)}")
-        for entry in entries
-        if entry.file != standing.entry.file
+        printable(f"{one.file}: {one.grade.reason or f'passes, with {one.grade.parameters:,} parameters'}")
+        for one in entries
+        if one.file != standing.entry.file
     ]
     if others:
         lines.append("\n".join(["Also graded:", *others]))
@@ -70,10 +70,6 @@ def _heading(standing: Standing) -> str:
         return f"Hand in your model as one file: {', '.join(USUAL_SUFFIXES)}."
     best = f", the best of your {standing.entries} files" if standing.entries > 1 else ""
     return printable(f"File: {standing.entry.file}{best}")
-
-
-def _size(grade: Grade) -> str:
-    return f"passes, with {grade.parameters:,} parameters"
 
 
 def _about_marks(task: Task, passed: bool) -> str:

@@ -71,13 +71,12 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
 
 def _run(task: Task, network: Network, pipeline: InputPipeline, blank: Grade) -> Grade:
     train, tested = score(task, network, pipeline, "train"), answers(task, network, pipeline, "test")
+    errors = None if task.metric.is_classification else {"model": task.errors(tested), **task.baseline_errors}
     return replace(
         blank,
         train=train,
         test=task.metric.score(tested, task.targets("test")),
-        errors=None
-        if task.metric.is_classification
-        else {"model": task.errors(tested), **task.baseline_errors},
+        errors=errors,
         inputs=pipeline.form,
         own_scaler=pipeline.own_scaler,
         output=pipeline.decoder.name,

@@ -9,7 +9,6 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
-from ....reports import Row
 from ....submissions.formats import USUAL_SUFFIXES
 from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
@@ -202,10 +201,9 @@ def leaderboard(task: str, state: Server, member: SignedIn) -> Leaderboard:
     """Each student's best entry, best first."""
     assignment = state.opened(task)
     view = state.boards.view(assignment)
-    entries = [_place(row) for row in rows_for(member, task, view)]
+    keys = *Measured.model_fields, "private"
+    entries = [
+        Place(**{key: getattr(row.grade, key) for key in keys}, name=row.name, rank=row.rank, own=row.own)
+        for row in rows_for(member, task, view)
+    ]
     return Leaderboard(final=assignment.terms.released, outdated=view.outdated, entries=entries)
-
-
-def _place(row: Row) -> Place:
-    measured = {key: getattr(row.grade, key) for key in (*Measured.model_fields, "private")}
-    return Place(**measured, name=row.name, rank=row.rank, own=row.own)
