@@ -28,7 +28,8 @@ def stored(folder):
     with Course(folder) as course, course.store.reading() as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         return {
-            one.id: (one.grade, course.model_path(one).read_bytes()) for one in course.store.submissions()
+            one.id: (one.grade.to_record(), course.model_path(one).read_bytes())
+            for one in course.store.submissions()
         }
 
 

@@ -90,7 +90,7 @@ def test_a_pass_has_its_rules_and_leaderboard_columns(submission):
 
 
 def test_a_failing_model_has_its_mark_and_no_leaderboard_entry(submission):
-    wanted = failing_mark(TASK, grade(TASK, guesser(submission / "model.h5")).to_json())
+    wanted = failing_mark(TASK, grade(TASK, guesser(submission / "model.h5")))
     results = results_for(TASK, submission)
     assert 0 < results["score"] == wanted
     assert results["leaderboard"] == []
