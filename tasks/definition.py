@@ -11,7 +11,7 @@ from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_va
 from ..common.text import did_you_mean, plain
 from ..common.validation import Strict, explain, read_toml
 from .errors import UnusableTask
-from .marking_scheme import Marks
+from .marking_scheme import Marks, Reference
 from .metrics import METRICS
 from .row_ranges import PackedRows, read_entry
 from .tables.column import Column
@@ -87,6 +87,9 @@ class Definition(Strict):
     split: Split
     limits: Limits = Field(default_factory=Limits)
     marks: Marks = Field(default_factory=Marks)
+    rank_by: Literal["size", "score"] = "size"
+    """What puts passing entries in order. The other of the two breaks ties."""
+    references: tuple[Reference, ...] = ()
     plot_rows: bool = False
     """Whether a public page may plot single rows of the table."""
 
@@ -121,6 +124,7 @@ class Definition(Strict):
                     f"columns.{name}: one category's code is the number of another, so an exported table "
                     "would be misread: give codes in which each number stands for itself"
                 )
+        self.marks.check(self.references)
         if self.metric not in METRICS:
             raise ValueError(f"metric: expected one of {', '.join(METRICS)}, not {self.metric!r}")
         classes = len(self.columns[self.target].categories)
@@ -157,6 +161,7 @@ def checked_definition(keys: dict[str, Any], source: str) -> Definition:
             "split": Split,
             "limits": Limits,
             "marks": Marks,
+            "references": Reference,
             "columns": Column,
         }
         known = {table: list(model.model_fields) for table, model in inner.items()}
@@ -197,6 +202,10 @@ def _keys(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     match keys.get("data"):
         case {"file": str(file)}:
             keys["data"]["file"] = path.absolute().parent / file
+    for reference in listed if isinstance(listed := keys.get("references"), list) else ():
+        match reference:
+            case {"file": str(file)}:
+                reference["file"] = path.absolute().parent / file
     if "extends" not in keys:
         return keys
     try:

@@ -17,7 +17,7 @@ from .tables.limits import chunks
 from .task import Part, Task
 from .toml_writer import column_keys, task_text
 
-_NOT_COPIED = {"format", "ignore", "columns", "data", "split"}
+_NOT_COPIED = {"format", "ignore", "columns", "data", "split", "references"}
 _FILLED = "(missing)"
 
 
@@ -86,6 +86,8 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
             if len(task.rows[part])
         },
     }
+    if about.marks.by == "references":
+        keys["references"] = [one.model_dump(exclude={"file"}) for one in about.references]
     words = [
         np.array([*map(as_cell, column.categories), gap]) for column, gap in zip(columns, gaps, strict=True)
     ]

@@ -1,8 +1,11 @@
-"""The [marks] table of a task file."""
+"""The [marks] and [[references]] of a task file."""
 
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from ..common.number_display import show_number
 from ..common.validation import Strict
@@ -10,10 +13,20 @@ from ..common.validation import Strict
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 
 
+class Reference(Strict):
+    """A model of the instructor's, against which entries are shown and perhaps marked."""
+
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+    file: Path | None = None
+    """None in the students' copy of a task."""
+    mark: Amount | None = None
+    """With `Marks.by` "references": the mark for doing at least as well."""
+
+
 class Marks(Strict):
     """How standings become marks."""
 
-    by: Literal["rank", "ratio"] = "rank"
+    by: Literal["rank", "ratio", "references"] = "rank"
     best: Annotated[Amount, Field(gt=0)] = 100
     """For the smallest passing network. Marks are out of this."""
     last_pass: Amount = 60
@@ -33,6 +46,22 @@ class Marks(Strict):
                 "must each be no more than the one before: set all three"
             )
         return self
+
+    def check(self, references: Sequence[Reference]) -> None:
+        """Raises ValueError unless the references can be told apart, and suit this scheme."""
+        if twice := [name for name, count in Counter(one.name for one in references).items() if count > 1]:
+            raise ValueError(f"references: two have the name {twice[0]!r}: rename one")
+        if self.by != "references":
+            return
+        if all(one.mark is None for one in references):
+            raise ValueError('marks.by: "references" needs a [[references]] table that has a mark')
+        for one in references:
+            if one.mark is not None and not self.last_pass <= one.mark <= self.best:
+                raise ValueError(
+                    f"references: the mark of {one.name!r} must lie from marks.last_pass "
+                    f"({show_number(self.last_pass)}), which any pass gets, to marks.best "
+                    f"({show_number(self.best)}): change it, or them"
+                )
 
     def in_words(self) -> str:
         amounts = self.best, self.last_pass, self.best - self.last_pass, self.best_fail, self.late_penalty

@@ -22,16 +22,25 @@ def task_text(keys: Mapping[str, Any], comments: Mapping[str, Sequence[str]] | N
 
     lines = [*above(""), f"format = {FORMAT}"]
     for key, value in keys.items():
-        if not isinstance(value, Mapping):
+        if not (isinstance(value, Mapping) or _is_array_of_tables(value)):
             lines += [*above(key), _assignment(key, value)]
     for key, value in keys.items():
         if isinstance(value, Mapping):
             lines += ["", f"[{key}]", *above(key), *(_assignment(*pair) for pair in value.items())]
+        elif _is_array_of_tables(value):
+            lines += ["", *above(key)]
+            for table in value:
+                lines += [f"[[{key}]]", *(_assignment(*pair) for pair in table.items() if pair[1] is not None), ""]
+            lines.pop()
     return "\n".join(lines) + "\n"
 
 
 def column_keys(columns: Sequence[Column]) -> dict[str, Any]:
     return {column.name: column.model_dump(exclude={"name"}, exclude_defaults=True) for column in columns}
+
+
+def _is_array_of_tables(value: object) -> bool:
+    return isinstance(value, list | tuple) and bool(value) and all(isinstance(one, Mapping) for one in value)
 
 
 def _assignment(key: str, value: object) -> str:
