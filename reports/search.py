@@ -11,7 +11,8 @@ from ..engine import Activate, Dense, Network
 from ..submissions import Grade
 from ..tasks import Task
 from . import plots
-from .theme import GREY, INK, ORANGE, plot, render
+from .rendering import render
+from .theme import GREY, INK, ORANGE, plot
 
 MAX_WEIGHTS_DRAWN = 1000
 """Of each layer."""

@@ -12,7 +12,7 @@ from ..common.number_display import tick_labels
 from ..submissions import Grade
 from ..tasks import Task
 from .axes import count_axis, linear_axis
-from .theme import render
+from .rendering import render
 
 MAX_DRAWN_UNITS, MAX_DRAWN_LAYERS = 10, 8
 

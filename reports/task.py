@@ -13,7 +13,7 @@ from ..tasks.tables.categories import recoded
 from . import disclosure
 from .correlations import association, correlation
 from .histograms import REST, Groups, commonest_categories, histogram
-from .theme import render
+from .rendering import render
 
 MAX_ROWS, MAX_POINTS = 20_000, 400
 MAX_HISTOGRAMS, MAX_CORRELATED, MAX_SCATTERED = 24, 12, 5

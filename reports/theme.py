@@ -1,14 +1,10 @@
-"""The look that all plots and pages share. Pages load nothing from elsewhere, and follow light or dark."""
+"""The look that all plots share. They follow a page's light or dark."""
 
-import base64
-import hashlib
 import io
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-import jinja2
 import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -16,8 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
-from ..common.number_display import show_number, show_percent, tick_labels
-from ..tasks.rules import goal, limits_in_words
+from ..common.number_display import tick_labels
 from .axes import have_room
 
 BLUE, ORANGE, GREY = "#2f7fc1", "#d9730d", "#888f98"
@@ -69,24 +64,3 @@ def plain_ticks(axes: Axes) -> None:
 def _percent_along(axis: Axis, value: float) -> float:
     low, high, place = axis.get_transform().transform([*axis.get_view_interval(), value])
     return float(100 * (place - low) / (high - low))
-
-
-def render(template: str, **values: Any) -> str:
-    return _pages().get_template(template).render(values)
-
-
-@cache
-def _pages() -> jinja2.Environment:
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    pages.filters.update(commas="{:,}".format, figure=show_number, percent=show_percent)
-    digest = hashlib.sha256(pages.get_template("sorting.js").render().encode()).digest()
-    pages.globals.update(goal=goal, limits_in_words=limits_in_words)
-    pages.globals.update(script_hash=f"sha256-{base64.b64encode(digest).decode()}")
-    return pages

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from fractions import Fraction
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -75,11 +76,22 @@ class Metric:
         So a miss of 85% reads 84.996% and never 85.00%. The threshold itself is shown in full.
         """
         other = self.threshold if beside is None else beside
+        return self._shown(float(score), None if other is None else float(other))
+
+    @cached_property
+    def _shown(self) -> Callable[[float, float | None], str]:
+        """It remembers, since a class's pages show the same few scores again and again."""
+        return lru_cache(4096)(self._told_apart)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {key: value for key, value in vars(self).items() if key != "_shown"}
+
+    def _told_apart(self, score: float, other: float | None) -> str:
         for more in range(ALL_DIGITS):
             shown = self._rounded(score, more)
             if other is None or shown != self._rounded(other, more):
                 break
-            if float(score) == float(other) and self._is_exact(score, more):
+            if score == other and self._is_exact(score, more):
                 break
         return shown
 

@@ -34,12 +34,12 @@ class Encoder:
     def __call__(self, values: np.ndarray) -> np.ndarray:
         gaps = np.isnan(values)
         filled = np.where(gaps, self.fills, values) if gaps.any() else values.astype(np.float64, copy=False)
-        if not any(column.categories for column in self.columns):
+        worded, starts, codes = self._lookup
+        if not len(worded):
             return filled
-        pairs = zip(self._codes, filled.T, strict=True)
-        return np.column_stack(
-            [cells if codes is None else codes[cells.astype(np.intp)] for codes, cells in pairs]
-        )
+        inputs = filled.take(self.sources, axis=1)
+        inputs[:, worded] = codes[inputs[:, worded].astype(np.intp) + starts]
+        return inputs
 
     def part(self, places: slice) -> "Encoder":
         """The encoder of some of the columns."""
@@ -65,6 +65,13 @@ class Encoder:
     def scalable(self) -> np.ndarray:
         """For each input, whether scaling applies to it. It doesn't to one-hot columns."""
         return np.array([self.encoding == "ordinal" or not self.columns[n].categories for n in self.sources])
+
+    @cached_property
+    def _lookup(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The inputs that come from categories, where each one's values start in a list, and that list."""
+        values = [one for codes in self._codes if codes is not None for one in codes.T]
+        worded = np.flatnonzero([self._codes[source] is not None for source in self.sources])
+        return worded, np.cumsum([0, *map(len, values)])[:-1], np.concatenate([[], *values])
 
     @cached_property
     def _codes(self) -> list[np.ndarray | None]:

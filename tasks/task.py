@@ -47,7 +47,7 @@ class Task:
     def metric(self) -> Metric:
         return replace(METRICS[self.definition.metric], threshold=self.threshold)
 
-    @property
+    @cached_property
     def threshold(self) -> Fraction:
         return Fraction(self.definition.threshold)
 
@@ -148,12 +148,11 @@ class Task:
         self, columns: Iterable[str] | None = None, encoding: Encoding = "ordinal", scaling: Scaling = "none"
     ) -> InputForm:
         """The input form with these columns, or all. Raises ValueError for one that isn't on offer."""
-        offered = {
-            plain(alias): name for name in self.columns for alias in self.definition.columns[name].aliases
-        }
-        offered |= {plain(name): name for name in self.columns}
+        if columns is None:
+            return InputForm(self.columns, encoding, scaling)
+        offered = self._spellings
         names: list[str] = []
-        for column in self.columns if columns is None else columns:
+        for column in columns:
             if plain(column) not in offered:
                 hint = did_you_mean(column, self.columns)
                 raise ValueError(
@@ -277,6 +276,12 @@ class Task:
             len(self.rows[part]),
             most_frequent(training) if self.metric.is_classification else training.mean(),
         )
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        columns = self.definition.columns
+        aliases = {plain(alias): name for name in self.columns for alias in columns[name].aliases}
+        return aliases | {plain(name): name for name in self.columns}
 
     @cached_property
     def _places(self) -> dict[str, int]:

@@ -30,7 +30,11 @@ def task_text(keys: Mapping[str, Any], comments: Mapping[str, Sequence[str]] | N
         elif _is_array_of_tables(value):
             lines += ["", *above(key)]
             for table in value:
-                lines += [f"[[{key}]]", *(_assignment(*pair) for pair in table.items() if pair[1] is not None), ""]
+                lines += [
+                    f"[[{key}]]",
+                    *(_assignment(*pair) for pair in table.items() if pair[1] is not None),
+                    "",
+                ]
             lines.pop()
     return "\n".join(lines) + "\n"
 

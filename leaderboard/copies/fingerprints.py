@@ -97,9 +97,7 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
         return None
     last = _before_output_activation(model)
     hidden = _first_hidden(model, last)
-    inputs = pipeline.scaler(
-        pipeline.encoder(np.column_stack([_probes(task)[name] for name in pipeline.form.columns]))
-    )
+    inputs = pipeline.scaler(pipeline.encoder(_probes(task, pipeline.form.columns)))
     values = _values(model, inputs, last)
     scores = _scores(task, pipeline, values[last])
     outside = _direction(_damped(scores, None).ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
@@ -131,13 +129,16 @@ def _lean(values: np.ndarray) -> float:
     return float((np.abs(values.mean(axis=0)) / spreads).max(where=np.ptp(values, axis=0) > 0, initial=0))
 
 
-@lru_cache(16)
-def _probes(task: Task) -> dict[str, np.ndarray]:
+@lru_cache(256)
+def _probes(task: Task, columns: tuple[str, ...]) -> np.ndarray:
     """Each column's cells come from different training rows, so that related columns can be told apart."""
-    picks = _chance().randint(len(task.rows["train"]), size=(len(task.columns), PROBES))
-    return {
-        name: task.values("train", [name], rows)[:, 0] for name, rows in zip(task.columns, picks, strict=True)
-    }
+    picks = dict(zip(task.columns, _picks(len(task.rows["train"]), len(task.columns)), strict=True))
+    return np.column_stack([task.values("train", [name], picks[name]) for name in columns])
+
+
+@lru_cache(16)
+def _picks(rows: int, columns: int) -> np.ndarray:
+    return _chance().randint(rows, size=(columns, PROBES))
 
 
 @lru_cache(16)
@@ -206,6 +207,11 @@ def _is_solved(
     along each `watched` input must be a linear fit's as well: a penalty may hold it back, but not raise it.
     """
     last = _before_output_activation(model)
+    logits = replace(model, nodes=model.nodes[:last])
+    # Most networks fail on the bias alone, which is far quicker to see.
+    biases = np.sum([weights @ errors for _, errors, weights in _errors(task, logits, pipeline)], axis=0)
+    if not np.abs(biases).max(axis=1).min() <= tolerance:
+        return False
     centre, spreads = probes.mean(axis=0), probes.std(axis=0)
     moved = np.tile(centre, (1 + len(watched), 1))
     moved[1 + np.arange(len(watched)), watched] += spreads[watched]
@@ -213,7 +219,7 @@ def _is_solved(
     signs = np.sign(scores[1:] - scores[0]) * (np.abs(scores[1:] - scores[0]) > SOLVED)
 
     gradients = np.zeros((2, *scores.shape))
-    for values, errors, weights in _errors(task, replace(model, nodes=model.nodes[:last]), pipeline):
+    for values, errors, weights in _errors(task, logits, pipeline):
         inputs = (pipeline.scaler(pipeline.encoder(values))[:, watched] - centre[watched]) / spreads[watched]
         gradients += np.column_stack([np.ones(len(inputs)), inputs]).T @ (weights[:, :, None] * errors)
     return any(
@@ -225,10 +231,8 @@ def _errors(
     task: Task, logits: Network, pipeline: InputPipeline
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Some training rows at a time: their values, the loss's gradient at their scores, and two weightings."""
-    targets, classes = task.targets("train"), len(pipeline.decoder.classes)
-    labels = targets.astype(np.intp) if classes else np.zeros(len(targets), np.intp)
-    counts = np.bincount(labels)
-    weights = 1 / np.array([np.full(len(labels), len(labels)), counts[labels] * np.count_nonzero(counts)])
+    classes = len(pipeline.decoder.classes)
+    targets, labels, weights = _weighted_targets(task)
     mean, spread = _target_moments(task)
     for rows in task.chunks("train", logits.input_width):
         values = task.values("train", pipeline.form.columns, rows)
@@ -238,6 +242,15 @@ def _errors(
         else:
             errors = scores - (targets[rows, None] - mean) / spread
         yield values, errors, weights[:, rows]
+
+
+@lru_cache(16)
+def _weighted_targets(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    targets = task.targets("train")
+    labels = targets.astype(np.intp) if task.target.categories else np.zeros(len(targets), np.intp)
+    counts = np.bincount(labels)
+    sizes = np.array([np.full(len(labels), len(labels)), counts[labels] * np.count_nonzero(counts)])
+    return targets, labels, 1 / sizes
 
 
 def _reach(model: Network, hidden: int, last: int) -> np.ndarray:

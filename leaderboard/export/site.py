@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from urllib.parse import quote, unquote
 
 from ...reports import Row, entry_page, leaderboard_page, task_page
-from ...reports.theme import render
+from ...reports.rendering import render
 from ...tasks import Task
 from ..standings import Standing
 from .aliases import Alias

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-
 from netgolf.tasks import UnusableTask, copy_task, load_task
 
 BY_REFERENCES = 'marks.by = "references"\n'
@@ -42,4 +41,6 @@ def test_a_mistake_is_named(tmp_path, text, words):
 def test_the_students_copy_loads_and_names_no_file(tmp_path):
     paths = copy_task(load_task(written(tmp_path, BY_REFERENCES + BASELINE)), tmp_path / "out")
     assert not any(b"secret" in path.read_bytes() for path in paths)
-    assert [(one.name, one.mark) for one in load_task(paths[0]).definition.references] == [("TA's baseline", 70)]
+    assert [(one.name, one.mark) for one in load_task(paths[0]).definition.references] == [
+        ("TA's baseline", 70)
+    ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ....common.atomic_write import check_free
 from ....common.text import listed
-from ....reports.theme import render
+from ....reports.rendering import render
 from ....tasks import TableHints
 from ....tasks.store import home
 from ...copies.fingerprints import Fingerprint

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
-from ....reports.theme import render
+from ....reports.rendering import render
 from ..errors import Refused
 from ..store import SESSION_LENGTH
 from .dependencies import AppState, Server

@@ -173,6 +173,9 @@ def test_a_signal_ends_rank_and_its_readers(task, wait_for, tmp_path, sent):
         Path(folder).mkdir()
     write("class/hang.h5")
     patient = "from netgolf.submissions.sandbox import reader; reader.MAX_SECONDS = 1000"
+    patient += (
+        "; import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # a job may ignore it
+    )
     command = subprocess.Popen(
         [sys.executable, "-c", patient + COMMAND, "rank", "made.toml", "class"],
         env=os.environ | {"TMPDIR": str(tmp_path / "temporary")},
