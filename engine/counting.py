@@ -1,4 +1,4 @@
-"""The ranked parameter count: what each node of a graph costs, so that no way of writing it pays."""
+"""The three sizes: what each node of a graph costs, so that no way of writing it pays."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,6 +20,10 @@ class Charge:
     parameters: int
     why: str = ""
     """Empty where the count is the obvious one."""
+    zeros: int = 0
+    """Of the parameters, those that `nonzero` leaves out. A shift that fills zero biases takes some back."""
+    biases: int = 0
+    """Of the parameters, those that `macs` leaves out."""
 
 
 def charges(input_width: int, nodes: Sequence[Node]) -> list[Charge]:
@@ -50,6 +54,7 @@ class _Counter:
         self.biased = {
             v for v, layer in enumerate(self.layers) if isinstance(layer, Dense) and layer.bias is not None
         }
+        self.shifted: dict[int, np.ndarray] = {}
         self.spent_free_setting: set[int] = set()
 
     def charge(self, value: int, layer: Layer) -> Charge:
@@ -75,16 +80,27 @@ class _Counter:
         assert_never(layer)
 
     def _dense(self, value: int, dense: Dense) -> Charge:
-        if dense.positions > 1:
-            return Charge(dense.weights * dense.positions, f"charged at each of {dense.positions} uses")
-        columns = dense.kernel if dense.bias is None else np.vstack([dense.kernel, dense.bias])
-        after = self.layers[value + 1 :]
-        is_output = len(after) <= 1 and all(isinstance(layer, Activate) for layer in after)
-        mirrored = columns.shape[1] == 2 and columns.any() and np.array_equal(columns[:, 0], -columns[:, 1])
-        if is_output and mirrored:
-            return Charge(len(columns), "two mirrored columns are charged once")
+        used = np.count_nonzero(dense.kernel) + (0 if dense.bias is None else np.count_nonzero(dense.bias))
+        zeros, biases = dense.weights - int(used), dense.weights - dense.kernel.size
+        if (uses := dense.positions) > 1:
+            return Charge(
+                dense.weights * uses, f"charged at each of {uses} uses", zeros * uses, biases * uses
+            )
+        if self._is_mirrored(value, dense):
+            return Charge(
+                dense.weights // 2, "two mirrored columns are charged once", zeros // 2, biases // 2
+            )
         again = any(isinstance(one, Dense) and one.kernel is dense.kernel for one in self.layers[:value])
-        return Charge(dense.weights, "shared weights are charged at every use" if again else "")
+        return Charge(
+            dense.weights, "shared weights are charged at every use" if again else "", zeros, biases
+        )
+
+    def _is_mirrored(self, value: int, dense: Dense) -> bool:
+        after = self.layers[value + 1 :]
+        if self.widths[value] != 2 or len(after) > 1 or not all(isinstance(one, Activate) for one in after):
+            return False
+        columns = dense.kernel if dense.bias is None else np.vstack([dense.kernel, dense.bias])
+        return dense.positions == 1 and bool(columns.any()) and np.array_equal(columns[:, 0], -columns[:, 1])
 
     def _settings(self, value: int, layer: Activate) -> Charge:
         activation, count = ACTIVATIONS[layer.name], 0
@@ -125,11 +141,23 @@ class _Counter:
         added, home = min(
             ((sum(self.widths[v] for v in home - self.biased), home) for home in homes), key=lambda x: x[0]
         )
+        filled = sum(self._fill(one, shift != 0 if one == source else None) for one in home) if shifts else 0
         if not added or not shifts:
-            return Charge(0, "a scaler that folds into a Dense layer is free")
+            return Charge(0, "a scaler that folds into a Dense layer is free", -filled)
         if added <= shifts:
             self.biased |= home
-        return Charge(min(added, shifts), "a shift counts as the bias that its Dense layer lacks")
+        cost = min(added, shifts)
+        return Charge(cost, "a shift counts as the bias that its Dense layer lacks", -filled, cost)
+
+    def _fill(self, value: int, units: np.ndarray | None) -> int:
+        """How many more of a Dense call's biases are not zero, given a shift of `units` or of its inputs."""
+        dense = self.layers[value]
+        if not isinstance(dense, Dense) or dense.bias is None:
+            return 0
+        units = np.tile(dense.kernel.any(axis=0), dense.positions) if units is None else units
+        before = self.shifted.get(value, np.tile(dense.bias != 0, dense.positions))
+        self.shifted[value] = before | units
+        return int(np.count_nonzero(units & ~before)) // (1 + self._is_mirrored(value, dense))
 
     def _dense_ahead(self, value: int) -> set[int] | None:
         """The Dense calls that take `value`, if nothing else does, looking through rearrangements."""

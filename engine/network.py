@@ -52,8 +52,23 @@ class Network:
 
     @property
     def parameters(self) -> int:
-        """The ranked count, which is the same for one network in any format."""
+        """Its weights and its other choices. Like each size, it is the same in any format."""
         return sum(charge.parameters for charge in self.charges)
+
+    @property
+    def nonzero(self) -> int:
+        """`parameters`, less the Dense weights and biases that are zero once scalers are folded in."""
+        return sum(charge.parameters - charge.zeros for charge in self.charges)
+
+    @property
+    def macs(self) -> int:
+        """Multiplications by weights for one row, zeros too. Other steps cost as in `parameters`."""
+        return sum(charge.parameters - charge.biases for charge in self.charges)
+
+    def size(self, measure: str) -> int:
+        """By a task's `size`: "parameters", "nonzero" or "macs"."""
+        size: int = getattr(self, measure)
+        return size
 
     @property
     def hidden_layers(self) -> list[int]:

@@ -44,6 +44,8 @@ def summarise(model: Model) -> dict[str, Any]:
     card = model.card
     return {
         "parameters": model.parameters,
+        "nonzero": model.nonzero,
+        "macs": model.macs,
         "stored_parameters": model.stored_parameters,
         "hidden_layers": model.hidden_layers,
         "depth": model.depth,

@@ -24,6 +24,7 @@ MERGED_BY_KEY = ("limits", "marks", "split")
 Rows = tuple[Annotated[range | PackedRows, PlainValidator(read_entry)], ...]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Count = Annotated[StrictInt, Field(ge=1)]
+Size = Literal["parameters", "nonzero", "macs"]
 
 
 class Data(TableHints):
@@ -67,6 +68,8 @@ class Limits(Strict):
     epochs: Count = 5000
     parameters: Count = 200_000
     all_columns: bool = False
+    nonzero: Count | None = None
+    macs: Count | None = None
 
 
 class Definition(Strict):
@@ -79,6 +82,8 @@ class Definition(Strict):
     ignore: tuple[str, ...] = ()
     metric: str
     threshold: Decimal
+    size: Size = "parameters"
+    """What makes one network smaller than another."""
     within: tuple[Annotated[float, Field(gt=0)], ...] = ()
     """For a regression: a grade gives the share of rows that are no further off than each of these."""
     columns: dict[str, Column]

@@ -24,6 +24,12 @@ class Counted(Protocol):
     def parameters(self) -> int: ...
 
     @property
+    def nonzero(self) -> int: ...
+
+    @property
+    def macs(self) -> int: ...
+
+    @property
     def hidden_layers(self) -> list[int]: ...
 
 
@@ -102,6 +108,8 @@ class AllColumns(Limit):
 
 LIMITS = (
     Limit("parameters", "parameters", lambda model: model.network.parameters, stops_run=True),
+    Limit("nonzero", "nonzero parameters", lambda model: model.network.nonzero),
+    Limit("macs", "multiplications for a row", lambda model: model.network.macs),
     Limit("hidden_layers", "hidden layers", lambda model: model.depth, stops_run=True),
     Limit(
         "units", "units in a layer", lambda model: max(model.network.hidden_layers, default=0), stops_run=True

@@ -61,6 +61,8 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     result = replace(
         result,
         parameters=counted.parameters,
+        nonzero=counted.nonzero,
+        macs=counted.macs,
         stored_parameters=network.stored_parameters,
         hidden_layers=network.hidden_layers,
         checks=(*check_scores(task, {"train": result.train, "test": result.test}), *limits),

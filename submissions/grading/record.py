@@ -39,6 +39,9 @@ class Grade:
     hidden_layers: list[int] | None = None
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
+    nonzero: int | None = None
+    macs: int | None = None
+    """A grade that 0.1.0 stored has neither."""
 
     # Of a model that was run:
     train: Score | None = None
@@ -70,6 +73,11 @@ class Grade:
     @classmethod
     def unmeasured(cls, task: Task, reason: str | None, verdict: Verdict = "invalid") -> Self:
         return cls("model", task.name, verdict, reason, task.metric, task.baseline())
+
+    def size(self, measure: str) -> int | None:
+        """By a task's `size`: "parameters", "nonzero" or "macs"."""
+        size: int | None = getattr(self, measure)
+        return size
 
     @property
     def counts(self) -> bool:
@@ -132,6 +140,8 @@ class Grade:
             "verdict": self.verdict,
             "reason": self.reason,
             "parameters": self.parameters,
+            "nonzero": self.nonzero,
+            "macs": self.macs,
             "stored_parameters": self.stored_parameters,
             "hidden_layers": self.hidden_layers,
             "metric": self.metric.name,
@@ -176,6 +186,8 @@ class Grade:
             errors=errors and {whose: Errors.from_json(own) for whose, own in errors.items()},
             inputs=form and InputForm(tuple(form["columns"]), form["encoding"], form["scaling"]),
             own_scaler=own_scaler,
+            nonzero=record.get("nonzero"),
+            macs=record.get("macs"),
             layers=tuple(starmap(LayerRow, map(_layer_fields, record["layers"]))),
             **{key: record[key] for key in _AS_THEY_ARE},
         )

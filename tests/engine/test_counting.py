@@ -58,6 +58,30 @@ def test_the_ranked_count(name):
     assert chain(*steps).parameters == parameters
 
 
+def sparse(bias=(0, 0, 0)):
+    return Dense(np.diag(EACH), None if bias is None else np.array(bias, "f4"))
+
+
+SIZES = {
+    "a plain stack": ([dense(), RELU, dense(1)], (16, 16, 12)),
+    "a pruned stack": ([sparse((0, 1, 0)), RELU, dense(1)], (16, 8, 12)),
+    "biases moved into a scaler behind": ([sparse(), Scale(1, np.array([0.0, 2, 3])), RELU], (12, 5, 9)),
+    "biases moved into a scaler ahead": ([Scale(1, EACH), sparse(), RELU], (12, 6, 9)),
+    "biases moved into both": ([Scale(1, EACH), sparse(), Scale(1, EACH), RELU], (12, 6, 9)),
+    "a shift that stands in for a bias": ([sparse(None), Scale(1, EACH), RELU], (12, 6, 9)),
+    "a shift that is no bias": ([sparse(), RELU, Scale(1, EACH), Activate("linear")], (15, 6, 12)),
+    "a linear model made of a scaler and a sum": ([Scale(EACH), Reduce("add")], (6, 6, 6)),
+    "one kernel at three positions": ([Dense(np.array([[0.0, 1]]), np.ones(2), positions=3)], (12, 9, 6)),
+    "mirrored outputs": ([Dense(np.array([[1.0, -1], [0, 0], [2, -2]]), np.array([3.0, -3]))], (4, 3, 3)),
+}
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_the_three_sizes(name):
+    steps, sizes = SIZES[name]
+    assert tuple(map(chain(*steps).size, ("parameters", "nonzero", "macs"))) == sizes
+
+
 @pytest.mark.parametrize(
     ("steps", "depth"),
     [

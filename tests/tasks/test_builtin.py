@@ -16,7 +16,7 @@ def test_there_are_seven_tasks_with_credit_and_the_courses_limits():
     assert len(builtin_names()) == 7
     for task in map(load_task, builtin_names()):
         assert task.definition.credit
-        assert list(task.limits.model_dump().values()) == [5, 256, 5000, 200_000, False]
+        assert list(task.limits.model_dump(exclude_none=True).values()) == [5, 256, 5000, 200_000, False]
 
 
 @pytest.mark.parametrize(

@@ -44,3 +44,14 @@ def test_the_private_rows_are_one_more_score_and_no_limit(task):
     assert [check.kind for check in result.checks[:4]] == ["score", "score", "private", "limit"]
     assert (result.verdict, result.breaks_a_limit, result.worst_error) == ("fail", False, 0.25)
     assert result.reason == "private accuracy is 75.00%, and must be at least 80.00%"
+
+
+@pytest.mark.parametrize(("measure", "size"), [("nonzero", 4), ("macs", 4), ("parameters", 7)])
+def test_each_size_has_its_limit(make_task, measure, size):
+    inputs = np.tile([[-1.0], [1.0]], (10, 1))
+    for bound, broken in (size, []), (size - 1, [measure]):
+        extra = f'size = "{measure}"\nlimits.{measure} = {bound}'
+        task = make_task(inputs, inputs[:, 0] > 0, test=6, threshold=0.5, extra=extra)
+        result = grade(task, network(2))
+        assert result.size(task.definition.size) == result.to_json()[measure] == size
+        assert [check.rule for check in result.broken] == broken
