@@ -23,7 +23,7 @@ Jobs = Annotated[
     int | None, Option(min=1, max=1024, metavar="N", help="Threads to use. Default: one a core.")
 ]
 Columns = Annotated[str | None, Option(metavar="a,b", help="The columns that the model takes, in order.")]
-# These two repeat the choices in `tasks.forms`, which `--help` shouldn't wait to import. mypy compares them.
+# These repeat the choices in `tasks.preprocessing`, which `--help` shouldn't import. mypy compares them.
 EncodingName = Literal["ordinal", "onehot"]
 ScalingName = Literal["none", "standard", "minmax"]
 ENCODING = Option(help="How categories become numbers.")

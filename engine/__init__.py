@@ -1,4 +1,4 @@
-"""Networks over NumPy arrays. Importing this does not import Numba: training lives in `engine.training`."""
+"""Networks over NumPy arrays. Importing this does not import Numba: training lives in `engine.trainer`."""
 
 from .graph import Node
 from .layers import Activate, Dense, Layer

@@ -19,14 +19,14 @@ def depth(nodes: Sequence[Node]) -> int:
     """
     tallies = [np.zeros(3, int)]
     for node in nodes:
-        own = [isinstance(node.layer, Dense), _traits(node.layer)[0], isinstance(node.layer, Normalise)]
+        own = [has_units(node.layer), _traits(node.layer)[0], isinstance(node.layer, Normalise)]
         tallies.append(np.max([tallies[value] for value in node.inputs], axis=0) + own)
     return max(0, int(tallies[-1].max()) - 1)
 
 
 def hidden_widths(nodes: Sequence[Node]) -> list[int]:
     """The units of each Dense call but the last."""
-    return [node.width for node in nodes if isinstance(node.layer, Dense)][:-1]
+    return [node.width for node in nodes if has_units(node.layer)][:-1]
 
 
 def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
@@ -43,6 +43,16 @@ def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
             read[value] |= taken[: len(read[value])]
             taken = taken[len(read[value]) :]
     return read[0]
+
+
+def has_units(layer: Layer) -> bool:
+    """Whether it is a weighted layer, which the limits on units and on hidden layers apply to."""
+    match layer:
+        case Dense():
+            return True
+        case Activate() | Merge() | Reduce() | Normalise() | Scale() | Select() | Mirror():
+            return False
+    assert_never(layer)
 
 
 def _traits(layer: Layer) -> tuple[bool, bool]:

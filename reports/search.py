@@ -48,10 +48,10 @@ class Edge(NamedTuple):
 
 
 def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) -> str:
-    feed, truth = grade.pipeline, task.targets("test")
+    pipeline, truth = grade.pipeline, task.targets("test")
     classes = task.public_column(task.target.name).categories
-    assert feed
-    given = feed.decoder.answers(feed.outputs(network, task.values("test", feed.form.columns)))
+    assert pipeline
+    given = pipeline.decoder.answers(pipeline.outputs(network, task.values("test", pipeline.form.columns)))
     layers = [node.layer for node in network.nodes]
     dense = [layer for layer in layers if isinstance(layer, Dense)]
     activations = [
@@ -60,7 +60,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         if isinstance(layer, Dense)
     ]
     kernels = [layer.kernel for layer in dense]
-    kernels[0] = kernels[0] * task.scaler(feed.encoder, "standard").scale[:, None]
+    kernels[0] = kernels[0] * task.scaler(pipeline.encoder, "standard").scale[:, None]
     widths = [network.input_width, *(kernel.shape[1] for kernel in kernels)]
     single_output = f"{task.target.name} = {classes[1]}" if classes else task.target.name
     scores = [float(grade.train or 0), float(grade.test or 0)]
@@ -74,7 +74,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         story=story,
         called=_title(grade),
         costs=sorted({*story.front, story.winner}),
-        inputs=task.public_encoder(feed.encoder).names,
+        inputs=task.public_encoder(pipeline.encoder).names,
         outputs=classes if len(classes) > 2 else [single_output],
         layers=list(zip(dense, activations, strict=True)),
         widths=widths,

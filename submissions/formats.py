@@ -40,6 +40,12 @@ class Format:
     external_data: tuple[str, ...] = ()
     """The suffixes of files in which it may keep its weights."""
 
+    def __post_init__(self) -> None:
+        if self.member and not self.refusal:
+            raise ValueError(
+                "every zip goes to Keras's reader, so a format with a member can only be refused"
+            )
+
 
 HDF5_SIGNATURE = rb"\x89HDF\r\n\x1a\n"
 ONNX = Format(

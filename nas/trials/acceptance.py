@@ -8,18 +8,17 @@ import numpy as np
 from ...engine import Layer, Network
 from ...engine.error_bounds import output_bounds
 from ...engine.trainer import Stop
-from ...tasks import Part, Task
+from ...tasks import Task
+from ...tasks.rules import JUDGED_ON
 from ..training.dataset import input_blocks
 from .generalisation import private_risk, size_penalty
 from .pareto import Candidate
-
-JUDGED: tuple[Part, ...] = ("train", "test")
 
 
 def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
     """With its verdict on all rows, if float32 rounding goes against it on each."""
     metric, network, scores, logits = task.metric, Network.stack(candidate.layers[:-1]), [], []
-    for part in JUDGED:
+    for part in JUDGED_ON:
         truth, answers, outputs, done = task.targets(part), [], [], 0
         for inputs in input_blocks(task, candidate.recipe.inputs, part):
             stop.check()

@@ -80,7 +80,7 @@ def points_near(space: SearchSpace, parents: Points, random: Random) -> Points:
     return points
 
 
-def fitted(space: SearchSpace, points: Points, ceiling: int, random: Random) -> Points:
+def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: Random) -> Points:
     """The points made valid. Those that are too large lose units or columns until they fit."""
     whole = [DEPTH, UNITS, FURTHER_COLUMNS]
     points = np.clip(points, *space.bounds)

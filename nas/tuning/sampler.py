@@ -11,7 +11,7 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
 from scipy.special import log_ndtr
 
-from .mutations import Points, fitted, opening_points, points_near, random_points
+from .mutations import Points, opening_points, points_near, random_points, shrunk_to_ceiling
 from .search_space import (
     ACTIVATION,
     ACTIVATIONS,
@@ -25,7 +25,7 @@ from .search_space import (
 from .surrogate import NOISE, Surrogate
 
 RANDOM_TRIALS = 6
-NEAR, STRANGERS, CARRIED = 96, 24, 16
+NEAR, RANDOM, CARRIED = 96, 24, 16
 """The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
 MIN_GAIN = 0.1
 """What a new record is worth by itself, in logarithms of size."""
@@ -71,13 +71,13 @@ class SizeSampler(BaseSampler):
     ) -> dict[str, Any]:
         space, random = self._space, self._random
         ceiling, work, has_winner = itemgetter("ceiling", "work", "has_winner")(trial.user_attrs)
-        candidates = random_points(space, STRANGERS, random)
+        candidates = random_points(space, RANDOM, random)
         if self._surrogate.count < RANDOM_TRIALS:
             candidates = self._opening.pop(0)[None] if self._opening else candidates
-            return space.params(fitted(space, candidates, ceiling, random)[0])
+            return space.params(shrunk_to_ceiling(space, candidates, ceiling, random)[0])
         parents = np.vstack([self._carried, *self._tried, *list(self._near_misses) * 6])
         near = points_near(space, parents[random.integers(len(parents), size=NEAR)], random)
-        candidates = fitted(space, np.vstack([self._carried, near, candidates]), ceiling, random)
+        candidates = shrunk_to_ceiling(space, np.vstack([self._carried, near, candidates]), ceiling, random)
         shortfall = self._surrogate.guess_shortfall(self._features(candidates, work))
         repeats = np.log1p([self._attempts[shape] for shape in self._shapes(candidates)])
         # The worth of a trial is its chance of passing, times how much smaller than the ceiling it is.

@@ -29,7 +29,7 @@ from .storage import open_journal
 
 TRIALS_TO_DOUBLE, SHORTEST = 30, 0.4
 """Trials lengthen while no smaller network is found. Each gets a random share of that work, down to this."""
-SCOUT_EVERY = 16
+EXPLORE_EVERY = 16
 """One trial in so many fills in the front, at any size up to a few times the best."""
 
 
@@ -88,23 +88,23 @@ class Study:
 
     def propose(self) -> Proposal:
         self._asked += 1
-        ceiling, scouts = self._ceiling, self._asked % SCOUT_EVERY == 0
+        ceiling, explores = self._ceiling, self._asked % EXPLORE_EVERY == 0
         effort = 1 + (self.trials - self._improved_at) / TRIALS_TO_DOUBLE
         share = SHORTEST ** self._random.random()
         work = self._space.profile.work(ceiling, effort, share, self._asked, self._max_work)
-        if scouts:
+        if explores:
             least, most = self._space.smallest, min(4 * ceiling, self._task.limits.parameters, MAX_PARAMETERS)
             ceiling = round(least * (most / least) ** self._random.random())
         has_winner = bool(self.pareto.best and self.pareto.best.is_safe_pass)
         self._study.enqueue_trial({}, {"ceiling": ceiling, "work": work, "has_winner": has_winner})
         trial = self._study.ask(self._space.distributions)
         recipe = self._space.recipe(trial.params, work, self._max_work, int(self._random.integers(2**48)))
-        to_beat = self._to_beat(architecture_for(self._task, recipe).parameters, scouts)
+        to_beat = self._to_beat(architecture_for(self._task, recipe).parameters, explores)
         return Proposal(trial, recipe, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
 
-    def _to_beat(self, size: int, scouts: bool) -> float:
+    def _to_beat(self, size: int, explores: bool) -> float:
         """The error below which a network of this size would set a record."""
-        if scouts or not (best := self.pareto.best):
+        if explores or not (best := self.pareto.best):
             return min((one.error for one in self.pareto.front if one.parameters <= size), default=math.inf)
         return self._task.metric.to_error(self._task.threshold) if best.is_safe_pass else best.risk
 

@@ -47,7 +47,9 @@ def test_a_search_for_balanced_accuracy_weighs_the_rare_class_throughout(lopside
     assert "To pass: balanced accuracy" in Path("page.html").read_text()
 
 
-def test_caution_sees_that_ignoring_the_rare_class_is_half_wrong_and_its_few_rows_unsure(lopsided):
+def test_the_private_estimate_sees_that_ignoring_the_rare_class_is_half_wrong_and_its_few_rows_unsure(
+    lopsided,
+):
     task = lopsided(2000, 'split.private = ["0-399"]')
     truths = [task.targets(part)[:, None] for part in ("train", "test")]
     assert private_risk(task, 2, *(0 * truth - 50 for truth in truths)) > 0.5

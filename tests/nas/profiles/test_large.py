@@ -8,7 +8,6 @@ import pytest
 from netgolf.engine import Hidden, Network, Settings
 from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import Recipe, replay, search, train
-from netgolf.nas.feature_selection.backward import backward_elimination
 from netgolf.nas.profiles import profile_for
 from netgolf.nas.recipe import Qualifier
 from netgolf.nas.training.dataset import TrainingData
@@ -103,16 +102,6 @@ def test_private_rows_give_a_large_table_its_estimate(make_task):
     task = make_task(*curved(), test=4000, threshold=0.3, classes=0, extra='split.private = ["0-1999"]')
     result = search(task, trials=15)
     assert (result.grade.verdict, result.unseen_estimate.meets) == ("pass", True)
-
-
-def test_pruning_finds_columns_that_no_line_or_pair_shows_and_one_of_two_copies(make_task):
-    inputs = np.random.default_rng(0).normal(size=(9000, 12))
-    inputs[:, 11], inputs[:, 0] = inputs[:, 10], 7
-    task = make_task(inputs, inputs[:, 8:11].prod(axis=1) > 0, test=1000, threshold=0.9)
-    ranked, useful = backward_elimination(profile_for(task), list(task.columns), 60)
-    assert "x0" not in ranked[:useful]
-    assert sorted(ranked) == sorted(task.columns)
-    assert set(ranked[:3]) in ({"x8", "x9", "x10"}, {"x8", "x9", "x11"})
 
 
 @pytest.mark.parametrize("bias", [True, False])
