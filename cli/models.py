@@ -26,7 +26,7 @@ from .options import (
     names,
     table_hints,
 )
-from .output import FAILED, Refusal, checking_arguments, say, say_json, table
+from .output import EXIT_STATUS, FAILED, Refusal, checking_arguments, say, say_json, table
 
 
 @contextmanager
@@ -136,4 +136,4 @@ def grade(
         say_json(result.to_json())
     else:
         say(*grade_text(result, str(file)).splitlines())
-    raise Exit(0 if result.verdict == "pass" else FAILED)
+    raise Exit(EXIT_STATUS[result.verdict])

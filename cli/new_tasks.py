@@ -44,6 +44,9 @@ def new(
     part_repeats: Annotated[
         bool, Option("--part-repeats", help="Let identical rows fall on different sides of the split.")
     ] = False,
+    hide_test: Annotated[
+        bool, Option("--hide-test/--public-test", help="Whether students get the training rows only.")
+    ] = True,
     charset: Charset = None,
     delimiter: Delimiter = None,
     decimal: DecimalMark = None,
@@ -59,7 +62,7 @@ def new(
     from .task_facts import fact_rows, facts
 
     asked, ignored, kept = (all_names(lists or ()) for lists in (categories, ignore, keep))
-    choices = Choices(metric, threshold, asked, ignored, kept, test, private, seed, part_repeats)
+    choices = Choices(metric, threshold, asked, ignored, kept, test, private, seed, part_repeats, hide_test)
     hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
     made = new_task(file, target, out, choices, hints, replace=force)
     if as_json:

@@ -9,7 +9,9 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-FAILED, WRONG_CALL = 1, 2
+FAILED, WRONG_CALL, UNVERIFIED = 1, 2, 3
+EXIT_STATUS = {"pass": 0, "fail": FAILED, "invalid": FAILED, "unverified": UNVERIFIED}
+"""For each verdict of the grader's."""
 
 
 class Refusal(Exception):

@@ -13,7 +13,7 @@ from typer import Exit, Option
 
 from .interrupts import Interrupts
 from .options import Force, Jobs, Json, Out, Seed, TaskName
-from .output import FAILED, Refusal, say, say_json, table
+from .output import EXIT_STATUS, Refusal, say, say_json, table
 
 # Kept back from --time: for starting and ending the process and writing the model, and for the plots.
 SECONDS_AROUND, SECONDS_FOR_REPORT = 0.5, 0.5
@@ -56,8 +56,12 @@ def search(
         raise Refusal("give --time or --trials, not both")
     if seconds is not None and not 0 < seconds < math.inf:
         raise Refusal(f"--time must be above 0, not {seconds}")
-    task = load_task(task_name)
+    task = given = load_task(task_name)
     task.baseline()
+    if not given.has_test_rows:
+        task = given.with_validation_rows()
+        held = len(task.rows["test"])
+        say(f"The test rows are hidden, so {held:,} training rows are held out in their place.", aside=True)
     started = time.monotonic()
     start_reader()
 
@@ -96,13 +100,13 @@ def search(
                     result.write_report(report := free_name(report, force), replace=force, model_file=path)
             except KeyboardInterrupt:
                 report = None
-    passed = result.grade.verdict == "pass"
-    if not passed:
+    graded = result.grade if task is given else grade(given, path)
+    if result.grade.verdict != "pass":
         say(f"No network passed. The nearest miss is in {path}; a longer search may find one.", aside=as_json)
     if as_json:
-        say_json(result.to_json() | {"file": str(path), "report": report and str(report)})
+        say_json(result.to_json() | graded.to_json() | {"file": str(path), "report": report and str(report)})
     else:
-        say(*grade_text(result.grade, str(path)).splitlines())
+        say(*grade_text(graded, str(path)).splitlines())
         winner = result.winner_point
         costs = [
             [f"{size:,}", task.metric.show_as_threshold(score), "winner" * ((size, score) == winner)]
@@ -111,4 +115,4 @@ def search(
         say("", *table(costs, ("parameters", "passes a threshold of", "")), "", *result.summary())
         if report:
             say(f"The report is in {report}.")
-    raise Exit(0 if passed else FAILED)
+    raise Exit(EXIT_STATUS[graded.verdict])

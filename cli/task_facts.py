@@ -29,7 +29,9 @@ def fact_rows(task: Task) -> list[list[str]]:
     ]
     if task.has_data:
         sizes = ", ".join(f"{len(some):,} {part}" for part, some in task.rows.items() if len(some))
-        baseline = f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"
+        sizes += "; the test rows are hidden from students" * about.split.hide_test
+        part = "test" if task.has_test_rows else "training"
+        baseline = f"{task.metric.show(task.baseline())} on the {part} rows, {task.metric.guess}"
         rows += [["rows", sizes], ["baseline", baseline]]
         rows += [["missing", filled(task.missing)]] if task.missing else []
     else:

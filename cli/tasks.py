@@ -98,7 +98,7 @@ def export_task(
     scaling: Annotated[ScalingName, SCALING] = "none",
     with_private: Annotated[bool, Option("--with-private", help="Write private.csv too.")] = False,
     for_students: Annotated[
-        bool, Option("--for-students", help="Also write a task file and table without the private rows.")
+        bool, Option("--for-students", help="Add a task file, and leave out what is hidden from them.")
     ] = False,
     force: Force = False,
     as_json: Json = False,
@@ -112,10 +112,10 @@ def export_task(
     task = load_task(task_name)
     with checking_arguments():
         form = task.form(names(columns), encoding, scaling)
-    written = copy_task(task, folder, replace=force) if for_students else []
-    paths = [
-        str(path) for path in (*written, *export(task, folder, form, private=with_private, replace=force))
-    ]
+    write = copy_task if for_students else export
+    paths = list(map(str, write(task, folder, form, private=with_private, replace=force)))
+    if task.definition.split.hide_test and task.has_test_rows and not for_students:
+        say("test.csv is hidden from students. For their copy, add --for-students.", aside=True)
     if missing := {name: count for name, count in task.missing.items() if name in form.columns}:
         say(f"Missing cells: {filled(missing)}.", aside=True)
     if as_json:

@@ -39,6 +39,7 @@ def rank(
     `column` takes the marks. `deadline` is held against the times in the download or in Moodle's worksheet.
     `verbose` shows a bar, which by default only a notebook does.
     """
+    task.require_test_rows()
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     enrolled = book.students.values() if book else ()
     task.baseline()  # reads the table once, before the threads want it

@@ -34,7 +34,10 @@ def replay(task: Task, model: Model) -> Replay:
         raise UnreadableModel("it holds no recipe: only what netgolf train or search wrote can be replayed")
     version = card.recipe.get("trainer", 1)
     try:
-        if (result := _replay(task, model, card)).matches or version == TRAINER_VERSION:
+        result = _replay(task, model, card)
+        if not result.matches and task.definition.split.hide_test:  # a student's search holds rows out
+            result = again if (again := _replay(task.with_validation_rows(), model, card)).matches else result
+        if result.matches or version == TRAINER_VERSION:
             return result
     except ValueError as error:
         if version == TRAINER_VERSION or not isinstance(version, int):

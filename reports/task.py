@@ -105,7 +105,7 @@ def _classes(task: Task, guarded: bool) -> list[str]:
 def _summary(task: Task, column: Column, cells: np.ndarray, guarded: bool) -> dict[str, Any]:
     present = cells[~np.isnan(cells)]
     is_filled = column.name in task.missing and any(
-        np.isnan(task.values(part, [column.name])).any() for part in ("train", "test")
+        np.isnan(task.values(part, [column.name])).any() for part in task.public_parts
     )
     fill = _fill(task, column, present, guarded) if is_filled else ""
     numbers: list[str] = []

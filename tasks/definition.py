@@ -29,6 +29,10 @@ Size = Literal["parameters", "nonzero", "macs"]
 
 class Data(TableHints):
     file: Path | None = None
+    exported: bool = False
+    """Whether the table is as `task export` writes it, with each category as its code or class number."""
+    test_file: Path | None = None
+    """Of an exported table: more rows, which follow those of `file`."""
     url: Annotated[str, Field(pattern="^https?://")] | None = None
     member: str | None = None
     """The table's name inside a zip."""
@@ -48,6 +52,8 @@ class Data(TableHints):
     def _names_a_table(self) -> Self:
         if self.url and not self.sha256:
             raise ValueError("a table with a url needs its sha256")
+        if (self.exported and not self.file) or (self.test_file and not self.exported):
+            raise ValueError("exported goes with a file, and test_file with exported = true")
         if not (self.file or self.sha256 or self.values_sha256):
             raise ValueError("give the table's file, or a sha256 or values_sha256 by which to recognise it")
         return self
@@ -56,8 +62,11 @@ class Data(TableHints):
 class Split(Strict):
     """Row numbers, counted from 0. All other rows are training rows."""
 
-    test: Annotated[Rows, Field(min_length=1)]
+    test: Rows = ()
+    """None only in the students' copy of a task that hides them."""
     private: Rows = ()
+    hide_test: bool = False
+    """Whether students get the training rows only."""
 
 
 class Limits(Strict):
@@ -118,6 +127,8 @@ class Definition(Strict):
         for key, name in [("target", self.target), *(("ignore", name) for name in self.ignore)]:
             if name not in self.columns:
                 raise ValueError(f"{key}: {name!r} is not under [columns]{did_you_mean(name, self.columns)}")
+        if not (self.split.test or (self.split.hide_test and self.data.exported)):
+            raise ValueError('split.test: list the test rows, as in test = [3, 17, "40-49"]')
         if not set(self.columns) - {self.target, *self.ignore}:
             raise ValueError("columns: no input column is left")
         headers = Counter(h for c in self.columns.values() for h in set(map(plain, (c.name, *c.aliases))))
@@ -204,9 +215,9 @@ def _keys(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
             "upgrade netgolf" if isinstance(version, int) and version > FORMAT else f"write format = {FORMAT}"
         )
         raise UnusableTask(f"{path}: format: this netgolf reads format {FORMAT}, not {version!r}: {remedy}")
-    match keys.get("data"):
-        case {"file": str(file)}:
-            keys["data"]["file"] = path.absolute().parent / file
+    for key in "file", "test_file":
+        if isinstance(data := keys.get("data"), dict) and isinstance(data.get(key), str):
+            data[key] = path.absolute().parent / data[key]
     for reference in listed if isinstance(listed := keys.get("references"), list) else ():
         match reference:
             case {"file": str(file)}:

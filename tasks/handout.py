@@ -1,8 +1,9 @@
 """Writing a task's rows to train on elsewhere, and a copy of the task to hand out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .preprocessing import InputForm
 from .row_ranges import entries
 from .store import values_hash
 from .tables.categories import category_of
+from .tables.column import Column
 from .tables.limits import chunks
 from .task import Part, Task
 from .toml_writer import column_keys, task_text
@@ -29,65 +31,92 @@ def export(
     private: bool = False,
     replace: bool = False,
 ) -> list[Path]:
-    """Write train.csv and test.csv, and private.csv if asked: a header, the inputs, then the target."""
+    """Write train.csv and test.csv, and private.csv if asked: a header, the inputs, then the target.
+
+    That is all that this copy of the task has, hidden or not. For students there is `copy_task`.
+    """
     if private and not task.has_private_rows:
         raise UnusableTask(f"{task.name} has no private rows")
-    paths = {part: Path(folder, f"{part}.csv") for part in _parts(private)}
-    check_free(paths.values(), replace=replace)
-    form = form or task.form()
-    encoder = task.encoder(form)
-    scaler = task.scaler(encoder, form.scaling)
-    header = [*task.public_encoder(encoder).names, task.target.name]
-    for part, path in paths.items():
-        targets = task.targets(part)
-        blocks = ([*scaler(inputs).T, targets[rows]] for rows, inputs in task.encoded(part, encoder))
-        _write_csv(path, header, blocks, replace)
+    paths = {part: Path(folder, f"{part}.csv") for part in _parts(task, private)}
+    _check_free(task, paths.values(), replace)
+    _write_parts(task, paths, form or task.form(), replace)
     return list(paths.values())
 
 
-def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace: bool = False) -> list[Path]:
-    """Write a task file and its table, which need nothing else, and give their two paths.
+def copy_task(
+    task: Task,
+    folder: str | Path,
+    form: InputForm | None = None,
+    *,
+    private: bool = False,
+    replace: bool = False,
+) -> list[Path]:
+    """Write a task file and its rows, which need nothing else, and give their paths, the task file's first.
 
-    Unless `private` is set this is the students' copy, without the private rows or the categories that only
-    they have. It grades every model as the task does. Ignored columns are left out, and rows numbered anew.
+    Unless `private` is set this is the students' copy: train.csv, and test.csv unless that is hidden, with
+    nothing that comes from other rows. Its task file reads those two. If they are to be in another `form`, it
+    reads NAME-train.csv and NAME-test.csv. On these rows it grades every model as the task does.
     """
-    stem = re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
-    paths = [Path(folder, f"{stem}.toml"), Path(folder, f"{stem}-table.csv")]
-    if not private and (left := Path(folder, "private.csv")).exists():
-        raise UnusableTask(f"{left} would reach the students too: choose another folder")
-    check_free(paths, replace=replace)
-    about, parts = task.definition, _parts(private)
-    if {path.resolve() for path in paths} & {
-        Path(own).resolve() for own in (task.source, about.data.file or "")
-    }:
-        raise UnusableTask(f"a copy in {folder} would replace the task itself: choose another folder")
+    if private:
+        return grader_copy(task, folder, private=True, replace=replace)
+    file, table = _paths(task, folder)
+    parts, is_plain = task.public_parts, form in (None, task.form())
+    shown = {part: Path(folder, f"{part}.csv") for part in parts}
+    read = shown if is_plain else {part: file.with_name(f"{file.stem}-{part}.csv") for part in parts}
+    paths = list(dict.fromkeys([file, *read.values(), *shown.values()]))
+    _check_free(task, paths, replace)
+    withheld = [
+        Path(folder, f"{start}{part}.csv")
+        for part in task.rows
+        for start in ("", f"{file.stem}-")
+        if part not in parts
+    ]
+    own = task.definition.data.file
+    for left in *withheld, table, *([own] if own and own.parent.resolve() == file.parent.resolve() else []):
+        if left.exists():
+            raise UnusableTask(f"{left} would reach the students too: choose another folder")
+    _write_parts(task, read, task.form(), replace)
+    if form and not is_plain:
+        _write_parts(task, shown, form, replace)
+    values = np.concatenate([task.filled(part) for part in parts])
+    data = {"file": read["train"].name, "exported": True}
+    split = task.definition.split.model_dump(include={"hide_test"}, exclude_defaults=True)
+    if "test" in read:
+        data["test_file"] = read["test"].name
+        split["test"] = entries(np.arange(len(task.rows["train"]), len(values)))
+    columns = [task.public_column(name) for name in (*task.columns, task.target.name)]
+    _write_task(task, file, data | {"values_sha256": values_hash(values)}, columns, split, replace)
+    return paths
+
+
+def grader_copy(task: Task, folder: str | Path, *, private: bool, replace: bool = False) -> list[Path]:
+    """Write a task file and one table, hidden test rows included, for a server or an autograder.
+
+    Ignored columns are left out, and rows numbered anew.
+    """
+    task.require_test_rows()
+    paths, about, parts = _paths(task, folder), task.definition, _parts(task, private)
+    _check_free(task, paths, replace)
     kept = np.sort(np.concatenate([task.rows[part] for part in parts]))
     places = [place for place, name in enumerate(about.columns) if name not in about.ignore]
     names = [name for name in about.columns if name not in about.ignore]
-    columns = list(map(about.columns.__getitem__ if private else task.public_column, names))
+    columns = [task.public_column(name, parts) for name in names]
     values = task.table[np.ix_(kept, np.array(places))]
     # Where an empty cell is a category, one that is to be filled in needs a word.
     gaps = [
         _FILLED if category_of(column, "") is not None and np.isnan(cells).any() else None
         for column, cells in zip(columns, values.T, strict=True)
     ]
-    keys = about.model_dump(exclude=_NOT_COPIED, exclude_defaults=True) | {
-        "data": {
-            "file": paths[1].name,
-            "decimal": ".",
-            **({"missing": [_FILLED]} if any(gaps) else {}),
-            "rows": len(kept),
-            "values_sha256": values_hash(values),
-        },
-        "columns": column_keys(columns),
-        "split": {
-            part: entries(np.searchsorted(kept, task.rows[part]))
-            for part in parts[1:]
-            if len(task.rows[part])
-        },
+    data = {
+        "file": paths[1].name,
+        "decimal": ".",
+        **({"missing": [_FILLED]} if any(gaps) else {}),
+        "rows": len(kept),
+        "values_sha256": values_hash(values),
     }
-    if about.marks.by == "references":
-        keys["references"] = [one.model_dump(exclude={"file"}) for one in about.references]
+    split = about.split.model_dump(include={"hide_test"}, exclude_defaults=True) | {
+        part: entries(np.searchsorted(kept, task.rows[part])) for part in parts[1:]
+    }
     words = [
         np.array([*map(as_cell, column.categories), gap]) for column, gap in zip(columns, gaps, strict=True)
     ]
@@ -99,13 +128,48 @@ def copy_task(task: Task, folder: str | Path, *, private: bool = False, replace:
         for rows in chunks(*values.shape)
     )
     _write_csv(paths[1], names, blocks, replace)
-    with writing(paths[0], replace=replace) as draft:
-        draft.write_text(task_text(keys), encoding="utf-8")
+    _write_task(task, paths[0], data, columns, split, replace)
     return paths
 
 
-def _parts(private: bool) -> list[Part]:
-    return ["train", "test", "private"] if private else ["train", "test"]
+def _parts(task: Task, private: bool) -> list[Part]:
+    return [part for part, rows in task.rows.items() if len(rows) and (private or part != "private")]
+
+
+def _paths(task: Task, folder: str | Path) -> list[Path]:
+    stem = re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
+    return [Path(folder, f"{stem}.toml"), Path(folder, f"{stem}-table.csv")]
+
+
+def _check_free(task: Task, paths: Collection[Path], replace: bool) -> None:
+    data = task.definition.data
+    own = {Path(one).resolve() for one in (task.source, data.file, data.test_file) if one}
+    if taken := [path for path in paths if path.resolve() in own]:
+        raise UnusableTask(f"writing {taken[0]} would replace the task itself: choose another folder")
+    check_free(paths, replace=replace)
+
+
+def _write_task(
+    task: Task, path: Path, data: dict[str, Any], columns: list[Column], split: dict[str, Any], replace: bool
+) -> None:
+    about = task.definition
+    keys = about.model_dump(exclude=_NOT_COPIED, exclude_defaults=True)
+    keys |= {"data": data, "columns": column_keys(columns), "split": split}
+    if about.marks.by == "references":
+        keys["references"] = [one.model_dump(exclude={"file"}) for one in about.references]
+    with writing(path, replace=replace) as draft:
+        draft.write_text(task_text(keys), encoding="utf-8")
+
+
+def _write_parts(task: Task, paths: dict[Part, Path], form: InputForm, replace: bool) -> None:
+    encoder = task.encoder(form)
+    scaler, shown = task.scaler(encoder, form.scaling), task.public_encoder(encoder)
+    if set(paths) <= set(task.public_parts):
+        encoder = shown  # a column that is empty in these rows is filled with a placeholder's code
+    for part, path in paths.items():
+        targets = task.targets(part)
+        blocks = ([*scaler(inputs).T, targets[rows]] for rows, inputs in task.encoded(part, encoder))
+        _write_csv(path, [*shown.names, task.target.name], blocks, replace)
 
 
 def _write_csv(path: Path, header: list[str], blocks: Iterable[Sequence[np.ndarray]], replace: bool) -> None:

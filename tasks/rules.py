@@ -13,6 +13,8 @@ Status = Literal["pass", "fail", "unverified"]
 Kind = Literal["score", "private", "limit"]
 JUDGED_ON: tuple[Part, ...] = "train", "test"
 """The rows on which a score must meet the threshold."""
+HIDDEN = "hidden"
+"""What a check has found of rows that this copy of the task lacks."""
 _KINDS: dict[str, Kind] = {f"{part}_{metric}": "score" for metric in METRICS for part in JUDGED_ON}
 _KINDS |= {f"private_{metric}": "private" for metric in METRICS}
 
@@ -181,7 +183,7 @@ def _check_score(task: Task, part: Part, score: Score | None) -> Check:
     metric, rows = task.metric, len(task.rows[part])
     rule, limit = f"{part}_{metric.name}", float(task.threshold)
     if score is None:
-        return Check(rule, limit, None, "unverified", goal(task), "not run")
+        return Check(rule, limit, None, "unverified", goal(task), "not run" if rows else HIDDEN)
     counts_rows = metric.is_classification and not metric.balanced
     found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if counts_rows else "")
     return Check(rule, limit, float(score), _status(metric.meets(score, task.threshold)), goal(task), found)

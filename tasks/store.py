@@ -22,7 +22,7 @@ from ..common.text import as_argument
 from .definition import Data, Definition, builtin_names
 from .errors import UnreadableTable, UnusableTask
 from .tables.categories import recoded
-from .tables.column import in_order
+from .tables.column import Column, in_order
 from .tables.formats import open_table
 from .tables.options import TableHints
 from .tables.reader import read_table
@@ -39,11 +39,16 @@ def home() -> Path:
 
 def table_path(data: Data) -> Path | None:
     """The table's file, if this machine has it."""
+    if data.test_file and not data.test_file.is_file():
+        return None
     return next((path for path in (data.file, _kept_at(data)) if path and path.is_file()), None)
 
 
 def how_to_supply(definition: Definition, source: str) -> str:
     data = definition.data
+    if data.exported:
+        files = " and ".join(str(path) for path in (data.file, data.test_file) if path)
+        return f"{definition.name} needs {files}: keep the files of its hand-out together, in one folder"
     if not _kept_at(data):
         return f"{definition.name} needs its table at {data.file}: put it there, or correct data.file"
     wanted = f"{data.wanted}, from {data.url}" if data.url else data.wanted
@@ -54,6 +59,8 @@ def load_values(definition: Definition, source: str) -> np.ndarray:
     """The table, of shape (rows, definition.columns). Downloads it if need be."""
     data = definition.data
     path = table_path(data) or _fetch(definition, source)
+    if data.exported:
+        return _parsed(definition, path, lambda: _exported(definition))
     if path == data.file:
         return _parsed(definition, path, lambda: _recognised(definition, path, data))
     # A kept file was recognised when it came, perhaps for a task that reads other columns of it.
@@ -93,7 +100,7 @@ def values_hash(values: np.ndarray) -> str:
 
 def _kept_at(data: Data) -> Path | None:
     name = data.values_sha256 or data.sha256
-    return home() / "data" / name if name else None
+    return home() / "data" / name if name and not data.exported else None
 
 
 def _hints_of_kept(path: Path) -> TableHints:
@@ -106,9 +113,10 @@ def _hints_of_kept(path: Path) -> TableHints:
 def _parsed(definition: Definition, path: Path, parse: Callable[[], np.ndarray]) -> np.ndarray:
     """Values are kept under the hash of the file's bytes, so a copy of the file and the cache finds them."""
     data = definition.data
-    reading = _digest(
-        (PARSED_FORMAT, definition.columns, data.model_dump(exclude={"file"}), path == data.file)
-    )
+    keys = data.model_dump(exclude={"file"}) | {
+        "test_file": data.test_file and _content(data.test_file, None)
+    }
+    reading = _digest((PARSED_FORMAT, definition.columns, keys, path == data.file))
     return _cached(home() / "parsed" / f"{_content(path, data.member)}-{reading}.npy", parse)
 
 
@@ -172,6 +180,25 @@ def _read(definition: Definition, path: Path, hints: TableHints) -> np.ndarray:
         any_header=hashed,
         unlisted={} if data.unlisted == "missing" else None,
     )
+
+
+def _exported(definition: Definition) -> np.ndarray:
+    """The values that `handout.export` wrote, which are all numbers."""
+    data, names = definition.data, [*definition.columns]
+    paths, numbers = [*filter(None, (data.file, data.test_file))], [Column(name=name) for name in names]
+    tables = [read_table(path, numbers, [names], hints=data, any_header=True) for path in paths]
+    values = np.asfortranarray(np.concatenate(tables))
+    for column, cells in zip(definition.columns.values(), values.T, strict=True):
+        if column.categories and column.name != definition.target:
+            positions = {code: position for position, code in enumerate(column.ordinals)}
+            codes, places = np.unique(cells, return_inverse=True)
+            cells[:] = np.array([positions.get(code, -1) for code in codes])[places]
+    if data.values_sha256 != values_hash(values):
+        raise UnusableTask(
+            f"{' or '.join(map(str, paths))} has changed since it was handed out, and {definition.name} "
+            "reads its rows there: get the hand-out again, and keep your own changes under another name"
+        )
+    return values
 
 
 def _recognised(definition: Definition, path: Path, hints: TableHints) -> np.ndarray:

@@ -13,10 +13,12 @@ import numpy as np
 from ..common.text import did_you_mean, listed, plain
 from . import store
 from .baselines import Chunks, Errors, linear_answers
-from .definition import Definition, Limits, read_definition
+from .definition import Definition, Limits, Split, read_definition
 from .errors import UnusableTask
 from .metrics import METRICS, Metric, Score
 from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling, fill_value, most_frequent
+from .row_ranges import entries
+from .splits import folds, stratified_places
 from .tables import limits as sizes
 from .tables.categories import positions_in
 from .tables.column import Column
@@ -25,6 +27,7 @@ from .tables.options import TableHints
 Part = Literal["train", "test", "private"]
 CELLS_IN_CACHE = 2**16
 MAX_ONEHOT_INPUTS = 2000
+VALIDATION_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,8 @@ class Task:
     definition: Definition
     source: str
     """The name or path by which the task was asked for."""
+    validating: bool = False
+    """Whether its test rows are really training rows, held out by `with_validation_rows`."""
 
     def __repr__(self) -> str:
         goal = f"{self.metric.title} {self.metric.show(self.threshold)}"
@@ -84,6 +89,7 @@ class Task:
                 include={"name", "title", "description", "credit", "metric", "limits"}
             ),
             "threshold": float(self.threshold),
+            "hide_test": self.definition.split.hide_test,
             "columns": self.columns,
             "target": self.target.name,
             "classes": (self.public_column(self.target.name) if self.has_data else self.target).categories,
@@ -144,6 +150,37 @@ class Task:
     def has_private_rows(self) -> bool:
         return bool(len(self.rows["private"]))
 
+    @property
+    def has_test_rows(self) -> bool:
+        """Only the students' copy of a task that hides them has none."""
+        return bool(self.definition.split.test)
+
+    @property
+    def public_parts(self) -> tuple[Part, ...]:
+        """The rows that students get."""
+        return ("train",) if self.definition.split.hide_test else ("train", "test")
+
+    def require_test_rows(self, remedy: str = "give the instructor's own task file") -> None:
+        if not self.has_test_rows:
+            raise UnusableTask(f"{self.source} is a students' copy, without the hidden test rows: {remedy}")
+
+    def with_validation_rows(self) -> Self:
+        """A task on the training rows alone, a fifth of which stand in for the test rows.
+
+        It is the same whether it is made from a task or from its students' copy.
+        """
+        targets, names = self.targets("train"), [*self.columns, self.target.name]
+        if len(targets) < 2:
+            raise UnusableTask(f"{self.name} has one training row, so none can stand in for the test rows")
+        held = folds(stratified_places(targets, np.random.RandomState(0)), VALIDATION_FOLDS) == 1
+        changes = {
+            "ignore": (),
+            "columns": {name: self.public_column(name) for name in names},
+            "split": Split.model_validate({"test": entries(np.flatnonzero(held))}),
+        }
+        copy = replace(self, definition=self.definition.model_copy(update=changes), validating=True)
+        return copy.with_table(np.asfortranarray(self.filled("train")))
+
     def form(
         self, columns: Iterable[str] | None = None, encoding: Encoding = "ordinal", scaling: Scaling = "none"
     ) -> InputForm:
@@ -175,6 +212,12 @@ class Task:
             values[some] = self.table.T[places[:, None], picked[some]].T
         return values
 
+    def filled(self, part: Part) -> np.ndarray:
+        """The parsed values of the input columns, with no cell missing, and last those of the target."""
+        values = self.values(part, [*self.columns, self.target.name])
+        np.copyto(values[:, :-1], self.encoder(self.form()).fills, where=np.isnan(values[:, :-1]))
+        return values
+
     def chunks(self, part: Part, width: int) -> list[slice]:
         """A part's rows in pieces, each of which takes little memory at `width` numbers a row."""
         return sizes.chunks(len(self.rows[part]), width)
@@ -188,12 +231,15 @@ class Task:
         targets: np.ndarray = self.table[:, self._places[self.target.name]][self.rows[part]]
         return targets
 
-    def public_column(self, name: str) -> Column:
-        """A column as anyone may see it. If there are private rows, it names only the others' categories."""
-        column = self.definition.columns[name]
-        if not (column.categories and self.definition.split.private):
+    def public_column(self, name: str, parts: Sequence[Part] | None = None) -> Column:
+        """A column as anyone may see it who has these parts, by default the students'.
+
+        If any rows are held back from them, it names only the categories of the others.
+        """
+        column, parts = self.definition.columns[name], parts or self.public_parts
+        if not column.categories or sum(len(self.rows[part]) for part in parts) == len(self.table):
             return column
-        cells = np.delete(self.table[:, self._places[name]], self.rows["private"])
+        cells = self.table[:, self._places[name]][np.concatenate([self.rows[part] for part in parts])]
         return column.showing(set(positions_in(cells)))
 
     def public_encoder(self, encoder: Encoder) -> Encoder:
@@ -235,8 +281,12 @@ class Task:
                 out[rows] = scaler(unscaled)
         return inputs
 
-    def baseline(self, part: Part = "test") -> Score:
-        """The score of always giving the training rows' commonest class, or their mean."""
+    def baseline(self, part: Part | None = None) -> Score:
+        """The score of always giving the training rows' commonest class, or their mean.
+
+        By default it is on the test rows, and in a copy without them on the training rows.
+        """
+        part = part or ("test" if self.has_test_rows else "train")
         return self.metric.score(self._guesses(part), self.targets(part))
 
     def errors(self, answers: np.ndarray) -> Errors:

@@ -63,6 +63,7 @@ def task_version(task: Task) -> str:
     rules = (
         about.model_dump_json(include={"metric", "within", "limits"}, exclude_none=True),
         str(task.threshold),
+        *(["hide_test"] if about.split.hide_test else []),  # a declaration needn't list their categories
     )
     columns = [about.columns[name].model_dump_json() for name in names]
     rows = [

@@ -7,7 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...common.atomic_write import writing
-from ...tasks import Task, copy_task
+from ...tasks import Task
+from ...tasks.handout import grader_copy
 from .wheel import member, own_wheel
 
 NEEDED = ("h5py", "lazy-loader", "numpy", "onnx", "platformdirs", "psutil", "pyarrow", "pydantic", "tabulate")
@@ -28,7 +29,7 @@ def write_autograder(task: Task, path: str | Path, *, replace: bool = False) -> 
         archive.writestr(member("python-version.txt"), f"{sys.version_info.major}.{sys.version_info.minor}\n")
         archive.writestr(member("requirements.txt"), pins)
         archive.writestr(member(wheel_name), wheel)
-        # The students' copy: Gradescope has no use for private rows, and can't show what it doesn't hold.
+        # With any hidden test rows. It has no use for private rows, and can't show what it doesn't hold.
         with tempfile.TemporaryDirectory() as folder:
-            for file in copy_task(task, folder):
+            for file in grader_copy(task, folder, private=False):
                 archive.write(file, f"task/{file.name}", zipfile.ZIP_DEFLATED, compresslevel=1)

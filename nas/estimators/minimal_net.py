@@ -68,6 +68,7 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
             categories=(self.categories,) if isinstance(self.categories, str) else tuple(self.categories),
             keep=tuple(frame.columns),
             test=self.test,
+            hide_test=False,
             private=self.private,
             seed=seed,
             part_repeats=True,

@@ -73,8 +73,10 @@ def train(
     if history or early_stopping or monitor:
         if epochs > MAX_WATCHED_EPOCHS:
             raise ValueError(f"at most {MAX_WATCHED_EPOCHS:,} epochs can be watched, not {epochs:,}")
-        watched = data.examples("test"), *filter(None, [data.validation])
-        callbacks = Callbacks(watched, early_stopping, monitor)
+        if monitor or (early_stopping and not data.validation):
+            task.require_test_rows("stop early on a share of the training rows, and use no monitor")
+        tested = data.examples("test") if task.has_test_rows else None
+        callbacks = Callbacks(tuple(filter(None, [tested, data.validation])), early_stopping, monitor)
 
     with progress_bar(verbose) as show:
 
@@ -97,7 +99,7 @@ def train(
 
 
 def _history(task: Task, data: TrainingData, curves: np.ndarray, kept: int) -> History:
-    parts, (errors, losses) = ("train", "test", "validation"), curves
+    parts, (errors, losses) = ("train", *["test"] * task.has_test_rows, "validation"), curves
     scores = map(data.scores, errors)
     losses = losses * data.target_scaler.scale[0] ** LOSSES[data.architecture.loss].degree
     return History(task, dict(zip(parts, scores, strict=False)), dict(zip(parts, losses, strict=False)), kept)
@@ -112,7 +114,7 @@ def _why_kept(task: Task, kept: Checkpoint, callbacks: Callbacks, history: Histo
     }[kept.reason]
     losses = ", ".join(f"{part} {show_number(at[kept.epoch - 1], 4)}" for part, at in history.losses.items())
     notes = [f"Kept epoch {kept.epoch:,} of {history.epochs:,}, {reason}. Its loss: {losses}."]
-    if np.isfinite(gap := history.mean_gap):
+    if task.has_test_rows and np.isfinite(gap := history.mean_gap):
         notes.append(f"The mean gap between the training and the test score was {task.metric.show(gap)}.")
     if callbacks.monitor and kept.reason != MONITORED:
         minimum, within = map(task.metric.show, (callbacks.monitor.minimum, callbacks.monitor.gap))

@@ -73,6 +73,7 @@ def search(
     budget = trials if trials is not None else DEFAULT_SECONDS if seconds is None else seconds
     if not 0 < budget < math.inf:
         raise ValueError(f"the time or number of trials must be above 0, not {budget}")
+    task.require_test_rows("search task.with_validation_rows() instead")
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(verbose))

@@ -22,6 +22,11 @@ from .declaration import Declaration
 from .input_pipeline import HOW_TO_DECLARE, InputPipeline, best_pipeline, possibilities
 from .record import Grade
 
+LEFT_TO_CHECK = (
+    "it meets every rule that can be checked here. The test rows are hidden, so hand it in to learn whether "
+    "it passes"
+)
+
 
 def grade(task: Task, model: str | Path | Network, declared: Declaration | None = None) -> Grade:
     """Grade a model file or a network. One that can't be read, fed or run in time is `invalid`.
@@ -68,16 +73,22 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         checks=(*check_scores(task, {"train": result.train, "test": result.test}), *limits),
         notes=(*(network.notes if isinstance(network, Model) else ()), *count_notes(counted), *result.notes),
     )
+    if not (result.broken or task.has_test_rows):
+        return replace(result, verdict="unverified", reason=LEFT_TO_CHECK)
     return replace(result, verdict="fail" if result.broken else "pass", reason=_reason(result))
 
 
 def _run(task: Task, network: Network, pipeline: InputPipeline, blank: Grade) -> Grade:
-    train, tested = score(task, network, pipeline, "train"), answers(task, network, pipeline, "test")
-    errors = None if task.metric.is_classification else {"model": task.errors(tested), **task.baseline_errors}
+    train, test, errors = score(task, network, pipeline, "train"), None, None
+    if task.has_test_rows:
+        tested = answers(task, network, pipeline, "test")
+        test = task.metric.score(tested, task.targets("test"))
+        if not task.metric.is_classification:
+            errors = {"model": task.errors(tested), **task.baseline_errors}
     return replace(
         blank,
         train=train,
-        test=task.metric.score(tested, task.targets("test")),
+        test=test,
         errors=errors,
         inputs=pipeline.form,
         own_scaler=pipeline.own_scaler,
@@ -118,8 +129,9 @@ def _depth(task: Task, network: Network, pipeline: InputPipeline) -> int:
     """An input of integers is a nonlinear step, unless the columns hold nothing else."""
     if not any(map(truncates, network.nodes)) or pipeline.own_scaler or pipeline.form.scaling != "none":
         return network.depth
-    parts: tuple[Part, ...] = "train", "test"
-    if any((task.values(part, [name]) % 1 > 0).any() for part in parts for name in pipeline.form.columns):
+    if any(
+        (inputs % 1).any() for part in task.public_parts for _, inputs in task.encoded(part, pipeline.encoder)
+    ):
         return network.depth
     nodes = (replace(node, layer=Activate("linear")) if truncates(node) else node for node in network.nodes)
     return replace(network, nodes=tuple(nodes)).depth

@@ -14,8 +14,11 @@ from ..model import Model
 from ..summary import LayerRow, layer_rows
 from .input_pipeline import InputPipeline
 
-Verdict = Literal["pass", "fail", "invalid", "disqualified", "ungraded"]
-"""The grader gives the first three. An instructor disqualifies, and ungraded is a fault of netgolf's."""
+Verdict = Literal["pass", "fail", "invalid", "unverified", "disqualified", "ungraded"]
+"""The grader gives the first four, and unverified in place of a pass where it lacks the hidden test rows.
+
+An instructor disqualifies, and ungraded is a fault of netgolf's.
+"""
 _AS_THEY_ARE = (
     *("task", "verdict", "reason", "baseline", "parameters", "stored_parameters", "hidden_layers"),
     *("train", "test", "output", "guessed", "fed", "made_by"),

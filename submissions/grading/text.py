@@ -5,6 +5,7 @@ from tabulate import tabulate
 from ...common.text import listed, printable
 from ...tasks.baselines import Errors
 from ...tasks.metrics import METRICS, Metric
+from ...tasks.rules import HIDDEN
 from .record import Grade
 
 WHOSE = {"model": "this model", "mean": "the mean", "linear": "linear regression"}
@@ -19,6 +20,7 @@ def grade_text(grade: Grade, file: str = "") -> str:
     shape = f"hidden units {hidden}" if hidden else "no hidden layer"
     rows = [[check.title, check.wanted, check.found, check.status] for check in grade.checks]
     metric = METRICS[grade.metric.name]  # without the task's threshold, so a stored grade reads the same
+    rows_named = "training" if any(check.found == HIDDEN for check in grade.checks) else "test"
     lines = [
         f"{verdict}{file and f': {file}'} on {grade.task}, with {grade.parameters:,} parameters, {shape}",
         *([f"{reason[0].upper()}{reason[1:]}."] if reason else []),
@@ -26,7 +28,7 @@ def grade_text(grade: Grade, file: str = "") -> str:
         *tabulate(rows, ("rule", "limit", "measured", "status"), disable_numparse=True).splitlines(),
         "",
         *(_errors(metric, grade.errors) if grade.errors else []),
-        f"Baseline: {metric.show(grade.baseline)} on the test rows, {metric.guess}.",
+        f"Baseline: {metric.show(grade.baseline)} on the {rows_named} rows, {metric.guess}.",
     ]
     if grade.inputs:
         lines.append(f"Columns: {listed(grade.inputs.columns, 30)}.")

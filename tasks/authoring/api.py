@@ -25,7 +25,10 @@ _COMMENTS = {
         "{} holds numbers. A missing cell takes the training rows' median or commonest category,",
         "unless (blank) is listed.",
     ],
-    "split": ["Rows are counted from 0 below the header, and all that are not listed are training rows."],
+    "split": [
+        "Rows are counted from 0 below the header, and all that are not listed are training rows.",
+        "With hide_test, task export --for-students and a course's server give out the training rows only.",
+    ],
     "limits": ["What a model may not exceed."],
 }
 

@@ -59,6 +59,8 @@ class Choices:
     seed: int = 0
     part_repeats: bool = False
     """Whether identical rows may fall on different sides of the split."""
+    hide_test: bool = True
+    """Whether students get the training rows only."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +101,8 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
     columns, values = without(_columns_to_drop(columns, values, {aim, *kept}))
     split, of_repeats = _split(list(columns.values()), values, target_column, choices)
     unlisted = []
-    if "private" in split:
-        public = np.delete(np.arange(len(values)), split["private"])
+    if withheld := [rows for part, rows in split.items() if part == "private" or choices.hide_test]:
+        public = np.delete(np.arange(len(values)), np.concatenate(withheld))
         columns, values = without(_columns_to_drop(columns, values, {aim, *kept}, public))
         unlisted = _forget_private_categories(columns, values, public)
     data = hints.given() | ({"unlisted": "missing"} if unlisted else {})
@@ -109,7 +111,7 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         "metric": choices.metric or ("accuracy" if target_column.categories else "rmse"),
         "data": data | {"rows": len(values), "values_sha256": values_hash(values)},
         "columns": column_keys(list(columns.values())),
-        "split": {part: entries(rows) for part, rows in split.items()},
+        "split": {"hide_test": choices.hide_test} | {part: entries(rows) for part, rows in split.items()},
     }
     return Draft(keys, values, [*left_out, *_of_categories(columns.values(), unlisted), *notes, *of_repeats])
 
@@ -123,7 +125,7 @@ def _columns_to_drop(
         may_identify = public is None and not column.categories and len(columns) > 2
         shown = cells if public is None else cells[public]
         if place not in kept and (why := why_drop(column.name, shown, may_identify=may_identify)):
-            reasons[place] = why if public is None else f"{why} outside the private rows"
+            reasons[place] = why if public is None else f"{why} in the rows that students get"
     return reasons
 
 
@@ -159,7 +161,7 @@ def _of_categories(columns: Collection[Column], unlisted: list[str]) -> list[str
         f"In these, a cell that is empty or says NA or the like is a category of its own, {BLANK}": [
             column.name for column in blank if len(column.categories) > 2
         ],
-        "In these, categories that only private rows have are not listed, and count as missing": unlisted,
+        "In these, categories of rows that students don't get are not listed, and count as missing": unlisted,
     }
     return [f"{note}: {listed(names)}." for note, names in notes.items() if names]
 

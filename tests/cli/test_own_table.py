@@ -32,12 +32,16 @@ def test_a_table_becomes_a_task_whose_model_answers_in_its_words(netgolf):
     assert (answers == frame["fruit"]).mean() > 0.85
 
     netgolf("task export fruit.toml handout --for-students")
-    assert netgolf("grade handout/fruit.toml m.h5 --json").json["checks"] == graded["checks"]
-    test = pd.read_csv("handout/test.csv")["fruit"]
-    given = netgolf("predict m.h5 handout/test.csv --json").json["classes"]
-    assert graded["test"] == pytest.approx(balanced_accuracy_score(test, given))
+    train, _, *limits = netgolf("grade handout/fruit.toml m.h5 --json", status=3).json["checks"]
+    assert [train, graded["checks"][1], *limits] == graded["checks"]
     netgolf("task export fruit.toml mine --with-private")
-    assert "private.csv" in netgolf("task export fruit.toml mine --for-students --force", status=2).stderr
+    test = pd.read_csv("mine/test.csv")["fruit"]
+    given = netgolf("predict m.h5 mine/test.csv --json").json["classes"]
+    assert graded["test"] == pytest.approx(balanced_accuracy_score(test, given))
+    assert (
+        "test.csv would reach"
+        in netgolf("task export fruit.toml mine --for-students --force", status=2).stderr
+    )
 
 
 def test_a_regressions_grade_stands_beside_the_mean_and_linear_regression(netgolf, make_task):

@@ -16,7 +16,7 @@ OLD = Path(__file__).parent / "written_by_0.1.0"
 
 
 def handed_out(task, folder):
-    paths = [*copy_task(task, folder), *export(task, folder, task.form(encoding="onehot"))]
+    paths = copy_task(task, folder, task.form(encoding="onehot"))
     return "".join(path.read_text() for path in paths)
 
 
@@ -34,7 +34,7 @@ def made():
     frame["town"] = [f"Town{chr(65 + n)}" if n < 26 else ["Rome", ""][n % 2] for n in range(100)]
     frame["band"] = [f"{n * 10}-{n * 10 + 9}" if n < 26 else "900-909" for n in range(100)]
     frame.to_csv("t.csv", index=False)
-    new_task("t.csv", "y", "t.toml", Choices(threshold="50%"))
+    new_task("t.csv", "y", "t.toml", Choices(threshold="50%", hide_test=False))
     return load_task("t.toml"), frame
 
 
@@ -57,7 +57,7 @@ def test_a_column_that_varies_only_in_private_rows_is_left_out():
     frame = pd.DataFrame({"x": np.arange(60) / 7, "y": np.resize(["no", "yes"], 60)})
     frame = frame.join(pd.DataFrame(np.eye(60, 20)).add_prefix("rare"))
     frame.to_csv("t.csv", index=False)
-    task = new_task("t.csv", "y", "t.toml", Choices(threshold="50%")).task
+    task = new_task("t.csv", "y", "t.toml", Choices(threshold="50%", hide_test=False)).task
     hidden = set(task.rows["private"]) & set(range(20))
     assert hidden
     assert task.columns == ("x", *(f"rare{row}" for row in range(20) if row not in hidden))

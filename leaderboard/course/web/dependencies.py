@@ -9,7 +9,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from ....reports import Row
-from ....tasks import Task, copy_task, export
+from ....tasks import Task, copy_task
 from ...export.site import public_rows
 from ..assignment import Assignment
 from ..course import Course
@@ -43,12 +43,11 @@ class AppState:
         return submission
 
     def handout(self, task: Task) -> Path:
-        """A zip of the students' copy of a task, and of its public rows to train on."""
+        """A zip of the students' copy of a task."""
         with self._packing:
             if task.name not in self._handouts or self._handouts[task.name][0] is not task:
                 with tempfile.TemporaryDirectory() as folder:
                     copy_task(task, folder)
-                    export(task, folder)
                     # Under a new name, since the one before may still be on its way to someone.
                     packed = shutil.make_archive(str(Path(tempfile.mkdtemp(), "data")), "zip", folder)
                 self._handouts[task.name] = task, Path(packed)

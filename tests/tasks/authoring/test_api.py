@@ -223,8 +223,8 @@ def test_a_regressions_baselines_are_scikit_learns(frame):
 
 def test_the_students_copy_has_the_public_rows_and_no_others(frame):
     frame = frame.rename(columns={"pain": '=pain "now"'}).replace({"Mild": "=1+1", "Severe": 'a,"b"'})
-    task = made_from(frame).task
-    file, table = copy_task(task, "handout")
+    task = made_from(frame, Choices(threshold="50%", hide_test=False)).task
+    file, *_ = copy_task(task, "handout")
     copy = load_task(file)
     assert (copy.name, copy.threshold, len(copy.table)) == (
         "t",
@@ -232,10 +232,10 @@ def test_the_students_copy_has_the_public_rows_and_no_others(frame):
         200 - len(task.rows["private"]),
     )
     for part in "train", "test":
-        np.testing.assert_array_equal(copy.table[copy.rows[part]], task.table[task.rows[part]])
+        np.testing.assert_array_equal(copy.table[copy.rows[part]], task.filled(part))
+    whole, table = copy_task(task, "server", private=True)
     assert '"=1+1' not in table.read_text()
-    whole = load_task(copy_task(task, "server", private=True)[0])
-    assert meaning(whole) == meaning(task)
+    assert meaning(load_task(whole)) == meaning(task)
     with pytest.raises(UnusableTask, match="replace the task itself"):
         copy_task(task, "tasks", replace=True)
 
