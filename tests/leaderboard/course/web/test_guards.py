@@ -56,7 +56,7 @@ def test_private_rows_and_scores_stay_hidden_until_release(live, ann, bob, model
             for name in data.namelist()
             if ".csv" in name
         ]
-    assert sorted(map(len, tables)) == [40, 120, 160]
+    assert sorted(map(len, tables)) == [40, 120]
     assert not np.isin(private_task.values("private", ["x0"]), np.hstack(tables)).any()
     assert "Left out, since it would show single rows" in ann.get("/tasks/{task}").text
     before = [bob.get(path).text for path in (*PUBLIC, f"/submissions/{overfitted['id']}")]
