@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -19,6 +20,9 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing 
 Force = Annotated[bool, Option("--force", help="Replace what is already there.")]
 Out = Annotated[Path, Option(metavar="MODEL", help="Where to write the model.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same weights.")]
+Seconds = Annotated[
+    float | None, Option("--time", metavar="SECONDS", help="How long to take in all. Default: 60.")
+]
 Jobs = Annotated[
     int | None, Option(min=1, max=1024, metavar="N", help="Threads to use. Default: one a core.")
 ]
@@ -61,6 +65,13 @@ def table_hints(
         return TableHints.model_validate(given | {"header_line": header_line, "missing": missing or ()})
     except ValidationError as error:
         raise Refusal(f"--{explain(error).replace('header_line', 'header-line')}") from None
+
+
+def check_budget(seconds: float | None, trials: int | None) -> None:
+    if seconds is not None and trials is not None:
+        raise Refusal("give --time or --trials, not both")
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise Refusal(f"--time must be above 0, not {seconds}")
 
 
 def names(listed: str | None) -> tuple[str, ...] | None:

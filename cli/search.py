@@ -3,7 +3,6 @@
 import atexit
 import gc
 import logging
-import math
 import time
 from importlib import import_module
 from pathlib import Path
@@ -12,8 +11,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from .interrupts import Interrupts
-from .options import Force, Jobs, Json, Out, Seed, TaskName
-from .output import EXIT_STATUS, Refusal, say, say_json, table
+from .options import Force, Jobs, Json, Out, Seconds, Seed, TaskName, check_budget
+from .output import EXIT_STATUS, say, say_json, table
 
 # Kept back from --time: for starting and ending the process and writing the model, and for the plots.
 SECONDS_AROUND, SECONDS_FOR_REPORT = 0.5, 0.5
@@ -23,9 +22,7 @@ SHARE_FOR_A_TRIAL = 0.02
 def search(
     task_name: TaskName,
     out: Out,
-    seconds: Annotated[
-        float | None, Option("--time", metavar="SECONDS", help="How long to take in all. Default: 60.")
-    ] = None,
+    seconds: Seconds = None,
     trials: Annotated[
         int | None,
         Option(
@@ -52,10 +49,7 @@ def search(
     from ..submissions.sandbox.pool import start_reader
     from ..tasks import load_task
 
-    if seconds is not None and trials is not None:
-        raise Refusal("give --time or --trials, not both")
-    if seconds is not None and not 0 < seconds < math.inf:
-        raise Refusal(f"--time must be above 0, not {seconds}")
+    check_budget(seconds, trials)
     task = given = load_task(task_name)
     task.baseline()
     if not given.has_test_rows:

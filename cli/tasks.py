@@ -27,6 +27,7 @@ from .options import (
     table_hints,
 )
 from .output import Refusal, checking_arguments, say, say_json, table
+from .par import par
 
 
 def list_tasks(as_json: Json = False) -> None:
@@ -127,6 +128,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": list_tasks,
     "new": new,
     "show": show,
+    "par": par,
     "add-data": add_data,
     "export": export_task,
 }

@@ -9,6 +9,8 @@ from .estimators.minimal_net import (
     MinimalNetClassifier as MinimalNetClassifier,
     MinimalNetRegressor as MinimalNetRegressor,
 )
+from .par.api import find_par as find_par
+from .par.result import ParResult as ParResult
 from .recipe import Recipe as Recipe
 from .training.api import Trained as Trained, train as train
 from .training.callbacks import EarlyStopping as EarlyStopping, Monitor as Monitor

@@ -309,6 +309,12 @@ class Task:
             table[self.rows["private"]] = 0
         return self.with_table(table)
 
+    def without_private_rows(self) -> Self:
+        """A copy in which the private rows belong to no part."""
+        copy = self.with_table(self.table)
+        vars(copy)["rows"] = self.rows | {"private": self.rows["private"][:0]}
+        return copy
+
     def with_table(self, table: np.ndarray) -> Self:
         """This task with its parsed values given, so that it reads no file."""
         copy = replace(self)

@@ -68,11 +68,7 @@ def search(
     `study` is a folder that keeps every trial, to carry on from. `scheduler` is a Dask scheduler's address.
     `verbose` shows a bar, which by default only a notebook does.
     """
-    if seconds is not None and trials is not None:
-        raise ValueError("give a time or a number of trials, not both")
-    budget = trials if trials is not None else DEFAULT_SECONDS if seconds is None else seconds
-    if not 0 < budget < math.inf:
-        raise ValueError(f"the time or number of trials must be above 0, not {budget}")
+    budget = budget_of(seconds, trials)
     task.require_test_rows("search task.with_validation_rows() instead")
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
     with ExitStack() as stack:
@@ -124,6 +120,16 @@ def search(
         [one for one in state.pareto.front if one is best or one.passes or one.error < trivial],
         state.pareto.history,
     )
+
+
+def budget_of(seconds: float | None, trials: int | None) -> float:
+    """The number of trials if that is given, and else the time."""
+    if seconds is not None and trials is not None:
+        raise ValueError("give a time or a number of trials, not both")
+    budget = trials if trials is not None else DEFAULT_SECONDS if seconds is None else seconds
+    if not 0 < budget < math.inf:
+        raise ValueError(f"the time or number of trials must be above 0, not {budget}")
+    return budget
 
 
 def _run_trials(
