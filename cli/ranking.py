@@ -55,7 +55,7 @@ def rank(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Grade a class's submissions, rank those that pass by fewest parameters, and give marks."""
+    """Grade a class's submissions, rank those that pass, and give marks."""
     from ..submissions.sandbox.pool import start_reader
 
     # The files under way already fill the cores, and BLAS's idle threads would spin beside them.

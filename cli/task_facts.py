@@ -1,5 +1,6 @@
 """A task as text and as JSON."""
 
+import textwrap
 from typing import Any
 
 from ..common.text import listed
@@ -22,7 +23,8 @@ def fact_rows(task: Task) -> list[list[str]]:
     )
     rows = [
         ["to pass", f"{task.metric.title} {goal(task)}, on the training rows and on the test rows"],
-        ["to win", "the fewest parameters"],
+        ["to win", task.contest.in_words()],
+        *([["references", listed(one.name for one in about.references)]] if about.references else []),
         *(["" if line else "limits", words] for line, words in enumerate(limits_in_words(task))),
         ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
         ["target", task.target.name + (f" ({classes})" if classes else "")],
@@ -37,6 +39,10 @@ def fact_rows(task: Task) -> list[list[str]]:
     else:
         status = "downloaded on first use. Without a network:" if about.data.url else "not here yet:"
         rows += [["data", status], ["", task.how_to_supply]]
+    rows += [
+        ["" if line else "marks", words]
+        for line, words in enumerate(textwrap.wrap(task.marks_in_words(), 88))
+    ]
     rows += [["credit", about.credit]] if about.credit else []
     return rows
 

@@ -9,7 +9,9 @@ from ..common.text import listed
 from .copies import find_copies
 from .entries import Entry, names_listed
 
-FlagKind = Literal["ungraded", "missing", "late", "earlier", "searched", "copied", "disqualified"]
+FlagKind = Literal[
+    "ungraded", "missing", "late", "earlier", "searched", "copied", "reference", "disqualified"
+]
 MAX_NAMED = 5
 
 

@@ -3,14 +3,30 @@
 from ..submissions import Grade
 from ..tasks import Task
 from ..tasks.marking_scheme import Marks
+from .merit import Merit, matches
+from .references import references_of
 
 
-def passing_mark(marks: Marks, rank: int, last_rank: int, size: float, smallest: float) -> float:
-    if marks.by == "ratio":
-        share = smallest / size if size > smallest else 1
-    else:
+def passing_mark(task: Task, rank: int, last_rank: int, merit: Merit, first: Merit) -> float:
+    """`first` is the winner's. Marks by references start from `last_pass`: see `reference_mark`."""
+    marks, own, best = task.definition.marks, merit[1], first[1]
+    if marks.by == "references":
+        share = 0.0
+    elif marks.by == "rank":
         share = 1 - (rank - 1) / max(last_rank - 1, 1)
+    elif own <= best:
+        share = 1
+    elif task.contest.rank_by == "size":
+        share = best / own
+    else:
+        goal = task.metric.to_error(task.threshold)
+        share = (goal - own) / (goal - best) if own < goal else 0
     return round(marks.last_pass + share * (marks.best - marks.last_pass), 2)
+
+
+def reference_mark(task: Task, merit: Merit) -> float:
+    """The highest among those of the references that it matches, or 0."""
+    return max((one.mark or 0.0 for one in references_of(task) if matches(merit, one.merit)), default=0.0)
 
 
 def failing_mark(task: Task, grade: Grade) -> float:

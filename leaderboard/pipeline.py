@@ -18,6 +18,7 @@ from .intake.unpacking import Outcome
 from .lms.gradebooks import read_gradebook
 from .lms.lateness import with_lateness
 from .lms.student_matching import class_list, group_notices
+from .references import references_of
 from .results import Results
 from .standings import Standing, standings_of
 
@@ -43,6 +44,7 @@ def rank(
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     enrolled = book.students.values() if book else ()
     task.baseline()  # reads the table once, before the threads want it
+    references_of(task)  # a mistake in one is reported before the class is graded
     graded: list[Entry] = []
     with intake_of(Path(source), enrolled) as intake, reader_pool() as pool, progress_bar(verbose) as show:
         if not intake.attempts:

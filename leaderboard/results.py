@@ -20,6 +20,7 @@ from .export.tables import as_csv, marks_csv, standings_table
 from .flags import FlagKind
 from .intake.unpacking import FileOutcome
 from .lms.gradebooks import Gradebook, filled, filling_notices
+from .references import references_of
 from .standings import Standing
 
 
@@ -69,6 +70,7 @@ class Results:
                 "ungraded"
             ),
             "Same network as another student": flagged("copied"),
+            "Same network as a reference": flagged("reference"),
             "A file says that netgolf search made it": flagged("searched"),
             "Not matched in the gradebook, so to be entered by hand": self.unmatched,
         }
@@ -93,8 +95,11 @@ class Results:
         return {
             "format": 1,
             "task": self.task.name,
+            "rank_by": self.task.contest.rank_by,
+            "size": self.task.contest.size,
             "provisional": self.provisional,
             "entries": [standing.to_json() for standing in self.standings],
+            "references": [reference.to_json() for reference in references_of(self.task)],
             "files": [
                 {
                     "file": handled.path,
@@ -125,7 +130,7 @@ class Results:
         self, shown: Mapping[str, Alias], real_names: bool
     ) -> Iterator[tuple[str, str | bytes]]:
         task, standings = self.task, self.standings
-        yield "marks.csv", marks_csv(standings)
+        yield "marks.csv", marks_csv(task, standings)
         if book := self.gradebook:
             yield "gradebook-filled.csv", filled(book, task, standings)
         yield "standings.md", standings_table(task, standings, markdown=True) + "\n"

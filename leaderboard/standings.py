@@ -1,9 +1,10 @@
-"""Putting entries in order, and marking them. Nothing here reads a file."""
+"""Putting entries in order, and marking them. No student's file is read here."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..submissions import Grade
@@ -11,10 +12,9 @@ from ..tasks import Task
 from ..tasks.rules import check_private, private_bar
 from .entries import Entry, Student
 from .flags import Flag, FlagKind, copy_flags, own_flags
-from .marks import failing_mark, less_penalty, passing_mark
-
-Merit = tuple[float, ...]
-"""Lower is better."""
+from .marks import failing_mark, less_penalty, passing_mark, reference_mark
+from .merit import Merit, merit_of
+from .references import reference_flags, references_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,18 +100,19 @@ class Standing:
 def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -> list[Standing]:
     """One for each student, best first, whatever the order of `entries`.
 
-    Passing entries rank by fewest parameters, then best test score, and after two equal firsts comes the
-    third. Failing entries follow unranked, nearest miss first, and then the invalid and the missing.
+    Passing entries rank as the task's contest says, and after two equal firsts comes the third.
+    Failing entries follow unranked, nearest miss first, and then the invalid and the missing.
     Private scores are read only if `final`, and only once each student's entry is fixed.
     """
     entries, by_student = list(entries), defaultdict(list)
     for entry in entries:
         by_student[entry.student.id].append(entry)
-    best = [min(own, key=_preference) for own in by_student.values()]
+    references, preference = references_of(task), partial(_preference, task)
+    best = [min(own, key=preference) for own in by_student.values()]
     bar = private_bar(task) if final and len(task.rows["private"]) else None
     shown = [_as_shown(task, entry, bar) for entry in best]
-    public = _field(best)
-    field = public if bar is None else _field(shown)
+    public = _field(task, best)
+    field = public if bar is None else _field(task, shown)
     paying = [_best_paying(task, public, *pair) for pair in zip(best, by_student.values(), strict=True)]
     copied, standings = copy_flags(entries, [*best, *paying]), []
     for own, first, entry, second in zip(by_student.values(), best, shown, paying, strict=True):
@@ -125,23 +126,19 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
         if any(one.grade.verdict == "ungraded" for one in own):
             mark = None  # that entry may be the best
         flags = *own_flags(entry, earlier if pays else None, own), *copied.get(entry.student.id, ())
-        standings.append(Standing(entry, rank, mark, merit_of(entry), len(own), flags, earlier, pays))
+        flags += tuple(reference_flags(references, own)) if references else ()
+        standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier, pays))
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
 
 
-def merit_of(entry: Entry) -> Merit:
-    """What entries are ranked by. The second number of a pass is its size."""
-    grade, size = entry.grade, entry.grade.parameters or 0
-    if grade.verdict == "pass":
-        return 0, size, grade.metric.to_error(float(grade.test or 0))
-    if grade.verdict == "fail":
-        return 1, grade.breaks_a_limit, grade.worst_error, size
-    return 2, -1 if grade.verdict == "ungraded" else entry.file is None
+def _merit(task: Task, entry: Entry) -> Merit:
+    """Those who handed in nothing come last."""
+    return merit_of(task.contest, entry.grade) if entry.file or entry.grade.counts else (3,)
 
 
-def _preference(entry: Entry) -> tuple[Merit, int, int, str]:
+def _preference(task: Task, entry: Entry) -> tuple[Merit, int, int, str]:
     """Lowest for the best entry on the public rows. Of equals, for the least late, and then the newest."""
-    return merit_of(entry), entry.days_late, -entry.attempt, entry.file or ""
+    return _merit(task, entry), entry.days_late, -entry.attempt, entry.file or ""
 
 
 def _best_paying(task: Task, field: list[Merit], best: Entry, own: list[Entry]) -> Entry:
@@ -152,7 +149,7 @@ def _best_paying(task: Task, field: list[Merit], best: Entry, own: list[Entry]) 
     """
     if not (best.days_late and task.definition.marks.late_penalty):
         return best
-    return min(own, key=lambda one: (-(_place(task, field, best, one)[1] or 0), _preference(one)))
+    return min(own, key=lambda one: (-(_place(task, field, best, one)[1] or 0), _preference(task, one)))
 
 
 def _as_shown(task: Task, entry: Entry, bar: float | None) -> Entry:
@@ -164,8 +161,8 @@ def _as_shown(task: Task, entry: Entry, bar: float | None) -> Entry:
     )
 
 
-def _field(entries: list[Entry]) -> list[Merit]:
-    return sorted(merit_of(entry) for entry in entries if entry.grade.verdict == "pass")
+def _field(task: Task, entries: list[Entry]) -> list[Merit]:
+    return sorted(merit_of(task.contest, entry.grade) for entry in entries if entry.grade.verdict == "pass")
 
 
 def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple[int | None, float | None]:
@@ -173,9 +170,10 @@ def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple
     marks, grade = task.definition.marks, entry.grade
     if not grade.counts:
         return None, None
+    merit, gone = _merit(task, entry), _merit(task, ranked)
+    least = reference_mark(task, merit) if marks.by == "references" else 0.0
     if grade.verdict == "fail":
-        return None, less_penalty(marks, failing_mark(task, grade), entry.days_late)
-    merit, gone = merit_of(entry), merit_of(ranked)
+        return None, less_penalty(marks, max(failing_mark(task, grade), least), entry.days_late)
 
     def rank_of(one: Merit) -> int:
         return 1 + bisect_left(field, one) - (gone < one) + (merit < one)
@@ -185,6 +183,6 @@ def _place(task: Task, field: list[Merit], ranked: Entry, entry: Entry) -> tuple
     for end in first, last:
         if gone in end:
             end.remove(gone)
-    rank, smallest = rank_of(merit), min([merit, *first])[1]
-    mark = passing_mark(marks, rank, rank_of(max([merit, *last])), merit[1], smallest)
-    return rank, less_penalty(marks, mark, entry.days_late)
+    rank = rank_of(merit)
+    mark = passing_mark(task, rank, rank_of(max([merit, *last])), merit, min([merit, *first]))
+    return rank, less_penalty(marks, max(mark, least), entry.days_late)

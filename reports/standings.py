@@ -30,6 +30,14 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
+class ReferenceRow:
+    name: str
+    grade: Grade
+    below: int
+    """How many of the entries' rows stand above it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Dot:
     row: Row
     x: float
@@ -37,31 +45,39 @@ class Dot:
 
 
 def leaderboard_page(
-    task: Task, rows: Sequence[Row], *, final: bool = False, template: str = "leaderboard.html", **more: Any
+    task: Task,
+    rows: Sequence[Row],
+    references: Sequence[ReferenceRow] = (),
+    *,
+    final: bool = False,
+    template: str = "leaderboard.html",
+    **more: Any,
 ) -> str:
-    return render(template, task=task, rows=rows, final=final, chart=_chart(task, rows), **more)
+    lines: list[Row | ReferenceRow] = list(rows)
+    for reference in reversed(references):
+        lines.insert(reference.below, reference)
+    chart = _chart(task, rows, references)
+    return render(
+        template, task=task, rows=rows, lines=lines, references=references, final=final, chart=chart, **more
+    )
 
 
 def entry_page(task: Task, row: Row, *, template: str = "entry.html", **more: Any) -> str:
     return render(template, task=task, row=row, grade=row.grade, drawing=_drawing(row.grade), **more)
 
 
-def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
-    """Parameters against the worse of the two public scores, which is what must meet the threshold."""
-    error = task.metric.to_error
-    points = sorted(
-        (row.grade.parameters or 0, max(error(row.grade.train), error(row.grade.test)), number)
-        for number, row in enumerate(rows)
-        if row.grade.counts and row.grade.train is not None and row.grade.test is not None
-    )
-    if not points:
+def _chart(task: Task, rows: Sequence[Row], references: Sequence[ReferenceRow]) -> dict[str, Any] | None:
+    points = sorted((*point, number) for number, row in enumerate(rows) if (point := _point(task, row.grade)))
+    marks = [(*point, one.name) for one in references if (point := _point(task, one.grade))]
+    if not (every := [*points, *marks]):
         return None
-    threshold, baseline = error(task.threshold), error(rows[0].grade.baseline)
+    error = task.metric.to_error
+    threshold, baseline = error(task.threshold), error((rows or references)[0].grade.baseline)
     # One wild entry must not flatten the rest: it is drawn at the edge.
     worst = 2 * max(baseline, threshold)
-    across = count_axis([size for size, _, _ in points])
+    across = count_axis([size for size, _, _ in every])
     up = linear_axis(
-        [task.metric.to_score(min(miss, worst)) for miss in (threshold, baseline, *(p[1] for p in points))]
+        [task.metric.to_score(min(miss, worst)) for miss in (threshold, baseline, *(p[1] for p in every))]
     )
 
     def height(miss: float) -> float:
@@ -81,11 +97,22 @@ def _chart(task: Task, rows: Sequence[Row]) -> dict[str, Any] | None:
     return {
         "dots": sorted(dots.values(), key=lambda dot: (dot.row.own, dot.row.rank == 1)),
         "front": front,
+        "references": [(name, across.place(size), height(miss)) for size, miss, name in marks],
         "threshold": height(threshold),
         "baseline": height(baseline),
         "across": [*zip(map(across.place, across.ticks), tick_labels(across.ticks), strict=True)],
         "up": [(round(100 - up.place(tick), 2), label) for tick, label in zip(ticks, labels, strict=True)],
     }
+
+
+def _point(task: Task, grade: Grade) -> tuple[int, float] | None:
+    """Its size, and its error: on the test rows if that is ranked, or else the worse of the public two."""
+    size, error = grade.size(task.contest.size), task.metric.to_error
+    if not grade.counts or size is None or grade.train is None or grade.test is None:
+        return None
+    return size, error(grade.test) if task.contest.rank_by == "score" else max(
+        error(grade.train), error(grade.test)
+    )
 
 
 def _drawing(grade: Grade) -> dict[str, Any] | None:

@@ -188,3 +188,12 @@ def _reserve_for(model: Path, files: list[Path]) -> None:
 
 def _is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
+
+
+def weights_beside(model: Path, data: bytes) -> list[Path]:
+    """The files in which a model, whose bytes are `data`, has its weights."""
+    return [
+        path
+        for path in sorted(model.parent.iterdir())
+        if path.name.lower().endswith(ONNX.external_data) and path != model and bytes(Path(path.name)) in data
+    ]

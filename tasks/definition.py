@@ -10,6 +10,7 @@ from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_va
 
 from ..common.text import did_you_mean, plain
 from ..common.validation import Strict, explain, read_toml
+from .contest import RankBy, Size
 from .errors import UnusableTask
 from .marking_scheme import Marks, Reference
 from .metrics import METRICS
@@ -24,7 +25,6 @@ MERGED_BY_KEY = ("limits", "marks", "split")
 Rows = tuple[Annotated[range | PackedRows, PlainValidator(read_entry)], ...]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Count = Annotated[StrictInt, Field(ge=1)]
-Size = Literal["parameters", "nonzero", "macs"]
 
 
 class Data(TableHints):
@@ -101,7 +101,7 @@ class Definition(Strict):
     split: Split
     limits: Limits = Field(default_factory=Limits)
     marks: Marks = Field(default_factory=Marks)
-    rank_by: Literal["size", "score"] = "size"
+    rank_by: RankBy = "size"
     """What puts passing entries in order. The other of the two breaks ties."""
     references: tuple[Reference, ...] = ()
     plot_rows: bool = False

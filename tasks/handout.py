@@ -72,6 +72,8 @@ def copy_task(
         if part not in parts
     ]
     own = task.definition.data.file
+    models = [one.file for one in task.definition.references if one.file]
+    withheld += [model for model in models if model.resolve().is_relative_to(file.parent.resolve())]
     for left in *withheld, table, *([own] if own and own.parent.resolve() == file.parent.resolve() else []):
         if left.exists():
             raise UnusableTask(f"{left} would reach the students too: choose another folder")
@@ -85,14 +87,20 @@ def copy_task(
         data["test_file"] = read["test"].name
         split["test"] = entries(np.arange(len(task.rows["train"]), len(values)))
     columns = [task.public_column(name) for name in (*task.columns, task.target.name)]
-    _write_task(task, file, data | {"values_sha256": values_hash(values)}, columns, split, replace)
+    marked = [one for one in task.definition.references if one.mark is not None]
+    references = [
+        one.model_dump(exclude={"file"}) for one in marked if task.definition.marks.by == "references"
+    ]
+    _write_task(
+        task, file, data | {"values_sha256": values_hash(values)}, columns, split, references, replace
+    )
     return paths
 
 
 def grader_copy(task: Task, folder: str | Path, *, private: bool, replace: bool = False) -> list[Path]:
     """Write a task file and one table, hidden test rows included, for a server or an autograder.
 
-    Ignored columns are left out, and rows numbered anew.
+    Ignored columns are left out, and rows numbered anew. The references' files are named, but not copied.
     """
     task.require_test_rows()
     paths, about, parts = _paths(task, folder), task.definition, _parts(task, private)
@@ -128,8 +136,20 @@ def grader_copy(task: Task, folder: str | Path, *, private: bool, replace: bool 
         for rows in chunks(*values.shape)
     )
     _write_csv(paths[1], names, blocks, replace)
-    _write_task(task, paths[0], data, columns, split, replace)
+    references = [
+        one.model_dump()
+        | {
+            "file": one.file
+            and (one.file.name if one.file.parent == Path(folder).absolute() else str(one.file))
+        }
+        for one in about.references
+    ]
+    _write_task(task, paths[0], data, columns, split, references, replace)
     return paths
+
+
+def file_stem(task: Task) -> str:
+    return re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
 
 
 def _parts(task: Task, private: bool) -> list[Part]:
@@ -137,7 +157,7 @@ def _parts(task: Task, private: bool) -> list[Part]:
 
 
 def _paths(task: Task, folder: str | Path) -> list[Path]:
-    stem = re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
+    stem = file_stem(task)
     return [Path(folder, f"{stem}.toml"), Path(folder, f"{stem}-table.csv")]
 
 
@@ -150,13 +170,18 @@ def _check_free(task: Task, paths: Collection[Path], replace: bool) -> None:
 
 
 def _write_task(
-    task: Task, path: Path, data: dict[str, Any], columns: list[Column], split: dict[str, Any], replace: bool
+    task: Task,
+    path: Path,
+    data: dict[str, Any],
+    columns: list[Column],
+    split: dict[str, Any],
+    references: list[dict[str, Any]],
+    replace: bool,
 ) -> None:
     about = task.definition
     keys = about.model_dump(exclude=_NOT_COPIED, exclude_defaults=True)
     keys |= {"data": data, "columns": column_keys(columns), "split": split}
-    if about.marks.by == "references":
-        keys["references"] = [one.model_dump(exclude={"file"}) for one in about.references]
+    keys |= {"references": references} if references else {}
     with writing(path, replace=replace) as draft:
         draft.write_text(task_text(keys), encoding="utf-8")
 

@@ -9,6 +9,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from ..common.number_display import show_number
 from ..common.validation import Strict
+from .contest import Contest
 
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 
@@ -28,7 +29,7 @@ class Marks(Strict):
 
     by: Literal["rank", "ratio", "references"] = "rank"
     best: Annotated[Amount, Field(gt=0)] = 100
-    """For the smallest passing network. Marks are out of this."""
+    """For the winner. Marks are out of this."""
     last_pass: Amount = 60
     best_fail: Amount = 50
     """What a failing entry's mark approaches as its score approaches the threshold."""
@@ -63,17 +64,31 @@ class Marks(Strict):
                     f"({show_number(self.best)}): change it, or them"
                 )
 
-    def in_words(self) -> str:
-        amounts = self.best, self.last_pass, self.best - self.last_pass, self.best_fail, self.late_penalty
-        best, last, between, failing, penalty = map(show_number, amounts)
-        passing = (
-            f"marks fall evenly by rank to {last} for the last that passes"
-            if self.by == "rank"
-            else f"any other gets {last}, plus {between} times the smallest count divided by its own"
-        )
+    def in_words(self, contest: Contest, references: Sequence[Reference]) -> str:
+        failing, penalty = show_number(self.best_fail), show_number(self.late_penalty)
         late = f" Each day late, or part of one, costs {penalty}." if self.late_penalty else ""
         return (
-            f"The smallest passing network gets {best}, and {passing}. "
+            f"{self._passing_in_words(contest, references)} "
             f"A failing entry gets up to {failing}, by how far its worst score came from the "
             f"baseline towards the threshold, and 0 if it breaks a limit.{late}"
         )
+
+    def _passing_in_words(self, contest: Contest, references: Sequence[Reference]) -> str:
+        best, last, between = map(show_number, (self.best, self.last_pass, self.best - self.last_pass))
+        by_size = contest.rank_by == "size"
+        if self.by == "references":
+            marked = sorted((one.mark, one.name) for one in references if one.mark is not None)
+            steps = ", ".join(f"{show_number(mark)} for {name}" for mark, name in marked)
+            match = f"no more {contest.unit}" if by_size else "at least as good a test score"
+            return (
+                f"A pass gets {last}, or the mark of the best reference that it matches by having {match}: "
+                f"{steps}."
+            )
+        if self.by == "rank":
+            others = f"marks fall evenly by rank to {last} for the last that passes"
+        elif by_size:
+            others = f"any other gets {last}, plus {between} times the smallest count divided by its own"
+        else:
+            others = f"marks fall evenly with the test score to {last} at the threshold"
+        winner = "smallest passing network" if by_size else "passing network with the best test score"
+        return f"The {winner} gets {best}, and {others}."

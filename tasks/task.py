@@ -13,6 +13,7 @@ import numpy as np
 from ..common.text import did_you_mean, listed, plain
 from . import store
 from .baselines import Chunks, Errors, linear_answers
+from .contest import Contest
 from .definition import Definition, Limits, Split, read_definition
 from .errors import UnusableTask
 from .metrics import METRICS, Metric, Score
@@ -56,6 +57,13 @@ class Task:
     def threshold(self) -> Fraction:
         return Fraction(self.definition.threshold)
 
+    @cached_property
+    def contest(self) -> Contest:
+        return Contest(self.definition.rank_by, self.definition.size)
+
+    def marks_in_words(self) -> str:
+        return self.definition.marks.in_words(self.contest, self.definition.references)
+
     @property
     def limits(self) -> Limits:
         return self.definition.limits
@@ -90,6 +98,9 @@ class Task:
             ),
             "threshold": float(self.threshold),
             "hide_test": self.definition.split.hide_test,
+            "rank_by": self.contest.rank_by,
+            "size": self.contest.size,
+            "references": [one.name for one in self.definition.references],
             "columns": self.columns,
             "target": self.target.name,
             "classes": (self.public_column(self.target.name) if self.has_data else self.target).categories,

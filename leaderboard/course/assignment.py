@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from ...submissions import Grade
 from ...tasks import Task
 from ...tasks.store import values_hash
 from ..copies import Fingerprint
@@ -24,6 +25,10 @@ class Assignment:
     @property
     def name(self) -> str:
         return self.task.name
+
+    def lacks_size(self, grade: Grade) -> bool:
+        """Whether an older netgolf gave it, which didn't measure the size that the task goes by."""
+        return grade.counts and grade.size(self.task.contest.size) is None
 
     def closes_for(self, student: str) -> datetime | None:
         """Unless `late_days` says otherwise, late entries are taken while they can still earn a mark."""

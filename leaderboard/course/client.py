@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 import requests
 
 from ...submissions.errors import UnreadableModel
-from ...submissions.formats import ONNX, contents
+from ...submissions.formats import contents, weights_beside
 from ...submissions.grading.declaration import declaration_path
 from ..errors import UnusableInput
 
@@ -91,11 +91,7 @@ def _files(model: Path) -> list[tuple[str, tuple[str, bytes]]]:
     except UnreadableModel as error:
         raise UnusableInput(f"{model}: {error}") from None
     beside = [("declaration", path) for path in [declaration_path(model)] if path]
-    beside += [
-        ("weights", path)
-        for path in sorted(model.parent.iterdir())
-        if path.name.lower().endswith(ONNX.external_data) and path != model and bytes(Path(path.name)) in data
-    ]
+    beside += [("weights", path) for path in weights_beside(model, data)]
     return [
         ("model", (model.name, data)),
         *((field, (path.name, path.read_bytes())) for field, path in beside),

@@ -12,6 +12,7 @@ from ...common.text import did_you_mean, listed
 from ...tasks import Task, UnusableTask, load_task
 from ..edited import LITTER
 from ..errors import UnusableInput
+from ..references import references_of
 from .assignment import Assignment, amended, task_version
 from .settings import CourseSettings, read_settings
 from .store import ROOM_FOR_A_ROW, Store, Submission, find_member
@@ -134,4 +135,5 @@ class Course:
         if (penalty := self.settings.tasks[name].late_penalty) is not None:
             marks = marks.model_copy(update={"late_penalty": penalty})
         task = amended(task, name=name, marks=marks)
+        references_of(task)  # so that a bad one is a mistake in the task, like any other
         return task, task_version(task)

@@ -47,7 +47,7 @@ class Board:
         with self._lock:
             for student, edits in self._store.edits().items():
                 self._refresh(assignment, student, edits)
-            if self._ranked_by != (rules := (assignment.task.definition.marks, assignment.terms.released)):
+            if self._ranked_by != (rules := (assignment.task, assignment.terms.released)):
                 self._view, self._ranked_by = self._ranked(assignment), rules
             return self._view
 
@@ -65,7 +65,7 @@ class Board:
         return standing if standing and standing.grade.counts else None
 
     def _refresh(self, assignment: Assignment, student: str, edits: int) -> list[Entry]:
-        basis = assignment.version, assignment.terms.deadline_for(student), edits
+        basis = assignment.version, assignment.task.contest, assignment.terms.deadline_for(student), edits
         if student not in self._kept or self._kept[student][0] != basis:
             self._kept[student] = basis, list(self._contenders(assignment, student))
             self._ranked_by = None
@@ -74,7 +74,7 @@ class Board:
     def _contenders(self, assignment: Assignment, student: str) -> Iterator[Entry]:
         """The best entry, and each that is less late than all better ones. No other can count."""
         least = math.inf
-        for number, received in self._store.best_first(student, assignment.name):
+        for number, received in self._store.best_first(student, assignment.name, assignment.task.contest):
             if (late := lateness(assignment.terms, student, received)) < least:
                 [stored] = self._store.submissions(id=number)
                 [submission] = with_disqualifications(self._course, [stored])
@@ -90,7 +90,10 @@ class Board:
             shown = aliases(self._store.pseudonym_key, dict.fromkeys(self._kept, ""))
         entries = (entry for _, contenders in self._kept.values() for entry in contenders)
         standings = standings_of(assignment.task, entries, final=assignment.terms.released)
-        return View(standings, shown, bool(self._store.outdated(assignment.name, assignment.version)))
+        outdated = self._store.outdated(assignment.name, assignment.version)
+        return View(
+            standings, shown, bool(outdated) or any(assignment.lacks_size(one.grade) for one in standings)
+        )
 
 
 class Boards:
@@ -116,7 +119,9 @@ class Boards:
         for one in with_disqualifications(self._course, submissions):
             assignment, choice = assignment_of(one.task), choice_of(one.task, one.student)
             entry = entry_of(assignment.terms if assignment else None, one, Student(one.student, ""))
-            outdated = bool(assignment and assignment.version != one.task_version)
+            outdated = bool(
+                assignment and (assignment.version != one.task_version or assignment.lacks_size(one.grade))
+            )
             if not choice:
                 yield Receipt(one, entry, outdated)
                 continue

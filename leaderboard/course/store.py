@@ -11,13 +11,16 @@ from typing import Any
 
 from ...common.text import did_you_mean, listed, plain
 from ...submissions import Declaration, Grade
+from ...tasks.contest import Contest, Size
 from ..entries import Entry
 from ..errors import UnusableInput
-from ..standings import merit_of
+from ..merit import merit_of
 from .database import Database
 from .roster import Member
 from .tokens import cookie_hash, new_token, token_hash
 
+INDEXED = Contest()
+"""The one contest whose order is stored, so that no change to a task can put the index out of date."""
 MAX_ID = 2**63 - 1
 ROOM_FOR_A_ROW = 2**14
 """What a submission takes on the disk beyond its files' bytes."""
@@ -140,8 +143,15 @@ class Store(Database):
     def submission(self, number: int, student: str | None = None) -> Submission | None:
         return next(self.submissions(id=number, student=student), None) if 0 < number <= MAX_ID else None
 
-    def best_first(self, student: str, task: str) -> Iterator[tuple[int, datetime]]:
-        """The id and the time of each of a student's submissions, from an index. Of equals, the newest."""
+    def best_first(self, student: str, task: str, contest: Contest) -> Iterator[tuple[int, datetime]]:
+        """The id and the time of each of a student's submissions. Of equals, the newest."""
+        if contest != INDEXED:
+            own = sorted(
+                (one.disqualified is not None, merit_of(contest, one.grade), -one.id, one.received)
+                for one in self.submissions(student=student, task=task)
+            )
+            yield from ((-number, received) for *_, number, received in own)
+            return
         query = "SELECT id, received FROM submissions WHERE task = ? AND student = ? ORDER BY place, id DESC"
         with self.reading() as database, closing(database.execute(query, [task, student])) as rows:
             for number, seconds in rows:
@@ -163,6 +173,14 @@ class Store(Database):
             "(SELECT id FROM submissions INDEXED BY disqualified WHERE disqualified IS NOT NULL)"
         )
         return sorted(number for [number] in self._rows(query, task, task_version))
+
+    def without_size(self, task: str, size: Size) -> list[int]:
+        """The ids of those that could count, and were graded before netgolf measured that size."""
+        query = (
+            "SELECT id FROM submissions WHERE task = ? AND verdict != 'invalid' AND disqualified IS NULL "
+            "AND json_extract(grade, ?) IS NULL"
+        )
+        return [] if size == INDEXED.size else [number for [number] in self._rows(query, task, f"$.{size}")]
 
     def without_fingerprint(self, task: str, version: int) -> list[Submission]:
         """Those that were run, and have none of that version."""
@@ -252,7 +270,7 @@ def find_member(members: list[Member], who: str) -> Member:
 
 
 def _outcome(entry: Entry, task_version: str) -> dict[str, Any]:
-    merit = merit_of(entry)
+    merit = merit_of(INDEXED, entry.grade)
     return {
         "merit": struct.pack(f">{len(merit)}d", *merit),  # none is negative, so the bytes sort as they do
         "task_version": task_version,

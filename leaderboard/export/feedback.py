@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 
 from ...common.text import listed, printable
+from ...submissions import Grade
 from ...submissions.grading.text import grade_text
 from ...tasks import Task
 from ..intake.unpacking import FileOutcome
 from ..marks import show_mark
+from ..merit import matches
+from ..references import GradedReference, references_of
 from ..standings import Standing
 
 MAX_FILES = 20
@@ -43,8 +46,28 @@ def feedback_text(
     if shown_as:
         lines.append(f"On the leaderboard you are: {shown_as}")
     grades = [grade_text(entry.grade), *([grade_text(earlier.grade, earlier.file or "")] if earlier else [])]
-    marking = [marks.in_words()] if show_marking else []
-    return "\n\n".join(["\n".join(map(printable, lines)), *grades, *marking]) + "\n"
+    marking = [task.marks_in_words()] if show_marking else []
+    return (
+        "\n\n".join(["\n".join(map(printable, lines)), *grades, *reference_lines(task, standing), *marking])
+        + "\n"
+    )
+
+
+def reference_lines(task: Task, standing: Standing) -> list[str]:
+    """A paragraph on how the best entry compares with each reference, if the task has any."""
+
+    def line(reference: GradedReference) -> str:
+        outcome = "matched" if matches(standing.merit, reference.merit) else "not matched"
+        return printable(f"{reference.name} ({measures(task, reference.grade)}): {outcome}")
+
+    lines = list(map(line, references_of(task))) if standing.grade.counts else []
+    return ["\n".join(["References:", *lines])] if lines else []
+
+
+def measures(task: Task, grade: Grade) -> str:
+    """The two numbers that the order goes by, for a grade that has a size."""
+    score = "" if grade.test is None else f", test {task.metric.title} {task.metric.show(grade.test)}"
+    return f"{grade.size(task.contest.size):,} {task.contest.unit}{score}"
 
 
 def passed_over(files: Iterable[FileOutcome]) -> list[str]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from urllib.parse import quote, unquote
 
-from ...reports import Row, entry_page, leaderboard_page, task_page
+from ...reports import ReferenceRow, Row, entry_page, leaderboard_page, task_page
 from ...reports.rendering import render
 from ...tasks import Task
+from ..references import references_of
 from ..standings import Standing
 from .aliases import Alias
 
@@ -32,6 +33,13 @@ def public_rows(
     ]
 
 
+def reference_rows(task: Task, standings: Sequence[Standing]) -> list[ReferenceRow]:
+    return [
+        ReferenceRow(one.name, one.grade, one.place_among([standing.merit for standing in standings]))
+        for one in references_of(task)
+    ]
+
+
 def site_pages(
     task: Task,
     standings: Sequence[Standing],
@@ -47,7 +55,15 @@ def site_pages(
     yield "style.css", render("style.css")
     yield (
         "index.html",
-        leaderboard_page(task, rows, final=final, nav=nav, here="Leaderboard", stylesheet="style.css"),
+        leaderboard_page(
+            task,
+            rows,
+            reference_rows(task, standings),
+            final=final,
+            nav=nav,
+            here="Leaderboard",
+            stylesheet="style.css",
+        ),
     )
     yield (
         "task.html",

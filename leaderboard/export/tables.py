@@ -10,11 +10,13 @@ from tabulate import tabulate
 from ...common.text import as_cell, printable
 from ...submissions import Grade
 from ...tasks import Task
+from ...tasks.contest import Contest
 from ...tasks.rules import goal
 from ..marks import show_mark
+from ..references import GradedReference, references_of
 from ..standings import Standing
 
-HEADERS = ("rank", "student", "mark", "parameters", "hidden", "train", "test", "private", "verdict", "notes")
+HEADERS = ("rank", "student", "mark", "size", "hidden", "train", "test", "private", "verdict", "notes")
 TEXT = ("student", "hidden", "verdict", "notes")
 CSV_HEADER = (
     *("student", "id", "mark", "rank", "verdict", "parameters", "train", "test", "private"),
@@ -24,16 +26,22 @@ CSV_HEADER = (
 
 def standings_table(task: Task, standings: Sequence[Standing], *, markdown: bool = False) -> str:
     """Under a heading that gives the threshold and the baseline."""
-    rows = [_cells(task, standing) for standing in standings]
+    rows, contest = [_cells(task, standing) for standing in standings], task.contest
+    for reference in reversed(references_of(task)):
+        rows.insert(
+            reference.place_among([one.merit for one in standings]), _reference_cells(task, reference)
+        )
     headers = [name for name in HEADERS if name != "private" or any(row[name] for row in rows)]
     text = _as_markdown if markdown else printable
     baseline = f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"
     heading = f"{task.name}: {task.metric.title} {goal(task)}. Baseline: {baseline}."
+    if contest != Contest():
+        heading += f" To win: {contest.in_words()}."
     # The notes are left unpadded, since one long reason would widen every line.
     aligned = headers[:-1]
     table = tabulate(
         [[text(row[name]) for name in aligned] for row in rows],
-        aligned,
+        [contest.size if name == "size" else name for name in aligned],
         "pipe" if markdown else "simple",
         disable_numparse=True,
         colalign=["left" if name in TEXT else "right" for name in aligned] if rows else None,
@@ -47,16 +55,20 @@ def standings_table(task: Task, standings: Sequence[Standing], *, markdown: bool
     return "\n".join([text(heading), "", *lines])
 
 
-def marks_csv(standings: Sequence[Standing]) -> str:
+def marks_csv(task: Task, standings: Sequence[Standing]) -> str:
+    """A size other than parameters has a column of its own, at the end."""
+    sizes = [] if task.contest.size == "parameters" else [task.contest.size]
+
     def cells(one: Standing) -> list[object]:
         grade, entry = one.grade, one.entry
         return [
             *(one.student.name, one.student.id, show_mark(one.mark), one.rank),
             *(grade.verdict, grade.parameters, grade.train, grade.test, grade.private),
             *(entry.days_late, "; ".join(one.flags), grade.reason, entry.file),
+            *map(grade.size, sizes),
         ]
 
-    return as_csv(CSV_HEADER, map(cells, standings))
+    return as_csv([*CSV_HEADER, *sizes], map(cells, standings))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -68,18 +80,27 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _cells(task: Task, standing: Standing) -> dict[str, str]:
-    grade = standing.grade
-    scores = {"train": grade.train, "test": grade.test, "private": grade.private}
-    graded = grade.parameters is not None
-    return {
+    return _grade_cells(task, standing.grade, standing.flags) | {
         "rank": str(standing.rank or "-"),
         "student": standing.student.name,
         "mark": show_mark(standing.mark),
-        "parameters": f"{grade.parameters:,}" if graded else "",
+    }
+
+
+def _reference_cells(task: Task, reference: GradedReference) -> dict[str, str]:
+    cells = {"rank": "", "student": f"[{reference.name}]", "mark": show_mark(reference.mark)}
+    return _grade_cells(task, reference.grade, ["reference"]) | cells
+
+
+def _grade_cells(task: Task, grade: Grade, notes: Sequence[str]) -> dict[str, str]:
+    scores = {"train": grade.train, "test": grade.test, "private": grade.private}
+    graded, size = grade.parameters is not None, grade.size(task.contest.size)
+    return {
+        "size": "" if size is None else f"{size:,}",
         "hidden": ",".join(map(str, grade.hidden_layers or ())) or "none" if graded else "",
         **{part: "" if score is None else task.metric.show(score) for part, score in scores.items()},
         "verdict": grade.verdict,
-        "notes": "; ".join(filter(None, [*standing.flags, _short_reason(grade)])),
+        "notes": "; ".join(filter(None, [*notes, _short_reason(grade)])),
     }
 
 

@@ -15,7 +15,7 @@ from ...submissions.formats import USUAL_SUFFIXES
 from ...submissions.grading.text import grade_text
 from ...tasks import Task, load_task
 from ..entries import Student, missing_entry
-from ..export.feedback import passed_over
+from ..export.feedback import measures, passed_over, reference_lines
 from ..grading import grade_attempt
 from ..intake.archives import files_of
 from ..intake.attempts import Attempt
@@ -43,19 +43,21 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     for entry in entries:
         if entry.grade.verdict == "ungraded" and not passed:
             raise GradingFault(f"{entry.file}: {entry.grade.reason}")
-    lines = [_heading(standing), grade_text(grade)]
+    lines = [_heading(standing), grade_text(grade), *reference_lines(task, standing)]
     others = [
-        printable(f"{one.file}: {one.grade.reason or f'passes, with {one.grade.parameters:,} parameters'}")
+        printable(f"{one.file}: {one.grade.reason or f'passes, with {measures(task, one.grade)}'}")
         for one in entries
         if one.file != standing.entry.file
     ]
     if others:
         lines.append("\n".join(["Also graded:", *others]))
     lines += passed_over(outcomes)
+    marks = task.definition.marks
+    awaits_class = passed and marks.by != "references"
     if standing.mark is not None:
-        lines.append(_about_marks(task, passed))
+        lines.append(_about_marks(task, awaits_class))
     return {
-        "score": task.definition.marks.last_pass if passed else standing.mark or 0,
+        "score": marks.last_pass if awaits_class else standing.mark or 0,
         "output": "\n\n".join(lines),
         "output_format": "text",
         "test_output_format": "text",
@@ -72,10 +74,10 @@ def _heading(standing: Standing) -> str:
     return printable(f"File: {standing.entry.file}{best}")
 
 
-def _about_marks(task: Task, passed: bool) -> str:
+def _about_marks(task: Task, awaits_class: bool) -> str:
     marks = task.definition.marks
     for_now = f"Every pass scores {show_mark(marks.last_pass)} here, until the class is ranked. "
-    return f"This score is provisional. {for_now if passed else ''}{marks.in_words()}"
+    return f"This score is provisional. {for_now if awaits_class else ''}{task.marks_in_words()}"
 
 
 def _tests(grade: Grade) -> list[dict[str, str]]:
@@ -95,14 +97,14 @@ def _tests(grade: Grade) -> list[dict[str, str]]:
 
 
 def _columns(task: Task, grade: Grade) -> list[dict[str, Any]]:
+    """What is ranked comes first."""
     metric, order = task.metric.title, "desc" if task.metric.is_classification else "asc"
-    return [
-        {"name": "parameters", "value": grade.parameters, "order": "asc"},
-        *(
-            {"name": f"{part} {metric}", "value": float(f"{score:.6g}"), "order": order}
-            for part, score in (("test", grade.test), ("train", grade.train))
-        ),
-    ]
+    size = {"name": task.contest.unit, "value": grade.size(task.contest.size), "order": "asc"}
+    test, train = (
+        {"name": f"{part} {metric}", "value": float(f"{score:.6g}"), "order": order}
+        for part, score in (("test", grade.test), ("train", grade.train))
+    )
+    return [size, test, train] if task.contest.rank_by == "size" else [test, size, train]
 
 
 def run(root: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...common.atomic_write import writing
 from ...tasks import Task
 from ...tasks.handout import grader_copy
+from ..references import with_references_in
 from .wheel import member, own_wheel
 
 NEEDED = ("h5py", "lazy-loader", "numpy", "onnx", "platformdirs", "psutil", "pyarrow", "pydantic", "tabulate")
@@ -31,5 +32,6 @@ def write_autograder(task: Task, path: str | Path, *, replace: bool = False) -> 
         archive.writestr(member(wheel_name), wheel)
         # With any hidden test rows. It has no use for private rows, and can't show what it doesn't hold.
         with tempfile.TemporaryDirectory() as folder:
-            for file in grader_copy(task, folder, private=False):
+            grader_copy(with_references_in(task, Path(folder)), folder, private=False)
+            for file in sorted(Path(folder).iterdir()):
                 archive.write(file, f"task/{file.name}", zipfile.ZIP_DEFLATED, compresslevel=1)

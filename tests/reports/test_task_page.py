@@ -187,7 +187,7 @@ def test_a_public_page_is_the_same_whatever_the_private_rows_hold(extra):
 
 def test_a_public_page_says_how_marks_are_given_only_when_asked():
     task = load_task("iris")
-    words = task.definition.marks.in_words()
+    words = task.marks_in_words()
     assert words not in task_page(task, public=True)
     assert words in task_page(task, public=True, show_marking=True)
     assert words in task_page(task)

@@ -44,3 +44,10 @@ def test_the_students_copy_loads_and_names_no_file(tmp_path):
     assert [(one.name, one.mark) for one in load_task(paths[0]).definition.references] == [
         ("TA's baseline", 70)
     ]
+
+
+def test_the_students_copy_is_not_written_beside_a_reference(tmp_path):
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models/secret.onnx").touch()
+    with pytest.raises(UnusableTask, match=r"secret\.onnx would reach the students"):
+        copy_task(load_task(written(tmp_path, BASELINE)), tmp_path / "models")

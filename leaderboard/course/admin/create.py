@@ -14,6 +14,7 @@ from ...edited import EditedFiles
 from ...errors import UnusableInput
 from ...export.pseudonyms import new_key
 from ...export.public_folder import check_not_public
+from ...references import with_references_in
 from ..assignment import amended
 from ..course import DATABASE, FILES, SETTINGS, TASKS, TOKENS, Course
 from ..database import create_database
@@ -48,7 +49,7 @@ def new_course(
     title: str | None = None,
     time_zone: str | None = None,
 ) -> Path:
-    """Gives the path of tokens.csv. The folder gets its own copy of each task and its table."""
+    """Gives the path of tokens.csv. The folder gets its own copy of each task and its files."""
     folder = Path(folder)
     keys = {"title": title or folder.resolve().name}
     if time_zone:
@@ -114,7 +115,8 @@ def drafting(folder: Path) -> Iterator[Path]:
 def _copy_in(task: Task, folder: Path) -> str:
     """Gives the name by which the course knows it."""
     try:
-        path, _ = copy_task(amended(task, plot_rows=may_plot_rows(task)), folder / TASKS, private=True)
+        own = with_references_in(amended(task, plot_rows=may_plot_rows(task)), folder / TASKS)
+        path, _ = copy_task(own, folder / TASKS, private=True)
     except FileExistsError:
         raise UnusableInput(TAKEN.format(task.name)) from None
     return path.stem

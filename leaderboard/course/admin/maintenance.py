@@ -13,6 +13,7 @@ from ...copies.fingerprints import FORMAT as FINGERPRINT_FORMAT
 from ...errors import UnusableInput
 from ...export.public_folder import write_files
 from ...grading import reader_pool
+from ...references import with_references_in
 from ..assignment import Assignment
 from ..course import DATABASE, FILES, SETTINGS, TASKS, Course
 from ..store import Submission
@@ -91,7 +92,8 @@ def back_up(course: Course, folder: str | Path) -> Report:
         shutil.copyfile(course.folder / SETTINGS, draft / SETTINGS)
         _copy_contents(course.folder / TASKS, draft / TASKS)
         for assignment in assignments:  # which may since have been made to extend a file elsewhere
-            copy_task(assignment.task, draft / TASKS, private=True, replace=True)
+            own = with_references_in(assignment.task, draft / TASKS, replace_files=True)
+            copy_task(own, draft / TASKS, private=True, replace=True)
         course.store.copy_to(draft / DATABASE)
         with Course(draft) as copy:
             # A row is stored only after its files, and those never change.

@@ -110,7 +110,8 @@ def _pages(course: Course, opened: list[Assignment], real_names: bool) -> Iterat
 
 
 def _check_current(course: Course, assignment: Assignment) -> None:
-    if outdated := course.store.outdated(assignment.name, assignment.version):
+    unmeasured = course.store.without_size(assignment.name, assignment.task.contest.size)
+    if outdated := sorted({*course.store.outdated(assignment.name, assignment.version), *unmeasured}):
         [first] = course.store.submissions(id=outdated[0])
         lost = "" if course.is_intact(first) else f". But {lost_file(course, first)}"
         raise UnusableInput(

@@ -13,6 +13,8 @@ from ....submissions.formats import USUAL_SUFFIXES
 from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
 from ....tasks import UnusableTask
+from ....tasks.contest import RankBy, Size
+from ...references import references_of
 from ..assignment import Assignment
 from ..errors import Refused
 from ..roster import Member
@@ -28,6 +30,8 @@ class Problem(BaseModel):
 class Measured(BaseModel):
     verdict: Literal["pass", "fail", "invalid", "disqualified"]
     parameters: int | None
+    nonzero: int | None
+    macs: int | None
     hidden_layers: list[int] | None
     train: float | None
     test: float | None
@@ -67,10 +71,17 @@ class Place(Measured):
     private: float | None = Field(None, description="Null until the results are released.")
 
 
+class ReferenceLine(Measured):
+    name: str
+
+
 class Leaderboard(BaseModel):
+    rank_by: RankBy
+    size: Size
     final: bool
     outdated: bool = Field(description="Whether some entries were graded before the task changed.")
     entries: list[Place]
+    references: list[ReferenceLine] = Field(description="The instructor's models. They take no rank.")
 
 
 class OpenTask(BaseModel):
@@ -206,4 +217,16 @@ def leaderboard(task: str, state: Server, member: SignedIn) -> Leaderboard:
         Place(**{key: getattr(row.grade, key) for key in keys}, name=row.name, rank=row.rank, own=row.own)
         for row in rows_for(member, task, view)
     ]
-    return Leaderboard(final=assignment.terms.released, outdated=view.outdated, entries=entries)
+    references = [
+        ReferenceLine(**{key: getattr(one.grade, key) for key in Measured.model_fields}, name=one.name)
+        for one in references_of(assignment.task)
+    ]
+    contest = assignment.task.contest
+    return Leaderboard(
+        rank_by=contest.rank_by,
+        size=contest.size,
+        final=assignment.terms.released,
+        outdated=view.outdated,
+        entries=entries,
+        references=references,
+    )

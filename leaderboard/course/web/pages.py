@@ -11,6 +11,7 @@ from ....reports.rendering import render
 from ....submissions.formats import USUAL_SUFFIXES
 from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
+from ...export.site import reference_rows
 from ..assignment import Assignment
 from ..errors import Refused
 from ..tokens import form_key
@@ -108,9 +109,11 @@ def grade(number: int, request: Request, state: Server, member: SignedIn) -> str
 @pages.get("/tasks/{task}/leaderboard")
 def leaderboard(task: str, request: Request, state: Server, member: SignedIn) -> str:
     assignment = state.opened(task)
+    view = state.boards.view(assignment)
     return leaderboard_page(
         assignment.task,
-        rows_for(member, task, state.boards.view(assignment)),
+        rows_for(member, task, view),
+        reference_rows(assignment.task, view.standings),
         final=assignment.terms.released,
         template="course-leaderboard.html",
         here="Leaderboard",
