@@ -53,6 +53,7 @@ def test_its_grades_are_parsed_and_written_again_key_for_key():
     stored = [text for [text] in dump("course/course.db", "SELECT grade FROM submissions ORDER BY id")]
     with Course("course") as course:
         records = [one.grade.to_record() for one in course.store.submissions()]
+    assert {record.pop(key) for record in records for key in ("nonzero", "macs")} == {None}
     assert [json.dumps(record, separators=(",", ":")) for record in records] == stored
 
 
