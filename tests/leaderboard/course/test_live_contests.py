@@ -24,7 +24,7 @@ def set_keys(live, keys, tables=""):
 
 
 def test_the_board_follows_a_change_of_contest_without_a_regrade(live, ann, bob, model_bytes):
-    ann.send(model_bytes(0, (5, 900)), scaling="none")
+    ann.send(model_bytes(0, (5, 1100)), scaling="none")
     ann.send(model_bytes(3), scaling="none")
     bob.send(model_bytes(2), scaling="none")
     assert [(one["parameters"], one["test"] < 1) for one in ann.board()] == [(3, True), (9, False)]
