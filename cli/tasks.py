@@ -1,6 +1,5 @@
 """netgolf task ..."""
 
-import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -49,6 +48,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a task's rules, columns, rows and credit."""
+    from ..common.markdown import as_lines
     from ..tasks import load_task
     from .task_facts import fact_rows, facts
 
@@ -64,7 +64,7 @@ def show(
     if as_json:
         return say_json(facts(task))
     about = task.definition
-    say(task.name + (f": {about.title}" if about.title else ""), *textwrap.wrap(about.description, 100))
+    say(task.name + (f": {about.title}" if about.title else ""), *as_lines(about.description, 100))
     say("", *table(fact_rows(task)))
 
 
