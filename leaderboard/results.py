@@ -71,6 +71,7 @@ class Results:
             ),
             "Same network as another student": flagged("copied"),
             "Same network as a reference": flagged("reference"),
+            "May have trained on the test rows": flagged("too_good"),
             "A file says that netgolf search made it": flagged("searched"),
             "Not matched in the gradebook, so to be entered by hand": self.unmatched,
         }

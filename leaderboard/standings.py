@@ -15,6 +15,7 @@ from .flags import Flag, FlagKind, copy_flags, own_flags
 from .marks import failing_mark, less_penalty, passing_mark, reference_mark
 from .merit import Merit, merit_of
 from .references import reference_flags, references_of
+from .too_good import too_good_flags
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +127,7 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
         if any(one.grade.verdict == "ungraded" for one in own):
             mark = None  # that entry may be the best
         flags = *own_flags(entry, earlier if pays else None, own), *copied.get(entry.student.id, ())
+        flags += tuple(too_good_flags(task, [first] if earlier is None else [first, second]))
         flags += tuple(reference_flags(references, own)) if references else ()
         standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier, pays))
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))

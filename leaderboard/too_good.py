@@ -1,0 +1,127 @@
+"""Spotting an entry whose test score is too good for rows that it has never seen.
+
+It is held against the best test score of some models that are fitted here, on the training rows alone. To be
+flagged it must beat them by more than luck explains. It may just be a better model, so it must also do
+clearly better on the test rows than on its training rows, or be large enough to learn its lead by heart.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..submissions import Grade
+from ..tasks import Task
+from .entries import Entry
+from .flags import Flag
+
+STANDARD_ERRORS = 2
+PARAMETERS_FOR_A_ROW = 2
+"""About what it takes to learn one row by heart."""
+MAX_ROWS, MAX_INPUTS = 5000, 300
+"""On a larger table, the models that are fitted here would be too slow, or too weak to judge by."""
+UNITS, STEPS, LOOK_EVERY, LEARNING_RATE = 32, 400, 20, 0.02
+WEIGHT_DECAYS = 1e-4, 1e-2
+
+
+@dataclass(frozen=True)
+class Honest:
+    """On the test rows, of a model that has not seen them."""
+
+    error: float
+    standard_error: float
+
+
+def too_good_flags(task: Task, entries: list[Entry]) -> Iterator[Flag]:
+    for entry in entries:
+        if (test := entry.grade.test) is not None and (honest := outdone(task, entry.grade)):
+            score, usual = map(task.metric.show, (test, task.metric.to_score(honest.error)))
+            yield Flag("too_good", f"test score too good for unseen rows: {score}, against {usual}")
+
+
+def outdone(task: Task, grade: Grade) -> Honest | None:
+    """The best honest result, if the grade is too good beside it."""
+    if task.definition.split.hide_test or grade.test is None:
+        return None
+    if len(task.rows["train"]) + len(task.rows["test"]) > MAX_ROWS or len(task.columns) > MAX_INPUTS:
+        return None
+    # Few entries get past the linear model, so the networks seldom need training.
+    if _is_too_good(task, grade, _linear(task)) and _is_too_good(task, grade, best := _best(task)):
+        return best
+    return None
+
+
+def _is_too_good(task: Task, grade: Grade, honest: Honest) -> bool:
+    error, luck = task.metric.to_error(float(grade.test or 0)), STANDARD_ERRORS * honest.standard_error
+    if error >= honest.error - luck:
+        return False
+    if error < task.metric.to_error(float(grade.train or 0)) - luck:
+        return True
+    share = honest.error - error if task.metric.is_classification else 1 - (error / honest.error) ** 2
+    by_heart = share * (len(task.rows["train"]) + len(task.rows["test"]))
+    return (grade.parameters or 0) >= PARAMETERS_FOR_A_ROW * by_heart
+
+
+@lru_cache(16)
+def _linear(task: Task) -> Honest:
+    train, test, wanted, weights = _arrays(task)
+    weighted = train.T * weights
+    ridge = np.linalg.solve(weighted @ train + np.eye(train.shape[1]), weighted @ wanted)
+    return _measured(task, test @ ridge)
+
+
+@lru_cache(16)
+def _best(task: Task) -> Honest:
+    """The test rows pick among checkpoints, as they do for a student who tries again and again."""
+    checkpoints = (outputs for decay in WEIGHT_DECAYS for outputs in _checkpoints(task, decay))
+    return min(_linear(task), *(_measured(task, one) for one in checkpoints), key=lambda one: one.error)
+
+
+def _checkpoints(task: Task, decay: float) -> Iterator[np.ndarray]:
+    """A ReLU network's test outputs as Adam trains it. The compiled trainer would take longer to load."""
+    train, test, wanted, weights = (array.astype(np.float32) for array in _arrays(task))
+    random, shapes = np.random.default_rng(0), [(train.shape[1], UNITS), (UNITS, wanted.shape[1])]
+    first, second = kernels = [random.standard_normal(one, np.float32) / one[0] ** 0.5 for one in shapes]
+    means, squares = ([np.zeros_like(kernel) for kernel in kernels] for _ in range(2))
+    for step in range(1, STEPS + 1):
+        hidden = np.maximum(train @ first, 0)
+        outputs = hidden @ second
+        if task.metric.is_classification:
+            outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+            outputs /= outputs.sum(axis=1, keepdims=True)
+        delta = (outputs - wanted) * weights[:, None] / len(train)
+        gradients = train.T @ (delta @ second.T * (hidden > 0)), hidden.T @ delta
+        for kernel, gradient, mean, square in zip(kernels, gradients, means, squares, strict=True):
+            gradient += decay * kernel
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            kernel -= LEARNING_RATE * mean / (np.sqrt(square) + 1e-8)
+        if step % LOOK_EVERY == 0:
+            yield np.maximum(test @ first, 0) @ second
+
+
+def _arrays(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The training and the test inputs, each with a column of ones; the outputs wanted; the rows' weights."""
+    form = task.form(None, task.widest_encoder(task.columns, MAX_INPUTS).encoding, "standard")
+    train, test = (np.c_[inputs, np.ones(len(inputs))] for inputs in task.inputs(form, "train", "test"))
+    targets = task.targets("train")
+    if task.metric.is_classification:
+        wanted = np.eye(len(task.target.categories))[targets.astype(np.intp)]
+    else:
+        wanted = (targets[:, None] - targets.mean()) / (targets.std() or 1)
+    weights = task.metric.row_weights(targets)
+    return train, test, wanted, np.ones(len(targets)) if weights is None else weights
+
+
+def _measured(task: Task, outputs: np.ndarray) -> Honest:
+    metric, truth, kurtosis = task.metric, task.targets("test"), 3.0
+    if metric.is_classification:
+        answers = outputs.argmax(axis=1)
+    else:
+        answers = outputs[:, 0] * task.targets("train").std() + task.targets("train").mean()
+        if (squares := np.square(answers - truth)).any():
+            kurtosis = max(kurtosis, float(np.mean(squares**2) / np.mean(squares) ** 2))
+    score, effect = float(metric.score(answers, truth)), metric.design_effect(truth)
+    spread = metric.standard_error(score, len(truth), design_effect=effect, kurtosis=kurtosis)
+    return Honest(metric.to_error(score), spread)
