@@ -79,7 +79,7 @@ class Marks(Strict):
         if self.by == "references":
             marked = sorted((one.mark, one.name) for one in references if one.mark is not None)
             steps = ", ".join(f"{show_number(mark)} for {name}" for mark, name in marked)
-            match = f"no more {contest.unit}" if by_size else "at least as good a test score"
+            match = f"at most as many {contest.unit}" if by_size else "at least as good a test score"
             return (
                 f"A pass gets {last}, or the mark of the best reference that it matches by having {match}: "
                 f"{steps}."

@@ -6,6 +6,7 @@ from ...common.text import listed, printable
 from ...submissions import Grade
 from ...submissions.grading.text import grade_text
 from ...tasks import Task
+from ...tasks.contest import Contest
 from ..intake.unpacking import FileOutcome
 from ..marks import show_mark
 from ..merit import matches
@@ -48,20 +49,27 @@ def feedback_text(
     grades = [grade_text(entry.grade), *([grade_text(earlier.grade, earlier.file or "")] if earlier else [])]
     marking = [task.marks_in_words()] if show_marking else []
     return (
-        "\n\n".join(["\n".join(map(printable, lines)), *grades, *reference_lines(task, standing), *marking])
+        "\n\n".join(["\n".join(map(printable, lines)), *grades, *contest_lines(task, standing), *marking])
         + "\n"
     )
 
 
-def reference_lines(task: Task, standing: Standing) -> list[str]:
-    """A paragraph on how the best entry compares with each reference, if the task has any."""
+def contest_lines(task: Task, standing: Standing) -> list[str]:
+    """A paragraph on what the best entry is ranked by, and how it compares with each reference."""
 
     def line(reference: GradedReference) -> str:
         outcome = "matched" if matches(standing.merit, reference.merit) else "not matched"
-        return printable(f"{reference.name} ({measures(task, reference.grade)}): {outcome}")
+        return printable(f"Reference {reference.name} ({measures(task, reference.grade)}): {outcome}")
 
-    lines = list(map(line, references_of(task))) if standing.grade.counts else []
-    return ["\n".join(["References:", *lines])] if lines else []
+    lines = list(map(line, references_of(task)))
+    if (
+        standing.grade.size(task.contest.size) is None
+        or not standing.grade.counts
+        or not (lines or task.contest != Contest())
+    ):
+        return []
+    own = f"To win: {task.contest.in_words()}. Your entry has {measures(task, standing.grade)}."
+    return ["\n".join([own, *lines])]
 
 
 def measures(task: Task, grade: Grade) -> str:

@@ -13,7 +13,7 @@ for (const table of document.querySelectorAll("table.standings")) {
       const order = heading.classList.contains("number")
         ? (a, b) => parseFloat(a.replaceAll(",", "")) - parseFloat(b.replaceAll(",", ""))
         : compare;
-      const keyed = rows.map(row => [row.cells[column].textContent.trim(), row]);
+      const keyed = rows.map(row => [row.cells[column].dataset.order ?? row.cells[column].textContent.trim(), row]);
       keyed.sort(([a], [b]) => (a && b ? sign * order(a, b) : !a - !b));
       body.replaceChildren();
       for (const [, row] of keyed) body.append(row);

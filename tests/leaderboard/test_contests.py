@@ -141,6 +141,29 @@ def test_the_pages_and_the_csv_give_what_is_ranked(task_with):
     )
     assert "<dt>Multiplications</dt><dd>18<" in next(site.parent.glob("entries/pruned*")).read_text()
     assert next(csv.DictReader(Path("out/marks.csv").read_text("utf-8-sig").splitlines()))["macs"] == "18"
+    assert (
+        "Your entry has 18 multiplications, test accuracy 100.00%."
+        in Path("out/feedback/pruned.txt").read_text()
+    )
+
+
+def test_sorting_by_rank_puts_references_back_in_their_places(task_with, page):
+    page.goto(rank(task_with(REFERENCES), "class").write("out").absolute().as_uri())
+    before = page.locator("tbody th").all_inner_texts()
+    for heading in "Student", "Rank":
+        page.get_by_role("button", name=heading).click()
+    assert page.locator("tbody th").all_inner_texts() == before
+
+
+def test_the_lowest_error_wins_a_regression(make_task):
+    inputs = np.tile([[1.0, 0], [-1, 1]], (10, 1))
+    keys = 'rank_by = "score"\nmarks.by = "ratio"'
+    task = make_task(inputs, inputs[:, 0], test=10, threshold=0.5, classes=0, extra=keys)
+    Path("fits").mkdir()
+    for name, slope in ("near", 1.125), ("far", 1.3125):
+        write_model(Network.stack([Dense(np.float32([[slope], [0]]), np.zeros(1, "f4"))]), f"fits/{name}.h5")
+        Path(f"fits/{name}.toml").write_text('scaling = "none"\ntarget_scaling = "none"')
+    assert outcome(rank(task, "fits")) == [("near", 1, 100), ("far", 2, 80)]
 
 
 def test_an_earlier_entry_gives_the_mark_if_lateness_costs_more_than_a_reference_brings(task_with):
