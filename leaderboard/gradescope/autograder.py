@@ -22,6 +22,7 @@ from ..intake.attempts import Attempt
 from ..intake.unpacking import Attachment
 from ..marks import show_mark
 from ..standings import Standing, standings_of
+from .quota import QUOTA_FILE, within_quota
 
 STUDENT = Student("student", "student")
 STATUSES = {"pass": "passed", "fail": "failed"}
@@ -62,6 +63,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
+        "extra_data": {"models_scored": sum(one.grade.test is not None for one in entries)},
         "tests": _tests(grade),
         "leaderboard": _columns(task, grade) if passed else [],
     }
@@ -110,6 +112,10 @@ def _columns(task: Task, grade: Grade) -> list[dict[str, Any]]:
 def run(root: Path) -> None:
     [task_file] = (root / "source" / "task").glob("*.toml")
     results = results_for(load_task(task_file), root / "submission")
+    if (quota := root / "source" / QUOTA_FILE).exists() and (
+        about := root / "submission_metadata.json"
+    ).exists():
+        results = within_quota(results, json.loads(about.read_bytes()), int(quota.read_text("ascii")))
     with writing(root / "results" / "results.json", replace=True) as draft:
         draft.write_text(json.dumps(results, indent=2, allow_nan=False), "ascii")
 

@@ -10,6 +10,7 @@ from ...common.atomic_write import writing
 from ...tasks import Task
 from ...tasks.handout import grader_copy
 from ..references import with_references_in
+from .quota import QUOTA_FILE, quota_for
 from .wheel import member, own_wheel
 
 NEEDED = ("h5py", "lazy-loader", "numpy", "onnx", "platformdirs", "psutil", "pyarrow", "pydantic", "tabulate")
@@ -17,7 +18,9 @@ NEEDED = ("h5py", "lazy-loader", "numpy", "onnx", "platformdirs", "psutil", "pya
 SCRIPTS = {"setup.sh": "setup.sh", "run_autograder": "run_autograder.sh"}
 
 
-def write_autograder(task: Task, path: str | Path, *, replace: bool = False) -> None:
+def write_autograder(
+    task: Task, path: str | Path, *, daily_quota: int | None = None, replace: bool = False
+) -> None:
     """Raises FileExistsError unless told to replace a file.
 
     The autograder gets the versions of Python and of the libraries that are running, so it grades alike.
@@ -30,6 +33,8 @@ def write_autograder(task: Task, path: str | Path, *, replace: bool = False) -> 
         archive.writestr(member("python-version.txt"), f"{sys.version_info.major}.{sys.version_info.minor}\n")
         archive.writestr(member("requirements.txt"), pins)
         archive.writestr(member(wheel_name), wheel)
+        if quota := quota_for(task, daily_quota):
+            archive.writestr(member(QUOTA_FILE), f"{quota}\n")
         # With any hidden test rows. It has no use for private rows, and can't show what it doesn't hold.
         with tempfile.TemporaryDirectory() as folder:
             grader_copy(with_references_in(task, Path(folder)), folder, private=False)

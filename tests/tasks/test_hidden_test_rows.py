@@ -1,5 +1,6 @@
 """With split.hide_test students get the training rows, and nothing that comes from any other."""
 
+import json
 import zipfile
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from netgolf.engine import Dense
 from netgolf.leaderboard.course.assignment import task_version
-from netgolf.leaderboard.gradescope.autograder import results_for
+from netgolf.leaderboard.gradescope.autograder import results_for, run
 from netgolf.nas import search
 from netgolf.submissions import Declaration, Model, grade, write_model
 from netgolf.tasks import Choices, UnusableTask, copy_task, load_task, new_task
@@ -134,6 +135,27 @@ def test_gradescope_gives_the_test_score_and_prints_no_row(netgolf):
     assert "(20 of 20)" in results
     assert "Bern" in results
     assert "Town17" not in results
+
+
+def test_gradescope_gives_only_so_many_test_scores_in_a_day(netgolf):
+    shop()
+    assert "20 models" in netgolf("gradescope shop.toml --out a.zip").stdout
+    netgolf("gradescope shop.toml --out a.zip --daily-quota 3 --force")
+    zipfile.ZipFile("a.zip").extractall("source")
+    Path("submission").mkdir()
+    write_sign("submission/one.h5")
+    write_sign("submission/two.h5")
+    earlier = []
+
+    def submit(time):
+        metadata = {"created_at": f"2030-01-{time}:00.000000-07:00", "previous_submissions": earlier}
+        Path("submission_metadata.json").write_text(json.dumps(metadata))
+        run(Path())
+        results = json.loads(Path("results/results.json").read_text())
+        earlier.append({"submission_time": metadata["created_at"], "results": results})
+        return "20 of 20" in str(results)
+
+    assert [*map(submit, ["01T10:00", "02T09:59", "02T10:01"])] == [True, False, True]
 
 
 @pytest.mark.parametrize("left", ["test.csv", "shop-table.csv", "private.csv"])
