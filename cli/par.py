@@ -92,5 +92,5 @@ def _table(result: "ParResult") -> list[str]:
         *table(rows, (task.metric.title, "ordinary runs that pass", "par", "search's record", "")),
         "",
         f"Par is the {best} of the students' recipes that pass from at least half of their random starts.",
-        f"Sizes count {about.size}.",
+        f"Sizes count {task.contest.unit}.",
     ]

@@ -43,7 +43,10 @@ def search(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Search for the smallest network that passes. Ctrl-C writes the best so far."""
+    """Search for the smallest network that passes, or the best by the task's own contest.
+
+    Ctrl-C writes the best so far.
+    """
     from dataclasses import replace
 
     from ..submissions.sandbox.pool import start_reader
@@ -106,7 +109,7 @@ def search(
             [f"{size:,}", task.metric.show_as_threshold(score), "winner" * ((size, score) == winner)]
             for size, score in sorted({*result.front_points, winner})
         ]
-        say("", *table(costs, ("parameters", "passes a threshold of", "")), "", *result.summary())
+        say("", *table(costs, (task.contest.unit, "passes a threshold of", "")), "", *result.summary())
         if report:
             say(f"The report is in {report}.")
     raise Exit(EXIT_STATUS[graded.verdict])

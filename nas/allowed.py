@@ -1,17 +1,41 @@
-"""Which of the networks that the engine can train a task allows."""
+"""Which of the networks that the engine can train a task allows, and how large it finds them."""
+
+import math
+from collections.abc import Sequence
 
 from ..engine import Architecture
+from ..engine.activations import FIXED
+from ..engine.training.architecture import MAX_PARAMETERS
 from ..tasks import Task
+
+
+def size_of(task: Task, architecture: Architecture) -> int:
+    """Training leaves no weight at zero, so every parameter counts as `nonzero`."""
+    return architecture.macs if task.contest.size == "macs" else architecture.parameters
+
+
+def max_parameters(task: Task) -> int:
+    return min(task.limits.parameters, task.limits.nonzero or MAX_PARAMETERS, MAX_PARAMETERS)
+
+
+def max_macs(task: Task) -> float:
+    return task.limits.macs or math.inf
 
 
 def fits_limits(task: Task, architecture: Architecture) -> bool:
     limits, hidden = task.limits, architecture.hidden
     return (
-        architecture.parameters <= limits.parameters
+        architecture.parameters <= max_parameters(task)
+        and architecture.macs <= max_macs(task)
         and len(hidden) <= limits.hidden_layers
-        and all(layer.units <= limits.units for layer in hidden)
+        and all(layer.units <= limits.units and allows(task, layer.activation) for layer in hidden)
     )
 
 
-def activation_for(task: Task, wanted: str) -> str:
-    return wanted
+def allows(task: Task, activation: str) -> bool:
+    return True
+
+
+def hidden_activations(task: Task, preferred: Sequence[str]) -> list[str]:
+    """The nonlinear ones that the task allows, the preferred first."""
+    return [name for name in dict.fromkeys([*preferred, *FIXED]) if name != "linear" and allows(task, name)]

@@ -18,18 +18,18 @@ def front(axes: Axes, task: Task, points: Sequence[tuple[int, float]]) -> None:
     sizes, scores = zip(*points, strict=True)
     axes.step(sizes, scores, "o-", where="post", color=BLUE, markersize=4, label="best found")
     axes.axhline(float(task.baseline()), color=GREY, linestyle=":", label="baseline")
-    axes.set(xlabel="parameters", xscale="log")
+    axes.set(xlabel=task.contest.unit, xscale="log")
     _plain_log(axes.xaxis)
     score_axis(axes, task)
 
 
-def progress(axes: Axes, history: Sequence[tuple[float, int, bool]]) -> None:
+def progress(axes: Axes, task: Task, history: Sequence[tuple[float, int, bool]]) -> None:
     for passed, style, colour, label in (False, "x", GREY, "nearest miss"), (True, "o-", BLUE, "passes"):
         if points := [(seconds, size) for seconds, size, passes in history if passes == passed]:
             axes.step(
                 *zip(*points, strict=True), style, where="post", color=colour, markersize=4, label=label
             )
-    axes.set(xlabel="seconds", ylabel="parameters", yscale="log", xlim=(0, None))
+    axes.set(xlabel="seconds", ylabel=task.contest.unit, yscale="log", xlim=(0, None))
     _plain_log(axes.yaxis)
     axes.legend()
 

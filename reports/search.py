@@ -21,11 +21,11 @@ MAX_WEIGHTS_DRAWN = 1000
 @dataclass(frozen=True, eq=False)
 class SearchStory:
     front: list[tuple[int, float]]
-    """(parameters, score)"""
+    """(size, score), with sizes in the task's measure."""
     winner: tuple[int, float]
     """The same, of the network that the search chose. With private rows it may not be on the front."""
     history: list[tuple[float, int, bool]]
-    """(seconds, parameters, whether it passes) of each best so far."""
+    """(seconds, size, whether it passes) of each best so far."""
     curves: np.ndarray
     """Rows of (epoch, training score, test score)."""
     kept_epoch: int
@@ -82,7 +82,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         edges=[edge for index in range(len(kernels)) for edge in _edges(kernels, index)],
         max_weights=MAX_WEIGHTS_DRAWN if any(one.size > MAX_WEIGHTS_DRAWN for one in kernels) else None,
         front=plot(lambda axes: _front(axes, task, grade, story)),
-        progress=plot(lambda axes: plots.progress(axes, story.history)),
+        progress=plot(lambda axes: plots.progress(axes, task, story.history)),
         curves=plot(lambda axes: plots.curves(axes, task, story.curves, story.kept_epoch, scores)),
         confusion=list(zip(classes, confusion.tolist(), strict=True)),
         residuals=None

@@ -111,6 +111,10 @@ class Architecture:
         dense = stack_parameters(self.inputs, [(layer.units, layer.bias) for layer in self.layers])
         return int(dense) + sum(layer.params_per_unit * layer.units for layer in self.hidden)
 
+    @property
+    def macs(self) -> int:
+        return self.parameters - sum(layer.units for layer in self.layers if layer.bias)
+
     def blocks(self, weights: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Views on weights of shape (parameters, ...). First, each layer's, as (units, inputs and bias, ...).
 

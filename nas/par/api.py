@@ -10,7 +10,6 @@ from fractions import Fraction
 from functools import cache, partial
 from itertools import chain, zip_longest
 
-from ...engine import Network
 from ...engine.trainer import prepare
 from ...reports.progress import Update, progress_bar
 from ...submissions import Model, grade
@@ -19,7 +18,7 @@ from ..errors import NothingTrained
 from ..recipe import Recipe
 from ..training.dataset import card_of
 from ..training.threads import thread_pool
-from ..trials.pareto import Candidate
+from ..trials.pareto import Candidate, contest_order
 from ..trials.resources import TrialResources
 from ..tuning.driver import budget_of, search, seconds_to_grade
 from ..tuning.result import SearchResult
@@ -109,6 +108,10 @@ def _with_threshold(task: Task, threshold: Decimal) -> Task:
     return other.with_table(task.table).without_private_rows()
 
 
+def _tested(one: Found) -> float:
+    return one.test_error if isinstance(one, Run) else one.risk
+
+
 def _at(
     task: Task,
     threshold: Decimal,
@@ -123,7 +126,7 @@ def _at(
     def passing(networks: Iterable[Found]) -> list[Found]:
         """The best first."""
         near = [one for one in networks if one.error <= allowed * (1 + ROUNDING)]
-        return sorted(near, key=lambda one: (Network.stack(one.layers).size(task.definition.size), one.error))
+        return sorted(near, key=lambda one: contest_order(task.contest, one.size, _tested(one)))
 
     def first_confirmed(networks: Iterable[Found]) -> Graded | None:
         return next((one for one in map(graded, networks) if one.meets(bar)), None)

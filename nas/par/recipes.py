@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...engine import Hidden, Settings
 from ...tasks import Task
 from ...tasks.preprocessing import Scaling
-from ..allowed import activation_for, fits_limits
+from ..allowed import fits_limits, hidden_activations
 from ..feature_selection.forward import forward_selection
 from ..profiles.base import ROW_WORK
 from ..profiles.large import SINGLE_ROW_WORK, SINGLE_SPEEDUP
@@ -66,11 +66,16 @@ def is_affordable(task: Task, recipe: Recipe) -> bool:
     return rows_seen * (architecture_for(task, recipe).parameters + ROW_WORK) <= MAX_WORK
 
 
+def _with_allowed_activation(task: Task, layer: Hidden) -> Hidden:
+    allowed = hidden_activations(task, [layer.activation])
+    return replace(layer, activation=allowed[0]) if allowed else layer
+
+
 def _adapted(task: Task, recipes: list[Recipe]) -> list[Recipe]:
     """Without those that the task rules out. On a large table, batches are larger and epochs fewer."""
     rows, adapted = len(task.rows["train"]), []
     for recipe in recipes:
-        hidden = tuple(replace(one, activation=activation_for(task, one.activation)) for one in recipe.hidden)
+        hidden = tuple(_with_allowed_activation(task, one) for one in recipe.hidden)
         architecture, usual = architecture_for(task, replace(recipe, hidden=hidden)), recipe.settings
         affordable = math.ceil(MAX_WORK / rows / (architecture.parameters / SINGLE_SPEEDUP + SINGLE_ROW_WORK))
         settings = replace(

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...engine import LANES, Layer
 from ...engine.trainer import Stop, Stopped
+from ..allowed import size_of
 from ..recipe import Recipe
 from ..training.dataset import TrainingData
 from ..training.restarts import start_cohort
@@ -20,6 +21,7 @@ ROUNDING = 1e-6
 class Run:
     recipe: Recipe
     layers: list[Layer]
+    size: int
     train_error: float
     test_error: float
 
@@ -68,6 +70,7 @@ def run_recipe(resources: TrialResources, recipe: Recipe, stop: Stop) -> Runs:
             Run(
                 replace(recipe, restart=lane, epoch=int(epochs[lane])),
                 data.folded(kept[:, lane]),
+                size_of(task, data.architecture),
                 *(data.error(part[lane]) for part in errors),
             )
             for lane in restarts

@@ -33,6 +33,8 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
         private = private_risk(task, network.stored_parameters, *logits)
         risk, is_safe = max(error, private), passes and private <= metric.to_error(task.threshold)
         candidate = replace(candidate, size_penalty=size_penalty(task, candidate.parameters))
+    elif passes and task.contest.rank_by == "score":
+        risk = metric.to_error(scores[JUDGED_ON.index("test")])
     return replace(candidate, error=error, passes=passes, risk=risk, is_safe_pass=is_safe)
 
 

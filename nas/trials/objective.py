@@ -14,6 +14,7 @@ import numpy as np
 from ...engine import Dense
 from ...engine.trainer import Cohort, Examples, Stop, Stopped
 from ...tasks.rules import JUDGED_ON
+from ..allowed import size_of
 from ..profiles.base import Profile
 from ..recipe import Qualifier, Recipe
 from ..training.callbacks import BY_EPOCH, CheckpointSelector
@@ -83,7 +84,7 @@ def _on_all_rows(
         if qualified is not None:  # the early epochs' rates are too high for any of them to be the best
             cohort.advance(recipe.settings.epochs * 3 // 4)
         while cohort.epoch < recipe.settings.epochs:
-            _offer(selector, cohort, cohort.advance(stride, keep_all=True), data.training, testing)
+            _offer(selector, cohort, cohort.advance(stride, keep_all=True), data, testing)
         finished = True
 
     found, seconds = [], time.monotonic() - started
@@ -93,13 +94,18 @@ def _on_all_rows(
         if not all(np.isfinite(one.kernel).all() for one in layers if isinstance(one, Dense)):
             break  # folding in the scaler has overflowed
         misses = error > task.metric.to_error(task.threshold) + 1e-9
-        found.append(Candidate(kept, layers, size, error, False, error, False, seconds))
+        found.append(
+            Candidate(
+                kept, layers, size, size_of(task, data.architecture), error, False, error, False, seconds
+            )
+        )
         if not (misses and testing and profile.is_slow_to_judge):  # judging can't help a miss
             found[-1] = judged(task, found[-1], stop if profile.is_slow_to_judge else Stop())
         # The next is worth judging only if it was rounding that kept this one from passing.
         if found[-1].passes or not testing or misses:
             break
-    best = min((one for one in found if np.isfinite(one.risk)), key=lambda one: one.sort_key, default=None)
+    finite = (one for one in found if np.isfinite(one.risk))
+    best = min(finite, key=lambda one: one.sort_key(task.contest), default=None)
     return TrialResult(best, len(restarts) if cohort.epoch else 0, finished)
 
 
@@ -107,16 +113,23 @@ def _offer(
     selector: CheckpointSelector,
     cohort: Cohort,
     latest: np.ndarray,
-    training: Examples,
+    data: TrainingData,
     testing: Examples | None,
 ) -> None:
-    """Offer a cohort's latest checkpoints, each with the worse of its errors."""
+    """Offer a cohort's latest checkpoints, each with the worse of its errors.
+
+    Where the best score wins, one that passes goes by its test error.
+    """
+    task, training = data.task, data.training
     # The test rows are the fewer, so they go first, and spare most checkpoints the training rows.
     errors = cohort.errors(latest, testing or training)
     hopeful = np.flatnonzero(errors.min(axis=1) < (selector.best[0].error if selector.best else np.inf))
     if len(hopeful):
         on_training = cohort.errors(latest[hopeful], training) if testing else errors[hopeful]
         worse = np.maximum(errors[hopeful], _unless_exploded(on_training))
+        if task.contest.rank_by == "score":
+            passes = np.vectorize(data.error)(worse) <= task.metric.to_error(task.threshold) + 1e-9
+            worse = np.where(passes, errors[hopeful], worse)
         selector.offer((cohort.epoch - len(latest) + 1 + hopeful).tolist(), latest[hopeful], worse)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...engine import Activate, Dense, Layer
+from ...tasks.contest import Contest
 from ..recipe import Recipe
 
 _STORED_AS = {"is_safe_pass": "wins", "size_penalty": "toll"}
@@ -18,6 +19,8 @@ class Candidate:
     recipe: Recipe = field(repr=False)
     layers: list[Layer] = field(repr=False)
     parameters: int
+    size: int
+    """In the task's measure."""
     error: float
     """The worse of the training and the test error, if float32 rounding goes against it on every row.
 
@@ -25,7 +28,10 @@ class Candidate:
     """
     passes: bool
     risk: float
-    """The error to reckon with: `error`, or more if the task has private rows. See `generalisation.py`."""
+    """The error to reckon with: `error`, or more if the task has private rows. See `generalisation.py`.
+
+    Without those, it is a pass's test error where the best score wins.
+    """
     is_safe_pass: bool
     """Whether it passes, and its risk meets the threshold too."""
     seconds: float
@@ -33,14 +39,13 @@ class Candidate:
     size_penalty: float = 0.0
     """For its size, among those that pass but not safely. See `generalisation.py`."""
 
-    @property
-    def sort_key(self) -> tuple[float, ...]:
-        """Lower is better: the smallest safe pass, else the least risky pass, else the nearest miss."""
+    def sort_key(self, contest: Contest) -> tuple[float, ...]:
+        """Lower is better: the best safe pass, else the least risky pass, else the nearest miss."""
         if self.is_safe_pass:
-            return 0, self.parameters, self.risk
+            return 0, *contest_order(contest, self.size, self.risk)
         if self.passes:
-            return 1, self.risk + self.size_penalty, self.parameters
-        return 2, self.error, self.parameters
+            return 1, self.risk + self.size_penalty, self.size
+        return 2, self.error, self.size
 
     def to_json(self) -> dict[str, Any]:
         keys = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
@@ -49,7 +54,12 @@ class Candidate:
     @classmethod
     def from_json(cls, keys: dict[str, Any]) -> Self:
         keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "layers": [*map(_layer, keys["layers"])]}
+        keys.setdefault("size", keys["parameters"])  # release 0.1.0 knew no other measure
         return cls(*(keys[_STORED_AS.get(one.name, one.name)] for one in fields(cls)))
+
+
+def contest_order(contest: Contest, size: int, error: float) -> tuple[float, float]:
+    return (size, error) if contest.rank_by == "size" else (error, size)
 
 
 def _stored(layer: Any) -> Any:
@@ -66,6 +76,7 @@ def _layer(stored: Any) -> Layer:
 
 @dataclass
 class ParetoFront:
+    contest: Contest
     best: Candidate | None = None
     front: list[Candidate] = field(default_factory=list)
     """Each candidate that no other beats in both size and error, the smallest first."""
@@ -74,11 +85,11 @@ class ParetoFront:
 
     def offer(self, new: Candidate, seconds: float) -> bool:
         """Returns whether it was kept."""
-        if is_best := self.best is None or new.sort_key < self.best.sort_key:
+        if is_best := self.best is None or new.sort_key(self.contest) < self.best.sort_key(self.contest):
             self.best = new
             self.history.append((seconds, new))
-        if any(one.parameters <= new.parameters and one.error <= new.error for one in self.front):
+        if any(one.size <= new.size and one.error <= new.error for one in self.front):
             return is_best
-        unbeaten = [one for one in self.front if one.parameters < new.parameters or one.error < new.error]
-        self.front = sorted([*unbeaten, new], key=lambda one: one.parameters)
+        unbeaten = [one for one in self.front if one.size < new.size or one.error < new.error]
+        self.front = sorted([*unbeaten, new], key=lambda one: one.size)
         return True

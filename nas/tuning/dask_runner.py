@@ -42,7 +42,10 @@ def _run(name: str, recipe: Recipe, prune_above: float, seeds: int) -> TrialResu
     search = get_worker().plugins[name]
     run = partial(run_trial, search.resources, search.stop, prune_above=prune_above)
     tries = [run(replace(recipe, seed=recipe.seed + n)) for n in range(seeds)]
-    best = min(tries, key=lambda it: it.candidate.sort_key if it.candidate else (math.inf, it.sampled or 0))
+    contest = search.task.contest
+    best = min(
+        tries, key=lambda it: it.candidate.sort_key(contest) if it.candidate else (math.inf, it.sampled or 0)
+    )
     return replace(best, networks=sum(it.networks for it in tries), finished=tries[-1].finished)
 
 

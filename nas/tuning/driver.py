@@ -1,4 +1,4 @@
-"""The search: Optuna proposes recipes, the engine trains them, and the smallest passing network wins."""
+"""The search: Optuna proposes recipes, the engine trains them, and the best passing network wins."""
 
 import math
 import time
@@ -46,9 +46,10 @@ class SearchProgress:
         work = f"{self.trials:,} trials, {self.networks_trained:,} networks"
         if not (best := self.best):
             return work
-        score = task.metric.show(task.metric.to_score(best.error))
-        kind = "smallest pass" if best.passes else f"nearest miss {score},"
-        return f"{work}; {kind} {best.parameters:,} parameters"
+        score = task.metric.show(task.metric.to_score(best.risk if best.passes else best.error))
+        passing = "smallest pass" if task.contest.rank_by == "size" else f"best pass {score},"
+        kind = passing if best.passes else f"nearest miss {score},"
+        return f"{work}; {kind} {best.size:,} {task.contest.unit}"
 
 
 def search(

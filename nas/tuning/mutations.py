@@ -5,7 +5,6 @@ import numpy as np
 from ..training.dataset import output_units
 from .search_space import (
     ACTIVATION,
-    ACTIVATIONS,
     COLUMNS,
     DEPTH,
     FIRST_BIAS,
@@ -33,7 +32,9 @@ def opening_points(space: SearchSpace) -> Points:
     points = np.tile(high, (len(units), 1))
     points[:, SETTINGS] = profile.opening_settings(low[SETTINGS], high[SETTINGS])
     points[:, DEPTH], points[:, UNITS], points[:, TAPER] = np.sign(units), units, profile.opening_taper
-    points[:, ACTIVATION], points[:, COLUMNS] = ACTIVATIONS.index(profile.opening_activation), 0
+    usual = profile.opening_activation
+    points[:, ACTIVATION] = space.activations.index(usual) if usual in space.activations else 0
+    points[:, COLUMNS] = 0
     _take_likeliest(points, np.minimum(columns, space.useful))
     return np.asarray(np.maximum(points, low))
 
@@ -88,10 +89,11 @@ def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: 
     points[points[:, COLUMNS].sum(axis=1) == 0, COLUMNS.start] = 1
     # With one output, a single unit can do no more than no layer at all.
     fewest_units = min(2 if len(space.task.target.categories) == 2 else 1, space.task.limits.units)
-    targets = ceiling * np.minimum(1, random.uniform(0.3, 2.5, len(points)))  # some leap well below it
+    room = np.minimum(ceiling, space.sizes(points) * space.headroom(points))
+    targets = room * np.minimum(1, random.uniform(0.3, 2.5, len(points)))  # some leap well below it
     narrows = random.random(len(points)) < 0.5
     if space.profile.takes_short_steps:
-        targets = np.minimum(targets, ceiling * np.minimum(1, random.uniform(0.85, 1.15, len(points))))
+        targets = np.minimum(targets, room * np.minimum(1, random.uniform(0.85, 1.15, len(points))))
         fills = ~narrows & (random.random(len(points)) < 0.6)
         _take_likeliest(points, np.maximum(fills * space.useful, space.inputs(points)))
     for _ in range(2):
@@ -108,7 +110,7 @@ def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: 
         appeal = np.where(points[:, COLUMNS] > 0, _appeal(space, points, random), -np.inf)
         points[:, COLUMNS] *= _places(appeal) < kept[:, None]
         points[:, FURTHER_COLUMNS] = kept - points[:, COLUMNS].sum(axis=1)
-    fits = points[space.sizes(points) <= ceiling]
+    fits = points[(space.sizes(points) <= ceiling) & (space.headroom(points) >= 1)]
     return fits if len(fits) else space.least[None]
 
 

@@ -23,7 +23,7 @@ CURVE_POINTS = 400
 class SearchResult:
     task: Task
     network: Model
-    """The smallest that passed, or else the nearest miss."""
+    """The best that passed, or else the nearest miss."""
     grade: Grade
     recipe: Recipe
     trials: int
@@ -40,6 +40,11 @@ class SearchResult:
     def __repr__(self) -> str:
         return "\n  ".join([f"<SearchResult: {self.network!r}", repr(self.grade), *self.summary()]) + ">"
 
+    @property
+    def size(self) -> int:
+        """The winner's, in the task's measure, as all sizes here are."""
+        return self.network.size(self.task.contest.size)
+
     def score(self, candidate: Candidate) -> float:
         """The worse of a candidate's training and test scores: the strictest threshold that it passes.
 
@@ -52,8 +57,8 @@ class SearchResult:
 
     @property
     def front_points(self) -> list[tuple[int, float]]:
-        """(parameters, score) along the front, once the winner stands on it with its grade's score."""
-        points = {self.winner_point, *((one.parameters, self.score(one)) for one in self.front)}
+        """(size, score) along the front, once the winner stands on it with its grade's score."""
+        points = {self.winner_point, *((one.size, self.score(one)) for one in self.front)}
         error, front = self.task.metric.to_error, list[tuple[int, float]]()
         for size, score in sorted(points, key=lambda point: (point[0], error(point[1]))):
             if not front or error(score) < error(front[-1][1]):
@@ -63,18 +68,20 @@ class SearchResult:
     @property
     def winner_point(self) -> tuple[int, float]:
         """The same, of `network`. With private rows it may not be on the front."""
-        return self.network.parameters, self.score(self.history[-1][1])
+        return self.size, self.score(self.history[-1][1])
 
     @property
     def progress(self) -> list[tuple[float, int, bool]]:
-        """(seconds, parameters, whether it passes) of each best so far. The last has its grade's verdict."""
+        """(seconds, size, whether it passes) of each best so far. The last has its grade's verdict."""
         *earlier, (last, _) = self.history
-        points = [(seconds, best.parameters, best.passes) for seconds, best in earlier]
-        return [*points, (last, self.network.parameters, self.grade.verdict == "pass")]
+        points = [(seconds, best.size, best.passes) for seconds, best in earlier]
+        return [*points, (last, self.size, self.grade.verdict == "pass")]
 
     def to_json(self) -> dict[str, Any]:
-        estimate = self.unseen_estimate
+        estimate, contest = self.unseen_estimate, self.task.contest
         return self.grade.to_json() | {
+            "rank_by": contest.rank_by,
+            "size": contest.size,
             "trials": self.trials,
             "networks_trained": self.networks_trained,
             "seconds": round(self.seconds, 3),
@@ -82,9 +89,9 @@ class SearchResult:
             "unseen_estimate": estimate and estimate.score,
             "unseen_method": estimate and estimate.method,
             "cut_short": self.cut_short,
-            "front": [{"parameters": size, "score": score} for size, score in self.front_points],
+            "front": [{contest.size: size, "score": score} for size, score in self.front_points],
             "history": [
-                {"seconds": round(seconds, 3), "parameters": size, "passes": passes}
+                {"seconds": round(seconds, 3), contest.size: size, "passes": passes}
                 for seconds, size, passes in self.progress
             ],
         }
@@ -93,18 +100,23 @@ class SearchResult:
         """The work done and what to expect on new rows, in sentences."""
         ending, metric = f", until {self.cut_short}" if self.cut_short else "", self.task.metric
         work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
-        lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}."]
-        smallest = next((candidate.parameters for candidate in self.front if candidate.passes), None)
+        contest = self.task.contest
+        lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}, looking for {contest.aims[0]}."]
+        if contest.size == "nonzero":
+            lines.append("It tries dense networks only, so pruning this one may make it smaller still.")
+        passing = (one.size for one in self.front if one.passes and contest.rank_by == "size")
+        smallest = next(passing, None)
         _, best = self.history[-1]
         if smallest and self.task.has_private_rows and not best.is_safe_pass:
             lines.append(
-                f"The smallest pass on the public rows has {smallest:,} parameters, but no network passes by "
-                "enough to be safe on the private ones. This one has the best margin, allowing for its size."
+                f"The smallest pass on the public rows has {smallest:,} {contest.unit}, but no network "
+                "passes by enough to be safe on the private ones. This one has the best margin, allowing for "
+                "its size."
             )
-        elif smallest and smallest < self.network.parameters:
+        elif smallest and smallest < self.size:
             lines.append(
-                f"The smallest pass on the public rows has {smallest:,} parameters, but this is the smallest "
-                "that passes by enough to be safe on the private ones."
+                f"The smallest pass on the public rows has {smallest:,} {contest.unit}, but this is the "
+                "smallest that passes by enough to be safe on the private ones."
             )
         if not (estimate := self.unseen_estimate):
             cause = "there was too little time left or too few rows, or the recipe diverged on a fold"

@@ -45,7 +45,6 @@ class SizeSampler(BaseSampler):
     def __init__(self, space: SearchSpace, random: np.random.Generator) -> None:
         self._space, self._random = space, random
         allowed, unit = space.task.metric.to_error(space.task.threshold), space.profile.error_unit
-        self._near = allowed + unit if unit else -np.inf
         self._near_misses: deque[np.ndarray] = deque(maxlen=12)
         self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)
         self._tried: deque[np.ndarray] = deque(maxlen=64)
@@ -60,7 +59,9 @@ class SizeSampler(BaseSampler):
         self._surrogate.add(self._features(points, work)[0], error)
         self._attempts.update(self._shapes(points))
         self._tried.append(points[0])
-        if error < self._near:
+        if self._space.task.contest.rank_by == "score":  # the error to beat is the record's
+            self._surrogate.allowed = min(self._surrogate.allowed, error)
+        if (unit := self._space.profile.error_unit) and error < self._surrogate.allowed + unit:
             self._near_misses.append(points[0])
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:

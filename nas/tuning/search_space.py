@@ -11,6 +11,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from ...engine import Hidden, Settings
 from ...engine.layers import stack_parameters
 from ...tasks import Task
+from ..allowed import hidden_activations, max_macs, max_parameters
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import output_units
@@ -42,19 +43,25 @@ class SearchSpace:
         return self.profile.task
 
     @cached_property
+    def activations(self) -> tuple[str, ...]:
+        """As many as usual, or all that the task allows."""
+        return tuple(hidden_activations(self.task, ACTIVATIONS)[: len(ACTIVATIONS)])
+
+    @cached_property
     def distributions(self) -> dict[str, BaseDistribution]:
         limits, is_classification = self.task.limits, self.task.metric.is_classification
         further = max(0, len(self.ranked) - FREELY_CHOSEN_COLUMNS)
         column = IntDistribution(int(limits.all_columns), 1)
-        settings = self.profile.setting_ranges().items()
+        settings, free_biases = self.profile.setting_ranges().items(), self._counts_macs
         return {
-            "depth": IntDistribution(0, min(MAX_DEPTH, limits.hidden_layers)),
+            "depth": IntDistribution(0, min(MAX_DEPTH, limits.hidden_layers) if self.activations else 0),
             "units": IntDistribution(1, limits.units, log=True),
             "taper": FloatDistribution(0.4, 2.5, log=True),  # from one hidden layer's units to the next's
-            "first_bias": IntDistribution(0, 1),
-            "output_bias": IntDistribution(int(not is_classification), 1),  # a regression's carries the mean
+            "first_bias": IntDistribution(int(free_biases), 1),
+            # A regression's output bias carries the mean.
+            "output_bias": IntDistribution(int(free_biases or not is_classification), 1),
             "further_columns": IntDistribution(further * limits.all_columns, further),
-            "activation": CategoricalDistribution(ACTIVATIONS),
+            "activation": CategoricalDistribution(self.activations or ["linear"]),
             **{name: FloatDistribution(*ends, log=name != "give_up") for name, ends in settings},
             **{f"column:{name}": column for name in self.ranked[:FREELY_CHOSEN_COLUMNS]},
         }
@@ -62,7 +69,7 @@ class SearchSpace:
     @cached_property
     def bounds(self) -> np.ndarray:
         """The lowest point and the highest."""
-        ranges, last = self.distributions.values(), len(ACTIVATIONS) - 1
+        ranges, last = self.distributions.values(), max(len(self.activations) - 1, 0)
         return np.array([(getattr(one, "low", 0), getattr(one, "high", last)) for one in ranges]).T
 
     @cached_property
@@ -71,14 +78,19 @@ class SearchSpace:
 
     @cached_property
     def least(self) -> np.ndarray:
-        """The point with the fewest parameters."""
+        """The smallest point."""
         points = np.repeat(self.bounds[:1], 2, axis=0)
-        points[:, COLUMNS.start], points[1, DEPTH] = 1, min(1, self.task.limits.hidden_layers)
+        points[:, COLUMNS.start], points[1, DEPTH] = 1, min(1, self.bounds[1, DEPTH])
         return np.asarray(points[self.sizes(points).argmin()])
 
     @cached_property
     def smallest(self) -> int:
         return int(self.sizes(self.least[None])[0])
+
+    @cached_property
+    def largest(self) -> int:
+        """No point within the task's limits is larger."""
+        return int(min(max_parameters(self.task), max_macs(self.task) if self._counts_macs else math.inf))
 
     def widths(self, points: np.ndarray) -> np.ndarray:
         """The units of each point's hidden layers, with 0 for those that it doesn't have."""
@@ -91,8 +103,24 @@ class SearchSpace:
         return np.asarray(points[:, COLUMNS].sum(axis=1) + points[:, FURTHER_COLUMNS])
 
     def sizes(self, points: np.ndarray) -> np.ndarray:
-        """Each point's parameters."""
+        """In the task's measure."""
+        return self._count(points, with_biases=not self._counts_macs)
+
+    def parameters(self, points: np.ndarray) -> np.ndarray:
+        return self._count(points, with_biases=True)
+
+    def headroom(self, points: np.ndarray) -> np.ndarray:
+        """The task's limit on the other measure, over each point's count in it. Below 1, it is broken."""
+        limit = max_parameters(self.task) if self._counts_macs else max_macs(self.task)
+        return np.asarray(limit / self._count(points, with_biases=self._counts_macs))
+
+    @property
+    def _counts_macs(self) -> bool:
+        return self.task.contest.size == "macs"
+
+    def _count(self, points: np.ndarray, with_biases: bool) -> np.ndarray:
         biases = [points[:, FIRST_BIAS], *[1] * (MAX_DEPTH - 1), points[:, OUTPUT_BIAS]]
+        biases = biases if with_biases else [0] * len(biases)
         layers = zip([*self.widths(points).T, output_units(self.task)], biases, strict=True)
         return np.asarray(stack_parameters(self.inputs(points), layers))
 
@@ -121,5 +149,6 @@ class SearchSpace:
             weight_decay=params["weight_decay"],
             give_up=params["give_up"],
         )
-        settings, qualifier = self.profile.schedule(usual, params, int(self.sizes(points)[0]), work, max_work)
+        parameters = int(self.parameters(points)[0])
+        settings, qualifier = self.profile.schedule(usual, params, parameters, work, max_work)
         return Recipe(form, hidden, settings, seed, bool(params["output_bias"]), qualifier=qualifier)

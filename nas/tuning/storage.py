@@ -11,6 +11,7 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from ...tasks import Task
+from ...tasks.contest import Contest
 from ...tasks.store import values_hash
 from ..errors import UnusableStudy
 
@@ -80,9 +81,8 @@ def _identity(task: Task) -> dict[str, Any]:
         "format": FORMAT,
         "task": task.name,
         "threshold": f"{task.metric.name} {task.threshold}",
-        "limits": task.limits.model_dump(
-            include={"hidden_layers", "units", "epochs", "parameters", "all_columns"}
-        ),
+        "limits": task.limits.model_dump(mode="json", exclude_none=True),
+        "contest": None if task.contest == Contest() else task.contest.in_words(),
         "columns": digest([(column.name, column.categories, column.codes) for column in columns]),
         "split": digest([values_hash(rows) for rows in task.rows.values()]),
         "data": values_hash(task.table),

@@ -12,8 +12,8 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 from threadpoolctl import threadpool_limits
 
-from ...engine.training.architecture import MAX_PARAMETERS
 from ...tasks import UnusableTask
+from ..allowed import size_of
 from ..feature_selection.backward import backward_elimination
 from ..feature_selection.forward import forward_selection
 from ..profiles.base import Profile
@@ -44,12 +44,12 @@ class Study:
     """Optuna minimises a trial's error.
 
     Recipes too large to win are left out before training, not penalised after. Until one wins, the ceiling
-    on size rises with each miss.
+    on size rises with each miss. Where the best score wins, it rises to the task's limit.
     """
 
     def __init__(self, profile: Profile, seed: int, seconds: float, journal: optuna.Study | None) -> None:
         task, self._pruners = profile.task, {False: QualifierPruner(), True: QualifierPruner()}
-        self.pareto = ParetoFront()
+        self.pareto = ParetoFront(task.contest)
         self.trials = self.networks_trained = self._improved_at = 0
         self._task, self._max_work, self._journal = task, profile.work_per_second * seconds, journal
         started = time.monotonic()
@@ -63,8 +63,15 @@ class Study:
             if journal and not kept:
                 journal.set_user_attr("ranked", [ranked, useful])
         self._space = SearchSpace(profile, ranked, useful)
-        if self._space.smallest > task.limits.parameters:
-            raise UnusableTask(f"{task.name}: no network has as few as {task.limits.parameters} parameters")
+        if (smallest := self._space.smallest) > self._space.largest:
+            raise UnusableTask(
+                f"{task.name}: no network has as few as {self._space.largest} {task.contest.unit}"
+            )
+        if self._space.headroom(self._space.least[None])[0] < 1:
+            raise UnusableTask(
+                f"{task.name}: even the smallest network, with {smallest} {task.contest.unit}, breaks "
+                "another limit on size: raise it"
+            )
         self._first_ceiling = float(self._space.sizes(opening_points(self._space)).max())
         earlier = journal.get_trials(deepcopy=False) if journal else []
         self._random, self._asked = np.random.default_rng([seed, len(earlier)]), 0
@@ -80,11 +87,17 @@ class Study:
         return self._ceiling < self._space.smallest
 
     @property
+    def _size_to_beat(self) -> int | None:
+        """The best network's, once only a smaller one can beat it."""
+        best, by_size = self.pareto.best, self._task.contest.rank_by == "size"
+        return best.size if best and best.is_safe_pass and (by_size or best.risk == 0) else None
+
+    @property
     def _ceiling(self) -> int:
-        if (best := self.pareto.best) and best.is_safe_pass:
-            return best.parameters - 1
+        if size := self._size_to_beat:
+            return size - 1
         grown = self._first_ceiling * self._space.profile.ceiling_growth ** min(self.trials, 1000)
-        return min(round(grown), self._task.limits.parameters, MAX_PARAMETERS)
+        return min(round(grown), self._space.largest)
 
     def propose(self) -> Proposal:
         self._asked += 1
@@ -93,20 +106,21 @@ class Study:
         share = SHORTEST ** self._random.random()
         work = self._space.profile.work(ceiling, effort, share, self._asked, self._max_work)
         if explores:
-            least, most = self._space.smallest, min(4 * ceiling, self._task.limits.parameters, MAX_PARAMETERS)
+            least, most = self._space.smallest, min(4 * ceiling, self._space.largest)
             ceiling = round(least * (most / least) ** self._random.random())
-        has_winner = bool(self.pareto.best and self.pareto.best.is_safe_pass)
+        has_winner = bool(self._size_to_beat)
         self._study.enqueue_trial({}, {"ceiling": ceiling, "work": work, "has_winner": has_winner})
         trial = self._study.ask(self._space.distributions)
         recipe = self._space.recipe(trial.params, work, self._max_work, int(self._random.integers(2**48)))
-        to_beat = self._to_beat(architecture_for(self._task, recipe).parameters, explores)
+        to_beat = self._to_beat(size_of(self._task, architecture_for(self._task, recipe)), explores)
         return Proposal(trial, recipe, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
 
     def _to_beat(self, size: int, explores: bool) -> float:
         """The error below which a network of this size would set a record."""
         if explores or not (best := self.pareto.best):
-            return min((one.error for one in self.pareto.front if one.parameters <= size), default=math.inf)
-        return self._task.metric.to_error(self._task.threshold) if best.is_safe_pass else best.risk
+            return min((one.error for one in self.pareto.front if one.size <= size), default=math.inf)
+        by_size = best.is_safe_pass and self._task.contest.rank_by == "size"
+        return self._task.metric.to_error(self._task.threshold) if by_size else best.risk
 
     def record(self, proposal: Proposal, result: TrialResult) -> None:
         """A trial is PRUNED if it ended after its qualifier, FAIL if it was stopped, and else COMPLETE."""

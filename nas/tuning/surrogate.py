@@ -27,7 +27,7 @@ class Surrogate:
 
         On a large table, that tells a near miss from a hopeless one when nearly all trials are misses.
         """
-        self._random, self._allowed, self._unit = random, allowed, unit
+        self._random, self.allowed, self._unit = random, allowed, unit
         self._directions = random.normal(size=(features, FOURIER_FEATURES)).astype(np.float32)
         self._phases = random.uniform(0, 2 * np.pi, FOURIER_FEATURES).astype(np.float32)
         width = 1 + features + FOURIER_FEATURES
@@ -51,7 +51,7 @@ class Surrogate:
         )
         boldness = self._random.uniform(MIN_BOLDNESS, 1) if self._unit else 1
         guesses = self._expanded(features) @ (self._mean + NOISE * draw * boldness)
-        return np.asarray(guesses - self._scores(np.array([self._allowed])))
+        return np.asarray(guesses - self._scores(np.array([self.allowed])))
 
     def _fit(self) -> None:
         known = min(self.count, MEMORY)
@@ -62,7 +62,7 @@ class Surrogate:
 
     def _scores(self, errors: np.ndarray) -> np.ndarray:
         if self._unit:
-            return np.asarray(np.arcsinh(np.minimum((errors - self._allowed) / self._unit, HOPELESS)))
+            return np.asarray(np.arcsinh(np.minimum((errors - self.allowed) / self._unit, HOPELESS)))
         below, up_to = self._sorted.searchsorted(errors), self._sorted.searchsorted(errors, "right")
         return np.asarray(ndtri((below + up_to + 1) / (2 * len(self._sorted) + 2)))
 

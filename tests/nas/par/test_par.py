@@ -90,7 +90,7 @@ def test_the_recommended_threshold_is_the_strictest_round_one_that_most_pass(
         threshold=0.9,
         classes=classes,
     )
-    recommended, shown = round_thresholds(task, [[Run(None, [], 0, error)] for error in errors])
+    recommended, shown = round_thresholds(task, [[Run(None, [], 1, 0, error)] for error in errors])
     assert recommended == Decimal(expected)
     assert {recommended, Decimal("0.9")} < set(shown)
 
