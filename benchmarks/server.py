@@ -24,7 +24,7 @@ import numpy as np
 from netgolf.engine import Hidden
 from netgolf.leaderboard.course.admin.create import new_course
 from netgolf.leaderboard.course.course import Course
-from netgolf.leaderboard.course.roster import Member
+from netgolf.leaderboard.lms.roster import Member
 from netgolf.nas import Recipe, train
 from netgolf.submissions import write_model
 from netgolf.submissions.formats import USUAL_SUFFIXES
@@ -105,8 +105,8 @@ def multiply(course: Path, stored: int) -> None:
     with Course(course) as opened, opened.store.writing() as database:
         students, chance = [member.id for member in opened.store.members()], np.random.default_rng(0)
         database.executemany(
-            f"INSERT INTO submissions (student, digest, {copied}) SELECT ?, ?, {copied} "
-            "FROM submissions WHERE id = ?",
+            f"INSERT INTO submissions (student, entrant, digest, {copied}) SELECT ?1, ?1, ?2, {copied} "
+            "FROM submissions WHERE id = ?3",
             (
                 (students[number % len(students)], str(number), int(chance.integers(len(students))) + 1)
                 for number in range(len(students), stored)

@@ -16,6 +16,10 @@ TaskName = Annotated[
     str, Argument(metavar="TASK", help="A built-in task's name, or the path of a task file.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+Attach = Annotated[
+    list[Path] | None,
+    Option("--attach", metavar="FILE", help="A report or code to keep with the entry. Repeatable."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace what is already there.")]
 Out = Annotated[Path, Option(metavar="MODEL", help="Where to write the model.")]

@@ -42,6 +42,9 @@ def rank(
     ] = None,
     gradebook: GradebookFile = None,
     column: GradebookColumn = None,
+    roster: Annotated[
+        Path | None, Option(metavar="ROSTER.csv", help="A table whose team column says who works together.")
+    ] = None,
     deadline: Annotated[
         datetime | None,
         Option(formats=TIMES, metavar="'YYYY-MM-DD HH:MM'", help="Later attempts are late. Not for Canvas."),
@@ -80,6 +83,7 @@ def rank(
         final=final,
         gradebook=gradebook,
         column=column,
+        roster=roster,
         hints=table_hints(charset, delimiter, sheet=sheet, header_line=header_line),
         deadline=deadline,
         verbose=True,

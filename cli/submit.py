@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import ENCODING, SCALING, Columns, EncodingName, Json, ModelFile, ScalingName
+from .options import ENCODING, SCALING, Attach, Columns, EncodingName, Json, ModelFile, ScalingName
 from .output import FAILED, say, say_json
 
 OUTDATED = "This grade is out of date: the task has changed, and your instructor has yet to regrade."
@@ -25,6 +25,7 @@ def submit(
     epochs: Annotated[
         int | None, Option(min=1, metavar="N", help="How many epochs it was trained for.")
     ] = None,
+    attach: Attach = None,
     allow_http: Annotated[
         bool, Option("--allow-http", help="Send the token unencrypted to another machine.")
     ] = False,
@@ -43,6 +44,7 @@ def submit(
         file,
         token,
         allow_http=allow_http,
+        attach=attach or (),
         columns=columns,
         encoding=encoding,
         scaling=scaling,
@@ -57,6 +59,8 @@ def submit(
             "",
             f"{'Already handed in' if reply['repeated'] else 'Handed in'} as submission {reply['id']}. "
             f"Quota left today: {reply['quota_left']}.",
+            *([f"It counts for your team, {reply['team']}."] if reply.get("team") else []),
+            *(f"Attached: {one['file']}" for one in reply.get("attachments", ())),
             *([f"Days late: {reply['days_late']}."] if reply["days_late"] else []),
             *reply.get("standing", ()),
             *([OUTDATED] if reply.get("outdated") else []),

@@ -1,7 +1,7 @@
 """What is ranked: a student's graded model as plain values, which can be stored and outlive the file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from ..common.text import listed
@@ -18,9 +18,21 @@ class Student:
     system: str = ""
     """The course system that gave the id, if any did."""
     members: tuple["Student", ...] = ()
-    """Of a group that handed in together, where the download names them."""
+    """Of a team, or of a group that handed in together, where the download names them."""
     rows: tuple[int, ...] = field(default=(), compare=False)
     """In the gradebook, once `class_list` has matched them."""
+    team: str = ""
+    """The name of the roster's team that this is, or that this member of one is in."""
+
+
+def team_id(name: str) -> str:
+    return f"team:{name}"
+
+
+def as_team(name: str, members: Iterable[Student]) -> Student:
+    """A team is ranked as one student."""
+    own = tuple(sorted(replace(one, team=name) for one in members))
+    return Student(team_id(name), name, "", own, tuple(row for one in own for row in one.rows), name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,16 @@ from .copies import find_copies
 from .entries import Entry, names_listed
 
 FlagKind = Literal[
-    "ungraded", "missing", "late", "earlier", "searched", "copied", "reference", "too_good", "disqualified"
+    "ungraded",
+    "missing",
+    "late",
+    "earlier",
+    "searched",
+    "copied",
+    "reference",
+    "too_good",
+    "disqualified",
+    "overridden",
 ]
 MAX_NAMED = 5
 

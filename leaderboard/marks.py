@@ -1,10 +1,22 @@
 """From a place or a score to a mark."""
 
+from dataclasses import dataclass
+
 from ..submissions import Grade
 from ..tasks import Task
 from ..tasks.marking_scheme import Marks
 from .merit import Merit, matches
 from .references import references_of
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    """A mark that the instructor set by hand. It changes no rank, and nobody else's mark."""
+
+    whose: str
+    """A student's id, or a team's."""
+    mark: float
+    reason: str
 
 
 def passing_mark(task: Task, rank: int, last_rank: int, merit: Merit, first: Merit) -> float:

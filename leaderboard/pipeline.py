@@ -17,7 +17,9 @@ from .intake.attempts import intake_of
 from .intake.unpacking import Outcome
 from .lms.gradebooks import read_gradebook
 from .lms.lateness import with_lateness
+from .lms.roster import read_roster
 from .lms.student_matching import class_list, group_notices
+from .lms.teams import in_teams
 from .references import references_of
 from .results import Results
 from .standings import Standing, standings_of
@@ -30,6 +32,7 @@ def rank(
     final: bool = False,
     gradebook: str | Path | None = None,
     column: str | None = None,
+    roster: str | Path | None = None,
     hints: TableHints | None = None,
     deadline: datetime | None = None,
     verbose: bool | None = None,
@@ -38,11 +41,13 @@ def rank(
 
     `final` brings in the private rows. `gradebook` is a course system's export, read with `hints`, whose
     `column` takes the marks. `deadline` is held against the times in the download or in Moodle's worksheet.
+    `roster` is a table with a team column. Without a gradebook, the `hints` are for it.
     `verbose` shows a bar, which by default only a notebook does.
     """
     task.require_test_rows()
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     enrolled = book.students.values() if book else ()
+    members = read_roster(roster, None if book else hints, for_teams=True) if roster else []
     task.baseline()  # reads the table once, before the threads want it
     references_of(task)  # a mistake in one is reported before the class is graded
     graded: list[Entry] = []
@@ -52,7 +57,8 @@ def rank(
         students = class_list({attempt.student for attempt in intake.attempts}, book)
         penalised = bool(task.definition.marks.late_penalty)
         attempts = with_lateness(intake.attempts, students, book, deadline, needed=penalised)
-        outcomes, assumed = list(intake.outcomes), [*intake.assumed, *group_notices(students)]
+        students, unlisted = in_teams(students, members, book) if members else (students, [])
+        outcomes, assumed = list(intake.outcomes), [*intake.assumed, *unlisted, *group_notices(students)]
         work = pool.map(partial(grade_attempt, task), count(), attempts)
         for done, (more, their_outcomes) in enumerate(work, 1):
             graded += more

@@ -50,7 +50,7 @@ class Results:
         return [
             one
             for one in self.standings
-            if one.entry.file and len(one.student.rows) < max(len(one.student.members), 1)
+            if (one.entry.file or one.overrides) and len(one.student.rows) < max(len(one.student.members), 1)
         ]
 
     def notices(self) -> list[str]:
@@ -69,6 +69,7 @@ class Results:
             "No mark yet, as netgolf failed on a file, so others' ranks may change: run it again": flagged(
                 "ungraded"
             ),
+            "A mark was set by hand": flagged("overridden"),
             "Same network as another student": flagged("copied"),
             "Same network as a reference": flagged("reference"),
             "May have trained on the test rows": flagged("too_good"),
@@ -77,8 +78,8 @@ class Results:
         }
         lines = [
             f"{words} ({len(some):,}): {names_listed(one.student.name for one in some)}"
-            for words, some in lists.items()
-            if some
+            for words, every in lists.items()
+            if (some := [one for one in every if not (one.override and words.startswith("No mark"))])
         ]
         if passed := [handled.path for handled in self.files if handled.is_passed_over]:
             kinds = Counter(PurePosixPath(path).suffix.lower() or "other" for path in passed).most_common()
@@ -141,9 +142,11 @@ class Results:
             for handled in self.files
         )
         yield "files.csv", as_csv(["file", "student", "outcome"], outcomes)
-        students = sorted(one.student for one in standings)
+        people = [(own, one.student.id) for one in standings for own in one.for_each_member()]
+        students = [one.student for one, _ in people]
         if not real_names:
-            rows = ([student.name, student.id, shown[student.id].name] for student in students)
+            in_order = sorted((one.student, whose) for one, whose in people)
+            rows = ([student.name, student.id, shown[whose].name] for student, whose in in_order)
             yield "pseudonyms.csv", as_csv(["student", "id", "pseudonym"], rows)
         # With the id, no file's name depends on who else is in the class.
         stems = file_stems(
@@ -152,8 +155,7 @@ class Results:
         own = defaultdict(list)
         for handled in self.files:
             own[handled.student and handled.student.id].append(handled)
-        for standing in standings:
-            student = standing.student.id
+        for standing, student in people:
             shown_as = None if real_names or not standing.entry.file else shown[student].name
             text = feedback_text(
                 task,
@@ -163,4 +165,4 @@ class Results:
                 provisional=self.provisional,
                 show_marking=not real_names,
             )
-            yield f"feedback/{stems[student]}.txt", text
+            yield f"feedback/{stems[standing.student.id]}.txt", text

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from ..tasks import Task
 from ..tasks.rules import check_private, private_bar
 from .entries import Entry, Student
 from .flags import Flag, FlagKind, copy_flags, own_flags
-from .marks import failing_mark, less_penalty, passing_mark, reference_mark
+from .marks import Override, failing_mark, less_penalty, passing_mark, reference_mark, show_mark
 from .merit import Merit, merit_of
 from .references import reference_flags, references_of
 from .too_good import too_good_flags
@@ -36,6 +36,8 @@ class Standing:
     """An entry that earns more on the public rows than a late best one does after its penalty."""
     marked_on_earlier: bool = False
     """It gives the mark, unless the private rows leave it with less than the best one."""
+    overrides: tuple[Override, ...] = ()
+    """A team's own comes before its members'."""
 
     @property
     def student(self) -> Student:
@@ -61,6 +63,37 @@ class Standing:
     def marked(self) -> Entry:
         return self.earlier if self.earlier and self.marked_on_earlier else self.entry
 
+    @property
+    def override(self) -> Override | None:
+        """The one that gives `mark`."""
+        return next((one for one in self.overrides if one.whose == self.student.id), None)
+
+    def overridden(self, overrides: Mapping[str, Override]) -> "Standing":
+        """With those that are this student's, or this team's and its members'. They go by id."""
+        people = [one for one in (self.student, *self.student.members) if one.id in overrides]
+        own, flags = [overrides[one.id] for one in people], []
+        for person, override in zip(people, own, strict=True):
+            whose = "mark" if person is self.student else f"mark of {person.name}"
+            words = f"{whose} set to {show_mark(override.mark)} in place of {show_mark(self.mark) or 'none'}"
+            flags.append(Flag("overridden", f"{words}: {override.reason}"))
+        mark = overrides[self.student.id].mark if self.student.id in overrides else self.mark
+        return replace(self, mark=mark, raised=(*self.raised, *flags), overrides=tuple(own))
+
+    def for_each_member(self) -> list["Standing"]:
+        """A team's standing as each member's own, with their mark. Anyone else's is given as it is."""
+        standings = []
+        for member in self.student.members:
+            override = next((one for one in self.overrides if one.whose == member.id), self.override)
+            standings.append(
+                replace(
+                    self,
+                    entry=replace(self.entry, student=member),
+                    mark=override.mark if override else self.mark,
+                    overrides=(replace(override, whose=member.id),) if override else (),
+                )
+            )
+        return standings or [self]
+
     def in_words(self, name: Callable[[Entry], str]) -> Iterator[str]:
         """Which entries count, and what became of them. All that tells a student so reads it here."""
         role = "is ranked" if self.rank else "is on the leaderboard without a rank"
@@ -70,13 +103,17 @@ class Standing:
             if self.marked_on_earlier
             else " and gives your mark."
         )
-        yield f"Your best entry, {name(self.entry)}, {role}{outcome}"
+        yield f"Your best entry, {name(self.entry)}, {role}{'.' if self.override else outcome}"
         for entry in self.contenders:
             if check := entry.grade.private_check:
                 yield (
                     f"On the private rows, {name(entry)} {'passed' if check.status == 'pass' else 'failed'}: "
                     f"it scored {check.found}, and needed {check.wanted}."
                 )
+
+    def _whose_mark(self) -> dict[str, Any]:
+        reason = self.override and self.override.reason
+        return {"student": self.student.name, "id": self.student.id, "mark": self.mark, "override": reason}
 
     def to_json(self) -> dict[str, Any]:
         earlier = self.earlier and {
@@ -86,10 +123,10 @@ class Standing:
             **self.earlier.grade.to_record(),
         }
         return {
-            "student": self.student.name,
-            "id": self.student.id,
+            **self._whose_mark(),
+            "team": self.student.team or None,
+            "members": [one._whose_mark() for one in self.for_each_member() if one is not self],
             "rank": self.rank,
-            "mark": self.mark,
             "flags": list(self.flags),
             "file": self.entry.file,
             "days_late": self.entry.days_late,

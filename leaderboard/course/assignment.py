@@ -50,7 +50,7 @@ def entry_of(
     student: Student,
     fingerprint: Fingerprint | None = None,
 ) -> Entry:
-    grade, late = submission.grade, lateness(terms, submission.student, submission.received)
+    grade, late = submission.grade, lateness(terms, submission.entrant, submission.received)
     if submission.disqualified is not None and grade.verdict != "invalid":
         grade = replace(grade, verdict="disqualified", reason=f"disqualified: {submission.disqualified}")
     return Entry(student, grade, submission.file, submission.id, late, submission.private, fingerprint)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,10 +31,12 @@ def submit(
     token: str,
     *,
     allow_http: bool = False,
+    attach: Sequence[str | Path] = (),
     **declared: str | int | None,
 ) -> dict[str, Any]:
     """Send a model with its MODEL.toml and ONNX weights, and give the server's grade.
 
+    `attach` names a report or code to go with it.
     `declared` takes the form's fields: columns, encoding, scaling and epochs.
     """
     try:
@@ -55,7 +58,8 @@ def submit(
         request.headers["Authorization"] = f"Bearer {token}"
         return request
 
-    files, server = _files(Path(model)), f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
+    files = upload_fields(Path(model), list(map(Path, attach)))
+    server = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
     with requests.Session() as session:
         # A proxy would take a token that is in the clear off this machine.
         session.trust_env = address.scheme == "https" or not local
@@ -85,13 +89,19 @@ def submit(
     raise UnusableInput(f"{server} answered {reply.status_code} {reply.reason} without a grade{moved}")
 
 
-def _files(model: Path) -> list[tuple[str, tuple[str, bytes]]]:
+def upload_fields(model: Path, attached: Sequence[Path]) -> list[tuple[str, tuple[str, bytes]]]:
+    """Each file's field of the form, name and bytes."""
+    if lacking := [path for path in attached if not path.is_file()]:
+        raise UnusableInput(f"{lacking[0]} is no file to attach: check its name, or zip it if it is a folder")
+    if len({path.name for path in attached}) < len(attached):
+        raise UnusableInput("two attachments have one name: rename one, or zip them")
     try:
         data = contents(model)
     except UnreadableModel as error:
         raise UnusableInput(f"{model}: {error}") from None
     beside = [("declaration", path) for path in [declaration_path(model)] if path]
     beside += [("weights", path) for path in weights_beside(model, data)]
+    beside += [("attachment", path) for path in attached]
     return [
         ("model", (model.name, data)),
         *((field, (path.name, path.read_bytes())) for field, path in beside),

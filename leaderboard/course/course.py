@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
@@ -15,7 +16,8 @@ from ..errors import UnusableInput
 from ..references import references_of
 from .assignment import Assignment, amended, task_version
 from .settings import CourseSettings, read_settings
-from .store import ROOM_FOR_A_ROW, Store, Submission, find_member
+from .store import ROOM_FOR_A_ROW, AttachedFile, Store, Submission, find_member
+from .teams import Teams
 
 SETTINGS, DATABASE, TOKENS, TASKS, FILES = "course.toml", "course.db", "tokens.csv", "tasks", "files"
 Value = TypeVar("Value")
@@ -64,6 +66,7 @@ class Course:
         self.store = Store(self.folder / DATABASE)
         self._on_mistake = on_mistake
         self._settings = _Watched(self._read_settings, on_mistake)
+        self._teams = _Watched(self.store.teams, None)
         self._tasks: dict[str, _Watched[tuple[Task, str]]] = {}
 
     def __enter__(self) -> Self:
@@ -74,11 +77,21 @@ class Course:
 
     @property
     def settings(self) -> CourseSettings:
-        """Its extensions go by the students' ids."""
+        """Its extensions go by ids. A team has the latest of its members'."""
         text = None
         with suppress(OSError):  # reading it will say what is wrong
             text = (self.folder / SETTINGS).read_bytes()
-        return self._settings.get((text, self.store.class_size))
+        return self._settings.get((text, self.store.roster_stamp))
+
+    @property
+    def teams(self) -> Teams:
+        return self._teams.get(self.store.roster_stamp)
+
+    def submissions_of(self, student: str, task: str | None = None) -> list[Submission]:
+        """Those that count for them or their teams, oldest first."""
+        teams, tasks = self.teams, [task] if task else self.store.tasks_with_submissions()
+        own = (self.store.submissions(entrant=teams.entrant_id(student, name), task=name) for name in tasks)
+        return sorted(chain(*own), key=lambda one: one.id)
 
     def assignment(self, name: str) -> Assignment:
         tasks = self.settings.tasks
@@ -101,20 +114,24 @@ class Course:
         """A folder to itself, since a model may name files beside it."""
         return self.folder / FILES / digest
 
+    def attachment_path(self, attached: AttachedFile) -> Path:
+        return self.files_of(attached.digest) / attached.file
+
     def model_path(self, submission: Submission) -> Path:
         return self.files_of(submission.digest) / submission.file
 
-    def is_intact(self, submission: Submission) -> bool:
+    def is_intact(self, stored: Submission | AttachedFile) -> bool:
         """Whether its files are there, as large as they came."""
         with suppress(OSError):
-            files = [path for path in self.files_of(submission.digest).iterdir() if path.name not in LITTER]
+            folder = self.files_of(stored.digest)
+            files = [path for path in folder.iterdir() if path.name not in LITTER or path.name == stored.file]
             size = sum(path.stat().st_size for path in files)
-            return size + ROOM_FOR_A_ROW == submission.size and self.model_path(submission).is_file()
+            return size + ROOM_FOR_A_ROW == stored.size and (folder / stored.file).is_file()
         return False
 
     def _read_settings(self) -> CourseSettings:
-        settings, members = read_settings(path := self.folder / SETTINGS), self.store.members()
-        tasks = {}
+        settings, teams = read_settings(path := self.folder / SETTINGS), self.teams
+        tasks, members = {}, list(teams.members.values())
         for name, terms in settings.tasks.items():
             try:
                 if not (task_file := self.folder / TASKS / f"{name}.toml").is_file():
@@ -126,6 +143,9 @@ class Course:
                     extensions[student] = end
             except UnusableInput as error:
                 raise UnusableInput(f"{path}: tasks.{name}: {error}") from None
+            for student, end in list(extensions.items()):
+                entrant = teams.entrant_id(student, name)
+                extensions[entrant] = max(end, extensions.get(entrant, end))
             tasks[name] = terms.model_copy(update={"extensions": extensions})
         return settings.model_copy(update={"tasks": tasks})
 

@@ -9,20 +9,26 @@ from pathlib import Path
 from ..copies.clustering import same_network
 from ..copies.fingerprints import Fingerprint
 from ..edited import LITTER
+from ..entries import Student
 from .course import Course
 from .store import Submission
 
 
 def with_disqualifications(course: Course, submissions: Iterable[Submission]) -> Iterator[Submission]:
-    """Each that repeats a disqualified network of its own student's gets that one's reason.
+    """Each that repeats a disqualified network of its own student's or team's gets that one's reason.
 
     This is never stored, so one `--undo` lifts it from all of them. Another student's entry is never touched:
     they may be the one who was copied.
     """
-    named = cache(course.store.disqualified)
+    teams = course.teams
+
+    @cache
+    def named(whose: str, task: str) -> list[Submission]:
+        return course.store.disqualified(teams.entrants(task).get(whose) or Student(whose, ""), task)
+
     for one in submissions:
         if one.disqualified is None:
-            for other in named(one.student, one.task):
+            for other in named(one.entrant, one.task):
                 if _is_same(course, one, other):
                     one = replace(
                         one, disqualified=f"{other.disqualified} (same network as submission {other.id})"

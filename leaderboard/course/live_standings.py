@@ -4,11 +4,11 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from ...tasks import UnusableTask
-from ..entries import Entry, Student
+from ..entries import Entry, Student, team_id
 from ..errors import UnusableInput
 from ..export.aliases import Alias, aliases
 from ..standings import Standing, standings_of
@@ -23,7 +23,7 @@ from .store import Submission
 class View:
     standings: list[Standing]
     aliases: dict[str, Alias]
-    """Pseudonyms, by student id."""
+    """Pseudonyms, by the id of each team and each student who works alone."""
     outdated: bool
     """Whether some submissions were graded before the task last changed."""
 
@@ -38,37 +38,48 @@ class Board:
         self._course, self._store = course, course.store
         self._lock = threading.Lock()
         self._kept: dict[str, tuple[object, list[Entry]]] = {}
-        """For each student, what their contenders depend on, and those."""
+        """For each entrant, what its contenders depend on, and those."""
+        self._seen: object = None
+        """What all of them were last refreshed for."""
         self._view = View([], {}, False)
         self._ranked_by: object = None
         """None while the view lags behind the contenders."""
 
     def view(self, assignment: Assignment) -> View:
         with self._lock:
-            for student, edits in self._store.edits().items():
-                self._refresh(assignment, student, edits)
+            teams, edits = self._course.teams, self._store.edits()
+            if self._seen != (now := (teams, edits, assignment.task, assignment.terms)):
+                entrants = teams.entrants(assignment.name)
+                for gone in self._kept.keys() - entrants.keys():
+                    del self._kept[gone]
+                    self._ranked_by = None
+                for one in entrants.values():
+                    count = sum(edits[own.id] for own in one.members) if one.members else edits[one.id]
+                    self._refresh(assignment, one, count)
+                self._seen = now
             if self._ranked_by != (rules := (assignment.task, assignment.terms.released)):
                 self._view, self._ranked_by = self._ranked(assignment), rules
             return self._view
 
-    def choice(self, assignment: Assignment, student: str) -> Standing | None:
+    def choice(self, assignment: Assignment, entrant: Student) -> Standing | None:
         """Says which entries of theirs count, if any does.
 
         Its rank and its mark are not to be shown: the class is ranked only if the choice depends on it.
         """
         with self._lock:
-            own = self._refresh(assignment, student, self._store.edits_of(student))
+            own = self._refresh(assignment, entrant, self._store.edits_of(entrant))
         if len(own) > 1:
-            standing = self.view(assignment).standing_of(student)
+            standing = self.view(assignment).standing_of(entrant.id)
         else:
             standing = next(iter(standings_of(assignment.task, own, final=assignment.terms.released)), None)
         return standing if standing and standing.grade.counts else None
 
-    def _refresh(self, assignment: Assignment, student: str, edits: int) -> list[Entry]:
-        basis = assignment.version, assignment.task.contest, assignment.terms.deadline_for(student), edits
+    def _refresh(self, assignment: Assignment, entrant: Student, edits: int) -> list[Entry]:
+        student, deadline = entrant.id, assignment.terms.deadline_for(entrant.id)
+        basis = assignment.version, assignment.task.contest, deadline, edits, entrant.members
         if student not in self._kept or self._kept[student][0] != basis:
             self._kept[student] = basis, list(self._contenders(assignment, student))
-            self._ranked_by = None
+            self._ranked_by = self._seen = None
         return self._kept[student][1]
 
     def _contenders(self, assignment: Assignment, student: str) -> Iterator[Entry]:
@@ -86,7 +97,7 @@ class Board:
 
     def _ranked(self, assignment: Assignment) -> View:
         shown = self._view.aliases
-        if len(shown) != len(self._kept):
+        if shown.keys() != self._kept.keys():
             shown = aliases(self._store.pseudonym_key, dict.fromkeys(self._kept, ""))
         entries = (entry for _, contenders in self._kept.values() for entry in contenders)
         standings = standings_of(assignment.task, entries, final=assignment.terms.released)
@@ -105,6 +116,8 @@ class Boards:
         return self._board(assignment).view(assignment)
 
     def receipts(self, submissions: Iterable[Submission]) -> Iterator[Receipt]:
+        teams = self._course.teams
+
         @cache
         def assignment_of(task: str) -> Assignment | None:
             with suppress(UnusableInput, UnusableTask):  # a task that is gone leaves its submissions
@@ -112,23 +125,25 @@ class Boards:
             return None
 
         @cache
-        def choice_of(task: str, student: str) -> Standing | None:
-            assignment = assignment_of(task)
-            return self._board(assignment).choice(assignment, student) if assignment else None
+        def choice_of(task: str, whose: str) -> Standing | None:
+            assignment, entrant = assignment_of(task), teams.entrants(task).get(whose)
+            return self._board(assignment).choice(assignment, entrant) if assignment and entrant else None
 
         for one in with_disqualifications(self._course, submissions):
-            assignment, choice = assignment_of(one.task), choice_of(one.task, one.student)
-            entry = entry_of(assignment.terms if assignment else None, one, Student(one.student, ""))
+            assignment, choice = assignment_of(one.task), choice_of(one.task, one.entrant)
+            entry = entry_of(assignment.terms if assignment else None, one, Student(one.entrant, ""))
             outdated = bool(
                 assignment and (assignment.version != one.task_version or assignment.lacks_size(one.grade))
             )
+            team = "" if one.entrant == one.student else one.entrant.removeprefix(team_id(""))
+            attached = self._course.store.attachments(one.id)
+            receipt = Receipt(one, entry, outdated, teams.members[one.student].name, team, attached)
             if not choice:
-                yield Receipt(one, entry, outdated)
+                yield receipt
                 continue
-            yield Receipt(
-                one,
-                next((counted for counted in choice.contenders if counted.attempt == one.id), entry),
-                outdated,
+            yield replace(
+                receipt,
+                entry=next((counted for counted in choice.contenders if counted.attempt == one.id), entry),
                 is_best=choice.entry.attempt == one.id,
                 gives_mark=choice.marked.attempt == one.id,
                 standing=tuple(choice.in_words(lambda counted: f"submission {counted.attempt}")),

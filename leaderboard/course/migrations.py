@@ -52,6 +52,58 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_student ON sessions (student, expires);
 CREATE INDEX disqualified ON submissions (student, task, task_version) WHERE disqualified IS NOT NULL;
 """,
+    3: """
+CREATE TABLE memberships (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- the highest rises with every change
+    student TEXT NOT NULL REFERENCES students,
+    task TEXT NOT NULL,  -- '' for every task that has no row of its own
+    team TEXT NOT NULL,  -- '' for working alone
+    UNIQUE (student, task)
+);
+CREATE INDEX by_team ON memberships (team);
+-- Who was in a team when it made a submission.
+CREATE TABLE authors (
+    student TEXT NOT NULL REFERENCES students,
+    submission INTEGER NOT NULL REFERENCES submissions,
+    PRIMARY KEY (student, submission)
+) WITHOUT ROWID;
+CREATE INDEX authors_of ON authors (submission);
+-- The team that it was handed in for, which never changes, and whom it counts for now.
+ALTER TABLE submissions ADD COLUMN team TEXT NOT NULL DEFAULT '';
+ALTER TABLE submissions ADD COLUMN entrant TEXT NOT NULL DEFAULT '';
+ALTER TABLE submissions ADD COLUMN by_instructor INTEGER NOT NULL DEFAULT 0;
+DROP INDEX by_place;
+UPDATE submissions SET entrant = student;
+CREATE INDEX by_place ON submissions (task, entrant, place, id DESC, received, task_version);
+CREATE INDEX by_entrant ON submissions (entrant, task, received, verdict, bytes, by_instructor);
+CREATE TRIGGER added_for_team AFTER INSERT ON submissions WHEN new.team != '' BEGIN
+    UPDATE students SET edits = edits + 1 WHERE id IN (SELECT student FROM memberships WHERE team = new.team);
+END;
+CREATE TRIGGER edited_for_team AFTER UPDATE ON submissions WHEN new.team != '' BEGIN
+    UPDATE students SET edits = edits + 1 WHERE id IN (
+        SELECT student FROM memberships WHERE team = new.team
+        UNION SELECT student FROM authors WHERE submission = new.id
+    );
+END;
+""",
+    4: """
+CREATE TABLE overrides (
+    task TEXT NOT NULL,
+    whose TEXT NOT NULL,  -- a student's id, or a team's
+    mark REAL NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (task, whose)
+);
+CREATE TABLE attachments (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    submission INTEGER NOT NULL REFERENCES submissions,
+    digest TEXT NOT NULL UNIQUE,  -- names its folder
+    file TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    received REAL NOT NULL  -- seconds since 1970 in UTC
+);
+CREATE INDEX attached_to ON attachments (submission, bytes);
+""",
 }
 VERSION = max(MIGRATIONS)
 

@@ -2,8 +2,9 @@
 
 import json
 import secrets
+import sqlite3
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -12,11 +13,13 @@ from typing import Any
 from ...common.text import did_you_mean, listed, plain
 from ...submissions import Declaration, Grade
 from ...tasks.contest import Contest, Size
-from ..entries import Entry
+from ..entries import Entry, Student, team_id
 from ..errors import UnusableInput
+from ..lms.roster import Member
+from ..marks import Override
 from ..merit import merit_of
 from .database import Database
-from .roster import Member
+from .teams import EVERY_TASK, Teams, people_of
 from .tokens import cookie_hash, new_token, token_hash
 
 INDEXED = Contest()
@@ -34,6 +37,7 @@ class Submission:
     id: int
     task: str
     student: str
+    """Who sent it."""
     received: datetime
     """When its last byte arrived."""
     digest: str
@@ -47,10 +51,37 @@ class Submission:
     task_version: str
     private: float | None
     fingerprint: bytes | None
+    entrant: str
+    """The id of the team or the student that it counts for."""
+    by_instructor: bool
     grade: Grade
 
 
+@dataclass(frozen=True, slots=True)
+class AttachedFile:
+    """A report or code. It is kept and given back, and never opened."""
+
+    digest: str
+    file: str
+    size: int
+    """With ROOM_FOR_A_ROW."""
+    received: datetime
+    id: int = 0
+    """Once it is stored."""
+
+
 _COLUMNS = ", ".join("bytes" if name == "size" else name for name in Submission.__match_args__)
+_FOLLOW_SENDER = f"""
+UPDATE submissions SET entrant = coalesce(
+    '{team_id("")}' || (
+        SELECT nullif(own.team, '') FROM memberships AS own
+        WHERE own.student = submissions.student AND own.task IN (submissions.task, '{EVERY_TASK}')
+        ORDER BY own.task DESC LIMIT 1
+    ),
+    student
+) WHERE team = '' AND student IN (SELECT student FROM memberships WHERE student = :student)
+"""
+"""What a student handed in alone counts for whichever team they are in."""
 
 
 class Store(Database):
@@ -59,14 +90,25 @@ class Store(Database):
         return str(self._value("SELECT pseudonym_key FROM course"))
 
     @property
-    def class_size(self) -> int:
-        return int(self._value("SELECT count(*) FROM students"))
+    def roster_stamp(self) -> object:
+        """Changes when a student is added or changes teams."""
+        return self._rows("SELECT (SELECT count(*) FROM students), (SELECT max(id) FROM memberships)")
 
-    def edits_of(self, student: str) -> int:
-        return int(self._value("SELECT edits FROM students WHERE id = ?", student))
+    def teams(self) -> Teams:
+        rows = self._rows("SELECT student, task, team FROM memberships")
+        return Teams(self.members(), {(student, task): team for student, task, team in rows})
+
+    def set_teams(self, memberships: Mapping[tuple[str, str], str]) -> None:
+        """By student and task."""
+        with self.writing() as database:
+            _set_teams(database, memberships)
+
+    def edits_of(self, entrant: Student) -> int:
+        people = people_of(entrant)
+        return int(self._value(f"SELECT sum(edits) FROM students WHERE id IN ({_slots(people)})", *people))
 
     def edits(self) -> dict[str, int]:
-        """For each student, a number that rises whenever a submission of theirs is added or changed."""
+        """By student, a number that rises whenever a submission they share in is added or changed."""
         return dict(self._rows("SELECT id, edits FROM students"))
 
     def members(self) -> list[Member]:
@@ -106,8 +148,8 @@ class Store(Database):
         with self.writing() as database:
             database.execute("DELETE FROM sessions WHERE student = ?", [member.id])
 
-    def enrol(self, members: Iterable[Member]) -> dict[Member, str]:
-        """Gives the token of each who is new. It can't be had again."""
+    def enrol(self, members: Iterable[Member], alone_in: Sequence[str] = ()) -> dict[Member, str]:
+        """Gives the token of each who is new, which can't be had again. `alone_in` names tasks."""
         tokens = {}
         with self.writing() as database:
             known = {plain(whose) for [whose] in database.execute("SELECT id FROM students")}
@@ -117,6 +159,9 @@ class Store(Database):
                     tokens[member] = token = new_token()
                     row = member.id, member.name, member.email, token_hash(token)
                     database.execute("INSERT INTO students VALUES (?, ?, ?, ?, 0)", row)
+                    if member.team:
+                        teams = {EVERY_TASK: member.team} | dict.fromkeys(alone_in, "")
+                        _set_teams(database, {(member.id, task): team for task, team in teams.items()})
         return tokens
 
     def reissue(self, member: Member) -> str:
@@ -132,7 +177,7 @@ class Store(Database):
         """Oldest first, as they stand at one instant. A keyword names a column, and None matches all."""
         wanted = {column: value for column, value in equal.items() if value is not None}
         # A student has far fewer submissions than a task, which SQLite can't know.
-        index = "INDEXED BY by_student" if "student" in wanted and "id" not in wanted else ""
+        index = "INDEXED BY by_entrant" if "entrant" in wanted else ""
         conditions = "".join(f" AND {column} = ?" for column in wanted)
         query = f"SELECT {_COLUMNS} FROM submissions {index} WHERE true{conditions} ORDER BY id"
         with self.reading() as database, closing(database.execute(query, [*wanted.values()])) as rows:
@@ -140,30 +185,62 @@ class Store(Database):
                 head = number, task, student, datetime.fromtimestamp(seconds, UTC)
                 yield Submission(*head, *rest, Grade.from_record(json.loads(grade)))  # type: ignore[call-arg]
 
-    def submission(self, number: int, student: str | None = None) -> Submission | None:
-        return next(self.submissions(id=number, student=student), None) if 0 < number <= MAX_ID else None
+    def submission(self, number: int) -> Submission | None:
+        return next(self.submissions(id=number), None) if 0 < number <= MAX_ID else None
 
-    def best_first(self, student: str, task: str, contest: Contest) -> Iterator[tuple[int, datetime]]:
-        """The id and the time of each of a student's submissions. Of equals, the newest."""
+    def tasks_with_submissions(self) -> list[str]:
+        return [task for [task] in self._rows("SELECT DISTINCT task FROM submissions")]
+
+    def attachments(self, submission: int) -> list[AttachedFile]:
+        """Oldest first."""
+        query = "SELECT digest, file, bytes, received, id FROM attachments WHERE submission = ? ORDER BY id"
+        return [
+            AttachedFile(digest, file, size, datetime.fromtimestamp(seconds, UTC), number)
+            for digest, file, size, seconds, number in self._rows(query, submission)
+        ]
+
+    def attach(self, submission: int, files: Sequence[AttachedFile]) -> None:
+        with self.writing() as database:
+            _attach(database, submission, files)
+
+    def overrides(self, task: str) -> dict[str, Override]:
+        rows = self._rows("SELECT whose, mark, reason FROM overrides WHERE task = ?", task)
+        return {row[0]: Override(*row) for row in rows}
+
+    def set_override(self, task: str, override: Override) -> None:
+        with self.writing() as database:
+            row = task, override.whose, override.mark, override.reason
+            database.execute("REPLACE INTO overrides VALUES (?, ?, ?, ?)", row)
+
+    def remove_override(self, task: str, whose: str) -> bool:
+        """Whether there was one."""
+        with self.writing() as database:
+            query = "DELETE FROM overrides WHERE task = ? AND whose = ?"
+            return bool(database.execute(query, [task, whose]).rowcount)
+
+    def best_first(self, entrant: str, task: str, contest: Contest) -> Iterator[tuple[int, datetime]]:
+        """The id and the time of each of their submissions. Of equals, the newest."""
         if contest != INDEXED:
             own = sorted(
                 (one.disqualified is not None, merit_of(contest, one.grade), -one.id, one.received)
-                for one in self.submissions(student=student, task=task)
+                for one in self.submissions(entrant=entrant, task=task)
             )
             yield from ((-number, received) for *_, number, received in own)
             return
-        query = "SELECT id, received FROM submissions WHERE task = ? AND student = ? ORDER BY place, id DESC"
-        with self.reading() as database, closing(database.execute(query, [task, student])) as rows:
+        query = "SELECT id, received FROM submissions WHERE task = ? AND entrant = ? ORDER BY place, id DESC"
+        with self.reading() as database, closing(database.execute(query, [task, entrant])) as rows:
             for number, seconds in rows:
                 yield number, datetime.fromtimestamp(seconds, UTC)
 
-    def disqualified(self, student: str, task: str) -> list[Submission]:
-        """Those that the instructor named."""
+    def disqualified(self, entrant: Student, task: str) -> list[Submission]:
+        """Those that the instructor named: its own, and those of teams that its members were in."""
+        people = people_of(entrant)
         query = (
             "SELECT id FROM submissions INDEXED BY disqualified "
-            "WHERE student = ? AND task = ? AND disqualified IS NOT NULL ORDER BY id"
+            "WHERE task = ? AND disqualified IS NOT NULL AND (entrant = ? OR EXISTS "
+            f"(SELECT 1 FROM authors WHERE submission = id AND student IN ({_slots(people)}))) ORDER BY id"
         )
-        return self._submissions_from(query, student, task)
+        return self._submissions_from(query, task, entrant.id, *people)
 
     def outdated(self, task: str, task_version: str) -> list[int]:
         """The ids of those that were graded for another version, and could count."""
@@ -196,15 +273,18 @@ class Store(Database):
             query = "UPDATE submissions SET fingerprint = ? WHERE id = ?"
             database.executemany(query, [(data, number) for number, data in fingerprints.items()])
 
-    def quota_used(self, student: str, task: str, start: datetime, end: datetime) -> int:
+    def quota_used(self, entrant: Student, task: str, start: datetime, end: datetime) -> int:
+        charged, ids = _charged(entrant)
         query = (
-            "SELECT count(*) FROM submissions "
-            "WHERE student = ? AND task = ? AND received >= ? AND received < ? AND verdict != 'invalid'"
+            f"SELECT count(*) FROM ({charged}) "
+            "WHERE task = ? AND received >= ? AND received < ? AND verdict != 'invalid' AND NOT by_instructor"
         )
-        return int(self._value(query, student, task, start.timestamp(), end.timestamp()))
+        return int(self._value(query, *ids, task, start.timestamp(), end.timestamp()))
 
-    def bytes_used(self, student: str) -> int:
-        return int(self._value("SELECT total(bytes) FROM submissions WHERE student = ?", student))
+    def bytes_used(self, entrant: Student) -> int:
+        charged, ids = _charged(entrant)
+        attached = "SELECT total(bytes) FROM attachments WHERE submission = own.id"
+        return int(self._value(f"SELECT total(bytes + ({attached})) FROM ({charged}) AS own", *ids))
 
     def add(
         self,
@@ -215,18 +295,30 @@ class Store(Database):
         digest: str,
         size: int,
         declared: Declaration,
+        entrant: Student,
+        attached: Sequence[AttachedFile],
+        by_instructor: bool,
     ) -> None:
         row = _outcome(entry, task_version) | {
             "task": entry.grade.task,
             "student": entry.student.id,
             "received": received.timestamp(),
+            "team": entrant.team,
+            "entrant": entrant.id,
+            "by_instructor": by_instructor,
             "digest": digest,
             "file": entry.file,
             "bytes": size,
             "declared": declared.model_dump_json(exclude_defaults=True),
         }
         with self.writing() as database:
-            database.execute(f"INSERT INTO submissions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+            query = f"INSERT INTO submissions ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+            number = database.execute(query, row).lastrowid or 0
+            authors = [(member.id, number) for member in entrant.members]
+            database.executemany("INSERT INTO authors VALUES (?, ?)", authors)
+            _attach(database, number, attached)
+            # They may have joined a team while it was graded.
+            database.execute(f"{_FOLLOW_SENDER} AND id = :id", {"student": entry.student.id, "id": number})
 
     def replace_grades(self, grades: Iterable[tuple[int, Entry]], task_version: str) -> None:
         """All of them, or none."""
@@ -267,6 +359,40 @@ def find_member(members: list[Member], who: str) -> Member:
         choices = [word for one in members for word in (one.id, one.name)]
         raise UnusableInput(f"there is no student {who!r}{did_you_mean(who, choices)}")
     return found[0]
+
+
+def _slots(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def _charged(entrant: Student) -> tuple[str, list[str]]:
+    """A query, with its values, for the submissions that use an entrant's quota and storage.
+
+    A team's go on counting for all who were in it then, so no change of team frees any.
+    """
+    people, columns = people_of(entrant), "id, task, received, verdict, bytes, by_instructor"
+    own = [entrant.id, *(one.id for one in entrant.members)]
+    query = (
+        f"SELECT {columns} FROM submissions INDEXED BY by_entrant WHERE entrant IN ({_slots(own)}) UNION ALL "
+        f"SELECT {columns} FROM submissions NOT INDEXED WHERE entrant != ? "
+        f"AND id IN (SELECT submission FROM authors WHERE student IN ({_slots(people)}))"
+    )
+    return query, [*own, entrant.id, *people]
+
+
+def _set_teams(database: sqlite3.Connection, memberships: Mapping[tuple[str, str], str]) -> None:
+    rows = [(*key, team) for key, team in memberships.items()]
+    database.executemany("REPLACE INTO memberships (student, task, team) VALUES (?, ?, ?)", rows)
+    database.executemany(
+        _FOLLOW_SENDER, [{"student": one} for one in {student for student, _ in memberships}]
+    )
+
+
+def _attach(database: sqlite3.Connection, submission: int, files: Sequence[AttachedFile]) -> None:
+    database.executemany(
+        "INSERT INTO attachments (submission, digest, file, bytes, received) VALUES (?, ?, ?, ?, ?)",
+        [(submission, one.digest, one.file, one.size, one.received.timestamp()) for one in files],
+    )
 
 
 def _outcome(entry: Entry, task_version: str) -> dict[str, Any]:

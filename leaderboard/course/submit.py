@@ -4,9 +4,9 @@ import errno
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from io import BufferedIOBase
 from pathlib import Path
@@ -19,11 +19,11 @@ from ..entries import Entry, Student
 from ..grading import grade_file
 from ..intake.archives import UnreadableFile, files_of
 from ..intake.unpacking import Attachment, Unpacker
+from ..lms.roster import Member
 from .assignment import Assignment
 from .course import Course
 from .errors import Refused
-from .roster import Member
-from .store import ROOM_FOR_A_ROW, Submission
+from .store import ROOM_FOR_A_ROW, AttachedFile, Submission
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Upload:
     """The model and what goes beside it, by names that are fit to be written."""
     declared: Declaration
     received: datetime
+    attachments: dict[str, BinaryIO] = field(default_factory=dict)
+    by_instructor: bool = False
+    """Then it is taken whatever the time and the limits, and uses no quota."""
 
 
 def opened_assignment(course: Course, name: str, now: datetime) -> Assignment:
@@ -44,32 +47,34 @@ def opened_assignment(course: Course, name: str, now: datetime) -> Assignment:
     return course.assignment(name)
 
 
-def quota_left(course: Course, task: str, member: Member, now: datetime) -> int:
+def quota_left(course: Course, task: str, entrant: Student, now: datetime) -> int:
     settings = course.settings
-    used = course.store.quota_used(member.id, task, *settings.day_of(now))
+    used = course.store.quota_used(entrant, task, *settings.day_of(now))
     return max(settings.tasks[task].daily_quota - used, 0)
 
 
 def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[Submission, bool]:
-    """Gives the submission, and whether it is new. One student's calls must not overlap."""
-    assignment, store = opened_assignment(course, name, upload.received), course.store
-    digest, size = _digest(name, member, upload)
-    if earlier := next(store.submissions(digest=digest), None):
-        if not course.is_intact(earlier):
-            _restore(course, earlier, upload)
-        # What is read may have grown since, or a limit have been raised.
-        if earlier.grade.verdict == "invalid" and not assignment.terms.released:
-            graded = graded_again(course, assignment.task, earlier)
-            if graded.grade.verdict != "invalid":
-                _check_quota(course, assignment, member, earlier.received)
-                store.replace_grades([(earlier.id, graded)], assignment.version)
-        return next(store.submissions(digest=digest)), False
-    _check_allowed(course, assignment, member, upload.received, size)
-    folder = course.files_of(digest)
-    with _removed_on_failure(folder):
-        _write_durably(folder, upload.files)
-        graded = _grade(assignment.task, folder / upload.model, member.student, upload.declared)
-    try:
+    """Gives the submission, and whether it is new. One student's or team's calls must not overlap."""
+    assignment = (
+        course.assignment(name) if upload.by_instructor else opened_assignment(course, name, upload.received)
+    )
+    store, entrant = course.store, course.teams.entrant(member.id, name)
+    # What a member handed in alone is the team's too.
+    digests, size = _digests(name, [entrant, *entrant.members], upload)
+    for digest in digests:
+        if earlier := next(store.submissions(digest=digest), None):
+            _repeat(course, assignment, entrant, earlier, upload)
+            return next(store.submissions(digest=digest)), False
+    attached = _described(digest := digests[0], upload)
+    if not upload.by_instructor:
+        _check_open(course, assignment, entrant, upload.received)
+        _check_quota(course, assignment, entrant, upload.received)
+        _check_room(course, entrant, size + sum(one.size for one in attached))
+    folders = {course.files_of(digest): upload.files} | _folders(course, attached, upload)
+    with _written(folders):
+        path = course.files_of(digest) / upload.model
+        graded = _grade(assignment.task, path, member.student, upload.declared)
+    with _removed_if_full(folders):
         store.add(
             graded,
             assignment.version,
@@ -77,12 +82,74 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
             digest=digest,
             size=size,
             declared=upload.declared,
+            entrant=entrant,
+            attached=attached,
+            by_instructor=upload.by_instructor,
         )
+    return next(store.submissions(digest=digest)), True
+
+
+def _repeat(
+    course: Course, assignment: Assignment, entrant: Student, earlier: Submission, upload: Upload
+) -> None:
+    """It restores what is lost, and adds any attachment that is new."""
+    stored = {one.digest: one for one in course.store.attachments(earlier.id)}
+    attached = _described(earlier.digest, upload)
+    if (new := [one for one in attached if one.digest not in stored]) and not upload.by_instructor:
+        _check_open(course, assignment, entrant, upload.received)
+        _check_room(course, entrant, sum(one.size for one in new))
+    if not course.is_intact(earlier):
+        _restore(course, earlier, upload)
+    # What is read may have grown since, or a limit have been raised.
+    if earlier.grade.verdict == "invalid" and not assignment.terms.released:
+        graded = graded_again(course, assignment.task, earlier)
+        if graded.grade.verdict != "invalid":
+            if not earlier.by_instructor:
+                _check_quota(course, assignment, entrant, earlier.received)
+            course.store.replace_grades([(earlier.id, graded)], assignment.version)
+    lacking = [one for one in attached if one in new or not course.is_intact(one)]
+    for folder, files in _folders(course, lacking, upload).items():
+        with _removed_on_failure(folder):
+            _write_durably(folder, files)
+    if new:
+        with _removed_if_full(_folders(course, new, upload)):
+            course.store.attach(earlier.id, new)
+
+
+def _described(submission: str, upload: Upload) -> list[AttachedFile]:
+    """Its attachments. Each has a folder of its own, so no reader of a model can come upon it."""
+    found = []
+    for name, stream in upload.attachments.items():
+        content, size = _measured(stream)
+        found.append(
+            AttachedFile(_hash(submission, name, content), name, size + ROOM_FOR_A_ROW, upload.received)
+        )
+    return found
+
+
+def _folders(course: Course, attached: list[AttachedFile], upload: Upload) -> dict[Path, dict[str, BinaryIO]]:
+    return {course.files_of(one.digest): {one.file: upload.attachments[one.file]} for one in attached}
+
+
+@contextmanager
+def _written(folders: Mapping[Path, dict[str, BinaryIO]]) -> Iterator[None]:
+    """None of them stays unless the block ends well."""
+    with ExitStack() as stack:
+        for folder, files in folders.items():
+            stack.enter_context(_removed_on_failure(folder))
+            _write_durably(folder, files)
+        yield
+
+
+@contextmanager
+def _removed_if_full(folders: Iterable[Path]) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         if error.errno == errno.ENOSPC:  # after any other failure the row may yet turn up, and need its files
-            shutil.rmtree(folder, ignore_errors=True)
+            for folder in folders:
+                shutil.rmtree(folder, ignore_errors=True)
         raise
-    return next(store.submissions(digest=digest)), True
 
 
 def _restore(course: Course, lost: Submission, upload: Upload) -> None:
@@ -117,49 +184,63 @@ def lost_file(course: Course, submission: Submission) -> str:
     )
 
 
-def _check_allowed(course: Course, assignment: Assignment, member: Member, now: datetime, size: int) -> None:
+def _check_open(course: Course, assignment: Assignment, entrant: Student, now: datetime) -> None:
     settings = course.settings
-    if not assignment.is_open_for(member.id, now):
-        closes = assignment.closes_for(member.id)
+    if not assignment.is_open_for(entrant.id, now):
+        closes = assignment.closes_for(entrant.id)
         why = (
             f"closed on {settings.show(closes)}, and this arrived on {settings.show(now)}"
             if closes and closes < now
             else "is closed, since its results are out"
         )
         raise Refused(403, f"{assignment.name} {why}. Ask your instructor if you need more time.")
-    _check_quota(course, assignment, member, now)
-    if course.store.bytes_used(member.id) + size > settings.storage_mib * 2**20:
+
+
+def _check_room(course: Course, entrant: Student, size: int) -> None:
+    settings = course.settings
+    if course.store.bytes_used(entrant) + size > settings.storage_mib * 2**20:
         raise Refused(
             413,
             f"Your submissions would pass the limit of {settings.storage_mib:g} MiB: ask your instructor.",
         )
 
 
-def _check_quota(course: Course, assignment: Assignment, member: Member, now: datetime) -> None:
-    if not quota_left(course, assignment.name, member, now):
+def _check_quota(course: Course, assignment: Assignment, entrant: Student, now: datetime) -> None:
+    if not quota_left(course, assignment.name, entrant, now):
         _, midnight = course.settings.day_of(now)
         raise Refused(
             429,
-            f"You have used the day's quota of {assignment.terms.daily_quota} for {assignment.name}. "
+            f"{'Your team has' if entrant.team else 'You have'} used the day's quota of "
+            f"{assignment.terms.daily_quota} for {assignment.name}. "
             f"It is renewed on {course.settings.show(midnight)}. netgolf grade gives the same grade at home.",
             (midnight - now).total_seconds(),
         )
 
 
-def _digest(task: str, member: Member, upload: Upload) -> tuple[str, int]:
-    """What tells one submission from another, and the room that it takes.
+def _digests(task: str, owners: list[Student], upload: Upload) -> tuple[list[str], int]:
+    """What tells one submission from another, were it each owner's, and the room that it takes.
 
     Names count only where they can change the grade, or a misnamed file could never be put right.
     """
     weights = [name for name in upload.files if name not in (upload.model, f"{upload.model}.toml")]
-    hashes, size = [], ROOM_FOR_A_ROW
-    for stream in upload.files.values():
-        hashes.append(hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest())
-        size += stream.seek(0, os.SEEK_END)
-        stream.seek(0)
+    hashes, sizes = zip(*map(_measured, upload.files.values()), strict=True)
     declared = upload.declared.model_dump_json(exclude_defaults=True)
-    whole = task, member.id, hashes, weights, _is_zip(upload.model), declared
-    return hashlib.sha256(repr(whole).encode()).hexdigest()[:32], size
+    # The instructor may give a file that came late an earlier time.
+    time = [upload.received.timestamp()] if upload.by_instructor else []
+    rest = list(hashes), weights, _is_zip(upload.model), declared, *time
+    return [_hash(task, one.id, *rest) for one in owners], ROOM_FOR_A_ROW + sum(sizes)
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def _measured(stream: BinaryIO) -> tuple[str, int]:
+    """Its hash and its size."""
+    content = hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    return content, size
 
 
 def _is_zip(name: str) -> bool:

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 
 from ..export.tables import as_csv
-from .roster import Member
+from ..lms.roster import Member
 
 
 def new_token() -> str:

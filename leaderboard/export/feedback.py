@@ -27,14 +27,24 @@ def feedback_text(
 ) -> str:
     entry, earlier, marks = standing.entry, standing.earlier, task.definition.marks
     lines = [f"Feedback for {standing.student.name} on {task.name}", ""]
-    if standing.has_flag("ungraded"):
+    if standing.student.team:
+        lines.append(f"Team: {standing.student.team}")
+    if override := standing.override:
+        lines.append(f"Mark: {show_mark(override.mark)} of {show_mark(marks.best)}")
+        lines.append(f"Your instructor set this mark by hand: {override.reason}")
+        lines += standing.in_words(lambda one: str(one.file)) if entry.grade.counts else ()
+    elif standing.has_flag("ungraded"):
         lines.append("Mark: none yet, since netgolf failed to grade a file of yours. That is not your fault.")
     elif standing.mark is None:
         lines.append("Mark: none, since no entry of yours counts.")
     else:
         lines.append(f"Mark: {show_mark(standing.mark)} of {show_mark(marks.best)}")
         lines += standing.in_words(lambda one: str(one.file))
-    if (penalty := standing.marked.days_late * marks.late_penalty) and standing.mark is not None:
+    if (
+        (penalty := standing.marked.days_late * marks.late_penalty)
+        and standing.mark is not None
+        and not override
+    ):
         lines.append(f"Late penalty, already taken off: {show_mark(penalty)}")
     if standing.rank:
         lines.append(f"Rank: {standing.rank:,}")

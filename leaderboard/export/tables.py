@@ -12,6 +12,7 @@ from ...submissions import Grade
 from ...tasks import Task
 from ...tasks.contest import Contest
 from ...tasks.rules import goal
+from ..entries import Student, names_listed
 from ..marks import show_mark
 from ..references import GradedReference, references_of
 from ..standings import Standing
@@ -20,7 +21,7 @@ HEADERS = ("rank", "student", "mark", "size", "hidden", "train", "test", "privat
 TEXT = ("student", "hidden", "verdict", "notes")
 CSV_HEADER = (
     *("student", "id", "mark", "rank", "verdict", "parameters", "train", "test", "private"),
-    *("days_late", "flags", "reason", "file"),
+    *("days_late", "flags", "reason", "file", "team"),
 )
 
 
@@ -64,11 +65,11 @@ def marks_csv(task: Task, standings: Sequence[Standing]) -> str:
         return [
             *(one.student.name, one.student.id, show_mark(one.mark), one.rank),
             *(grade.verdict, grade.parameters, grade.train, grade.test, grade.private),
-            *(entry.days_late, "; ".join(one.flags), grade.reason, entry.file),
+            *(entry.days_late, "; ".join(one.flags), grade.reason, entry.file, one.student.team),
             *map(grade.size, sizes),
         ]
 
-    return as_csv([*CSV_HEADER, *sizes], map(cells, standings))
+    return as_csv([*CSV_HEADER, *sizes], (cells(own) for one in standings for own in one.for_each_member()))
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -82,7 +83,7 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _cells(task: Task, standing: Standing) -> dict[str, str]:
     return _grade_cells(task, standing.grade, standing.flags) | {
         "rank": str(standing.rank or "-"),
-        "student": standing.student.name,
+        "student": _with_members(standing.student),
         "mark": show_mark(standing.mark),
     }
 
@@ -102,6 +103,10 @@ def _grade_cells(task: Task, grade: Grade, notes: Sequence[str]) -> dict[str, st
         "verdict": grade.verdict,
         "notes": "; ".join(filter(None, [*notes, _short_reason(grade)])),
     }
+
+
+def _with_members(student: Student) -> str:
+    return student.name + (f" ({names_listed(one.name for one in student.members)})" if student.team else "")
 
 
 def _short_reason(grade: Grade) -> str | None:

@@ -152,7 +152,8 @@ def _marks(book: Gradebook, task: Task, standings: Sequence[Standing]) -> dict[i
 
     return {
         row: shown(standing.mark)
-        for standing in standings
+        for whole in standings
+        for standing in (whole.for_each_member() if whole.student.team else [whole])
         if standing.mark is not None
         for row in standing.student.rows
     }

@@ -14,7 +14,7 @@ from .gradebooks import Gradebook
 Who = TypeVar("Who", bound=Hashable)
 
 
-class _Index(Generic[Who]):
+class NameIndex(Generic[Who]):
     """Finds whom a name, login or address stands for: as it is spelt, or failing that, more loosely."""
 
     def __init__(self, known: Iterable[tuple[str, Who]]) -> None:
@@ -62,13 +62,14 @@ def group_notices(students: Mapping[Student, Student]) -> list[str]:
         for one, own in students.items()
         if one.system == "Canvas"
         and own.rows
+        and not own.team
         and one.name not in (own.name, one.id)
         and not is_same_name(one.name, own.name.removesuffix(f" ({own.id})"))
     )
     notice = (
         f"Handed in under a name that is no student's, as Canvas does for a group ({len(groups):,}): "
         f"{'; '.join(groups)}. Only that member is marked. The rest of each group still need marks, though "
-        "they are listed as having handed in no model: enter theirs by hand."
+        "they are listed as having handed in no model: give a --roster with a team column."
     )
     return [notice] if groups else []
 
@@ -85,7 +86,7 @@ def _rows(
     outsiders = [one for one in students if one.system != book.system]
     cells = [(cell, row) for row in book.students for cell in book.sheet.rows[row][: book.about]]
     names = [(one.name, row) for row, one in book.students.items()]
-    index = _Index([*cells, *names] if outsiders else ())
+    index = NameIndex([*cells, *names] if outsiders else ())
 
     def with_id(one: Student) -> set[int]:
         """A bare number may be another student's in another numbering, so part of the name must agree too."""
@@ -113,7 +114,7 @@ def _teams(book: Gradebook, students: list[Student]) -> dict[Student, list[int]]
         rows: dict[str, list[int]] = defaultdict(list)
         for row in book.students:
             rows["".join(book.sheet.rows[row][place : place + 1])].append(row)
-        index = _Index((cell, cell) for cell in rows)
+        index = NameIndex((cell, cell) for cell in rows)
         return {one: rows[min(cells)] for one in students if len(cells := index.find(one.name)) == 1}
 
     return max(map(named_in, book.team_columns), key=len, default={})
@@ -124,7 +125,7 @@ def _by_id(book: Gradebook, students: list[Student]) -> dict[Student, list[int]]
     by_id = {one.id: row for row, one in book.students.items()}
     rows = {one: by_id[one.id] for one in students if one.id in by_id}
     sure = {one for one, row in rows.items() if is_same_name(book.students[row].name, one.name)}
-    names = _Index((one.name, row) for row, one in book.students.items())
+    names = NameIndex((one.name, row) for row, one in book.students.items())
     teams = _teams(book, [one for one in students if one not in sure])
 
     def agrees(one: Student, row: int) -> bool:
@@ -152,7 +153,7 @@ def _named_again(
     holders = {row: one for one in others for row in found.get(one, ())}
     downloaded = set(holders)
     people = ((one, person) for one in others if by_hand for person in (one, *one.members))
-    index = _Index((text, one) for one, person in people for text in (person.id, person.name))
+    index = NameIndex((text, one) for one, person in people for text in (person.id, person.name))
     same: dict[Student, Student] = {}
     for student in by_hand:
         if rows := found.get(student):

@@ -14,11 +14,11 @@ from ...edited import EditedFiles
 from ...errors import UnusableInput
 from ...export.pseudonyms import new_key
 from ...export.public_folder import check_not_public
+from ...lms.roster import Member
 from ...references import with_references_in
 from ..assignment import amended
 from ..course import DATABASE, FILES, SETTINGS, TASKS, TOKENS, Course
 from ..database import create_database
-from ..roster import Member
 from ..settings import AssignmentSettings, CourseSettings, read_settings, zone_named
 from ..tokens import tokens_csv
 

@@ -16,7 +16,7 @@ from ...grading import reader_pool
 from ...references import with_references_in
 from ..assignment import Assignment
 from ..course import DATABASE, FILES, SETTINGS, TASKS, Course
-from ..store import Submission
+from ..store import AttachedFile, Submission
 from ..submit import graded_again, lost_file
 from .create import drafting
 
@@ -103,14 +103,21 @@ def back_up(course: Course, folder: str | Path) -> Report:
                     report.done += 1
                 else:
                     report.skipped.append((submission, lost_file(course, submission)))
+                for attached in copy.store.attachments(submission.id):
+                    if files := _stored_files(course, attached):
+                        write_files(copy.files_of(attached.digest), files)
+                    else:
+                        report.skipped.append(
+                            (submission, f"{course.attachment_path(attached)} is lost or damaged")
+                        )
     return report
 
 
-def _stored_files(course: Course, submission: Submission) -> list[tuple[str, bytes]]:
+def _stored_files(course: Course, stored: Submission | AttachedFile) -> list[tuple[str, bytes]]:
     """None of them, unless all can be read."""
     with suppress(OSError):
-        if course.is_intact(submission):
-            return [(path.name, path.read_bytes()) for path in course.files_of(submission.digest).iterdir()]
+        if course.is_intact(stored):
+            return [(path.name, path.read_bytes()) for path in course.files_of(stored.digest).iterdir()]
     return []
 
 

@@ -1,24 +1,25 @@
 """A course's results for its instructor, and its static site for everyone."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ....common.atomic_write import check_free
-from ....common.text import listed
+from ....common.text import listed, plain
 from ....reports.rendering import render
 from ....tasks import TableHints
 from ....tasks.store import home
 from ...copies.fingerprints import Fingerprint
 from ...edited import EDITED, EditedFiles
+from ...entries import Student, as_team
 from ...errors import UnusableInput
 from ...export.aliases import aliases
 from ...export.public_folder import contents, is_site, replace_public_folder
 from ...export.site import site_pages
 from ...flags import Flag
 from ...intake.archives import RESULTS
-from ...lms.gradebooks import read_gradebook
+from ...lms.gradebooks import Gradebook, read_gradebook
 from ...lms.student_matching import class_list
 from ...pipeline import class_standings
 from ...results import Results
@@ -28,6 +29,19 @@ from ..disqualification import with_disqualifications
 from ..live_standings import Board
 from ..submit import lost_file
 from .maintenance import refresh_fingerprints
+
+
+@dataclass(frozen=True)
+class MarksOfTerm:
+    student: str
+    id: str
+    marks: dict[str, float | None]
+    """By task."""
+    notes: list[str]
+
+    @property
+    def total(self) -> float:
+        return round(sum(mark or 0 for mark in self.marks.values()), 2)
 
 
 def course_results(
@@ -46,18 +60,52 @@ def course_results(
     _check_current(course, assignment)
     notices = refresh_fingerprints(course, assignment)
     submissions = with_disqualifications(course, course.store.submissions(task=name))
-    students = {member.id: member.student for member in course.store.members()}
-    graded, barred = [], defaultdict(list)
+    entrants, overrides = course.teams.entrants(name), course.store.overrides(name)
+    students = _matched(entrants.values(), book)
+    graded, barred, left = [], defaultdict(list), set()
     for one in submissions:
+        if one.entrant not in entrants:
+            left.add(one.entrant)
+            continue
         fingerprint = Fingerprint.from_bytes(one.fingerprint) if one.fingerprint else None
-        graded.append(entry_of(assignment.terms, one, students[one.student], fingerprint))
+        graded.append(entry_of(assignment.terms, one, entrants[one.entrant], fingerprint))
         if one.disqualified is not None:
-            barred[one.student].append(
+            barred[one.entrant].append(
                 Flag("disqualified", f"submission {one.id} disqualified: {one.disqualified}")
             )
-    standings = class_standings(task, graded, class_list(set(students.values()), book), final)
+    standings = class_standings(task, graded, students, final)
     flagged = [replace(one, raised=(*one.raised, *barred[one.student.id])) for one in standings]
+    flagged = [one.overridden(overrides) for one in flagged]
+    if left:
+        notices.append(f"Submissions left out, as their team has no members: {listed(sorted(left), 10)}")
     return Results(task, flagged, final, gradebook=book, assumed=notices)
+
+
+def _matched(entrants: Collection[Student], book: Gradebook | None) -> dict[Student, Student]:
+    """As `class_list` gives them. A team's members are matched with the gradebook one by one."""
+    students = class_list({person for one in entrants for person in one.members or [one]}, book)
+    for team in entrants:
+        if team.members:
+            students[team] = as_team(team.team, [students.pop(member) for member in team.members])
+    return students
+
+
+def all_marks(course: Course, *, final: bool = False) -> tuple[list[MarksOfTerm], list[str]]:
+    """Each student's marks for the tasks that have opened, by name, and notices for the instructor."""
+    rows = {one.id: MarksOfTerm(one.name, one.id, {}, []) for one in course.store.members()}
+    notices = []
+    for name, terms in course.settings.tasks.items():
+        if terms.has_opened(course.now()):
+            results = course_results(course, name, final=final)
+            notices += [f"{name}: {notice}" for notice in results.assumed]
+            if results.provisional:
+                notices.append(f"{name}: these marks are provisional. --final brings in the private rows.")
+            for standing in (own for one in results.standings for own in one.for_each_member()):
+                row = rows[standing.student.id]
+                row.marks[name] = standing.mark
+                if standing.override:
+                    row.notes.append(f"{name} set by hand: {standing.override.reason}")
+    return sorted(rows.values(), key=lambda row: (plain(row.student), row.id)), notices
 
 
 def publish(
@@ -91,13 +139,14 @@ def publish(
 
 
 def _pages(course: Course, opened: list[Assignment], real_names: bool) -> Iterator[tuple[str, str]]:
-    names = {member.id: member.name for member in course.store.members()}
-    shown, several = aliases(course.store.pseudonym_key, names, real_names), len(course.settings.tasks) > 1
+    several = len(course.settings.tasks) > 1
     if several:
         yield "index.html", render("course-index.html", title=course.settings.title, assignments=opened)
     for assignment in opened:
         _check_current(course, assignment)
         refresh_fingerprints(course, assignment)
+        names = {one.id: one.name for one in course.teams.entrants(assignment.name).values()}
+        shown = aliases(course.store.pseudonym_key, names, real_names)
         for path, page in site_pages(
             assignment.task,
             Board(course).view(assignment).standings,

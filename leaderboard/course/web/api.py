@@ -14,10 +14,10 @@ from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
 from ....tasks import UnusableTask
 from ....tasks.contest import RankBy, Size
+from ...lms.roster import Member
 from ...references import references_of
 from ..assignment import Assignment
 from ..errors import Refused
-from ..roster import Member
 from ..submit import quota_left
 from .dependencies import AppState, Server, SignedIn, rows_for
 from .uploads import log
@@ -37,6 +37,12 @@ class Measured(BaseModel):
     test: float | None
 
 
+class Attached(BaseModel):
+    id: int
+    file: str
+    received: datetime
+
+
 class Receipt(Measured):
     """A submission, with all the keys of `netgolf grade --json`."""
 
@@ -46,6 +52,10 @@ class Receipt(Measured):
     task: str
     received: datetime = Field(description="When its last byte arrived.")
     file: str
+    team: str | None
+    sender: str = Field(description="The name of the student who sent it, or for whom the instructor did.")
+    by_instructor: bool
+    attachments: list[Attached]
     days_late: int
     disqualified: str | None = Field(description="The instructor's reason.")
     reason: str | None
@@ -87,6 +97,8 @@ class Leaderboard(BaseModel):
 class OpenTask(BaseModel):
     name: str
     title: str
+    team: str | None
+    teammates: list[str] = Field(description="Their names. The deadline and the quota are the team's.")
     deadline: datetime | None = Field(description="With the student's extension.")
     closes: datetime | None = Field(description="The last moment for a late entry.")
     open: bool
@@ -110,6 +122,7 @@ FIELDS = {
         "items": FILE,
         "description": "The files in which an ONNX model has weights.",
     },
+    "attachment": {"type": "array", "items": FILE, "description": "A report or code, which is only stored."},
     "columns": {"type": "string", "description": "Names in the model's order, parted by commas."},
     "encoding": {"enum": ENCODINGS},
     "scaling": {"enum": SCALINGS},
@@ -145,7 +158,7 @@ async def hand_in(task: str, request: Request, response: Response, state: Server
     submission, new = await state.uploads.take(request, task, member, browser=False)
     response.status_code = 201 if new else 200
     response.headers["Location"] = f"/api/submissions/{submission.id}"
-    left = quota_left(state.course, task, member, state.course.now())
+    left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
     receipt = await run_in_threadpool(state.receipt, submission)
     return Reply(**receipt.to_json(), repeated=not new, quota_left=left)
 
@@ -153,7 +166,7 @@ async def hand_in(task: str, request: Request, response: Response, state: Server
 @api.get("/submissions")
 def own_submissions(state: Server, member: SignedIn, task: str | None = None) -> list[Receipt]:
     """Oldest first."""
-    own = state.course.store.submissions(student=member.id, task=task)
+    own = state.course.submissions_of(member.id, task)
     return [Receipt(**one.to_json()) for one in state.boards.receipts(own)]
 
 
@@ -172,6 +185,20 @@ def own_file(number: int, state: Server, member: SignedIn) -> Response:
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 
 
+@api.get("/submissions/{number}/attachments/{attachment}", response_class=FileResponse)
+def own_attachment(number: int, attachment: int, state: Server, member: SignedIn) -> Response:
+    """Always as a download of no known type, so that no browser shows or runs it."""
+    files = state.course.store.attachments(state.own(number, member).id)
+    if not (found := next((one for one in files if one.id == attachment), None)):
+        raise Refused(404, "The submission has no such attachment.")
+    if not state.course.is_intact(found):
+        raise Refused(
+            404, "The server has lost this file. Send it again with its model, which uses no quota."
+        )
+    path = state.course.attachment_path(found)
+    return FileResponse(path, filename=path.name, media_type="application/octet-stream")
+
+
 @api.get("/tasks")
 def tasks(state: Server, member: SignedIn) -> list[OpenTask]:
     """Those that have opened."""
@@ -186,18 +213,20 @@ def tasks(state: Server, member: SignedIn) -> list[OpenTask]:
 
 
 def status(state: AppState, assignment: Assignment, member: Member) -> OpenTask:
-    now = state.course.now()
+    now, entrant = state.course.now(), state.entrant(member, assignment.name)
     return OpenTask(
         name=assignment.name,
         title=assignment.task.definition.title or assignment.name,
-        deadline=assignment.terms.deadline_for(member.id),
-        closes=assignment.closes_for(member.id),
-        open=assignment.is_open_for(member.id, now),
+        team=entrant.team or None,
+        teammates=[one.name for one in entrant.members if one.id != member.id],
+        deadline=assignment.terms.deadline_for(entrant.id),
+        closes=assignment.closes_for(entrant.id),
+        open=assignment.is_open_for(entrant.id, now),
         released=assignment.terms.released,
         outdated=state.boards.view(assignment).outdated,
         quota_renews=state.course.settings.day_of(now)[1],
         daily_quota=assignment.terms.daily_quota,
-        quota_left=quota_left(state.course, assignment.name, member, now),
+        quota_left=quota_left(state.course, assignment.name, entrant, now),
     )
 
 
@@ -215,7 +244,7 @@ def leaderboard(task: str, state: Server, member: SignedIn) -> Leaderboard:
     keys = *Measured.model_fields, "private"
     entries = [
         Place(**{key: getattr(row.grade, key) for key in keys}, name=row.name, rank=row.rank, own=row.own)
-        for row in rows_for(member, task, view)
+        for row in rows_for(state.entrant(member, task), task, view)
     ]
     references = [
         ReferenceLine(**{key: getattr(one.grade, key) for key in Measured.model_fields}, name=one.name)

@@ -10,13 +10,14 @@ from fastapi import Depends, Request
 
 from ....reports import Row
 from ....tasks import Task, copy_task
+from ...entries import Student
 from ...export.site import public_rows
+from ...lms.roster import Member
 from ..assignment import Assignment
 from ..course import Course
 from ..errors import Refused
 from ..live_standings import Boards, View
 from ..receipts import Receipt
-from ..roster import Member
 from ..store import Submission
 from ..submit import opened_assignment
 from .middleware import Authenticator
@@ -33,12 +34,16 @@ class AppState:
     def opened(self, name: str) -> Assignment:
         return opened_assignment(self.course, name, self.course.now())
 
+    def entrant(self, member: Member, task: str) -> Student:
+        return self.course.teams.entrant(member.id, task)
+
     def receipt(self, submission: Submission) -> Receipt:
         return next(self.boards.receipts([submission]))
 
     def own(self, number: int, member: Member) -> Submission:
-        """Another student's is answered as one that doesn't exist."""
-        if not (submission := self.course.store.submission(number, member.id)):
+        """Another student's or team's is answered as one that doesn't exist."""
+        submission = self.course.store.submission(number)
+        if not submission or submission.entrant != self.course.teams.entrant_id(member.id, submission.task):
             raise Refused(404, "You have no such submission.")
         return submission
 
@@ -54,8 +59,8 @@ class AppState:
             return self._handouts[task.name][1]
 
 
-def rows_for(member: Member, task: str, view: View) -> list[Row]:
-    return public_rows(view.standings, view.aliases, lambda slug: f"/tasks/{task}/entries/{slug}", member.id)
+def rows_for(entrant: Student, task: str, view: View) -> list[Row]:
+    return public_rows(view.standings, view.aliases, lambda slug: f"/tasks/{task}/entries/{slug}", entrant.id)
 
 
 async def _state(request: Request) -> AppState:

@@ -10,9 +10,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ...lms.roster import Member
 from ..course import Course
 from ..errors import Refused
-from ..roster import Member
 from ..tokens import form_key
 
 MAX_FORM_BYTES = 2**12

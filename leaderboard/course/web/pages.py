@@ -70,16 +70,17 @@ def about(task: str, request: Request, state: Server, member: SignedIn) -> str:
 @pages.get("/tasks/{task}/submissions")
 def history(task: str, request: Request, state: Server, member: SignedIn) -> str:
     assignment = state.opened(task)
-    view, own = state.boards.view(assignment), state.course.store.submissions(student=member.id, task=task)
+    entrant, own = state.entrant(member, task), state.course.submissions_of(member.id, task)
+    view = state.boards.view(assignment)
     return render(
         "course-hand-in.html",
         task=assignment.task,
         history=[*state.boards.receipts(own)][::-1],
-        standing=view.standing_of(member.id),
+        standing=view.standing_of(entrant.id),
         suffixes=USUAL_SUFFIXES,
         scalings=SCALINGS,
         encodings=ENCODINGS,
-        pseudonym=view.aliases[member.id].name,
+        pseudonym=view.aliases[entrant.id].name,
         here="Hand in",
         **_common(request, state, assignment),
     )
@@ -95,7 +96,9 @@ async def hand_in(task: str, request: Request, state: Server, member: SignedIn) 
 def grade(number: int, request: Request, state: Server, member: SignedIn) -> str:
     receipt = state.receipt(state.own(number, member))
     assignment = state.opened(receipt.submission.task)
-    standing = state.boards.view(assignment).standing_of(member.id) if receipt.is_best else None
+    standing = (
+        state.boards.view(assignment).standing_of(receipt.submission.entrant) if receipt.is_best else None
+    )
     return entry_page(
         assignment.task,
         Row(receipt.submission.file, "", standing.rank if standing else None, receipt.entry.grade),
@@ -112,7 +115,7 @@ def leaderboard(task: str, request: Request, state: Server, member: SignedIn) ->
     view = state.boards.view(assignment)
     return leaderboard_page(
         assignment.task,
-        rows_for(member, task, view),
+        rows_for(state.entrant(member, task), task, view),
         reference_rows(assignment.task, view.standings),
         final=assignment.terms.released,
         template="course-leaderboard.html",
@@ -124,7 +127,7 @@ def leaderboard(task: str, request: Request, state: Server, member: SignedIn) ->
 @pages.get("/tasks/{task}/entries/{slug}")
 def entry(task: str, slug: str, request: Request, state: Server, member: SignedIn) -> str:
     assignment = state.opened(task)
-    for row in rows_for(member, task, state.boards.view(assignment)):
+    for row in rows_for(state.entrant(member, task), task, state.boards.view(assignment)):
         if row.link.rpartition("/")[2] == slug:
             values = _common(request, state, assignment)
             return entry_page(assignment.task, row, template="course-entry.html", **values)

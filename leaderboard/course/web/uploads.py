@@ -16,9 +16,9 @@ from ....common.text import names_in, printable
 from ....common.validation import explain
 from ....submissions import Declaration
 from ...intake.unpacking import file_name
+from ...lms.roster import Member
 from ..course import Course
 from ..errors import Refused
-from ..roster import Member
 from ..store import Submission
 from ..submit import Upload, hand_in
 from ..tokens import form_key
@@ -31,7 +31,8 @@ MAX_GRADERS = 16
 MAX_WAITING = 32
 """Of one student's uploads."""
 MAX_FILES = 32
-TEXT_FIELDS, FILE_FIELDS = ("columns", "encoding", "scaling", "epochs"), ("model", "declaration", "weights")
+TEXT_FIELDS = "columns", "encoding", "scaling", "epochs"
+FILE_FIELDS = "model", "declaration", "weights", "attachment"
 FORM_KEY = "form_key"
 log = logging.getLogger("netgolf")
 
@@ -55,8 +56,8 @@ class UploadQueue:
                 if browser:
                     check_form_key(request, form)
                 upload = _upload(request, form)
-                # One at a time, so a student can't pass the quota by hurrying, or take more than one grader.
-                async with self._turns[member.id]:
+                # One at a time, so no student or team passes the quota by hurrying, or takes two graders.
+                async with self._turns[self._course.teams.entrant_id(member.id, task)]:
                     async with self._slots:
                         work = asyncio.wrap_future(
                             self._graders.submit(hand_in, self._course, task, member, upload)
@@ -99,14 +100,18 @@ def _upload(request: Request, form: FormData) -> Upload:
             )
     if len(sent["model"]) != 1 or len(sent["declaration"]) > 1:
         raise Refused(422, "Send one file in the multipart field model, with at most one declaration.")
-    model, *weights = (
-        file_name((one.filename or "model").replace("\\", "/")) for one in (*sent["model"], *sent["weights"])
-    )
+    model, *weights = (_name(one, "model") for one in (*sent["model"], *sent["weights"]))
+    attachments = {_name(one, "attachment"): one.file for one in sent["attachment"]}
     names = [model, *weights, *(f"{model}.toml" for _ in sent["declaration"])]
-    if len({name.casefold() for name in names}) < len(names):
+    if len({name.casefold() for name in names}) < len(names) or len(attachments) < len(sent["attachment"]):
         raise Refused(422, "Two of the files have one name: send each once.")
     streams = (one.file for one in (*sent["model"], *sent["weights"], *sent["declaration"]))
-    return Upload(model, dict(zip(names, streams, strict=True)), _declared(texts), request.state.received)
+    files = dict(zip(names, streams, strict=True))
+    return Upload(model, files, _declared(texts), request.state.received, attachments)
+
+
+def _name(file: UploadFile, default: str) -> str:
+    return file_name((file.filename or default).replace("\\", "/"))
 
 
 def _declared(texts: dict[str, str]) -> Declaration:

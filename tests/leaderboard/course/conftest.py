@@ -16,7 +16,7 @@ import requests
 from netgolf.leaderboard.course.admin.create import add_task, new_course
 from netgolf.leaderboard.course.assignment import amended
 from netgolf.leaderboard.course.course import Course
-from netgolf.leaderboard.course.roster import Member
+from netgolf.leaderboard.lms.roster import Member
 from netgolf.tasks import load_task
 
 # The command itself, with readers that go wrong as a file's name says. "hang" lasts until there is a "go".
@@ -136,10 +136,10 @@ class Class:
     def stranger(self):
         return Student(self.server, self.task, None, None)
 
-    def enrol(self, name):
+    def enrol(self, name, team=""):
         address = f"{name.split()[0].lower()}{next(NUMBERS)}@example.edu"
         with Course(self.folder) as course:
-            [(member, token)] = course.store.enrol([Member(address, name, address)]).items()
+            [(member, token)] = course.store.enrol([Member(address, name, address, team)]).items()
         return Student(self.server, self.task, member, token)
 
     def set_terms(self, text="", **times):

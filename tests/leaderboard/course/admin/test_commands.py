@@ -198,7 +198,7 @@ def test_the_live_board_agrees_with_ranking_every_entry_afresh(live, model_bytes
             kept, afresh = ([(one.entry.attempt, one.rank, one.mark) for one in way] for way in both)
             assert kept == afresh
             for one in both[1]:
-                choice = board.choice(assignment, one.student.id)
+                choice = board.choice(assignment, one.student)
                 assert bool(choice) == one.grade.counts
                 assert not choice or choice.marked.attempt == one.marked.attempt
 

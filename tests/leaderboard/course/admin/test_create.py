@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from netgolf.leaderboard import UnusableInput
 from netgolf.leaderboard.course.course import Course
-from netgolf.leaderboard.course.roster import read_roster
 from netgolf.leaderboard.course.settings import read_settings
+from netgolf.leaderboard.lms.roster import read_roster
 
 ROSTERS = {
     "plain": ("Name ; Email\nZoë Li; zoe@x.edu\n\nZoë Li;ZOE@x.edu", "zoe@x.edu", "Zoë Li"),

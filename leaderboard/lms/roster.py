@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...common.text import listed, plain
@@ -10,18 +10,21 @@ from ...tasks import TableHints, UnreadableTable
 from ...tasks.tables.editable import Sheet, read_sheet
 from ..entries import Student
 from ..errors import UnusableInput
-from ..lms.gradebooks import ASSIGNMENT, is_test_student
 from ..names import cleaned
+from .gradebooks import ASSIGNMENT, is_test_student
 
 HEADINGS = {
     "name": ("name", "full name", "student", "student name"),
     "first": ("first name", "firstname", "first_name", "given name", "Vorname"),
     "last": ("last name", "lastname", "last_name", "surname", "family name", "Nachname"),
     "email": ("email", "email address", "e-mail", "e-mail address", "email_address", "mail"),
-    "login": ("SIS Login ID", "login id", "username", "user name", "login"),
-    "number": ("ID", "student id", "SID", "ID number", "OrgDefinedId", "identifier"),
+    "login": ("SIS Login ID", "login id", "username", "user name", "login", "login_id"),
+    "number": ("ID", "student id", "SID", "ID number", "OrgDefinedId", "identifier", "canvas_user_id"),
+    "team": ("team", "team name", "team_name", "group_name"),
 }
 NAMES, IDS = {"name", "first", "last"}, {"email", "login", "number"}
+NO_TEAM = {"", "-", "\u2013", "\u2014", "?", "n/a", "#n/a", "na", "none", "no team", "solo", "alone", "tbd"}
+"""Or all of whom that is said would share their work and their mark."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,10 @@ class Member:
     """An address, or else a login or a number. A gradebook's rows are matched by it."""
     name: str
     email: str = ""
+    team: str = ""
+    """As a roster gives it. In a course it may differ from task to task: see `Course.entrants`."""
+    other_ids: tuple[str, ...] = field(default=(), compare=False)
+    """A roster's login and number, by which a download may know them."""
 
     @property
     def student(self) -> Student:
@@ -37,9 +44,16 @@ class Member:
 
 
 def read_roster(
-    path: str | Path, hints: TableHints | None = None, enrolled: Sequence[Member] = ()
+    path: str | Path,
+    hints: TableHints | None = None,
+    enrolled: Sequence[Member] = (),
+    *,
+    for_teams: bool = False,
 ) -> list[Member]:
-    """Raises UnusableInput unless every student in it can be told from the others and the `enrolled`."""
+    """Raises UnusableInput unless every student in it can be told from the others and the `enrolled`.
+
+    `for_teams`, it needs a team column, and beside that either names or ids will do.
+    """
     try:
         sheet = read_sheet(Path(path), [name for names in HEADINGS.values() for name in names], hints)
     except UnreadableTable as error:
@@ -51,15 +65,22 @@ def read_roster(
         if row != header
     }
     places = _places(sheet, list(rows.values()))
-    if not (places.keys() & NAMES and places.keys() & IDS):
+    if for_teams and not ("team" in places and places.keys() & (NAMES | IDS)):
+        raise UnusableInput(
+            f"{path} needs a column headed team and one headed name, email, username or ID, "
+            f"but its headings are {listed(header)}: rename them, or add a row of headings"
+        )
+    if not (for_teams or (places.keys() & NAMES and places.keys() & IDS)):
         raise UnusableInput(
             f"{path} needs a column headed name and one headed email, username or ID, "
             f"but its headings are {listed(header)}: rename them, or add a row of headings"
         )
-    members = dict[str, Member]()
+    members, teams = dict[str, Member](), dict[str, str]()
     for line, row in rows.items():
         cells = dict.fromkeys(HEADINGS, "") | {key: row[place] for key, place in places.items()}
-        whose, name = cells["email"] or cells["login"] or cells["number"].removesuffix(".0"), _name(cells)
+        ids = tuple(filter(None, [cells["email"], cells["login"], cells["number"].removesuffix(".0")]))
+        name, team = _name(cells), re.sub(r"^(\d+)\.0$", r"\1", cells["team"])
+        whose = ids[0] if ids else "" if places.keys() & IDS else name
         # Under its header, Canvas has rows about the assignments, in the instructor's language.
         about_assignments = plain(name) == "points possible" or (
             not members and "number" in places and any(map(ASSIGNMENT.fullmatch, header))
@@ -71,10 +92,15 @@ def read_roster(
                 f"{path}, line {line}: {name!r} has no address or id{whose and f', only {whose!r}'}: fill it "
                 "in or remove the row. A name with a comma in it needs quotes"
             )
-        member = Member(whose, name or whose, cells["email"])
+        team = "" if plain(team) in NO_TEAM else teams.setdefault(plain(team), team)
+        member = Member(whose, name or whose, cells["email"], team, ids[1:])
         if plain((first := members.setdefault(plain(whose), member)).name) != plain(member.name):
             raise UnusableInput(
                 f"{path}, line {line}: {first.name!r} and {name!r} both have {whose}: correct one of them"
+            )
+        if first.team != team:
+            raise UnusableInput(
+                f"{path}, line {line}: {member.name!r} is in two teams, {first.team!r} and {team!r}: keep one"
             )
     if not members:
         raise UnusableInput(f"{path} lists no student under its header")
@@ -118,7 +144,11 @@ def _places(sheet: Sheet, rows: list[list[str]]) -> dict[str, int]:
             [places["email"]] = addresses
     if not places.keys() & NAMES and (ids := [places[key] for key in ("email", "number") if key in places]):
         # Every system begins with the name in one or two parts, or with "Participant 7" and the whole name.
-        worded = [place for place, cells in enumerate(columns[: max(ids)]) if _mostly(r"[^\d@]+", cells)]
+        worded = [
+            place
+            for place, cells in enumerate(columns[: max(ids)])
+            if _mostly(r"[^\d@]+", cells) and place != places.get("team")
+        ]
         if worded:
             places["first"] = first = worded[0]
             if first + 1 in worded and not (first and _mostly(".+ .+", columns[first])):
