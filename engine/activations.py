@@ -158,7 +158,7 @@ ACTIVATIONS: dict[str, Activation] = {
     ),
     "hard_silu": Activation(lambda z: z * np.clip(z / 6 + 0.5, 0, 1)),
     "hard_tanh": Activation(lambda z: np.clip(z, -1, 1)),
-    "hard_shrink": Activation(lambda z, gap: np.where(abs(z) > gap, z, 0), None, {"gap": 0.5}),
+    "hard_shrink": Activation(lambda z, gap: np.where(abs(z) <= gap, 0, z), None, {"gap": 0.5}),
     "soft_shrink": Activation(lambda z, gap: z - np.clip(z, -gap, gap), None, {"gap": 0.5}),
     "tanh_shrink": Activation(lambda z: z - np.tanh(z)),
     "exponential": Activation(np.exp),

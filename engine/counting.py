@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import assert_never
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from .activations import ACTIVATIONS
 from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
+from .topology import LINEAR_WAYS, is_no_choice
+from .wiring import levels, weights_left_out
 
 USUAL_EPSILON = 1.001e-3
 """A layer normalisation's epsilon up to Keras's default only guards a division, and is free."""
@@ -24,6 +27,8 @@ class Charge:
     """Of the parameters, those that `nonzero` leaves out. A shift that fills zero biases takes some back."""
     biases: int = 0
     """Of the parameters, those that `macs` leaves out."""
+    steps: int = 0
+    """Of the parameters, those that stand for a value's nonlinear step without weights."""
 
 
 def charges(input_width: int, nodes: Sequence[Node]) -> list[Charge]:
@@ -38,6 +43,13 @@ def _numbers(chosen: float | np.ndarray, usual: float) -> int:
         return values.size
     with np.errstate(over="ignore"):
         return int(np.float32(values[0]) != np.float32(usual))
+
+
+def _with_steps(charge: Charge, steps: int) -> Charge:
+    if not steps:
+        return charge
+    why = "beyond one activation on a Dense unit, a nonlinear step costs 1 for each value"
+    return replace(charge, parameters=charge.parameters + steps, why=why, steps=steps)
 
 
 class _Counter:
@@ -55,29 +67,76 @@ class _Counter:
             v for v, layer in enumerate(self.layers) if isinstance(layer, Dense) and layer.bias is not None
         }
         self.shifted: dict[int, np.ndarray] = {}
+        self.nodes, self.left_out = nodes, weights_left_out(input_width, nodes)
+        self.units: dict[int, Sequence[int]] = {}
+        """For a value, the Dense unit that each of its own still is, before any activation. 0 is none."""
+        self.unit_count = 0
+        self.activated, self.normalised = {0}, set[int | None]([None])
         self.spent_free_setting: set[int] = set()
+        self.free_settings: dict[int, np.float32] = {}
+        """By level, so that a layer can't be cut into single units to give each its own slope."""
 
     def charge(self, value: int, layer: Layer) -> Charge:
         entering = sum(self.widths[source] for source in self.inputs[value])
+        self._follow_units(value, layer)
         match layer:
             case Dense():
-                return self._dense(value, layer)
+                own = self._dense(value, layer)
+                if not (zeros := self.left_out.get(value)):
+                    return own
+                why = "weights that overlapping slices leave out count, as zeros would"
+                return Charge(own.parameters + zeros, why, own.zeros + zeros, own.biases)
             case Scale() | Activate("linear"):
                 return self._scale(value)
             case Activate() if not ACTIVATIONS[layer.name].across_units:
-                return self._settings(value, layer)
-            case Activate() | Normalise():
-                chosen = int(isinstance(layer, Normalise) and not 0 <= layer.epsilon <= USUAL_EPSILON)
+                return _with_steps(self._settings(value, layer), self._activate(value))
+            case Activate():
                 if self._dense_behind(value) is None:
-                    return Charge(entering + chosen, "each value entering a reduction costs 1")
+                    return Charge(entering, "each value entering a reduction costs 1", steps=entering)
+                changes_no_answer = value == len(self.nodes) and layer.positions == 1 and entering > 1
+                return _with_steps(Charge(0), 0 if changes_no_answer else self._activate(value))
+            case Normalise():
+                chosen, owner = int(not 0 <= layer.epsilon <= USUAL_EPSILON), self._dense_behind(value)
+                if owner in self.normalised:
+                    return Charge(
+                        entering + chosen, "each value entering a reduction costs 1", steps=entering
+                    )
+                self.normalised.add(owner)
                 return Charge(chosen, "an unusual epsilon counts" if chosen else "")
             case Merge() | Reduce():
-                return Charge(entering, f"each value entering {layer.how} costs 1")
+                steps = 0 if layer.how in LINEAR_WAYS else self.widths[value]
+                return Charge(entering, f"each value entering {layer.how} costs 1", steps=steps)
             case Mirror():
                 return Charge(2, "1 - p is free only as the output") if self.users[value] else Charge(0)
             case Select():
                 return Charge(0)
         assert_never(layer)
+
+    def _follow_units(self, value: int, layer: Layer) -> None:
+        if isinstance(layer, Dense):
+            first, self.unit_count = self.unit_count + 1, self.unit_count + self.widths[value]
+            self.units[value] = range(first, self.unit_count + 1)
+        elif isinstance(layer, Select):
+            given = [unit for source in self.inputs[value] for unit in self._units(source)]
+            self.units[value] = [given[place] for place in layer.units.tolist()]
+        elif isinstance(layer, Merge) and layer.how in LINEAR_WAYS:
+            self.units[value] = [
+                max(set(terms) - self.activated, default=0)
+                for terms in zip(*map(self._units, self.inputs[value]), strict=True)
+            ]
+        elif isinstance(layer, Normalise) or is_affine(layer):
+            self.units[value] = self._units(self.inputs[value][0])
+
+    def _units(self, value: int) -> Sequence[int]:
+        return self.units.get(value) or [0] * self.widths[value]
+
+    def _activate(self, value: int) -> int:
+        """How many values of an activation are not a Dense unit's first."""
+        if is_no_choice(self.nodes, value):
+            return 0
+        before = len(self.activated)
+        self.activated.update(self._units(self.inputs[value][0]))
+        return self.widths[value] - (len(self.activated) - before)
 
     def _dense(self, value: int, dense: Dense) -> Charge:
         used = np.count_nonzero(dense.kernel) + (0 if dense.bias is None else np.count_nonzero(dense.bias))
@@ -110,9 +169,7 @@ class _Counter:
         ):
             # A leak has no one usual value, and `rectifier` would otherwise count it differently.
             numbers = _numbers(chosen, 0 if name == "leak" else usual)
-            if numbers == 1 and name in activation.free and owner and owner not in self.spent_free_setting:
-                self.spent_free_setting.add(owner)
-            else:
+            if not (numbers == 1 and name in activation.free and owner and self._spend(owner, chosen)):
                 count += numbers
         if count or not layer.settings:
             return Charge(count, "an activation's own numbers count" if count else "")
@@ -120,6 +177,22 @@ class _Counter:
             return Charge(0, "one slope or cap on a Dense layer is free")
         per_unit = any(np.size(setting) > 1 for setting in layer.settings)
         return Charge(0, "an activation's numbers are free while all are the usual ones" if per_unit else "")
+
+    def _spend(self, owner: int, chosen: float | np.ndarray) -> bool:
+        """Takes a Dense call's one free setting, which calls side by side must agree on."""
+        with np.errstate(over="ignore"):
+            number = np.float32(np.ravel(chosen)[0])
+        if (
+            owner in self.spent_free_setting
+            or self.free_settings.setdefault(self.levels[owner], number) != number
+        ):
+            return False
+        self.spent_free_setting.add(owner)
+        return True
+
+    @cached_property
+    def levels(self) -> list[int]:
+        return levels(self.nodes)
 
     def _scale(self, value: int) -> Charge:
         """A run of scalers is one scaler, and is charged at its end."""
@@ -141,6 +214,9 @@ class _Counter:
         added, home = min(
             ((sum(self.widths[v] for v in home - self.biased), home) for home in homes), key=lambda x: x[0]
         )
+        is_scaled = scales > 1 or isinstance(self.layers[source], Select) or is_affine(self.layers[source])
+        if shifts and is_scaled and source not in home:
+            shifts = self.widths[value]  # free scales turn one shared shift into one for each input
         filled = sum(self._fill(one, shift != 0 if one == source else None) for one in home) if shifts else 0
         if not added or not shifts:
             return Charge(0, "a scaler that folds into a Dense layer is free", -filled)

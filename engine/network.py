@@ -1,7 +1,7 @@
 """A network: a small graph of layers, and the one piece of code that predicts with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from .graph import Graph, Node
 from .layers import Activate, Dense, Layer, Scale, Select, is_affine
 from .topology import depth, hidden_widths
 
+Precision = type[np.floating]
 VALUES_AT_ONCE = 2**20
 """Rows are taken in blocks, so that all nodes' results together hold no more numbers than this."""
 
@@ -24,6 +25,8 @@ class Network:
     """In the order that they run. The last gives the output."""
     stored_parameters: int
     """Every weight that its file keeps, once: Keras's `count_params()`."""
+    declared: tuple[Charge, ...] = field(default=(), kw_only=True)
+    """For what its author chose outside the graph."""
 
     def __repr__(self) -> str:
         widths = "-".join(map(str, (self.input_width, *self.hidden_layers, self.output_width)))
@@ -47,8 +50,8 @@ class Network:
 
     @cached_property
     def charges(self) -> list[Charge]:
-        """What each node adds to `parameters`, and why."""
-        return charges(self.input_width, self.nodes)
+        """What each node adds to each size, and why. Those that were `declared` follow."""
+        return [*charges(self.input_width, self.nodes), *self.declared]
 
     @property
     def parameters(self) -> int:
@@ -71,6 +74,11 @@ class Network:
         return size
 
     @property
+    def weightless_steps(self) -> int:
+        """The nonlinear steps that are no Dense unit's own, one for each value."""
+        return sum(charge.steps for charge in self.charges)
+
+    @property
     def hidden_layers(self) -> list[int]:
         return hidden_widths(self.nodes)
 
@@ -82,17 +90,22 @@ class Network:
     def output_width(self) -> int:
         return self.nodes[-1].width if self.nodes else self.input_width
 
-    def predict(self, rows: ArrayLike) -> np.ndarray:
-        """Outputs of shape (n, output_width) for rows of shape (n, input_width)."""
+    def predict(self, rows: ArrayLike, precision: Precision | None = None) -> np.ndarray:
+        """Outputs of shape (n, output_width) for rows of shape (n, input_width).
+
+        With a `precision`, all the arithmetic is done in that, to show what depends on rounding.
+        """
         table = np.asarray(rows)
         if table.ndim != 2 or table.shape[1] != self.input_width:
             raise ValueError(f"the network takes rows of shape (n, {self.input_width}), not {table.shape}")
         block = max(16, VALUES_AT_ONCE // (self.input_width + sum(node.width for node in self.nodes)))
-        starts = range(0, max(len(table), 1), block)
-        return np.concatenate([self._outputs(table[start : start + block]) for start in starts])
+        blocks = (table[start : start + block] for start in range(0, max(len(table), 1), block))
+        return np.concatenate(
+            [self._outputs(one, precision or np.float64, precision or np.float32) for one in blocks]
+        )
 
-    def _outputs(self, rows: np.ndarray) -> np.ndarray:
-        """Each layer is computed in float64 and then rounded to float32.
+    def _outputs(self, rows: np.ndarray, computed: Precision, kept: Precision) -> np.ndarray:
+        """As a rule, each layer is `computed` in float64 and then `kept` in float32.
 
         That overflows and ties where the frameworks do, yet doesn't depend on the order in which this
         machine's BLAS happens to add. A scaler is the exception: it is counted as folded into its neighbours,
@@ -103,13 +116,22 @@ class Network:
             values = [rows.astype(np.float32)]
             unrounded: dict[int, _Unrounded] = {}
             for node in self.nodes:
-                if has_scaler and (folded := _folded(node, values, unrounded)):
+                node = node if computed is np.float64 else replace(node, layer=_cast(node.layer, computed))
+                if has_scaler and (folded := _folded(node, values, unrounded, computed)):
                     unrounded[len(values)] = folded
                     result = folded.varying + folded.constant
                 else:
-                    result = node.layer(*(values[index].astype(np.float64) for index in node.inputs))
-                values.append(result.astype(np.float32))
-        return values[-1]
+                    result = node.layer(*(values[index].astype(computed) for index in node.inputs))
+                values.append(result.astype(kept))
+            return values[-1].astype(np.float32, copy=False)
+
+
+def _cast(layer: Layer, precision: Precision) -> Layer:
+    if isinstance(layer, Dense):
+        return Dense(layer.kernel.astype(precision), layer.bias, layer.positions)
+    if isinstance(layer, Activate):
+        return replace(layer, settings=tuple(np.asarray(one, precision) for one in layer.settings))
+    return layer
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +149,9 @@ class _Unrounded:
         return cls(values.astype(np.float64), np.zeros((1, values.shape[1])))
 
 
-def _folded(node: Node, values: list[np.ndarray], unrounded: dict[int, _Unrounded]) -> _Unrounded | None:
+def _folded(
+    node: Node, values: list[np.ndarray], unrounded: dict[int, _Unrounded], computed: Precision
+) -> _Unrounded | None:
     """The node's result, if it is a step that a scaler folds into or through."""
     if not is_affine(node.layer) and not isinstance(node.layer, Dense | Select):
         return None
@@ -138,7 +162,9 @@ def _folded(node: Node, values: list[np.ndarray], unrounded: dict[int, _Unrounde
             return _Unrounded(first.varying * layer.scale, layer(first.constant), scaled=True)
         case Dense():
             first = first if first.scaled else _Unrounded.of(values[node.inputs[0]])
-            return _Unrounded(replace(layer, bias=None)(first.varying), layer(first.constant))
+            return _Unrounded(
+                replace(layer, bias=None)(first.varying.astype(computed, copy=False)), layer(first.constant)
+            )
         case Select():
             varying, constant = layer(*(x.varying for x in given)), layer(*(x.constant for x in given))
             return _Unrounded(varying, constant, any(x.scaled for x in given))

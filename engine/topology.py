@@ -1,4 +1,4 @@
-"""What a graph's shape amounts to: its depth, its hidden layers, and the inputs that it reads."""
+"""A graph's shape: its depth, hidden layers and kinds of step, and the inputs that it reads."""
 
 from collections.abc import Sequence
 from typing import assert_never
@@ -7,9 +7,10 @@ import numpy as np
 
 from .activations import ACTIVATIONS
 from .graph import Node
-from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select
+from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
 
 LINEAR_WAYS = ("add", "subtract", "average")
+KEEP_ORDER = ("sigmoid", "softmax", "log_softmax")
 
 
 def depth(nodes: Sequence[Node]) -> int:
@@ -27,6 +28,57 @@ def depth(nodes: Sequence[Node]) -> int:
 def hidden_widths(nodes: Sequence[Node]) -> list[int]:
     """The units of each Dense call but the last."""
     return [node.width for node in nodes if has_units(node.layer)][:-1]
+
+
+def is_no_choice(nodes: Sequence[Node], value: int) -> bool:
+    """Whether the step is one that the grader might have taken itself.
+
+    That is an input of integers, which is fed as Keras would feed it, or a cut-off at the output.
+    """
+    match nodes[value - 1].layer:
+        case Activate("trunc"):
+            return [at for at, node in enumerate(nodes, 1) if 0 in node.inputs] == [value]
+        case Activate("sign"):
+            return all(isinstance(node.layer, Activate | Scale | Mirror) for node in nodes[value:])
+    return False
+
+
+def activations_used(nodes: Sequence[Node], classifies: bool) -> set[str]:
+    """A classifier's last sigmoid or softmax changes no answer, so it is left out."""
+    last = len(nodes)
+    while last and (isinstance(nodes[last - 1].layer, Scale | Mirror) or is_no_choice(nodes, last)):
+        last -= 1
+    return {
+        node.layer.name
+        for value, node in enumerate(nodes, 1)
+        if isinstance(node.layer, Activate)
+        and not (is_affine(node.layer) or is_no_choice(nodes, value))
+        and not (classifies and value == last and node.layer.name in KEEP_ORDER)
+    }
+
+
+def layers_used(input_width: int, nodes: Sequence[Node]) -> set[str]:
+    """By the names of a task's `limits.layers`. A scaler on the inputs or the outputs is no layer."""
+    widths, kinds = [input_width, *(node.width for node in nodes)], set()
+    dense = [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)]
+    for value, node in enumerate(nodes, 1):
+        match node.layer:
+            case Dense():
+                kinds.add("dense")
+            case Normalise():
+                kinds.add("normalisation")
+            case Scale() if dense and dense[0] < value < dense[-1]:
+                kinds.add("normalisation")
+            case Reduce():
+                kinds.add("pooling")
+            case Merge():
+                kinds.add("merge")
+            case Select(units):
+                if len(node.inputs) > 1:
+                    kinds.add("merge")
+                if not np.array_equal(units, np.arange(sum(widths[source] for source in node.inputs))):
+                    kinds.add("slice")
+    return kinds
 
 
 def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:

@@ -6,7 +6,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, StrictInt, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    PlainValidator,
+    StrictInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ..common.text import did_you_mean, plain
 from ..common.validation import Strict, explain, read_toml
@@ -17,6 +25,7 @@ from .metrics import METRICS
 from .row_ranges import PackedRows, read_entry
 from .tables.column import Column
 from .tables.options import TableHints
+from .vocabulary import ACTIVATIONS, LAYERS
 
 FORMAT = 1
 BUILTIN = Path(__file__).parent / "builtin"
@@ -79,6 +88,19 @@ class Limits(Strict):
     all_columns: bool = False
     nonzero: Count | None = None
     macs: Count | None = None
+    activations: tuple[str, ...] | None = None
+    layers: tuple[str, ...] | None = None
+
+    @field_validator("activations", "layers")
+    @classmethod
+    def _are_known(cls, names: tuple[str, ...] | None, info: ValidationInfo) -> tuple[str, ...] | None:
+        known = ACTIVATIONS if info.field_name == "activations" else LAYERS
+        for name in names or ():
+            if name not in known:
+                raise ValueError(
+                    f"{name!r} is unknown{did_you_mean(name, known)}: choose from {', '.join(known)}"
+                )
+        return names
 
 
 class Definition(Strict):

@@ -1,6 +1,6 @@
 """A task's rules, each held against what was measured of a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from .metrics import METRICS, Score
 from .task import Part, Task
+from .vocabulary import ONLY_IF_LISTED, SYNONYMS
 
 Status = Literal["pass", "fail", "unverified"]
 Kind = Literal["score", "private", "limit"]
@@ -44,6 +45,8 @@ class Measurements:
     columns: int
     epochs: int | None
     """As declared, or as the file shows at least."""
+    activations: Collection[str]
+    layers: Collection[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,8 @@ class Check:
 
     @property
     def fault(self) -> str:
+        if self.rule in ("activations", "layers"):
+            return f"its {self.title} include {self.found}, and must be {self.wanted}"
         return f"{self.title} is {self.found}, and must be {self.wanted}"
 
 
@@ -126,7 +131,35 @@ def check_limits(task: Task, measured: Measurements) -> tuple[list[Check], bool]
     """Gives the checks, and whether the model may be run."""
     checks = {limit: limit.check(bound, limit.measure(measured)) for limit, bound in _in_force(task)}
     stopped = any(limit.stops_run and check.status == "fail" for limit, check in checks.items())
-    return [*checks.values(), TRAINING_ROWS], not stopped
+    return [*checks.values(), *_check_kinds(task, measured), TRAINING_ROWS], not stopped
+
+
+def forbidden_activations(task: Task, names: Iterable[str]) -> list[str]:
+    """Those of `names` that the task doesn't allow."""
+    if task.limits.activations is None:
+        return sorted(name for name in names if name in ONLY_IF_LISTED)
+    allowed = {"linear", *(SYNONYMS.get(name, name) for name in task.limits.activations)}
+    return sorted(name for name in names if SYNONYMS.get(name, name) not in allowed)
+
+
+def _check_kinds(task: Task, model: Measurements) -> list[Check]:
+    """Where a task lists no activations, only a model that breaks the rule gets the check."""
+    checks, activations, layers = [], task.limits.activations, task.limits.layers
+    if (unlisted := forbidden_activations(task, model.activations)) or activations is not None:
+        wanted = "neither periodic nor step functions" if activations is None else _only(activations)
+        checks.append(_check_names("activations", wanted, model.activations, unlisted))
+    if layers is not None:
+        checks.append(_check_names("layers", _only(layers), model.layers, set(model.layers) - set(layers)))
+    return checks
+
+
+def _check_names(rule: str, wanted: str, used: Collection[str], unlisted: Collection[str]) -> Check:
+    found = ", ".join(sorted(unlisted or used)) or "none"
+    return Check(rule, None, None, _status(not unlisted), wanted, found)
+
+
+def _only(names: Collection[str]) -> str:
+    return f"only {', '.join(names)}" if names else "none"
 
 
 def check_scores(task: Task, scores: dict[Part, Score | None]) -> list[Check]:
@@ -168,7 +201,11 @@ def goal(task: Task) -> str:
 
 
 def limits_in_words(task: Task) -> list[str]:
-    return [f"{limit.wanted(bound)} {limit.noun}" for limit, bound in _in_force(task)]
+    lists = ("activations", task.limits.activations), ("layers", task.limits.layers)
+    return [
+        *(f"{limit.wanted(bound)} {limit.noun}" for limit, bound in _in_force(task)),
+        *(f"{noun}: {_only(names)}" for noun, names in lists if names is not None),
+    ]
 
 
 def _in_force(task: Task) -> list[tuple[Limit, int]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...engine import Activate, Network
-from ...engine.topology import inputs_read
+from ...engine.topology import activations_used, inputs_read, layers_used
 from ...tasks import Part, Task
 from ...tasks.metrics import Score
 from ...tasks.rules import Measurements, check_limits, check_scores
@@ -19,8 +19,9 @@ from ..model import Model, truncates
 from ..sandbox.pool import read_model
 from ..summary import count_notes
 from .declaration import Declaration
-from .input_pipeline import HOW_TO_DECLARE, InputPipeline, best_pipeline, possibilities
+from .input_pipeline import HOW_TO_DECLARE, InputPipeline, best_pipeline, order_charges, possibilities
 from .record import Grade
+from .rounding import LARGEST, check_rounding
 
 LEFT_TO_CHECK = (
     "it meets every rule that can be checked here. The test rows are hidden, so hand it in to learn whether "
@@ -56,11 +57,18 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     pipelines, decoders = possibilities(task, network, declared)
     # The pipelines differ in nothing that is counted, so the limits can be checked before one is chosen.
     counted = pipelines[0].as_counted(network)
+    if orders := order_charges(task, pipelines[0].encoder):
+        counted = replace(counted, declared=orders)
     columns = set(np.compress(inputs_read(network.input_width, network.nodes), pipelines[0].encoder.sources))
     depth, epochs = _depth(task, network, pipelines[0]), _epochs(task, network, declared)
-    limits, may_run = check_limits(task, Measurements(counted, depth, len(columns), epochs))
+    activations = activations_used(counted.nodes, task.metric.is_classification)
+    layers = layers_used(network.input_width, network.nodes)
+    measured = Measurements(counted, depth, len(columns), epochs, activations, layers)
+    limits, may_run = check_limits(task, measured)
     if may_run:
-        result = _run(task, network, best_pipeline(task, network, pipelines, decoders), blank)
+        pipeline = best_pipeline(task, network, pipelines, decoders)
+        trained = answers(task, network, pipeline, "train")
+        result = _run(task, network, pipeline, trained, blank)
     else:
         result = replace(blank, notes=("It is over the task's limits on size, so it was not run.",))
     result = replace(
@@ -68,18 +76,21 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         parameters=counted.parameters,
         nonzero=counted.nonzero,
         macs=counted.macs,
+        weightless_steps=counted.weightless_steps,
         stored_parameters=network.stored_parameters,
         hidden_layers=network.hidden_layers,
         checks=(*check_scores(task, {"train": result.train, "test": result.test}), *limits),
         notes=(*(network.notes if isinstance(network, Model) else ()), *count_notes(counted), *result.notes),
     )
+    if may_run and counted.nonzero <= LARGEST and not result.broken:
+        result = replace(result, checks=(*result.checks, *check_rounding(task, network, pipeline, trained)))
     if not (result.broken or task.has_test_rows):
         return replace(result, verdict="unverified", reason=LEFT_TO_CHECK)
     return replace(result, verdict="fail" if result.broken else "pass", reason=_reason(result))
 
 
-def _run(task: Task, network: Network, pipeline: InputPipeline, blank: Grade) -> Grade:
-    train, test, errors = score(task, network, pipeline, "train"), None, None
+def _run(task: Task, network: Network, pipeline: InputPipeline, trained: np.ndarray, blank: Grade) -> Grade:
+    train, test, errors = task.metric.score(trained, task.targets("train")), None, None
     if task.has_test_rows:
         tested = answers(task, network, pipeline, "test")
         test = task.metric.score(tested, task.targets("test"))

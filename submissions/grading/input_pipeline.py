@@ -3,14 +3,16 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product, takewhile
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from ...common.text import listed, plain
 from ...engine import Network
+from ...engine.counting import Charge
 from ...engine.layers import Scale, Select, is_affine
-from ...tasks import Encoder, Encoding, InputForm, Scaler, Task
+from ...engine.network import Precision
+from ...tasks import Column, Encoder, Encoding, InputForm, Scaler, Task
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.limits import CELLS_AT_ONCE, chunks
 from ..deadline import timed
@@ -25,6 +27,8 @@ SWAP_SHARE = 2 / 3
 """Of the way from the baseline to the threshold, which a model must go with its classes swapped."""
 CLEARLY = 0.1
 """A difference in `_off_scale` of about a tenth of each column's spread."""
+FREE_CATEGORIES = 4
+"""So few have so few orders that the choice among them is free, like that of an activation."""
 HOW_TO_DECLARE = (
     "as columns, encoding and scaling in a file MODEL.toml beside the model, "
     "or in the Columns, Encoding and Scaling fields of a course's form"
@@ -45,7 +49,7 @@ class InputPipeline:
     scaled_inside: bool = False
     """Whether the scaling is none because the model shows that it takes the columns as they are."""
 
-    def outputs(self, network: Network, values: np.ndarray) -> np.ndarray:
+    def outputs(self, network: Network, values: np.ndarray, precision: Precision | None = None) -> np.ndarray:
         """For values of shape (rows, form.columns)."""
         whole = self.as_counted(network)
         units, outputs = whole.input_width + sum(node.width for node in whole.nodes), []
@@ -55,7 +59,7 @@ class InputPipeline:
                 inputs = inputs if self.own_scaler else self.scaler(inputs)
             for few in chunks(len(inputs), units):  # so few that even the largest network is soon done
                 with timed():
-                    outputs.append(whole.predict(inputs[few]))
+                    outputs.append(whole.predict(inputs[few], precision))
         return np.concatenate(outputs)
 
     def as_counted(self, network: Network) -> Network:
@@ -221,6 +225,31 @@ def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
         if orders
         else encoder
     )
+
+
+def order_charges(task: Task, encoder: Encoder) -> tuple[Charge, ...]:
+    """Numbering many categories by their mean target would put a table of answers in one input."""
+    if encoder.encoding != "ordinal" or not encoder.orders:
+        return ()
+    return tuple(
+        Charge(len(order) - FREE_CATEGORIES, f"its own order of {column.name}'s categories counts")
+        for column, order in zip(encoder.columns, encoder.orders, strict=True)
+        if len(order) > FREE_CATEGORIES and not _is_usual_order(task, column, order)
+    )
+
+
+def _is_usual_order(task: Task, column: Column, order: tuple[int, ...]) -> bool:
+    """As the task lists or numbers them, by spelling, or as the training rows first show them."""
+    cells = task.values("train", [column.name])[:, 0]
+    seen = dict.fromkeys(cells[~np.isnan(cells)].astype(int).tolist())
+    ranks: list[list[Any]] = [
+        list(order),
+        [column.ordinals[one] for one in order],
+        [column.categories[one] for one in order],
+        [column.categories[one].casefold() for one in order],
+    ]
+    is_sorted = any(sorted(rank) in (rank, rank[::-1]) for rank in ranks)
+    return is_sorted or order[: len(seen)] == tuple(seen)
 
 
 def _own_scaler(task: Task, encoder: Encoder, declared: Declaration) -> Scaler:

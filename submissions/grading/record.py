@@ -45,6 +45,8 @@ class Grade:
     nonzero: int | None = None
     macs: int | None = None
     """A grade that 0.1.0 stored has neither."""
+    weightless_steps: int = 0
+    """Nonlinear steps that are no Dense unit's own activation, one for each value."""
 
     # Of a model that was run:
     train: Score | None = None
@@ -81,6 +83,13 @@ class Grade:
         """By a task's `size`: "parameters", "nonzero" or "macs"."""
         size: int | None = getattr(self, measure)
         return size
+
+    @property
+    def hidden(self) -> str:
+        """What lies between its inputs and its output layer, for a table's cell."""
+        units, steps = ", ".join(map(str, self.hidden_layers or ())), self.weightless_steps
+        extra = f"{steps:,} weightless step{'s' * (steps > 1)}" if steps else ""
+        return " and ".join(filter(None, (units, extra))) or "none"
 
     @property
     def counts(self) -> bool:
@@ -173,6 +182,8 @@ class Grade:
         for shown, check in zip(record["checks"], self.checks, strict=True):
             shown.update(title=check.title, wanted=check.wanted, found=check.found)
         record.update(fed=self.fed, layers=[layer.to_json() for layer in self.layers], made_by=self.made_by)
+        if self.weightless_steps:
+            record["weightless_steps"] = self.weightless_steps
         return record | ({"private": self.private} if self.private_check else {})
 
     @classmethod
@@ -191,6 +202,7 @@ class Grade:
             own_scaler=own_scaler,
             nonzero=record.get("nonzero"),
             macs=record.get("macs"),
+            weightless_steps=record.get("weightless_steps", 0),
             layers=tuple(starmap(LayerRow, map(_layer_fields, record["layers"]))),
             **{key: record[key] for key in _AS_THEY_ARE},
         )

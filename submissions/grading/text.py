@@ -16,8 +16,7 @@ def grade_text(grade: Grade, file: str = "") -> str:
     verdict, reason = grade.verdict.upper(), grade.reason
     if not grade.checks:
         return printable(f"{verdict}: {file and f'{file}: '}{reason}")
-    hidden = ", ".join(map(str, grade.hidden_layers or ()))
-    shape = f"hidden units {hidden}" if hidden else "no hidden layer"
+    shape = "hidden units " * bool(grade.hidden_layers) + grade.hidden.replace("none", "no hidden layer")
     rows = [[check.title, check.wanted, check.found, check.status] for check in grade.checks]
     metric = METRICS[grade.metric.name]  # without the task's threshold, so a stored grade reads the same
     rows_named = "training" if any(check.found == HIDDEN for check in grade.checks) else "test"

@@ -144,5 +144,7 @@ def unit_length(tracer: Tracer, norm: str, data: Tensor, axis: int) -> Tensor:
         length = reduced(tracer, "add", activate(tracer, "absolute", data), [axis])
     else:
         length = reduced(tracer, "maximum", data, [axis])
-    is_zero = tracer.apply(Scale(-1.0, 1.0), activate(tracer, "absolute", activate(tracer, "sign", length)))
+    # Not by sign, which a task may forbid. Any float32 but 0 comes to 1 or more when multiplied by 2**149.
+    steep = tracer.apply(Scale(-(2.0**149), 1.0), activate(tracer, "absolute", length))
+    is_zero = activate(tracer, "relu", steep)
     return combine(tracer, "divide", data, combine(tracer, "add", length, is_zero))

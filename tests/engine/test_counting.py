@@ -23,12 +23,58 @@ def chain(*steps):
     return Network(3, tuple(graph.nodes), 0)
 
 
+def pick(*units):
+    return Select(np.array(units))
+
+
+def wired(*parts):
+    """A hidden unit on each of these parts of the input, and then an output unit."""
+    steps = []
+    for part in parts:
+        steps += [(pick(*part), 0), Dense(np.ones((len(part), 1)), np.ones(1)), TANH]
+    joined = pick(*range(len(parts))), *range(3, len(steps) + 1, 3)
+    return [*steps, joined, Dense(np.ones((len(parts), 1)), np.ones(1))]
+
+
+def side_by_side(*leaks):
+    steps = [step for leak in leaks for step in ((dense(1), 0), Activate("leaky_relu", (leak,)))]
+    return [*steps, (pick(0, 1, 2), 2, 4, 6)]
+
+
+SIGMOID, NORM = Activate("sigmoid"), Normalise(1e-3)
 COUNTS = {
+    "functions of the inputs": ([TANH, Activate("exponential"), dense(1)], 6 + 4),
+    "a second activation": ([dense(), RELU, TANH, dense(1)], 16 + 3),
+    "two activations side by side": ([dense(), RELU, (TANH, 1), (Merge("add"), 2, 3)], 12 + 3 + 6),
+    "an activation on repeats of a unit": ([dense(1), pick(0, 0, 0), TANH], 4 + 2),
+    "an activation for each slice": (
+        [dense(), pick(0), RELU, (pick(1, 2), 1), TANH, (pick(0, 1, 2), 3, 5)],
+        12,
+    ),
+    "an activation on units and inputs": ([dense(1), (pick(0, 1, 2, 3), 0, 1), TANH], 4 + 3),
+    "an activation after a skip connection": ([dense(), (Merge("add"), 0, 1), RELU], 12 + 6),
+    "a softmax after an activation": ([dense(), RELU, Activate("softmax"), dense(1)], 16 + 3),
+    "a needless softmax at the output": ([dense(), SIGMOID, Activate("softmax")], 12),
+    "a normalisation beside an activation": ([dense(), NORM, RELU, dense(), RELU, NORM], 24),
+    "a second normalisation": ([dense(), NORM, RELU, NORM], 12 + 3),
+    "an input of integers": ([Activate("trunc"), dense()], 12),
+    "the fractions of the inputs": ([Activate("trunc"), (Merge("subtract"), 0, 1), dense()], 3 + 6 + 12),
+    "a cut-off": ([dense(1), SIGMOID, Scale(1, -0.35), Activate("sign")], 4 + 1),
+    "one slope on layers side by side": (side_by_side(0.1, 0.1, 0.1), 12),
+    "a layer cut up to give each unit a slope": (side_by_side(0.1, 0.2, 0.3), 12 + 2),
+    "a shared shift": ([Scale(2, 1), dense(bias=False)], 9 + 1),
+    "biases made of scales and a shared shift": ([Scale(EACH, 1), dense(bias=False)], 12),
+    "the same around a slice": ([Scale(EACH), pick(2, 1, 0), Scale(1, 1), dense(bias=False)], 12),
+    "a wide and a deep path": (wired([0, 1], [1, 2]), 6 + 3),
+    "a tower for each column": (wired([0], [1], [2]), 6 + 4),
     "a plain stack": ([dense(), RELU, dense(1)], 16),
     "scalers on the input and the output": ([Scale(EACH, EACH), dense(), Scale(EACH, EACH)], 12),
     "a scaler before a Dense layer": ([dense(), RELU, Scale(EACH, EACH), dense(1)], 16),
-    "a scaler between two activations": ([dense(), RELU, Scale(EACH, EACH), TANH, dense(1)], 16 + 6),
-    "a run of scalers between two activations": ([RELU, Scale(EACH), Scale(1, EACH), Scale(7), TANH], 6),
+    "a scaler between two activations": ([dense(), RELU, Scale(EACH, EACH), TANH, dense(1)], 16 + 6 + 3),
+    "a run of scalers between two activations": (
+        [RELU, Scale(EACH), Scale(1, EACH), Scale(7), TANH],
+        3 + 6 + 3,
+    ),
     "a shift that stands in for a bias": ([dense(bias=False), Scale(1, EACH), RELU], 12),
     "a shift ahead of a layer without a bias": ([Scale(1, EACH), dense(1, bias=False)], 4),
     "a scaler that also feeds a shortcut": ([Scale(EACH), dense(), (Merge("add"), 1, 2)], 3 + 12 + 6),
@@ -41,8 +87,8 @@ COUNTS = {
     "one layer called five times": ([dense(), TANH] * 5, 60),
     "one kernel at three positions": ([Dense(np.ones((1, 2)), None, positions=3)], 6),
     "one slope": ([dense(), Activate("leaky_relu", (0.3,))], 12),
-    "a second slope": ([dense(), Activate("leaky_relu", (0.3,)), Activate("leaky_relu", (0.4,))], 13),
-    "a slope on the input": ([Activate("leaky_relu", (0.3,)), dense()], 13),
+    "a second slope": ([dense(), Activate("leaky_relu", (0.3,)), Activate("leaky_relu", (0.4,))], 12 + 1 + 3),
+    "a slope on the input": ([Activate("leaky_relu", (0.3,)), dense()], 1 + 3 + 12),
     "a slope for each unit": ([dense(), Activate("leaky_relu", (EACH,))], 15),
     "a slope, a cap and a threshold": ([dense(), Activate("rectifier", (0.1, 4, 0.5))], 14),
     "a chosen epsilon": ([dense(), Normalise(0.7)], 13),
@@ -65,6 +111,12 @@ def sparse(bias=(0, 0, 0)):
 SIZES = {
     "a plain stack": ([dense(), RELU, dense(1)], (16, 16, 12)),
     "a pruned stack": ([sparse((0, 1, 0)), RELU, dense(1)], (16, 8, 12)),
+    "the same zeros made by slices": (wired([0, 1], [1, 2], [2]), (16, 12, 12)),
+    "slices as the positions of one kernel": (
+        [pick(0, 1, 1, 2, 0, 2), Dense(np.ones((2, 1)), None, 3)],
+        (9, 6, 9),
+    ),
+    "functions of the inputs": ([TANH, TANH, dense(1)], (10, 10, 9)),
     "biases moved into a scaler behind": ([sparse(), Scale(1, np.array([0.0, 2, 3])), RELU], (12, 5, 9)),
     "biases moved into a scaler ahead": ([Scale(1, EACH), sparse(), RELU], (12, 6, 9)),
     "biases moved into both": ([Scale(1, EACH), sparse(), Scale(1, EACH), RELU], (12, 6, 9)),
@@ -123,6 +175,11 @@ def test_a_free_scaler_cannot_bend_anything_by_rounding(name):
     network, rows = chain(*STAIRCASES[name]), np.linspace(-3, 3, 60, dtype="f4").reshape(20, 3)
     assert (network.parameters, network.depth) == (12, 0)
     np.testing.assert_array_equal(network.predict(rows), rows)
+
+
+def test_a_zero_weight_is_no_free_gate_on_an_overflow():
+    steps = Activate("exponential"), Dense(np.zeros((3, 1)), np.ones(1)), Activate("hard_shrink")
+    assert np.isnan(chain(*steps).predict([[0, 0, 99]])).all()
 
 
 def test_an_input_counts_as_read_if_the_output_depends_on_it():

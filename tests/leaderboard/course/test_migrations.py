@@ -116,11 +116,10 @@ def test_on_read_only_media_it_can_be_read_and_copied_but_not_changed(on_own_dis
     assert dump("copy/course.db", "SELECT count(*) FROM submissions") == [(4,)]
 
 
-def test_a_grade_that_would_now_differ_is_kept_and_named_until_the_regrade(netgolf):
+@pytest.mark.parametrize("change", [("$.inputs.scaling", "standard"), ("$.parameters", 1)])
+def test_a_grade_that_would_now_differ_is_kept_and_named_until_the_regrade(netgolf, change):
     with closing(sqlite3.connect("course/course.db")) as database, database:
-        database.execute(
-            "UPDATE submissions SET grade = json_set(grade, '$.inputs.scaling', 'standard') WHERE id = 4"
-        )
+        database.execute("UPDATE submissions SET grade = json_set(grade, ?, ?) WHERE id = 4", change)
     for _ in range(2):
         assert "graded submissions 4 otherwise" in netgolf("course standings course sign").stderr
     netgolf("course regrade course sign")

@@ -199,15 +199,15 @@ COUNTS = {
         3,
         3,
     ),
-    "a scaler between activations": (between(lambda g, x: g.Relu(g.Mul(g.Tanh(x), g.weights(4)))), 47, 47),
+    "a scaler between activations": (between(lambda g, x: g.Relu(g.Mul(g.Tanh(x), g.weights(4)))), 51, 47),
     "one kernel used twice": (twice, 72, 36),
     "a kernel at two positions": (lambda g, x: g.dense(g.Reshape(x, [0, 2, 3]), 3, 1), 8, 4),
     "a mirrored probability": (mirrored, 7, 7),
     "weights kept as integers": (lambda g, x: g.MatMul(x, g.Cast(np.arange(6), to=1)), 6, 0),
     "weights that are computed": (lambda g, x: g.MatMul(x, g.Sin(g.Range(0.0, 6.0, 1.0))), 6, 0),
-    "weights without a product": (lambda g, x: g.ReduceSum(g.Mul(g.Relu(x), g.weights(6)), [1]), 12, 6),
+    "weights without a product": (lambda g, x: g.ReduceSum(g.Mul(g.Relu(x), g.weights(6)), [1]), 18, 6),
     "a sum of columns": (lambda g, x: g.ReduceSum(g.Gather(x, [0, 0, 0, 2], axis=1), [1]), 4, 0),
-    "thresholds for each unit": (lambda g, x: g.Max(x, g.weights(6)), 6, 6),
+    "thresholds for each unit": (lambda g, x: g.Max(x, g.weights(6)), 12, 6),
     "a layer that leads nowhere": (lambda g, x: [g.dense(x, 6, 2), g.dense(x, 6, 1)][1], 7, 21),
 }
 
