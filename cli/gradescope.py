@@ -40,5 +40,5 @@ def gradescope(
         *([f"The {private:,} private rows are not in it."] if private else []),
         *(["It holds the hidden test rows, so keep it from students."] * task.definition.split.hide_test),
         *([f"A student gets the test scores of {quota:,} models in any 24 hours."] if quota else []),
-        "Its scores are provisional: for marks by rank, export the submissions and run netgolf rank on them.",
+        "Its scores are provisional: for final marks, export the submissions and run netgolf rank on them.",
     )
