@@ -6,7 +6,16 @@ from collections.abc import Sequence
 from ..engine import Architecture
 from ..engine.activations import FIXED
 from ..engine.training.architecture import MAX_PARAMETERS
-from ..tasks import Task
+from ..tasks import Task, UnusableTask
+from ..tasks.rules import forbidden_activations
+
+
+def require_dense(task: Task) -> None:
+    if task.limits.layers is not None and "dense" not in task.limits.layers:
+        raise UnusableTask(
+            f'{task.name} allows no dense layers, and netgolf trains no others: add "dense" to '
+            "limits.layers, or train in another framework"
+        )
 
 
 def size_of(task: Task, architecture: Architecture) -> int:
@@ -33,7 +42,7 @@ def fits_limits(task: Task, architecture: Architecture) -> bool:
 
 
 def allows(task: Task, activation: str) -> bool:
-    return True
+    return not forbidden_activations(task, [activation])
 
 
 def hidden_activations(task: Task, preferred: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from ...engine.trainer import prepare
 from ...reports.progress import Update, progress_bar
 from ...submissions import Model, grade
 from ...tasks import Task, UnusableTask
+from ..allowed import require_dense
 from ..errors import NothingTrained
 from ..recipe import Recipe
 from ..training.dataset import card_of
@@ -47,6 +48,7 @@ def find_par(
 ) -> ParResult:
     """Takes about `seconds`, 60 by default. With `trials` for each search instead, it repeats exactly."""
     task.require_test_rows()
+    require_dense(task)
     budget, public = budget_of(seconds, trials), task.without_private_rows()
     prepare()
     started, resources = time.monotonic(), TrialResources(public)

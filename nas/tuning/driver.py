@@ -14,6 +14,7 @@ from ...engine.trainer import prepare
 from ...reports.progress import progress_bar
 from ...submissions import Model, grade
 from ...tasks import Task
+from ..allowed import require_dense
 from ..errors import NothingTrained, UnusableCluster
 from ..training.dataset import card_of
 from ..training.threads import thread_pool
@@ -71,6 +72,7 @@ def search(
     """
     budget = budget_of(seconds, trials)
     task.require_test_rows("search task.with_validation_rows() instead")
+    require_dense(task)
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(verbose))

@@ -102,6 +102,9 @@ class SearchResult:
         work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
         contest = self.task.contest
         lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}, looking for {contest.aims[0]}."]
+        if contest.rank_by == "score" and self.grade.test is not None:
+            tested = metric.show(self.grade.test)
+            lines.append(f"The test rows picked this one, so its {tested} on them flatters it.")
         if contest.size == "nonzero":
             lines.append("It tries dense networks only, so pruning this one may make it smaller still.")
         passing = (one.size for one in self.front if one.passes and contest.rank_by == "size")

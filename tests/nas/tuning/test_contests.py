@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from netgolf.engine import Network
 from netgolf.nas import UnusableStudy, find_par, search
+from netgolf.nas.par.recipes import careful_recipes, ordinary_recipes
 from netgolf.nas.profiles import profile_for
 from netgolf.nas.training.dataset import architecture_for
 from netgolf.nas.trials.objective import TrialResult
@@ -56,7 +57,10 @@ def test_where_the_best_score_wins_it_uses_the_room_that_the_limit_gives(task_wi
     assert smallest.parameters <= 2
     assert (result.grade.verdict, result.grade.parameters) == ("pass", 4)
     assert result.grade.test >= 0.98 > smallest.test
-    assert "looking for the best test score" in result.summary()[0]
+    result.write_report("page.html")
+    page = " ".join(Path("page.html").read_text(encoding="utf-8").split())
+    assert f"passed with a test score of {float(result.grade.test):.2%} and 4 parameters" in page
+    assert "looking for the best test score" in page
 
 
 def test_par_is_a_score_where_the_best_score_wins(task_with):
@@ -78,3 +82,25 @@ def test_limits_that_no_network_keeps_are_named(make_task):
     inputs, extra = np.eye(6), "limits.macs = 5\nlimits.all_columns = true"
     with pytest.raises(UnusableTask, match="another limit on size"):
         search(make_task(inputs, np.arange(6) % 2, test=2, threshold=0.6, extra=extra), trials=1)
+
+
+def crossed(make_task, extra):
+    """No network without a hidden layer passes."""
+    inputs = np.random.default_rng(0).normal(size=(200, 2))
+    return make_task(inputs, abs(inputs[:, 0]) > 0.7, test=60, threshold=0.9, extra=extra)
+
+
+@pytest.mark.parametrize(("listed", "verdict"), [("relu", "pass"), ("sigmoid", "pass"), ("gelu", "fail")])
+def test_only_listed_activations_are_tried(make_task, listed, verdict):
+    task = crossed(make_task, f'limits.activations = ["{listed}"]\nlimits.layers = ["dense"]')
+    result = search(task, trials=12)
+    assert (result.grade.verdict, result.grade.breaks_a_limit) == (verdict, False)
+    recipes = [*(one.recipe for one in result.front), *ordinary_recipes(task, 0), *careful_recipes(task, 0)]
+    trainable = {listed} - {"gelu"}
+    assert {layer.activation for recipe in recipes for layer in recipe.hidden} == trainable
+
+
+@pytest.mark.parametrize("find", [search, find_par])
+def test_a_task_without_dense_layers_is_refused(make_task, find):
+    with pytest.raises(UnusableTask, match="allows no dense layers"):
+        find(crossed(make_task, 'limits.layers = ["pooling"]'), trials=1)

@@ -37,7 +37,11 @@ def totals(netgolf):
 def test_the_time_given_decides_how_late_a_model_is(netgolf):
     line = "course hand-in golf two Dot small.h5 --json --scaling none --columns x0,x1 --epochs 5 --received"
     late = netgolf(line, "2020-02-01 00:00").json
-    assert (late["days_late"], late["received"], late["inputs"]["scaling"]) == (1, "2020-01-31T15:00:00+00:00", "none")
+    assert (late["days_late"], late["received"], late["inputs"]["scaling"]) == (
+        1,
+        "2020-01-31T15:00:00+00:00",
+        "none",
+    )
     assert (totals(netgolf)[3], netgolf(line, "2020-02-01 00:00").json["repeated"]) == (90, True)
     netgolf(line, "2020-01-31 23:59")
     assert totals(netgolf)[3] == 100
