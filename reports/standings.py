@@ -6,7 +6,10 @@ that could quote one. Each function takes a `template` that may extend its own, 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+
+from markupsafe import Markup
 
 from ..common.number_display import tick_labels
 from ..submissions import Grade
@@ -40,6 +43,7 @@ class ReferenceRow:
 @dataclass(frozen=True, slots=True)
 class Dot:
     row: Row
+    size: int
     x: float
     y: float
 
@@ -56,10 +60,38 @@ def leaderboard_page(
     lines: list[Row | ReferenceRow] = list(rows)
     for reference in reversed(references):
         lines.insert(reference.below, reference)
-    chart = _chart(task, rows, references)
+    private = next(filter(None, (row.grade.private_check for row in rows if final)), None)
     return render(
-        template, task=task, rows=rows, lines=lines, references=references, final=final, chart=chart, **more
+        template,
+        task=task,
+        rows=rows,
+        lines=[(one, isinstance(one, ReferenceRow), _cells(task, one.grade, bool(private))) for one in lines],
+        references=references,
+        final=final,
+        private=private,
+        chart=_chart(task, rows, references),
+        **more,
     )
+
+
+def _cells(task: Task, grade: Grade, final: bool) -> Markup:
+    return _rendered_cells(
+        task=task,
+        final=final,
+        verdict=grade.verdict,
+        shortfall=grade.shortfall if grade.verdict == "fail" else "",
+        size=grade.size(task.contest.size),
+        hidden="" if grade.parameters is None else grade.hidden,
+        train=grade.train,
+        test=grade.test,
+        private=check.found if final and (check := grade.private_check) else "",
+    )
+
+
+@lru_cache(2**12)
+def _rendered_cells(**values: Any) -> Markup:
+    """Remembered, since a live leaderboard changes by a row at a time."""
+    return Markup(render("leaderboard-cells.html", **values))
 
 
 def entry_page(task: Task, row: Row, *, template: str = "entry.html", **more: Any) -> str:
@@ -87,7 +119,7 @@ def _chart(task: Task, rows: Sequence[Row], references: Sequence[ReferenceRow]) 
     front: list[Dot] = []
     least = float("inf")
     for size, miss, number in points:
-        dot = Dot(rows[number], across.place(size), height(miss))
+        dot = Dot(rows[number], size, across.place(size), height(miss))
         dots.setdefault((round(dot.x * 2), round(dot.y), dot.row.grade.verdict, dot.row.own), dot)
         if miss < least and all(check.kind == "score" for check in dot.row.grade.broken):
             front, least = [*front, dot], miss
