@@ -21,10 +21,10 @@ from netgolf.tasks.definition import Split
 from tables import WEKA, make_task, write_task
 from tabulate import tabulate
 
-TASKS = ("pima", "breast-cancer", "heart-disease", "heart-failure", "wisconsin", "diabetes", "spirals")
+TASKS = ("pima", "breast-cancer", "heart-disease", "heart-failure", "wisconsin", "diabetes")
 RECIPES = list(product(("2:tanh", "4", "12,8", "32,16"), (100, 1000)))
 """Hidden layers and epochs."""
-SEEDS, TRIES = 40, 20
+SEEDS, TRIES = 25, 20
 LEAKS, SEARCHES, TRIALS = 5, 5, 150
 KINDS = ("honest", f"best of {TRIES}", "search winners", "split anew", "trained on both")
 
@@ -59,13 +59,27 @@ def entries(task: Task) -> Iterator[list[Grade]]:
         ]
 
 
-def spirals(folder: Path) -> Task:
-    """A task that a network can learn almost perfectly, and a simple model can't."""
-    random, classes = np.random.default_rng(0), np.arange(600) % 2
-    turn = random.uniform(0.5, 4 * np.pi, 600)
+def spirals(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    turn, classes = random.uniform(0.5, 4 * np.pi, 600), np.arange(600) % 2
     points = turn * np.exp(1j * (turn + np.pi * classes))
-    rows = np.c_[points.real, points.imag] + random.normal(0, 0.4, (600, 2))
-    return write_task(folder / "spirals.toml", rows, classes, classes=2, threshold=0.9, test=range(450, 600))
+    return np.c_[points.real, points.imag] + random.normal(0, 0.4, (600, 2)), classes
+
+
+def chessboard(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Of three squares by three, beside two columns of noise."""
+    rows = random.uniform(0, 3, (600, 4))
+    return rows, np.floor(rows[:, :2]).sum(axis=1) % 2
+
+
+MADE_UP = {"spirals": spirals, "chessboard": chessboard}
+"""Tables that a network can learn almost perfectly, and a simple model can't."""
+
+
+def task_named(name: str, folder: Path, weka: Path) -> Task:
+    if name in MADE_UP:
+        table = MADE_UP[name](np.random.default_rng(0))
+        return write_task(folder / f"{name}.toml", *table, classes=2, threshold=0.9, test=range(450, 600))
+    return load_task(name) if name in builtin_names() else make_task(name, folder, weka)
 
 
 def flagged(task: Task, grades: list[Grade]) -> str:
@@ -74,19 +88,12 @@ def flagged(task: Task, grades: list[Grade]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", default=TASKS)
+    parser.add_argument("tasks", nargs="*", default=(*TASKS, *MADE_UP))
     parser.add_argument("--weka", type=Path, default=WEKA)
     options, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for name in options.tasks:
-            if name in builtin_names():
-                task = load_task(name)
-            else:
-                task = (
-                    spirals(Path(folder))
-                    if name == "spirals"
-                    else make_task(name, Path(folder), options.weka)
-                )
+            task = task_named(name, Path(folder), options.weka)
             kinds = list(entries(task))
             passes = [one for grades in kinds[-2:] for one in grades if one.verdict == "pass"]
             rows.append([name, *(flagged(task, grades) for grades in (*kinds, passes))])

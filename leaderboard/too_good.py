@@ -8,6 +8,7 @@ clearly better on the test rows than on its training rows, or be large enough to
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -22,7 +23,7 @@ PARAMETERS_FOR_A_ROW = 2
 MAX_ROWS, MAX_INPUTS = 5000, 300
 """On a larger table, the models that are fitted here would be too slow, or too weak to judge by."""
 UNITS, STEPS, LOOK_EVERY, LEARNING_RATE = 32, 400, 20, 0.02
-WEIGHT_DECAYS = 1e-4, 1e-2
+WEIGHT_DECAYS, NEIGHBOURS = (1e-4, 1e-2), (1, 3, 7)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def outdone(task: Task, grade: Grade) -> Honest | None:
         return None
     if len(task.rows["train"]) + len(task.rows["test"]) > MAX_ROWS or len(task.columns) > MAX_INPUTS:
         return None
-    # Few entries get past the linear model, so the networks seldom need training.
+    # Few entries get past the linear model, so the others seldom need fitting.
     if _is_too_good(task, grade, _linear(task)) and _is_too_good(task, grade, best := _best(task)):
         return best
     return None
@@ -74,8 +75,16 @@ def _linear(task: Task) -> Honest:
 @lru_cache(16)
 def _best(task: Task) -> Honest:
     """The test rows pick among checkpoints, as they do for a student who tries again and again."""
-    checkpoints = (outputs for decay in WEIGHT_DECAYS for outputs in _checkpoints(task, decay))
-    return min(_linear(task), *(_measured(task, one) for one in checkpoints), key=lambda one: one.error)
+    outputs = chain(_nearest_neighbours(task), *(_checkpoints(task, decay) for decay in WEIGHT_DECAYS))
+    return min(_linear(task), *(_measured(task, one) for one in outputs), key=lambda one: one.error)
+
+
+def _nearest_neighbours(task: Task) -> Iterator[np.ndarray]:
+    """They follow a winding border, which only a deep network would, and only after long training."""
+    train, test, wanted, weights = _arrays(task)
+    nearest = np.argsort(np.square(train).sum(axis=1) - 2 * test @ train.T, axis=1)
+    for count in NEIGHBOURS:
+        yield (wanted * weights[:, None])[nearest[:, :count]].mean(axis=1)
 
 
 def _checkpoints(task: Task, decay: float) -> Iterator[np.ndarray]:

@@ -44,6 +44,13 @@ def test_beating_a_linear_model_is_not_enough(make_task):
     assert not outdone(task, scoring(task, 1, 0.97, 5000))
 
 
+def test_nor_is_following_a_winding_border(make_task):
+    turn, classes = 1 + 11 * np.random.default_rng(0).random(500), np.arange(500) % 2
+    points = turn * np.exp(1j * (turn + np.pi * classes))
+    task = make_task(np.c_[points.real, points.imag], classes, test=100, threshold=0.9)
+    assert not outdone(task, scoring(task, 1, 1, 5000))
+
+
 def test_the_flag_changes_no_mark_and_hidden_test_rows_get_none(make_task):
     def standings(extra):
         task = make_task(INPUTS, NOISY > 0, test=100, threshold=0.7, extra=extra)
