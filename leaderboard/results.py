@@ -89,8 +89,10 @@ class Results:
             lines += filling_notices(self.gradebook, self.task, self.standings)
         if self.provisional:
             lines.append("These results are provisional. --final brings in the private rows.")
-        elif not self.task.definition.split.private:
-            lines.append("This task has no private rows, so training on the test rows can't be detected.")
+        elif not (self.task.definition.split.private or self.task.definition.split.hide_test):
+            lines.append(
+                "Without private rows, training on the test rows can't be detected unless it is blatant."
+            )
         return [*self.assumed, *lines]
 
     def to_json(self) -> dict[str, Any]:

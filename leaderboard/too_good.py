@@ -8,7 +8,7 @@ clearly better on the test rows than on its training rows, or be large enough to
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -22,8 +22,8 @@ PARAMETERS_FOR_A_ROW = 2
 """About what it takes to learn one row by heart."""
 MAX_ROWS, MAX_INPUTS = 5000, 300
 """On a larger table, the models that are fitted here would be too slow, or too weak to judge by."""
-UNITS, STEPS, LOOK_EVERY, LEARNING_RATE = 32, 400, 20, 0.02
-WEIGHT_DECAYS, NEIGHBOURS = (1e-4, 1e-2), (1, 3, 7)
+HIDDEN, STEPS, LOOK_EVERY, LEARNING_RATE = (32, 16), 400, 20, 0.02
+WEIGHT_DECAYS, NEIGHBOURS = (1e-4, 1e-3, 1e-2), (1, 3, 7)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _best(task: Task) -> Honest:
 
 
 def _nearest_neighbours(task: Task) -> Iterator[np.ndarray]:
-    """They follow a winding border, which only a deep network would, and only after long training."""
+    """They follow a winding border, which a network does only after long training."""
     train, test, wanted, weights = _arrays(task)
     nearest = np.argsort(np.square(train).sum(axis=1) - 2 * test @ train.T, axis=1)
     for count in NEIGHBOURS:
@@ -90,24 +90,30 @@ def _nearest_neighbours(task: Task) -> Iterator[np.ndarray]:
 def _checkpoints(task: Task, decay: float) -> Iterator[np.ndarray]:
     """A ReLU network's test outputs as Adam trains it. The compiled trainer would take longer to load."""
     train, test, wanted, weights = (array.astype(np.float32) for array in _arrays(task))
-    random, shapes = np.random.default_rng(0), [(train.shape[1], UNITS), (UNITS, wanted.shape[1])]
-    first, second = kernels = [random.standard_normal(one, np.float32) / one[0] ** 0.5 for one in shapes]
+    random, widths = np.random.default_rng(0), (train.shape[1], *HIDDEN, wanted.shape[1])
+    kernels = [random.standard_normal(shape, np.float32) / shape[0] ** 0.5 for shape in pairwise(widths)]
     means, squares = ([np.zeros_like(kernel) for kernel in kernels] for _ in range(2))
     for step in range(1, STEPS + 1):
-        hidden = np.maximum(train @ first, 0)
-        outputs = hidden @ second
+        *layers, outputs = _forward(train, kernels)
         if task.metric.is_classification:
             outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
             outputs /= outputs.sum(axis=1, keepdims=True)
         delta = (outputs - wanted) * weights[:, None] / len(train)
-        gradients = train.T @ (delta @ second.T * (hidden > 0)), hidden.T @ delta
-        for kernel, gradient, mean, square in zip(kernels, gradients, means, squares, strict=True):
-            gradient += decay * kernel
+        for inputs, kernel, mean, square in reversed([*zip(layers, kernels, means, squares, strict=True)]):
+            gradient, delta = inputs.T @ delta + decay * kernel, delta @ kernel.T * (inputs > 0)
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
             kernel -= LEARNING_RATE * mean / (np.sqrt(square) + 1e-8)
         if step % LOOK_EVERY == 0:
-            yield np.maximum(test @ first, 0) @ second
+            yield _forward(test, kernels)[-1]
+
+
+def _forward(inputs: np.ndarray, kernels: list[np.ndarray]) -> list[np.ndarray]:
+    """What each layer takes, and then the outputs. The inputs' column of ones does for biases."""
+    layers = [inputs]
+    for kernel in kernels[:-1]:
+        layers.append(np.maximum(layers[-1] @ kernel, 0))
+    return [*layers, layers[-1] @ kernels[-1]]
 
 
 def _arrays(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
