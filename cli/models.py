@@ -61,6 +61,7 @@ def inspect(file: ModelFile, as_json: Json = False) -> None:
     say(
         f"Parameters: {model.parameters:,}. Stored weights: {model.stored_parameters:,}. "
         f"Depth: {model.depth}.",
+        f"Nonzero parameters: {model.nonzero:,}. Multiplications for a row: {model.macs:,}.",
         *summary["notes"],
     )
     if card := model.card:

@@ -1,4 +1,4 @@
-"""Pruning by slices: a layer that is wired unit by unit is a Dense layer with its zeros left out."""
+"""Dense calls side by side. Wired unit by unit, they are one layer with its zeros left out."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,6 +16,17 @@ def levels(nodes: Sequence[Node]) -> list[int]:
     for node in nodes:
         found.append(max([found[value] for value in node.inputs]) + isinstance(node.layer, Dense))
     return found
+
+
+def side_by_side(nodes: Sequence[Node]) -> list[list[int]] | None:
+    """The units of each Dense call but the last, by level, if some level has several."""
+    calls = [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)][:-1]
+    if len(calls) < 2:
+        return None
+    level, widths = levels(nodes), defaultdict(list)
+    for value in calls:
+        widths[level[value]].append(nodes[value - 1].width)
+    return [widths[one] for one in sorted(widths)] if len(widths) < len(calls) else None
 
 
 def weights_left_out(input_width: int, nodes: Sequence[Node]) -> dict[int, int]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...engine import Activate, Network
 from ...engine.topology import activations_used, inputs_read, layers_used
+from ...engine.wiring import side_by_side
 from ...tasks import Part, Task
 from ...tasks.metrics import Score
 from ...tasks.rules import Measurements, check_limits, check_scores
@@ -76,6 +77,7 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         parameters=counted.parameters,
         nonzero=counted.nonzero,
         macs=counted.macs,
+        branches=side_by_side(network.nodes),
         weightless_steps=counted.weightless_steps,
         stored_parameters=network.stored_parameters,
         hidden_layers=network.hidden_layers,

@@ -47,6 +47,8 @@ class Grade:
     """A grade that 0.1.0 stored has neither."""
     weightless_steps: int = 0
     """Nonlinear steps that are no Dense unit's own activation, one for each value."""
+    branches: list[list[int]] | None = None
+    """`hidden_layers` by level, if some lie side by side."""
 
     # Of a model that was run:
     train: Score | None = None
@@ -87,7 +89,8 @@ class Grade:
     @property
     def hidden(self) -> str:
         """What lies between its inputs and its output layer, for a table's cell."""
-        units, steps = ", ".join(map(str, self.hidden_layers or ())), self.weightless_steps
+        layers = ["+".join(map(str, level)) for level in self.branches or ()] or self.hidden_layers or []
+        units, steps = ", ".join(map(str, layers)), self.weightless_steps
         extra = f"{steps:,} weightless step{'s' * (steps > 1)}" if steps else ""
         return " and ".join(filter(None, (units, extra))) or "none"
 
@@ -182,6 +185,8 @@ class Grade:
         for shown, check in zip(record["checks"], self.checks, strict=True):
             shown.update(title=check.title, wanted=check.wanted, found=check.found)
         record.update(fed=self.fed, layers=[layer.to_json() for layer in self.layers], made_by=self.made_by)
+        if self.branches:
+            record["branches"] = self.branches
         if self.weightless_steps:
             record["weightless_steps"] = self.weightless_steps
         return record | ({"private": self.private} if self.private_check else {})
@@ -202,6 +207,7 @@ class Grade:
             own_scaler=own_scaler,
             nonzero=record.get("nonzero"),
             macs=record.get("macs"),
+            branches=record.get("branches"),
             weightless_steps=record.get("weightless_steps", 0),
             layers=tuple(starmap(LayerRow, map(_layer_fields, record["layers"]))),
             **{key: record[key] for key in _AS_THEY_ARE},

@@ -24,7 +24,7 @@ def check_rounding(task: Task, network: Network, pipeline: InputPipeline, traine
     rows = slice(None, None, -(-len(task.rows["train"]) // ROWS))
     values = task.values("train", pipeline.form.columns, rows)
     others = (
-        pipeline.decoder.answers(np.nan_to_num(pipeline.outputs(network, values, precision)))
+        pipeline.decoder.answers(_finite(pipeline.outputs(network, values, precision)))
         for precision in (np.float32, np.float64)
     )
     slack = 0 if task.metric.is_classification else CHANGE * float(task.threshold)
@@ -33,3 +33,7 @@ def check_rounding(task: Task, network: Network, pipeline: InputPipeline, traine
         return []
     wanted = f"at most {allowed} (scale the inputs, and keep the weights moderate)"
     return [Check("rows_decided_by_rounding", allowed, changed, "fail", wanted, str(changed))]
+
+
+def _finite(outputs: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(outputs), outputs, 0)

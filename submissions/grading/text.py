@@ -29,6 +29,8 @@ def grade_text(grade: Grade, file: str = "") -> str:
         *(_errors(metric, grade.errors) if grade.errors else []),
         f"Baseline: {metric.show(grade.baseline)} on the {rows_named} rows, {metric.guess}.",
     ]
+    if grade.macs is not None:
+        lines.append(f"Nonzero parameters: {grade.nonzero:,}. Multiplications for a row: {grade.macs:,}.")
     if grade.inputs:
         lines.append(f"Columns: {listed(grade.inputs.columns, 30)}.")
         lines.append(f"{'Guessed on the training rows' if grade.guessed else 'Fed with'}: {grade.fed}.")

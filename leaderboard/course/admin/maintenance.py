@@ -65,7 +65,7 @@ def refresh_fingerprints(course: Course, assignment: Assignment) -> list[str]:
         for one, future in zip(stale, work, strict=True):
             with suppress(GradingFault):
                 graded = future.result()
-                if _reading(assignment, graded.grade) != _reading(assignment, one.grade):
+                if _reading(graded.grade) != _reading(one.grade):
                     differing.append(str(one.id))
                 elif graded.fingerprint:
                     fresh[one.id] = graded.fingerprint.to_bytes()
@@ -78,9 +78,8 @@ def refresh_fingerprints(course: Course, assignment: Assignment) -> list[str]:
     return [notice] if differing else []
 
 
-def _reading(assignment: Assignment, grade: Grade) -> tuple[object, ...]:
-    size = grade.size(assignment.task.definition.size)
-    return grade.verdict, grade.parameters, size, grade.inputs, grade.own_scaler, grade.output
+def _reading(grade: Grade) -> tuple[object, ...]:
+    return grade.verdict, grade.parameters, grade.inputs, grade.own_scaler, grade.output
 
 
 def back_up(course: Course, folder: str | Path) -> Report:

@@ -115,11 +115,15 @@ def test_a_task_can_list_every_activation():
     [
         ([dense(), SIGMOID], "1 parameters, no hidden layer"),
         (through("tanh"), "2 parameters, hidden units 1"),
+        (
+            [dense(), (dense([[1, 2]]), 0), (Select(np.arange(3)), 1, 2), dense([[1]] * 3), dense()],
+            "units 1+2, 1",
+        ),
         ([Activate("log"), Activate("tanh"), dense()], "3 parameters, 2 weightless steps"),
         ([Activate("log"), *through("tanh")], "3 parameters, hidden units 1 and 1 weightless step"),
     ],
 )
-def test_a_grade_names_the_steps_that_have_no_weights(task_with, steps, words):
+def test_a_grade_describes_what_lies_before_the_output_layer(task_with, steps, words):
     stored = Grade.from_record(grade(task_with(), chain(*steps), RAW).to_record())
     assert grade_text(stored).splitlines()[0].endswith(words)
 
