@@ -105,8 +105,8 @@ def multiply(course: Path, stored: int) -> None:
     with Course(course) as opened, opened.store.writing() as database:
         students, chance = [member.id for member in opened.store.members()], np.random.default_rng(0)
         database.executemany(
-            f"INSERT INTO submissions (student, entrant, digest, {copied}) SELECT ?1, ?1, ?2, {copied} "
-            "FROM submissions WHERE id = ?3",
+            f"INSERT INTO submissions (student, digest, {copied}) SELECT ?, ?, {copied} "
+            "FROM submissions WHERE id = ?",
             (
                 (students[number % len(students)], str(number), int(chance.integers(len(students))) + 1)
                 for number in range(len(students), stored)

@@ -273,8 +273,8 @@ def hand_in(
         say(
             *grade_text(receipt.entry.grade, str(file)).splitlines(),
             "",
-            f"{'Handed in' if new else 'Already handed in'} for {one.entrant} as submission {one.id}, "
-            f"received on {time}. Days late: {receipt.entry.days_late}.",
+            f"{'Handed in' if new else 'Already handed in'} for {receipt.team or receipt.sender} "
+            f"as submission {one.id}, received on {time}. Days late: {receipt.entry.days_late}.",
         )
     raise Exit(0 if receipt.entry.grade.verdict == "pass" else FAILED)
 

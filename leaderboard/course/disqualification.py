@@ -20,6 +20,9 @@ def with_disqualifications(course: Course, submissions: Iterable[Submission]) ->
     This is never stored, so one `--undo` lifts it from all of them. Another student's entry is never touched:
     they may be the one who was copied.
     """
+    if not course.store.has_disqualified():
+        yield from submissions
+        return
     teams = course.teams
 
     @cache

@@ -136,7 +136,7 @@ class Boards:
                 assignment and (assignment.version != one.task_version or assignment.lacks_size(one.grade))
             )
             team = "" if one.entrant == one.student else one.entrant.removeprefix(team_id(""))
-            attached = self._course.store.attachments(one.id)
+            attached = self._course.store.attachments(one)
             receipt = Receipt(one, entry, outdated, teams.members[one.student].name, team, attached)
             if not choice:
                 yield receipt

@@ -71,11 +71,13 @@ CREATE INDEX authors_of ON authors (submission);
 -- The team that it was handed in for, which never changes, and whom it counts for now.
 ALTER TABLE submissions ADD COLUMN team TEXT NOT NULL DEFAULT '';
 ALTER TABLE submissions ADD COLUMN entrant TEXT NOT NULL DEFAULT '';
-ALTER TABLE submissions ADD COLUMN by_instructor INTEGER NOT NULL DEFAULT 0;
 DROP INDEX by_place;
 UPDATE submissions SET entrant = student;
 CREATE INDEX by_place ON submissions (task, entrant, place, id DESC, received, task_version);
-CREATE INDEX by_entrant ON submissions (entrant, task, received, verdict, bytes, by_instructor);
+-- For a server that was started before this step, and is still running.
+CREATE TRIGGER added_without_entrant AFTER INSERT ON submissions WHEN new.entrant = '' BEGIN
+    UPDATE submissions SET entrant = student WHERE id = new.id;
+END;
 CREATE TRIGGER added_for_team AFTER INSERT ON submissions WHEN new.team != '' BEGIN
     UPDATE students SET edits = edits + 1 WHERE id IN (SELECT student FROM memberships WHERE team = new.team);
 END;
@@ -102,7 +104,14 @@ CREATE TABLE attachments (
     bytes INTEGER NOT NULL,
     received REAL NOT NULL  -- seconds since 1970 in UTC
 );
-CREATE INDEX attached_to ON attachments (submission, bytes);
+CREATE INDEX attached_to ON attachments (submission);
+ALTER TABLE submissions ADD COLUMN attached_bytes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE submissions ADD COLUMN by_instructor INTEGER NOT NULL DEFAULT 0;
+CREATE TRIGGER attached AFTER INSERT ON attachments BEGIN
+    UPDATE submissions SET attached_bytes = attached_bytes + new.bytes WHERE id = new.submission;
+END;
+CREATE INDEX by_entrant
+    ON submissions (entrant, task, received, verdict, bytes, attached_bytes, by_instructor);
 """,
 }
 VERSION = max(MIGRATIONS)

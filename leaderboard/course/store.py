@@ -54,6 +54,7 @@ class Submission:
     entrant: str
     """The id of the team or the student that it counts for."""
     by_instructor: bool
+    attached_bytes: int
     grade: Grade
 
 
@@ -92,7 +93,7 @@ class Store(Database):
     @property
     def roster_stamp(self) -> object:
         """Changes when a student is added or changes teams."""
-        return self._rows("SELECT (SELECT count(*) FROM students), (SELECT max(id) FROM memberships)")
+        return self._rows("SELECT (SELECT max(rowid) FROM students), (SELECT max(id) FROM memberships)")
 
     def teams(self) -> Teams:
         rows = self._rows("SELECT student, task, team FROM memberships")
@@ -189,14 +190,20 @@ class Store(Database):
         return next(self.submissions(id=number), None) if 0 < number <= MAX_ID else None
 
     def tasks_with_submissions(self) -> list[str]:
-        return [task for [task] in self._rows("SELECT DISTINCT task FROM submissions")]
+        """One step through the index for each, where DISTINCT would read all of it."""
+        tasks = [""]
+        while task := self._value("SELECT min(task) FROM submissions WHERE task > ?", tasks[-1]):
+            tasks.append(task)
+        return tasks[1:]
 
-    def attachments(self, submission: int) -> list[AttachedFile]:
+    def attachments(self, submission: Submission) -> list[AttachedFile]:
         """Oldest first."""
+        if not submission.attached_bytes:
+            return []
         query = "SELECT digest, file, bytes, received, id FROM attachments WHERE submission = ? ORDER BY id"
         return [
             AttachedFile(digest, file, size, datetime.fromtimestamp(seconds, UTC), number)
-            for digest, file, size, seconds, number in self._rows(query, submission)
+            for digest, file, size, seconds, number in self._rows(query, submission.id)
         ]
 
     def attach(self, submission: int, files: Sequence[AttachedFile]) -> None:
@@ -231,6 +238,12 @@ class Store(Database):
         with self.reading() as database, closing(database.execute(query, [task, entrant])) as rows:
             for number, seconds in rows:
                 yield number, datetime.fromtimestamp(seconds, UTC)
+
+    def has_disqualified(self) -> bool:
+        query = (
+            "SELECT EXISTS (SELECT 1 FROM submissions INDEXED BY disqualified WHERE disqualified IS NOT NULL)"
+        )
+        return bool(self._value(query))
 
     def disqualified(self, entrant: Student, task: str) -> list[Submission]:
         """Those that the instructor named: its own, and those of teams that its members were in."""
@@ -283,8 +296,7 @@ class Store(Database):
 
     def bytes_used(self, entrant: Student) -> int:
         charged, ids = _charged(entrant)
-        attached = "SELECT total(bytes) FROM attachments WHERE submission = own.id"
-        return int(self._value(f"SELECT total(bytes + ({attached})) FROM ({charged}) AS own", *ids))
+        return int(self._value(f"SELECT total(bytes + attached_bytes) FROM ({charged})", *ids))
 
     def add(
         self,
@@ -370,7 +382,7 @@ def _charged(entrant: Student) -> tuple[str, list[str]]:
 
     A team's go on counting for all who were in it then, so no change of team frees any.
     """
-    people, columns = people_of(entrant), "id, task, received, verdict, bytes, by_instructor"
+    people, columns = people_of(entrant), "task, received, verdict, bytes, attached_bytes, by_instructor"
     own = [entrant.id, *(one.id for one in entrant.members)]
     query = (
         f"SELECT {columns} FROM submissions INDEXED BY by_entrant WHERE entrant IN ({_slots(own)}) UNION ALL "

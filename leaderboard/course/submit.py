@@ -93,7 +93,7 @@ def _repeat(
     course: Course, assignment: Assignment, entrant: Student, earlier: Submission, upload: Upload
 ) -> None:
     """It restores what is lost, and adds any attachment that is new."""
-    stored = {one.digest: one for one in course.store.attachments(earlier.id)}
+    stored = {one.digest: one for one in course.store.attachments(earlier)}
     attached = _described(earlier.digest, upload)
     if (new := [one for one in attached if one.digest not in stored]) and not upload.by_instructor:
         _check_open(course, assignment, entrant, upload.received)
@@ -185,9 +185,8 @@ def lost_file(course: Course, submission: Submission) -> str:
 
 
 def _check_open(course: Course, assignment: Assignment, entrant: Student, now: datetime) -> None:
-    settings = course.settings
     if not assignment.is_open_for(entrant.id, now):
-        closes = assignment.closes_for(entrant.id)
+        settings, closes = course.settings, assignment.closes_for(entrant.id)
         why = (
             f"closed on {settings.show(closes)}, and this arrived on {settings.show(now)}"
             if closes and closes < now

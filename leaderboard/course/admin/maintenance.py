@@ -103,7 +103,7 @@ def back_up(course: Course, folder: str | Path) -> Report:
                     report.done += 1
                 else:
                     report.skipped.append((submission, lost_file(course, submission)))
-                for attached in copy.store.attachments(submission.id):
+                for attached in copy.store.attachments(submission):
                     if files := _stored_files(course, attached):
                         write_files(copy.files_of(attached.digest), files)
                     else:

@@ -188,7 +188,7 @@ def own_file(number: int, state: Server, member: SignedIn) -> Response:
 @api.get("/submissions/{number}/attachments/{attachment}", response_class=FileResponse)
 def own_attachment(number: int, attachment: int, state: Server, member: SignedIn) -> Response:
     """Always as a download of no known type, so that no browser shows or runs it."""
-    files = state.course.store.attachments(state.own(number, member).id)
+    files = state.course.store.attachments(state.own(number, member))
     if not (found := next((one for one in files if one.id == attachment), None)):
         raise Refused(404, "The submission has no such attachment.")
     if not state.course.is_intact(found):

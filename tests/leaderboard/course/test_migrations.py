@@ -57,6 +57,17 @@ def test_its_grades_are_parsed_and_written_again_key_for_key():
     assert [json.dumps(record, separators=(",", ":")) for record in records] == stored
 
 
+def test_a_row_from_a_server_that_was_started_before_the_migration_counts():
+    columns = "task, student, received, file, bytes, declared, task_version, verdict, merit, grade"
+    with closing(sqlite3.connect("course/course.db")) as old, Course("course") as course:
+        with old:
+            old.execute(
+                f"INSERT INTO submissions (digest, {columns}) "
+                f"SELECT 'new', {columns} FROM submissions WHERE id = 4"
+            )
+        assert [one.id for one in course.submissions_of("b@x.edu")] == [3, 4, 5]
+
+
 def test_a_migration_that_fails_changes_nothing(monkeypatch):
     before = dump("course/course.db")
     monkeypatch.setitem(migrations.MIGRATIONS, 2, migrations.MIGRATIONS[2] + "SELECT * FROM nowhere;\n")
