@@ -16,6 +16,11 @@ def cleaned(name: str) -> str:
     return " ".join(CONTROLS.sub("", " ".join(name.split())).split())
 
 
+def team_key(name: str) -> str:
+    """The same for "Team 1", "team1" and "Team 1.", which teammates may each have typed."""
+    return "".join(plain(name).split()).rstrip(".")
+
+
 def is_same_name(one: str, other: str) -> bool:
     return bool(spellings(one) & spellings(other))
 

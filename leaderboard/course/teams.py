@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from ...common.text import plain
 from ..entries import Student, as_team, team_id
 from ..lms.roster import Member
+from ..names import team_key
 
 EVERY_TASK = ""
 
@@ -39,7 +39,9 @@ class Teams:
 
     def spelt(self, name: str) -> str:
         """As the course has it, so that "red" makes no second team beside "Red"."""
-        return next((team for team in self._memberships.values() if plain(team) == plain(name)), name)
+        return next(
+            (team for team in self._memberships.values() if team and team_key(team) == team_key(name)), name
+        )
 
 
 def people_of(entrant: Student) -> list[str]:

@@ -10,7 +10,7 @@ from ...tasks import TableHints, UnreadableTable
 from ...tasks.tables.editable import Sheet, read_sheet
 from ..entries import Student
 from ..errors import UnusableInput
-from ..names import cleaned
+from ..names import cleaned, team_key
 from .gradebooks import ASSIGNMENT, is_test_student
 
 HEADINGS = {
@@ -92,7 +92,7 @@ def read_roster(
                 f"{path}, line {line}: {name!r} has no address or id{whose and f', only {whose!r}'}: fill it "
                 "in or remove the row. A name with a comma in it needs quotes"
             )
-        team = "" if plain(team) in NO_TEAM else teams.setdefault(plain(team), team)
+        team = "" if plain(team) in NO_TEAM else teams.setdefault(team_key(team), team)
         member = Member(whose, name or whose, cells["email"], team, ids[1:])
         if plain((first := members.setdefault(plain(whose), member)).name) != plain(member.name):
             raise UnusableInput(

@@ -17,7 +17,7 @@ EXPORT = """Student,ID,SIS User ID,SIS Login ID,Section,Golf (5)
 """
 PEOPLE = [
     ("Al Ray", "aray", 11, "Red Kites"),
-    ("Bea Orr", "borr", 12, "red kites "),
+    ("Bea Orr", "borr", 12, "redkites. "),
     ("Cal Poe", "cpoe", 13, "Owls"),
     ("Dot Uhl", "duhl", 14, "Owls"),
     ("Eve Yu", "eyu", 15, "-"),
