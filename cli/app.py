@@ -25,7 +25,7 @@ def _netgolf(
     """Find, grade and rank the smallest neural network that meets a task.
 
     Exit status: 0 done or passed, 1 failed or invalid model, 2 wrong call, unusable task, or a fault
-    of netgolf's or the machine's, 3 no rule broken, but the test rows are hidden.
+    of netgolf's or the machine's.
     """
 
 

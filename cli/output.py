@@ -9,8 +9,8 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-FAILED, WRONG_CALL, UNVERIFIED = 1, 2, 3
-EXIT_STATUS = {"pass": 0, "fail": FAILED, "invalid": FAILED, "unverified": UNVERIFIED}
+FAILED, WRONG_CALL = 1, 2
+EXIT_STATUS = {"pass": 0, "fail": FAILED, "invalid": FAILED, "unverified": 0}
 """For each verdict of the grader's."""
 
 

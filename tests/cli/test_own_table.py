@@ -32,7 +32,7 @@ def test_a_table_becomes_a_task_whose_model_answers_in_its_words(netgolf):
     assert (answers == frame["fruit"]).mean() > 0.85
 
     netgolf("task export fruit.toml handout --for-students")
-    train, _, *limits = netgolf("grade handout/fruit.toml m.h5 --json", status=3).json["checks"]
+    train, _, *limits = netgolf("grade handout/fruit.toml m.h5 --json").json["checks"]
     assert [train, graded["checks"][1], *limits] == graded["checks"]
     netgolf("task export fruit.toml mine --with-private")
     test = pd.read_csv("mine/test.csv")["fruit"]

@@ -78,11 +78,11 @@ def test_at_home_nobody_is_told_that_they_passed(netgolf):
     shop()
     netgolf("task export shop.toml out --for-students")
     in_class = netgolf(f"grade shop.toml {write_sign()} --json").json
-    home = netgolf("grade out/shop.toml m.h5 --json", status=3).json
+    home = netgolf("grade out/shop.toml m.h5 --json").json
     assert (home["verdict"], home["train"], home["test"]) == ("unverified", in_class["train"], None)
     differing = [one for one in home["checks"] if one not in in_class["checks"]]
     assert [(one["rule"], one["status"]) for one in differing] == [("test_accuracy", "unverified")]
-    text = netgolf("grade out/shop.toml m.h5", status=3).stdout
+    text = netgolf("grade out/shop.toml m.h5").stdout
     assert text.startswith("UNVERIFIED")
     assert "on the training rows, by always" in text
     assert netgolf(f"grade out/shop.toml {write_sign('zero.h5', 0)}", status=1).stdout.startswith("FAIL")
@@ -104,7 +104,7 @@ def test_a_students_commands_work_and_the_instructor_can_replay_their_models(net
     trained = netgolf(f"{train} --out t.h5 --json").json
     assert (trained["verdict"], "test_loss" in trained["history"]) == ("unverified", False)
     assert "hidden test rows" in netgolf(f"{train} --validation 0 --out u.h5", status=2).stderr
-    found = netgolf("search out/shop.toml --trials 6 --out s.h5 --report s.html --json", status=3).json
+    found = netgolf("search out/shop.toml --trials 6 --out s.h5 --report s.html --json").json
     assert (found["verdict"], found["test"]) == ("unverified", None)
     assert "held out in their place" in Path("s.html").read_text()
     for model in "t.h5", "s.h5":

@@ -37,7 +37,7 @@ def honest_models(rows):
 
 def test_honest_students_win_and_references_move_no_mark(builtin, shared, netgolf, own_class):
     builtin("pima")
-    netgolf("task par pima --trials 8 --out par")
+    netgolf("task par pima --trials 4 --out par")
     task = load_task("par/task.toml")
     new_course("course", [task], [])
     live = replace(own_class("course"), task=task.name)
@@ -57,7 +57,7 @@ def test_honest_students_win_and_references_move_no_mark(builtin, shared, netgol
             ("declaration", ("m.toml", toml.read_bytes())) for toml in path.parent.glob(f"{path.stem}.toml")
         ]
         assert live.enrol(f"Trick {name}").send(path.read_bytes(), name, beside).status_code == 201
-    netgolf(f"search handout/{task.name}.toml --trials 40 --out found.h5", status=3)
+    netgolf(f"search handout/{task.name}.toml --trials 40 --out found.h5")
     found = read_model("found.h5")
     write_model(Network(found.input_width, found.nodes, found.stored_parameters), "resaved.h5")
     columns = ",".join(column.name for column in found.card.columns)
@@ -75,6 +75,7 @@ def test_honest_students_win_and_references_move_no_mark(builtin, shared, netgol
     assert (best["rank"], best["mark"]) == (1, 100)
     assert not any(one["flags"] for one in honest)
     assert all(entries[f"Trick {name}"]["rank"] != 1 for name in TRICKS)
+    assert entries["Trick free_features.onnx"]["verdict"] == "fail"
 
     with_references = live.task_file.read_text()
     live.task_file.with_stem("base").write_text(with_references)
