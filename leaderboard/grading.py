@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from threading import Event
+from threading import Event, Lock
 
 from ..submissions import Declaration, Grade, GradingFault, UnreadableModel, grade, read_model
 from ..submissions.deadline import stop_on, within
@@ -20,6 +20,8 @@ from .intake.unpacking import FileOutcome, Outcome, Unpacker
 
 READERS = 2
 """Files under way at once, each in a reading process. Scoring is quicker than reading, and keeps up."""
+SECONDS_A_TURN = 0.02
+_computing = Lock()
 
 
 def grade_file(task: Task, path: Path, student: Student, declared: Declaration | None = None) -> Entry:
@@ -27,6 +29,7 @@ def grade_file(task: Task, path: Path, student: Student, declared: Declaration |
     try:
         with within(time_limit(task)) as deadline:
             model = read_model(path)
+            deadline.held.enter_context(_turn_to_compute())
             result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
             # The verdict stands, whatever follows. A model that kept the pace so far has time for the rest.
             deadline.seconds *= 1 + len(task.table) / (len(task.table) - len(task.rows["private"]))
@@ -85,3 +88,15 @@ def reader_pool() -> Iterator[ThreadPoolExecutor]:
     finally:
         left.set()
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _turn_to_compute() -> Iterator[None]:
+    """Threads that run small arrays at once spend their time passing Python's lock about, so they take turns.
+
+    One that is slow loses its turn.
+    """
+    with ExitStack() as stack:
+        if _computing.acquire(timeout=SECONDS_A_TURN):
+            stack.callback(_computing.release)
+        yield

@@ -1,8 +1,8 @@
 """A course's folder. Its settings and tasks are read again when their files change."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
@@ -64,7 +64,7 @@ class Course:
         if not (self.folder / DATABASE).is_file():
             raise UnusableInput(f"{folder} is not a course, having no {DATABASE}: see netgolf course new")
         self.store = Store(self.folder / DATABASE)
-        self._on_mistake = on_mistake
+        self._on_mistake, self._seen = on_mistake, threading.local()
         self._settings = _Watched(self._read_settings, on_mistake)
         self._teams = _Watched(self.store.teams, None)
         self._tasks: dict[str, _Watched[tuple[Task, str]]] = {}
@@ -75,17 +75,41 @@ class Course:
     def __exit__(self, *_: object) -> None:
         self.store.close()
 
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        """In this block, this thread looks only once for changes to the settings and the teams."""
+        self._seen.values = {}
+        try:
+            yield
+        finally:
+            self._seen.values = None
+
+    def _once(self, key: object, look: Callable[[], Value]) -> Value:
+        if (seen := getattr(self._seen, "values", None)) is None:
+            return look()
+        if key not in seen:
+            seen[key] = look()
+        value: Value = seen[key]
+        return value
+
     @property
     def settings(self) -> CourseSettings:
         """Its extensions go by ids. A team has the latest of its members'."""
+        return self._once(SETTINGS, self._current_settings)
+
+    def _current_settings(self) -> CourseSettings:
         text = None
         with suppress(OSError):  # reading it will say what is wrong
             text = (self.folder / SETTINGS).read_bytes()
-        return self._settings.get((text, self.store.roster_stamp))
+        return self._settings.get((text, self._roster_stamp))
 
     @property
     def teams(self) -> Teams:
-        return self._teams.get(self.store.roster_stamp)
+        return self._teams.get(self._roster_stamp)
+
+    @property
+    def _roster_stamp(self) -> object:
+        return self._once(DATABASE, lambda: self.store.roster_stamp)
 
     def submissions_of(self, student: str, task: str | None = None) -> list[Submission]:
         """Those that count for them or their teams, oldest first."""

@@ -158,9 +158,13 @@ async def hand_in(task: str, request: Request, response: Response, state: Server
     submission, new = await state.uploads.take(request, task, member, browser=False)
     response.status_code = 201 if new else 200
     response.headers["Location"] = f"/api/submissions/{submission.id}"
-    left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
-    receipt = await run_in_threadpool(state.receipt, submission)
-    return Reply(**receipt.to_json(), repeated=not new, quota_left=left)
+
+    def reply() -> Reply:
+        with state.course.steady():
+            left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
+            return Reply(**state.receipt(submission).to_json(), repeated=not new, quota_left=left)
+
+    return await run_in_threadpool(reply)
 
 
 @api.get("/submissions")

@@ -36,7 +36,7 @@ class Authenticator:
     """Tells who sent a request, and limits each sender's rate. It is for the event loop's thread."""
 
     def __init__(self, course: Course) -> None:
-        self._course, self.now = course, course.now
+        self.course, self.now = course, course.now
         self._spent: dict[object, tuple[float, float]] = {}
         """For each sender, the share of a minute's requests that it had used, and when."""
         # Browsers share cookies among a host's ports, on which other courses may run.
@@ -45,12 +45,12 @@ class Authenticator:
     def admit(self, request: Request) -> None:
         """Notes the sender as `request.state.member`, or None. Raises Refused."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        posting, api, store = request.method == "POST", is_for_api(request), self._course.store
+        posting, api, store = request.method == "POST", is_for_api(request), self.course.store
         secret = member = None
         if scheme.lower() == "bearer":
             member = store.holder_of_token(secret := token)
         elif not (posting and api) and (secret := request.cookies.get(self.cookie)):
-            member = store.holder_of_cookie(secret, self._course.now())
+            member = store.holder_of_cookie(secret, self.course.now())
         request.state.member, request.state.secret = member, secret
         # Signing in is charged once its token is known, so no flood locks out those who share an address.
         # A cookie that has ended is no guess at a token, and a whole class may come back with one.
@@ -59,12 +59,12 @@ class Authenticator:
             self.charge(request, member, 1 if member or scheme else STRANGERS_SHARE)
         if posting and not api and _is_cross_site(request):
             raise Refused(403, "This form was sent from another site. Use the course's own page.")
-        request.state.upload_mib = self._course.settings.upload_mib if member else 0
+        request.state.upload_mib = self.course.settings.upload_mib if member else 0
 
     def charge(self, request: Request, member: Member | None, requests: float = 1) -> None:
         sender, now = member or (request.client and request.client.host), time.monotonic()
         spent, then = self._spent.pop(sender, (0, now))
-        spent, cost = max(spent - (now - then) / 60, 0), requests / self._course.settings.requests_a_minute
+        spent, cost = max(spent - (now - then) / 60, 0), requests / self.course.settings.requests_a_minute
         excess = spent + cost - 1
         self._spent[sender] = spent if excess > 1e-9 else spent + cost, now
         if len(self._spent) > MAX_SENDERS:
@@ -125,7 +125,8 @@ class LimitsMiddleware:
 
         app = self._app
         try:
-            self._authenticator.admit(request)
+            with self._authenticator.course.steady():
+                self._authenticator.admit(request)
         except (Refused, OSError) as error:
             app = await self._answer(request, error)
         await app(scope, metered_receive, guarded_send)

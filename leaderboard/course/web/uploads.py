@@ -59,9 +59,7 @@ class UploadQueue:
                 # One at a time, so no student or team passes the quota by hurrying, or takes two graders.
                 async with self._turns[self._course.teams.entrant_id(member.id, task)]:
                     async with self._slots:
-                        work = asyncio.wrap_future(
-                            self._graders.submit(hand_in, self._course, task, member, upload)
-                        )
+                        work = asyncio.wrap_future(self._graders.submit(self._hand_in, task, member, upload))
                         await asyncio.wait([work], timeout=PATIENCE_SECONDS)
                     submission, new = await work
         finally:
@@ -70,6 +68,10 @@ class UploadQueue:
             verdict = submission.grade.verdict
             log.info("submission %d to %s by %s: %s", submission.id, task, printable(member.id), verdict)
         return submission, new
+
+    def _hand_in(self, task: str, member: Member, upload: Upload) -> tuple[Submission, bool]:
+        with self._course.steady():
+            return hand_in(self._course, task, member, upload)
 
     def close(self) -> None:
         self._graders.shutdown()
