@@ -1,5 +1,6 @@
 """A task's reference models: grading them, and keeping them with a copy of the task."""
 
+import math
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -53,7 +54,8 @@ _GRADED: WeakKeyDictionary[Task, list[GradedReference]] = WeakKeyDictionary()
 def references_of(task: Task) -> Sequence[GradedReference]:
     """Best first. Like a task's table, their files are read once, on first use. Raises UnusableTask."""
     if task not in _GRADED:
-        graded = (_graded(task, reference) for reference in task.definition.references)
+        graded = [_graded(task, reference) for reference in task.definition.references]
+        _check_marks(task, graded)
         _GRADED[task] = sorted(graded, key=lambda one: one.merit)
     return _GRADED[task]
 
@@ -112,6 +114,18 @@ def _graded(task: Task, reference: Reference) -> GradedReference:
         cause = f"it breaks a limit ({grade.shortfall}), so any entry would earn its mark: remove the mark"
         raise _unusable(task, reference, cause)
     return GradedReference(reference.name, mark, grade, merit_of(task.contest, grade), entries[0].fingerprint)
+
+
+def _check_marks(task: Task, graded: Sequence[GradedReference]) -> None:
+    """Every pass matches a reference that fails, so a raised threshold could give everyone its mark."""
+    least = min(
+        (one.mark for one in graded if one.mark is not None and one.grade.verdict == "pass"), default=math.inf
+    )
+    for reference, one in zip(task.definition.references, graded, strict=True):
+        too_high = one.mark is not None and (one.mark > least or one.mark >= task.definition.marks.best)
+        if too_high and one.grade.verdict == "fail":
+            cause = f"it fails ({one.grade.shortfall}), so every pass would earn its mark"
+            raise _unusable(task, reference, f"{cause}: lower the mark, or run netgolf task par again")
 
 
 def _entries(task: Task, path: Path) -> list[Entry]:

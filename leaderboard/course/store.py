@@ -8,7 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
+
+from pydantic_core import from_json
 
 from ...common.text import did_you_mean, listed, plain
 from ...submissions import Declaration, Grade
@@ -184,7 +187,7 @@ class Store(Database):
         with self.reading() as database, closing(database.execute(query, [*wanted.values()])) as rows:
             for number, task, student, seconds, *rest, grade in rows:
                 head = number, task, student, datetime.fromtimestamp(seconds, UTC)
-                yield Submission(*head, *rest, Grade.from_record(json.loads(grade)))  # type: ignore[call-arg]
+                yield Submission(*head, *rest, _parsed(grade))  # type: ignore[call-arg]
 
     def submission(self, number: int) -> Submission | None:
         return next(self.submissions(id=number), None) if 0 < number <= MAX_ID else None
@@ -417,3 +420,9 @@ def _outcome(entry: Entry, task_version: str) -> dict[str, Any]:
         "fingerprint": entry.fingerprint and entry.fingerprint.to_bytes(),
         "grade": json.dumps(entry.grade.to_record(), separators=(",", ":")),
     }
+
+
+@lru_cache(2048)
+def _parsed(grade: str) -> Grade:
+    """A leaderboard reads the same grades again whenever a deadline moves."""
+    return Grade.from_record(from_json(grade))

@@ -23,7 +23,7 @@ from ..trials.pareto import Candidate, contest_order
 from ..trials.resources import TrialResources
 from ..tuning.driver import budget_of, search, seconds_to_grade
 from ..tuning.result import SearchResult
-from .recipes import careful_recipes, ordinary_recipes
+from .recipes import ORDINARY, careful_recipes, ordinary_recipes
 from .result import Graded, ParResult, ThresholdResult
 from .runs import ROUNDING, Run, Runs, pass_rate, run_recipe
 from .thresholds import round_thresholds
@@ -55,7 +55,9 @@ def find_par(
     grading = seconds_to_grade(public)
     deadline = math.inf if trials else started + max(budget / 2, budget - GRADES_AT_THE_END * grading)
     careful = careful_recipes(public, seed)
-    ordinary = ordinary_recipes(public, seed) or careful  # under a tight limit, everyone must be careful
+    ordinary = ordinary_recipes(public, seed)
+    if 2 * len(ordinary) < len(ORDINARY):  # under a tight limit, everyone must be careful
+        ordinary = list(dict.fromkeys([*ordinary, *careful]))
     if not ordinary:
         raise UnusableTask(f"{task.name}: none of the students' recipes keeps to its limits: raise them")
     with progress_bar(verbose) as show:

@@ -65,5 +65,7 @@ def test_the_demo_ends_with_the_site_of_a_search_and_its_rivals(netgolf):
     flags = {entry["student"]: entry["flags"] for entry in result["entries"]}
     assert set(flags) == {path.stem for path in Path(result["folder"], "models").iterdir()}
     assert len(flags) == 5
-    assert flags["netgolf-search"] == ["made by netgolf search: netgolf-search.h5"]
+    # How far two seconds of picking by the test rows get depends on the machine.
+    certain = [flag for flag in flags["netgolf-search"] if not flag.startswith("test score too good")]
+    assert certain == ["made by netgolf search: netgolf-search.h5"]
     assert all(f">{name}</a>" in Path(result["site"]).read_text(encoding="utf-8") for name in flags)

@@ -200,6 +200,11 @@ def test_a_student_who_hands_in_a_reference_is_flagged(task_with):
 @pytest.mark.parametrize(
     ("spoil", "keys", "words"),
     [
+        (
+            lambda path: save(path, 2, wrong=14),
+            BY_REFERENCES,
+            "reference 'par': it fails .* every pass would",
+        ),
         (Path.unlink, "", "reference 'par': there is no file .*secret-par.h5"),
         (lambda path: path.write_text("notes"), "", "reference 'par': .*secret-par.h5 is invalid: "),
         (

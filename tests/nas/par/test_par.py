@@ -117,3 +117,9 @@ def test_limits_that_no_recipe_keeps_are_refused(make_task, netgolf):
     make_task(*noisy(), test=60, threshold=0.8, extra="limits.parameters = 1")
     assert "keeps to its limits" in netgolf("task par made.toml --out out", status=2).output
     assert not Path("out").exists()
+
+
+def test_under_a_tight_cap_the_advice_rests_on_more_than_one_recipe(make_task):
+    task = make_task(*noisy(), test=60, threshold=0.8, extra="limits.parameters = 12")
+    assert len(ordinary_recipes(task, 0)) == 1
+    assert find_par(task, trials=1).ordinary_recipes > 3
