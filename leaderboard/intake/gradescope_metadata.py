@@ -39,9 +39,10 @@ def read_metadata(file: File) -> dict[str, tuple[Student, datetime | None]]:
 
 
 def _student(folder: str, people: list[dict[str, str]]) -> Student:
+    stand_ins = [f"{folder}-{number + 1}" for number in range(len(people))] if len(people) > 1 else [folder]
     members = tuple(
-        Student(one.get(":email") or folder, one.get(":name") or folder, "Gradescope")
-        for one in people or [{}]
+        Student(one.get(":email") or stand_in, one.get(":name") or stand_in, "Gradescope")
+        for one, stand_in in zip(people or [{}], stand_ins, strict=True)
     )
     if len(members) == 1:
         return members[0]

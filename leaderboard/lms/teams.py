@@ -98,6 +98,7 @@ class _Finder:
         return min(fitting, key=lambda one: one.id, default=None)
 
     def teams_called(self, student: Student) -> set[str]:
-        exact = {team for team in self._teams if plain(team) == plain(student.name)}
-        name = squashed(student.name)
+        own = student.name.removesuffix(f" ({student.id})")  # which `class_list` adds to tell namesakes apart
+        exact = {team for team in self._teams if plain(team) == plain(own)}
+        name = squashed(own)
         return exact or {team for team, short in self._teams.items() if name and short == name}

@@ -135,6 +135,13 @@ def test_gradescope(sign_task, model_bytes, download):
     ]
 
 
+def test_gradescope_partners_without_addresses_each_get_feedback(sign_task, model_bytes, zipped):
+    metadata = "submission_1:\n  :submitters:\n  - :name: Al\n  - :name: Cy\n"
+    zipped({"submission_metadata.yml": metadata, "submission_1/m.h5": model_bytes()}, "class.zip")
+    rank(sign_task(), "class.zip").write("out")
+    assert sorted(path.read_text().split()[2] for path in Path("out/feedback").iterdir()) == ["Al", "Cy"]
+
+
 def test_a_student_with_an_empty_folder_is_listed(sign_task, model_bytes, zipped):
     zipped({"ann/": b"", "ann/m.h5": model_bytes(), "bo/": b"", "cy/": b"", "cy/.DS_Store": b""}, "class.zip")
     shutil.unpack_archive("class.zip", "class")

@@ -100,3 +100,9 @@ def test_a_roster_that_leaves_a_team_in_doubt_is_refused(
     zipped({"Al Ray.h5": model_bytes(), "eyu.h5": model_bytes()}, "class.zip")
     with pytest.raises(UnusableInput, match=message):
         rank(sign_task(), "class.zip", roster=roster(*columns, people=PEOPLE + more))
+
+
+def test_a_canvas_group_stays_whole_when_two_members_hand_in(sign_task, zipped, model_bytes):
+    zipped({"owls_1_101_m.h5": model_bytes(2), "owls_LATE_2_102_m.h5": model_bytes()}, "class.zip")
+    standings = rank(sign_task(), "class.zip", roster=roster()).standings
+    assert [(one.student.name, one.entries) for one in standings if one.rank] == [("Owls", 2)]
