@@ -199,7 +199,9 @@ def team(
     task: Annotated[
         str | None, Option("--task", metavar="TASK", help="For this task only, even after its deadline.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Even if they leave submissions behind.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Even if marks change, or submissions are left behind.")
+    ] = False,
     charset: Charset = None,
     delimiter: Delimiter = None,
     sheet: SheetName = None,
@@ -228,9 +230,12 @@ def team(
         if roster:
             hints = table_hints(charset, delimiter, sheet=sheet, header_line=header_line)
             wanted = teams_in(read_roster(roster, hints, for_teams=True), course)
-        moves, settled = change_teams(course, wanted, task, force=force), settled_tasks(course)
+        moves, effects = change_teams(course, wanted, task, force=force)
+        settled = settled_tasks(course)
     rows = [[one.student, one.task, one.before or "(alone)", one.after or "(alone)"] for one in moves]
     say(*(table(rows, ("student", "task", "from", "to")) if rows else ["No task's teams have changed."]))
+    for effect in effects:
+        say(f"So {effect}.")
     if settled and not task:
         say(f"These are over, and keep their teams unless --task names one: {', '.join(settled)}", aside=True)
 
@@ -266,7 +271,7 @@ def hand_in(
     declared = Declaration.model_validate({key: value for key, value in given.items() if value})
     with _opened(folder) as course:
         one, new = hand_in_for(course, task, student, file, received, declared, attach or ())
-        [receipt], time = Boards(course).receipts([one]), course.settings.show(one.received)
+        [receipt], time = Boards(course).receipts([one], one.student), course.settings.show(one.received)
     if as_json:
         say_json(receipt.to_json() | {"student": one.student, "repeated": not new})
     else:
@@ -292,7 +297,8 @@ def submissions(
         settings, whose = course.settings, student and course.store.member(student).id
         task = task and course.assignment(task).name
         stored = course.submissions_of(whose, task) if whose else course.store.submissions(task=task)
-        found = [(one, str(course.model_path(one.submission))) for one in Boards(course).receipts(stored)]
+        receipts = Boards(course).receipts(stored, whose or "")
+        found = [(one, str(course.model_path(one.submission))) for one in receipts]
     if as_json:
         shown = []
         for receipt, path in found:

@@ -54,16 +54,20 @@ class Course:
     """Raises UnusableInput or UnusableTask for a mistake in its files.
 
     With `on_mistake`, a bad edit is reported there instead, and what was read before stays in force.
-    Deadlines, quotas and sign-ins go by `clock`.
+    Deadlines, quotas and sign-ins go by `clock`. `database` stands in for the folder's own.
     """
 
     def __init__(
-        self, folder: str | Path, on_mistake: OnMistake | None = None, clock: Clock = system_clock
+        self,
+        folder: str | Path,
+        on_mistake: OnMistake | None = None,
+        clock: Clock = system_clock,
+        database: Path | None = None,
     ) -> None:
         self.folder, self.now = Path(folder), clock
         if not (self.folder / DATABASE).is_file():
             raise UnusableInput(f"{folder} is not a course, having no {DATABASE}: see netgolf course new")
-        self.store = Store(self.folder / DATABASE)
+        self.store = Store(database or self.folder / DATABASE)
         self._on_mistake, self._seen = on_mistake, threading.local()
         self._settings = _Watched(self._read_settings, on_mistake)
         self._teams = _Watched(self.store.teams, None)

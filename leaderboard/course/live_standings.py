@@ -115,7 +115,8 @@ class Boards:
     def view(self, assignment: Assignment) -> View:
         return self._board(assignment).view(assignment)
 
-    def receipts(self, submissions: Iterable[Submission]) -> Iterator[Receipt]:
+    def receipts(self, submissions: Iterable[Submission], reader: str = "") -> Iterator[Receipt]:
+        """`reader` is the id of the student who is shown them, whose own mark may have been set by hand."""
         teams = self._course.teams
 
         @cache
@@ -127,7 +128,10 @@ class Boards:
         @cache
         def choice_of(task: str, whose: str) -> Standing | None:
             assignment, entrant = assignment_of(task), teams.entrants(task).get(whose)
-            return self._board(assignment).choice(assignment, entrant) if assignment and entrant else None
+            choice = self._board(assignment).choice(assignment, entrant) if assignment and entrant else None
+            if choice and (override := self._course.store.override(task, reader, whose)):
+                return choice.overridden({whose: replace(override, whose=whose)})
+            return choice
 
         for one in with_disqualifications(self._course, submissions):
             assignment, choice = assignment_of(one.task), choice_of(one.task, one.entrant)
@@ -145,7 +149,7 @@ class Boards:
                 receipt,
                 entry=next((counted for counted in choice.contenders if counted.attempt == one.id), entry),
                 is_best=choice.entry.attempt == one.id,
-                gives_mark=choice.marked.attempt == one.id,
+                gives_mark=choice.marked.attempt == one.id and not choice.override,
                 standing=tuple(choice.in_words(lambda counted: f"submission {counted.attempt}")),
             )
 

@@ -192,6 +192,10 @@ class Store(Database):
     def submission(self, number: int) -> Submission | None:
         return next(self.submissions(id=number), None) if 0 < number <= MAX_ID else None
 
+    def submission_ids(self, entrant: str, task: str) -> set[int]:
+        query = "SELECT id FROM submissions INDEXED BY by_entrant WHERE entrant = ? AND task = ?"
+        return {number for [number] in self._rows(query, entrant, task)}
+
     def tasks_with_submissions(self) -> list[str]:
         """One step through the index for each, where DISTINCT would read all of it."""
         tasks = [""]
@@ -216,6 +220,14 @@ class Store(Database):
     def overrides(self, task: str) -> dict[str, Override]:
         rows = self._rows("SELECT whose, mark, reason FROM overrides WHERE task = ?", task)
         return {row[0]: Override(*row) for row in rows}
+
+    def override(self, task: str, student: str, entrant: str) -> Override | None:
+        """The student's own, or else their team's."""
+        query = (
+            "SELECT whose, mark, reason FROM overrides WHERE task = ? AND whose IN (?, ?) ORDER BY whose = ?"
+        )
+        rows = self._rows(query, task, student, entrant, entrant)
+        return Override(*rows[0]) if rows else None
 
     def set_override(self, task: str, override: Override) -> None:
         with self.writing() as database:

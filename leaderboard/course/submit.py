@@ -59,8 +59,8 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
         course.assignment(name) if upload.by_instructor else opened_assignment(course, name, upload.received)
     )
     store, entrant = course.store, course.teams.entrant(member.id, name)
-    # What a member handed in alone is the team's too.
-    digests, size = _digests(name, [entrant, *entrant.members], upload)
+    # What a teammate handed in alone may leave with them, so sending that again makes it the team's own.
+    digests, size = _digests(name, [entrant, member.student] if entrant.team else [entrant], upload)
     for digest in digests:
         if earlier := next(store.submissions(digest=digest), None):
             _repeat(course, assignment, entrant, earlier, upload)

@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 from pydantic import TypeAdapter, ValidationError
 
-from ....common.text import plain
 from ....submissions import Declaration
-from ...entries import Student
+from ...entries import Student, as_team, team_id
 from ...errors import UnusableInput
 from ...intake.unpacking import file_name
 from ...marks import Override, show_mark
+from ...names import team_key
 from ..client import upload_fields
 from ..course import Course
 from ..errors import Refused
@@ -57,11 +57,18 @@ def hand_in_for(
 
 def whose_mark(course: Course, task: str, who: str, *, team: bool) -> Student:
     """A student, or with `team`, the team of that name or of that student."""
-    if team:
-        for entrant in course.teams.entrants(task).values():
-            if entrant.team and plain(entrant.team) == plain(who):
-                return entrant
-    member = course.store.member(who)
+    # A team that everybody has left may still have a mark to undo.
+    known, prefix = [*course.teams.entrants(task), *course.store.overrides(task)], team_id("")
+    names = (whose.removeprefix(prefix) for whose in known if whose.startswith(prefix))
+    name = next((one for one in names if team_key(one) == team_key(who)), None)
+    if team and name:
+        return as_team(name, [])
+    try:
+        member = course.store.member(who)
+    except UnusableInput:
+        if name:
+            raise UnusableInput(f"{name} is a team, not a student: add --team") from None
+        raise
     if team and not course.teams.team_of(member.id, task):
         raise UnusableInput(f"{member.id} is in no team for {task}: leave out --team")
     return course.teams.entrant(member.id, task) if team else member.student

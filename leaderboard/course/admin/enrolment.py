@@ -3,14 +3,17 @@
 A team's submissions never leave it. What a student handed in alone goes wherever they go.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ....common.text import listed, plain
-from ...entries import team_id
 from ...errors import UnusableInput
 from ...lms.roster import Member
-from ..course import Course
+from ...marks import show_mark
+from ..course import DATABASE, Course
+from ..live_standings import Board
 from ..store import find_member
 from ..teams import EVERY_TASK
 
@@ -49,11 +52,13 @@ def teams_in(roster: Sequence[Member], course: Course) -> dict[str, str]:
 
 def change_teams(
     course: Course, wanted: dict[str, str], task: str | None = None, *, force: bool = False
-) -> list[Move]:
+) -> tuple[list[Move], list[str]]:
     """Put each student in a team, or in none: for `task`, or else for all that are unsettled or to come.
 
-    Only with `force` does anybody leave a team that has handed in something.
+    Also gives a line on each mark that changes, and on each student who loses submissions.
+    If there is any, nothing changes without `force`.
     """
+    course.store.check_writable()
     teams, settled = course.teams, settled_tasks(course)
     tasks = [task] if task else [name for name in course.settings.tasks if name not in settled]
     wanted = {student: teams.spelt(team) for student, team in wanted.items()}
@@ -63,21 +68,56 @@ def change_teams(
         for name in tasks
         if (before := teams.team_of(student, name)) != team
     ]
-    losing = [
-        f"{move.student} ({move.before} in {move.task})"
-        for move in moves
-        if move.before and any(course.store.submissions(entrant=team_id(move.before), task=move.task))
-    ]
-    if losing and not force:
-        raise UnusableInput(
-            f"a team's submissions stay with it, and would no longer count for {listed(losing, 5)}: "
-            "add --force if that is meant"
-        )
     memberships = dict[tuple[str, str], str]()
     for student, team in wanted.items():
         if not task:
             memberships |= {(student, name): teams.team_of(student, name) for name in settled}
             memberships[student, EVERY_TASK] = team
         memberships |= {(student, name): team for name in tasks}
+    effects = _effects(course, memberships, sorted({move.task for move in moves}))
+    if effects and not force:
+        raise UnusableInput(
+            f"no team was changed, as this would follow: {'; '.join(effects)}. Add --force if that is meant"
+        )
     course.store.set_teams(memberships)
-    return moves
+    return moves, effects
+
+
+def _effects(course: Course, memberships: Mapping[tuple[str, str], str], tasks: list[str]) -> list[str]:
+    """They are found by making the change in a copy of the database."""
+    with TemporaryDirectory() as folder:
+        course.store.copy_to(copy := Path(folder, DATABASE))
+        with Course(course.folder, clock=course.now, database=copy) as trial:
+            before = {task: _marks(trial, task) for task in tasks}
+            owned = {task: _submissions(trial, task) for task in tasks}
+            trial.store.set_teams(memberships)
+            return [line for task in tasks for line in _differences(trial, task, before[task], owned[task])]
+
+
+def _differences(
+    course: Course, task: str, marks: Mapping[str, str], owned: Mapping[str, set[int]]
+) -> Iterator[str]:
+    kept = _submissions(course, task)
+    for student, mark in sorted(_marks(course, task).items()):
+        if mark != marks[student]:
+            yield f"the mark of {student} for {task} goes from {marks[student]} to {mark}"
+        if lost := sorted(owned[student] - kept[student]):
+            yield f"{student} loses these submissions to {task}: {listed(map(str, lost), 5)}"
+
+
+def _marks(course: Course, task: str) -> dict[str, str]:
+    """Every student's, as it is shown."""
+    standings = Board(course).view(course.assignment(task)).standings
+    marks = {one.student.id: one.mark for one in standings}
+    marks |= {whose: one.mark for whose, one in course.store.overrides(task).items()}
+    teams = course.teams
+    return {
+        one: show_mark(marks.get(one, marks.get(teams.entrant_id(one, task)))) or "none"
+        for one in teams.members
+    }
+
+
+def _submissions(course: Course, task: str) -> dict[str, set[int]]:
+    """The ids of those that count for each student."""
+    teams = course.teams
+    return {one: course.store.submission_ids(teams.entrant_id(one, task), task) for one in teams.members}

@@ -61,7 +61,8 @@ class Receipt(Measured):
     reason: str | None
     best: bool = Field(description="Whether it is the student's entry on the leaderboard.")
     gives_mark: bool = Field(
-        description="It is the best, or an earlier one that earns more than a late best."
+        description="It is the best, or an earlier one that earns more than a late best. Never with a mark "
+        "set by hand."
     )
     standing: list[str] = Field(description="Which entries count, and how they did on the private rows.")
     outdated: bool = Field(description="Whether the task has changed since it was graded.")
@@ -162,7 +163,7 @@ async def hand_in(task: str, request: Request, response: Response, state: Server
     def reply() -> Reply:
         with state.course.steady():
             left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
-            return Reply(**state.receipt(submission).to_json(), repeated=not new, quota_left=left)
+            return Reply(**state.receipt(submission, member).to_json(), repeated=not new, quota_left=left)
 
     return await run_in_threadpool(reply)
 
@@ -171,12 +172,12 @@ async def hand_in(task: str, request: Request, response: Response, state: Server
 def own_submissions(state: Server, member: SignedIn, task: str | None = None) -> list[Receipt]:
     """Oldest first."""
     own = state.course.submissions_of(member.id, task)
-    return [Receipt(**one.to_json()) for one in state.boards.receipts(own)]
+    return [Receipt(**one.to_json()) for one in state.boards.receipts(own, member.id)]
 
 
 @api.get("/submissions/{number}")
 def own_submission(number: int, state: Server, member: SignedIn) -> Receipt:
-    return Receipt(**state.receipt(state.own(number, member)).to_json())
+    return Receipt(**state.receipt(state.own(number, member), member).to_json())
 
 
 @api.get("/submissions/{number}/file", response_class=FileResponse)

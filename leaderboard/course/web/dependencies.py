@@ -37,8 +37,8 @@ class AppState:
     def entrant(self, member: Member, task: str) -> Student:
         return self.course.teams.entrant(member.id, task)
 
-    def receipt(self, submission: Submission) -> Receipt:
-        return next(self.boards.receipts([submission]))
+    def receipt(self, submission: Submission, member: Member) -> Receipt:
+        return next(self.boards.receipts([submission], member.id))
 
     def own(self, number: int, member: Member) -> Submission:
         """Another student's or team's is answered as one that doesn't exist."""

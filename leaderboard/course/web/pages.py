@@ -75,7 +75,7 @@ def history(task: str, request: Request, state: Server, member: SignedIn) -> str
     return render(
         "course-hand-in.html",
         task=assignment.task,
-        history=[*state.boards.receipts(own)][::-1],
+        history=[*state.boards.receipts(own, member.id)][::-1],
         standing=view.standing_of(entrant.id),
         suffixes=USUAL_SUFFIXES,
         scalings=SCALINGS,
@@ -94,7 +94,7 @@ async def hand_in(task: str, request: Request, state: Server, member: SignedIn) 
 
 @pages.get("/submissions/{number}")
 def grade(number: int, request: Request, state: Server, member: SignedIn) -> str:
-    receipt = state.receipt(state.own(number, member))
+    receipt = state.receipt(state.own(number, member), member)
     assignment = state.opened(receipt.submission.task)
     standing = (
         state.boards.view(assignment).standing_of(receipt.submission.entrant) if receipt.is_best else None

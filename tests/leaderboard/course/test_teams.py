@@ -123,9 +123,12 @@ def test_a_teams_work_stays_and_a_leaver_gains_no_quota(live, red, ann, bob, mov
 def test_what_was_handed_in_alone_follows_its_author(red, ann, cat, move, model_bytes):
     ann.send(model_bytes(2)), cat.send(model_bytes())
     before = cat.board()
-    move(cat, "--join", red)
+    move(cat, "--join", red, "--force")
     assert [(row["parameters"], row["own"]) for row in ann.board()] == [(3, True)]
-    assert (ann.send(model_bytes()).json()["repeated"], status(ann)["quota_left"]) == (True, 18)
+    assert (cat.send(model_bytes()).json()["repeated"], status(ann)["quota_left"]) == (True, 18)
+    refusal = " ".join(move(cat, "--alone", status=2).stderr.split())
+    assert f"{ann.member.id} loses" in refusal
+    assert [f"mark of {one.member.id}" in refusal for one in (ann, cat)] == [True, False]
     move(cat, "--alone", "--force")
     assert cat.board() == before
 
@@ -158,3 +161,45 @@ def test_a_disqualified_network_stays_so_for_every_member_even_one_who_left(
     assert [row["verdict"] for row in bob.board()] == ["pass"] * 2
     netgolf(f"course disqualify {live.folder} {number} --reason copied")
     assert [row["verdict"] for row in bob.board()] == ["disqualified"] * 2
+
+
+def test_work_handed_in_alone_stays_with_the_team_once_a_teammate_sends_it(red, ann, cat, move, model_bytes):
+    cat.send(model_bytes())
+    move(cat, "--join", red, "--force")
+    assert ann.send(model_bytes(), files=[("attachment", ("report.pdf", b"ours"))]).status_code == 201
+    move(cat, "--alone", "--force")
+    assert [[len(one["attachments"]) for one in who.history()] for who in (ann, cat)] == [[1], [0]]
+
+
+def test_a_mark_lowered_by_an_extension_that_leaves_is_named(live, ann, bob, move, model_bytes, entries):
+    later = datetime.now(UTC) + timedelta(hours=1)
+    live.set_terms(f'late_penalty = 20\nextensions."{ann.member.id}" = {later}', deadline=-1)
+    bob.send(model_bytes())
+    before, effect = entries(), f"the mark of {bob.member.id} for {live.task} goes from 100 to 80"
+    assert effect in " ".join(move(ann, "--alone", "--task", live.task, status=2).stderr.split())
+    assert entries() == before
+    assert effect in move(ann, "--alone", "--task", live.task, "--force").stdout
+    assert entries()[0]["mark"] == 80
+
+
+def test_leaving_a_mark_set_by_hand_needs_force_and_it_can_still_be_undone(live, red, ann, move, netgolf):
+    override = f"course override {live.folder} {live.task} --team"
+    netgolf(f"{override} --mark 95 --reason oral", red)
+    assert "goes from 95 to none" in " ".join(move(ann, "--alone", status=2).stderr.split())
+    move(ann, "--alone", "--force")
+    netgolf(f"{override} --undo", red)
+    assert "mark" not in move(ann, "--join", red).stdout
+
+
+def test_no_entry_is_said_to_give_a_mark_that_was_set_by_hand(live, red, ann, bob, netgolf, model_bytes):
+    def told(student):
+        reply, [receipt] = student.send(model_bytes()).json(), student.history()
+        texts = [student.get("/tasks/{task}/submissions").text, reply["standing"][0]]
+        return {reply["gives_mark"], receipt["gives_mark"], *("gives your mark" in text for text in texts)}
+
+    override = f"course override {live.folder} {live.task} --mark 50 --reason oral"
+    assert (told(ann), told(bob)) == ({True}, {True})
+    netgolf(override, bob.member.id)
+    assert (told(ann), told(bob)) == ({True}, {False})
+    netgolf(override, red, "--team")
+    assert (told(ann), told(bob)) == ({False}, {False})

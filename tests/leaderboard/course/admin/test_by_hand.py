@@ -94,6 +94,7 @@ def test_an_override_reaches_every_output_and_can_be_undone(netgolf):
         ("Al --mark 101 --reason x", "out of 100"),
         ("Al --mark nan --reason x", "out of 100"),
         ("Cal --team --mark 1 --reason x", "in no team"),
+        ("red --mark 55 --reason x", "Red is a team, not a student: add --team"),
         ("Al --undo", "no mark set by hand"),
     ],
 )
