@@ -1,5 +1,6 @@
 """The list of commands."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -65,5 +66,6 @@ def main() -> None:
     # Windows would write files and pipes in a local code page, which lacks most of the world's letters.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    gc.set_threshold(20_000)  # by default, imports alone set off hundreds of collections that free nothing
     with unwinding_on_sigterm():
         app(prog_name="netgolf")

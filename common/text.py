@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 _JOINT = re.compile(r"(?<=[^\W\d_])[ _.-]+(?=[^\W_])|(?<=\d)[ _.-]+(?=[^\W\d_])")
 _DASH = re.compile(r" ?[-\u2010-\u2015\N{MINUS SIGN}] ?")
@@ -81,3 +82,10 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def listed(words: Iterable[str], most: int = 15) -> str:
     words = list(words)
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
+
+
+def tabulate(*arguments: Any, **options: Any) -> str:
+    """The library's, imported on first use, since a command that prints JSON needn't wait for it."""
+    import tabulate
+
+    return tabulate.tabulate(*arguments, **options)

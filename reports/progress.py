@@ -1,6 +1,7 @@
 """Live progress: a bar in a notebook or on a terminal, and plain lines in a log."""
 
 import html
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -28,16 +29,16 @@ def progress_bar(verbose: bool | None) -> AbstractContextManager[Update]:
 
 @contextmanager
 def _on_standard_error() -> Iterator[Update]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    if not console.is_interactive:
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield _every(
             SECONDS_BETWEEN_LINES,
             lambda done, status: print(printable(f"{done:4.0%} {status}"), file=sys.stderr, flush=True),
         )
         return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
     columns = BarColumn(20), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
     with Progress(*columns, console=console, transient=True, refresh_per_second=FRAMES_A_SECOND) as bar:
         row = bar.add_task("", total=1)

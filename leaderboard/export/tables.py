@@ -5,9 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from tabulate import tabulate
-
-from ...common.text import as_cell, printable
+from ...common.text import as_cell, printable, tabulate
 from ...submissions import Grade
 from ...tasks import Task
 from ...tasks.contest import Contest

@@ -1,8 +1,6 @@
 """A grade as text."""
 
-from tabulate import tabulate
-
-from ...common.text import listed, printable
+from ...common.text import listed, printable, tabulate
 from ...tasks.baselines import Errors
 from ...tasks.metrics import METRICS, Metric
 from ...tasks.rules import HIDDEN
