@@ -28,9 +28,7 @@ def say(*lines: str, aside: bool = False) -> None:
 
 
 def table(rows: list[list[str]], headers: tuple[str, ...] = ()) -> list[str]:
-    from tabulate import tabulate
-
-    from ..common.text import printable
+    from ..common.text import printable, tabulate
 
     cells = [[printable(cell) for cell in row] for row in rows]
     return tabulate(cells, headers, "simple" if headers else "plain", disable_numparse=True).splitlines()

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from .text import tabulate
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_inline import StateInline
@@ -72,8 +74,6 @@ def _lines(node: "SyntaxTreeNode", width: int) -> Iterator[str]:
         case "fence":
             yield from textwrap.indent(node.content, "    ").splitlines()
         case "table":
-            from tabulate import tabulate
-
             header, *rows = ([*map(_words, row.children)] for part in node.children for row in part.children)
             yield from tabulate(rows, header, disable_numparse=True).splitlines()
         case "bullet_list" | "ordered_list":

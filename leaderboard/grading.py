@@ -94,7 +94,7 @@ def reader_pool() -> Iterator[ThreadPoolExecutor]:
 def _turn_to_compute() -> Iterator[None]:
     """Threads that run small arrays at once spend their time passing Python's lock about, so they take turns.
 
-    One that is slow loses its turn.
+    One that has waited SECONDS_A_TURN goes ahead without a turn, so a slow grade holds up no other.
     """
     with ExitStack() as stack:
         if _computing.acquire(timeout=SECONDS_A_TURN):
