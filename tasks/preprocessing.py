@@ -31,6 +31,10 @@ class Encoder:
     orders: tuple[tuple[int, ...], ...] = ()
     """For each column, its categories' positions in a model's own order, if that is not the task's."""
 
+    def __hash__(self) -> int:
+        """Without the columns, which take far longer."""
+        return hash((self.fills, self.encoding, self.orders))
+
     def __call__(self, values: np.ndarray) -> np.ndarray:
         gaps = np.isnan(values)
         filled = np.where(gaps, self.fills, values) if gaps.any() else values.astype(np.float64, copy=False)

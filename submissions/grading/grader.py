@@ -67,8 +67,10 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     measured = Measurements(counted, depth, len(columns), epochs, activations, layers)
     limits, may_run = check_limits(task, measured)
     if may_run:
-        pipeline = best_pipeline(task, network, pipelines, decoders)
-        trained = answers(task, network, pipeline, "train")
+        pipeline, known = best_pipeline(task, network, pipelines, decoders)
+        trained = (
+            answers(task, network, pipeline, "train") if known is None else pipeline.decoder.answers(known)
+        )
         result = _run(task, network, pipeline, trained, blank)
     else:
         result = replace(blank, notes=("It is over the task's limits on size, so it was not run.",))
@@ -119,9 +121,7 @@ def score(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> 
 
 def answers(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> np.ndarray:
     """A class number or a predicted value for each row of a part."""
-    chunks = task.chunks(part, network.input_width)
-    outputs = [pipeline.outputs(network, task.values(part, pipeline.form.columns, rows)) for rows in chunks]
-    return pipeline.decoder.answers(np.concatenate(outputs))
+    return pipeline.decoder.answers(pipeline.outputs_for(task, network, part))
 
 
 def _feed_notes(task: Task, pipeline: InputPipeline) -> Iterator[str]:

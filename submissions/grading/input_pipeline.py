@@ -1,7 +1,9 @@
 """Working out how a model is fed: from its declaration, from its file, or by trying on the training rows."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import product, takewhile
 from typing import Any, get_args
 
@@ -12,7 +14,7 @@ from ...engine import Network
 from ...engine.counting import Charge
 from ...engine.layers import Scale, Select, is_affine
 from ...engine.network import Precision
-from ...tasks import Column, Encoder, Encoding, InputForm, Scaler, Task
+from ...tasks import Column, Encoder, Encoding, InputForm, Part, Scaler, Task
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.limits import CELLS_AT_ONCE, chunks
 from ..deadline import timed
@@ -23,6 +25,7 @@ from .output_decoding import SCALINGS, OutputDecoder, possible_decoders
 
 ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
+CELLS_KEPT = 2**16
 SWAP_SHARE = 2 / 3
 """Of the way from the baseline to the threshold, which a model must go with its classes swapped."""
 CLEARLY = 0.1
@@ -51,12 +54,28 @@ class InputPipeline:
 
     def outputs(self, network: Network, values: np.ndarray, precision: Precision | None = None) -> np.ndarray:
         """For values of shape (rows, form.columns)."""
+        some = chunks(len(values), network.input_width)
+        return self._run(network, (_fed(values[rows], *self._steps) for rows in some), precision)
+
+    def outputs_for(self, task: Task, network: Network, part: Part) -> np.ndarray:
+        """For all of a part's rows. Those of a small table are encoded and scaled once for a whole class."""
+        if len(task.rows[part]) * network.input_width <= CELLS_KEPT:
+            return self._run(network, [_kept_inputs(task, part, *self._steps)])
+        values = (
+            task.values(part, self.form.columns, rows) for rows in task.chunks(part, network.input_width)
+        )
+        return self._run(network, (_fed(some, *self._steps) for some in values))
+
+    @property
+    def _steps(self) -> tuple[Encoder, Scaler | None]:
+        return self.encoder, None if self.own_scaler else self.scaler
+
+    def _run(
+        self, network: Network, blocks: Iterable[np.ndarray], precision: Precision | None = None
+    ) -> np.ndarray:
         whole = self.as_counted(network)
         units, outputs = whole.input_width + sum(node.width for node in whole.nodes), []
-        for rows in chunks(len(values), network.input_width):
-            with np.errstate(all="ignore"):
-                inputs = self.encoder(values[rows])
-                inputs = inputs if self.own_scaler else self.scaler(inputs)
+        for inputs in blocks:
             for few in chunks(len(inputs), units):  # so few that even the largest network is soon done
                 with timed():
                     outputs.append(whole.predict(inputs[few], precision))
@@ -74,9 +93,19 @@ class InputPipeline:
         return f"encoding {self.form.encoding}, {scaling}, output read as a {self.decoder.name}{swapped}"
 
 
+@np.errstate(all="ignore")
+def _fed(values: np.ndarray, encoder: Encoder, scaler: Scaler | None) -> np.ndarray:
+    return scaler(encoder(values)) if scaler else encoder(values)
+
+
+@lru_cache(64)
+def _kept_inputs(task: Task, part: Part, encoder: Encoder, scaler: Scaler | None) -> np.ndarray:
+    return _fed(task.values(part, [column.name for column in encoder.columns]), encoder, scaler)
+
+
 def find_feed(task: Task, network: Network, declared: Declaration) -> InputPipeline:
     """Of the pipelines that fit what is known, the one that scores best on the training rows."""
-    return best_pipeline(task, network, *possibilities(task, network, declared))
+    return best_pipeline(task, network, *possibilities(task, network, declared))[0]
 
 
 def possibilities(
@@ -93,32 +122,37 @@ def possibilities(
 
 def best_pipeline(
     task: Task, network: Network, pipelines: list[InputPipeline], decoders: list[OutputDecoder]
-) -> InputPipeline:
+) -> tuple[InputPipeline, np.ndarray | None]:
+    """With its outputs for the training rows, if choosing it took them all."""
     if len(pipelines) == len(decoders) == 1:
-        return pipelines[0]
-    rows = slice(None, None, -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON))
-    values, truth = task.values("train", pipelines[0].form.columns, rows), task.targets("train")[rows]
+        return pipelines[0], None
+    step, columns = -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON), pipelines[0].form.columns
+    truth = task.targets("train")[::step]
+    values = cache(lambda: task.values("train", columns, slice(None, None, step)))
     if _scales_itself(network, pipelines, values):
         pipelines = [
             replace(pipeline, scaled_inside=True) for pipeline in pipelines if pipeline.form.scaling == "none"
         ]
-    outputs = [(pipeline, pipeline.outputs(network, values)) for pipeline in pipelines]
+    outputs = [
+        (one, one.outputs_for(task, network, "train") if step == 1 else one.outputs(network, values()))
+        for one in pipelines
+    ]
 
-    def best_of(decoders: list[OutputDecoder], guessed: bool) -> tuple[InputPipeline, float]:
-        best, least = (pipelines[0], pipelines[0].decoder), np.inf
+    def best_of(decoders: list[OutputDecoder], guessed: bool) -> tuple[InputPipeline, np.ndarray, float]:
+        best, least = (*outputs[0], pipelines[0].decoder), np.inf
         for (pipeline, given), decoder in product(outputs, decoders):
             with suppress(UnreadableModel):  # outputs that aren't finite only rule this pipeline out
                 if (miss := task.metric.to_error(task.metric.score(decoder.answers(given), truth))) < least:
-                    best, least = (pipeline, decoder), miss
-        return replace(best[0], decoder=best[1], guessed=guessed), least
+                    best, least = (pipeline, given, decoder), miss
+        return replace(best[0], decoder=best[2], guessed=guessed), best[1], least
 
     usual = [decoder for decoder in decoders if not decoder.swapped]
-    pipeline, miss = best_of(usual, len(pipelines) * len(usual) > 1)
+    pipeline, given, miss = best_of(usual, len(pipelines) * len(usual) > 1)
     if usual != decoders and miss > task.metric.to_error(task.threshold):
-        swapped, less = best_of([decoder for decoder in decoders if decoder.swapped], True)
+        swapped, its_own, less = best_of([decoder for decoder in decoders if decoder.swapped], True)
         if less < miss and _shows_training(task, less):
-            return swapped
-    return pipeline
+            pipeline, given = swapped, its_own
+    return pipeline, given if step == 1 else None
 
 
 def _shows_training(task: Task, miss: float) -> bool:
@@ -127,7 +161,9 @@ def _shows_training(task: Task, miss: float) -> bool:
     return miss < start and miss <= max(goal, start - SWAP_SHARE * (start - goal))
 
 
-def _scales_itself(network: Network, pipelines: list[InputPipeline], values: np.ndarray) -> bool:
+def _scales_itself(
+    network: Network, pipelines: list[InputPipeline], values: Callable[[], np.ndarray]
+) -> bool:
     """Whether it takes integers, or starts with a scaler that was made for the columns as they are.
 
     A scaler may as well have been fitted on scaled columns, as a first BatchNormalization often is. So it is
@@ -140,8 +176,8 @@ def _scales_itself(network: Network, pipelines: list[InputPipeline], values: np.
     start = tuple(takewhile(lambda one: is_affine(one.layer) or isinstance(one.layer, Select), network.nodes))
     if not any(isinstance(node.layer, Scale) for node in start):
         return False
-    scaler, step = replace(network, nodes=start), -(-len(values) * start[-1].width // CELLS_AT_ONCE)
-    off = {pipeline: _off_scale(pipeline.outputs(scaler, values[::step])) for pipeline in pipelines}
+    scaler, step = replace(network, nodes=start), -(-len(values()) * start[-1].width // CELLS_AT_ONCE)
+    off = {pipeline: _off_scale(pipeline.outputs(scaler, values()[::step])) for pipeline in pipelines}
     unscaled = min(off[pipeline] for pipeline in pipelines if pipeline.form.scaling == "none")
     return all(
         unscaled + CLEARLY < off[pipeline] for pipeline in pipelines if pipeline.form.scaling != "none"
