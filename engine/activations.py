@@ -76,6 +76,8 @@ def _softplus(z: Values) -> Values:
 
 
 def _erf(z: Values) -> Values:
+    if not isinstance(z, np.ndarray):  # it is being traced, and NumPy has no erf to trace
+        return z.then("Erf")
     return np.fromiter(map(math.erf, z.ravel().tolist()), np.float64, z.size).reshape(z.shape)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from .activations import ACTIVATIONS
 from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
+from .maps import AdaptivePool, Concatenate, Convolution, Crop, GroupNormalise, Pad, Pool, Rearrange
 from .topology import LINEAR_WAYS, is_no_choice
 from .wiring import levels, weights_left_out
 
@@ -108,7 +109,18 @@ class _Counter:
                 return Charge(entering, f"each value entering {layer.how} costs 1", steps=steps)
             case Mirror():
                 return Charge(2, "1 - p is free only as the output") if self.users[value] else Charge(0)
-            case Select():
+            case Convolution():
+                return Charge(layer.weights)
+            case (
+                Select()
+                | Rearrange()
+                | Pool()
+                | AdaptivePool()
+                | GroupNormalise()
+                | Pad()
+                | Crop()
+                | Concatenate()
+            ):
                 return Charge(0)
         assert_never(layer)
 

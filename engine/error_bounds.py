@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .layers import Dense, Layer
+from .layers import Dense, Layer, flat
 
 ROUNDOFF = 2.0**-24
 # Frameworks approximate tanh, sigmoid and exp, each to within a few roundings.
@@ -20,7 +20,7 @@ def output_bounds(layers: Sequence[Layer], rows: np.ndarray) -> tuple[np.ndarray
     values = rows.astype(np.float64)
     bounds = ROUNDOFF * np.abs(values)
     with np.errstate(all="ignore"):
-        for layer in layers[:-1]:
+        for layer in map(flat, layers[:-1]):
             if isinstance(layer, Dense):
                 size = Dense(np.abs(layer.kernel), None if layer.bias is None else np.abs(layer.bias))
                 roundings = len(layer.kernel) + 2

@@ -1,11 +1,26 @@
 """Building a graph of layers from a source that may be wrong or hostile."""
 
-from dataclasses import dataclass, fields
+import math
+from dataclasses import dataclass, fields, replace
 from typing import assert_never
 
 import numpy as np
 
-from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, output_width
+from .activations import ACTIVATIONS
+from .layers import (
+    Activate,
+    Dense,
+    FlatLayer,
+    Layer,
+    Merge,
+    Mirror,
+    Normalise,
+    Reduce,
+    Scale,
+    Select,
+    output_width,
+)
+from .maps import Concatenate, Convolution, MapLayer, Rearrange, Shape
 
 MAX_NODES = 2_000
 MAX_UNITS = 2**18
@@ -26,6 +41,8 @@ class Node:
     width: int
     name: str = ""
     """What its file calls it."""
+    shape: Shape | None = None
+    """Of its result, if that is a feature map."""
 
 
 class Graph:
@@ -41,15 +58,21 @@ class Graph:
     def width(self, value: int) -> int:
         return self.nodes[value - 1].width if value else self.input_width
 
+    def shape(self, value: int) -> Shape | None:
+        return self.nodes[value - 1].shape if value else None
+
     def add(self, layer: Layer, *inputs: int, name: str = "") -> int:
         """Append a node, and return the number of its result."""
         widths = [self.width(value) for value in inputs]
         place = f"layer {name!r}" if name else f"its {type(layer).__name__} step"
-        if not (widths and _fits(layer, widths) and (width := output_width(layer, widths[0]))):
-            raise BadGraph(
-                f"{place} doesn't fit the {' and '.join(map(str, widths))} values that it is given"
-            )
-        self._units += max(width, sum(widths))
+        shapes = [self.shape(value) for value in inputs]
+        width, shape = _result(layer, widths, shapes)
+        if not width:
+            given = (" x ".join(map(str, one or [size])) for one, size in zip(shapes, widths, strict=True))
+            raise BadGraph(f"{place} doesn't fit the {' and '.join(given)} values that it is given")
+        if not (shape or any(shapes)):
+            self._units += max(width, sum(widths))
+        self._weights += layer.weights if isinstance(layer, Convolution) else 0
         self._weights += layer.weights * layer.positions if isinstance(layer, Dense) else 0
         for count, most, things in (
             (len(self.nodes) + 1, MAX_NODES, "steps"),
@@ -62,7 +85,7 @@ class Graph:
             raise BadGraph(
                 f"{place} holds NaN or infinite weights: training diverged, so lower the learning rate"
             )
-        self.nodes.append(Node(layer, inputs, width, name))
+        self.nodes.append(Node(layer, inputs, width, name, shape))
         return len(self.nodes)
 
     def leading_to(self, output: int) -> tuple[Node, ...]:
@@ -72,10 +95,44 @@ class Graph:
             needed.update(self.nodes[value - 1].inputs if value in needed else ())
         numbers = {old: new for new, old in enumerate(sorted(needed | {0}))}
         kept = [self.nodes[value - 1] for value in numbers if value]
-        return tuple(Node(n.layer, tuple(numbers[i] for i in n.inputs), n.width, n.name) for n in kept)
+        return tuple(replace(node, inputs=tuple(numbers[i] for i in node.inputs)) for node in kept)
 
 
-def _fits(layer: Layer, widths: list[int]) -> bool:
+def _result(layer: Layer, widths: list[int], shapes: list[Shape | None]) -> tuple[int, Shape | None]:
+    """Its width, which is 0 if the layer doesn't fit, and its shape if it is a map."""
+    if isinstance(layer, Rearrange):
+        return (widths[0] if _fits(layer, widths) else 0), layer.shape
+    if not any(shapes) and not isinstance(layer, MapLayer):
+        return (output_width(layer, widths[0]) if widths and _fits(layer, widths) else 0), None
+    maps = [shape for shape in shapes if shape]
+    shape = _map_result(layer, maps) if maps and len(maps) == len(shapes) else None
+    return (math.prod(shape) if shape else 0), shape
+
+
+def _map_result(layer: Layer, shapes: list[Shape]) -> Shape | None:
+    height, width, channels = given = shapes[0]
+    match layer:
+        case Concatenate():
+            return layer.result(*shapes)
+        case Merge():
+            height, width, channels = whole = [max(sizes) for sizes in zip(*shapes, strict=True)]
+            fits = all(size in (1, most) for one in shapes for size, most in zip(one, whole, strict=True))
+            return (height, width, channels) if fits and len(shapes) > 1 else None
+        case _ if len(shapes) > 1:
+            return None
+        case Activate() if ACTIVATIONS[layer.name].across_units:
+            return given if layer.positions == height * width else None
+        case Activate() | Scale():
+            numbers = layer.settings if isinstance(layer, Activate) else (layer.scale, layer.shift)
+            allowed = (), (1,), (channels,), (math.prod(given),)
+            return given if all(np.shape(one) in allowed for one in numbers) else None
+        case Normalise() | Reduce():
+            result = height, width, 1 if isinstance(layer, Reduce) else channels
+            return result if layer.positions == height * width else None
+    return layer.result(given) if isinstance(layer, MapLayer) else None
+
+
+def _fits(layer: FlatLayer, widths: list[int]) -> bool:
     """Whether the layer can take inputs of these widths."""
     width = widths[0] if len(widths) == 1 else 0
     match layer:
@@ -95,6 +152,8 @@ def _fits(layer: Layer, widths: list[int]) -> bool:
             return True
         case Mirror():
             return width == 1
+        case Rearrange():
+            return layer.fits(width)
     assert_never(layer)
 
 

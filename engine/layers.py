@@ -1,7 +1,8 @@
 """The steps that a network is made of.
 
 Each maps arrays of shape (rows, width) to another. A row with more axes lies flat, last axis fastest, and a
-layer that works along that last axis says in `positions` how many such runs a row holds.
+layer that works along that last axis says in `positions` how many such runs a row holds. `maps.py` has
+the layers that take only feature maps.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from typing import Any, assert_never
 import numpy as np
 
 from .activations import ACTIVATIONS
+from .maps import MapLayer, Rearrange
 
 Array = np.ndarray
 
@@ -154,15 +156,23 @@ class Mirror:
         return np.concatenate([1 - values, values], axis=1)
 
 
-Layer = Dense | Activate | Scale | Normalise | Merge | Reduce | Select | Mirror
+FlatLayer = Dense | Activate | Scale | Normalise | Merge | Reduce | Select | Mirror | Rearrange
+Layer = FlatLayer | MapLayer
 
 
-def output_width(layer: Layer, input_width: int) -> int:
+def flat(layer: Layer) -> FlatLayer:
+    """For code that runs a network without feature maps a layer at a time."""
+    if isinstance(layer, MapLayer):
+        raise TypeError(f"{type(layer).__name__} takes feature maps, and runs only in a whole network")
+    return layer
+
+
+def output_width(layer: FlatLayer, input_width: int) -> int:
     """For a layer that fits its inputs, of which the first has this width."""
     match layer:
         case Dense():
             return int(layer.kernel.shape[1]) * layer.positions
-        case Activate() | Scale() | Normalise() | Merge():
+        case Activate() | Scale() | Normalise() | Merge() | Rearrange():
             return input_width
         case Reduce():
             return layer.positions

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .counting import Charge, charges
 from .graph import Graph, Node
-from .layers import Activate, Dense, Layer, Scale, Select, is_affine
+from .layers import Activate, Dense, Layer, Scale, Select, flat, is_affine
+from .maps import Rearrange
 from .topology import depth, hidden_widths
+
+if TYPE_CHECKING:
+    from .runtime import Session
 
 Precision = type[np.floating]
 VALUES_AT_ONCE = 2**20
@@ -27,6 +31,8 @@ class Network:
     """Every weight that its file keeps, once: Keras's `count_params()`."""
     declared: tuple[Charge, ...] = field(default=(), kw_only=True)
     """For what its author chose outside the graph."""
+    input_shape: tuple[int, ...] = field(default=(), kw_only=True)
+    """Of one row, as its file declares it, such as (1, 28, 28). Empty if it has no file."""
 
     def __repr__(self) -> str:
         widths = "-".join(map(str, (self.input_width, *self.hidden_layers, self.output_width)))
@@ -43,7 +49,7 @@ class Network:
         stored = sum(layer.weights for layer in dense) + sum(np.size(one) for one in settings if np.ndim(one))
         return cls(graph.input_width, tuple(graph.nodes), stored, **facts)
 
-    def after(self, layer: Scale) -> Self:
+    def after(self, layer: Scale | Rearrange) -> Self:
         """This network, with `layer` applied to its inputs first."""
         moved = (replace(node, inputs=tuple(value + 1 for value in node.inputs)) for node in self.nodes)
         return replace(self, nodes=(Node(layer, (0,), self.input_width), *moved))
@@ -90,6 +96,17 @@ class Network:
     def output_width(self) -> int:
         return self.nodes[-1].width if self.nodes else self.input_width
 
+    @cached_property
+    def has_maps(self) -> bool:
+        """Whether any of its values is a feature map."""
+        return any(node.shape for node in self.nodes)
+
+    @cached_property
+    def _session(self) -> "Session":
+        from .runtime import Session
+
+        return Session(self.input_width, self.nodes)
+
     def predict(self, rows: ArrayLike, precision: Precision | None = None) -> np.ndarray:
         """Outputs of shape (n, output_width) for rows of shape (n, input_width).
 
@@ -98,6 +115,8 @@ class Network:
         table = np.asarray(rows)
         if table.ndim != 2 or table.shape[1] != self.input_width:
             raise ValueError(f"the network takes rows of shape (n, {self.input_width}), not {table.shape}")
+        if self.has_maps:
+            return self._session.predict(table)
         block = max(16, VALUES_AT_ONCE // (self.input_width + sum(node.width for node in self.nodes)))
         blocks = (table[start : start + block] for start in range(0, max(len(table), 1), block))
         return np.concatenate(
@@ -121,7 +140,7 @@ class Network:
                     unrounded[len(values)] = folded
                     result = folded.varying + folded.constant
                 else:
-                    result = node.layer(*(values[index].astype(computed) for index in node.inputs))
+                    result = flat(node.layer)(*(values[index].astype(computed) for index in node.inputs))
                 values.append(result.astype(kept))
             return values[-1].astype(np.float32, copy=False)
 

@@ -8,6 +8,7 @@ import numpy as np
 from .activations import ACTIVATIONS
 from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
+from .maps import AdaptivePool, Concatenate, Convolution, Crop, GroupNormalise, Pad, Pool, Rearrange
 
 LINEAR_WAYS = ("add", "subtract", "average")
 KEEP_ORDER = ("sigmoid", "softmax", "log_softmax")
@@ -100,8 +101,10 @@ def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
 def has_units(layer: Layer) -> bool:
     """Whether it is a weighted layer, which the limits on units and on hidden layers apply to."""
     match layer:
-        case Dense():
+        case Dense() | Convolution():
             return True
+        case Pool() | AdaptivePool() | GroupNormalise() | Pad() | Crop() | Concatenate() | Rearrange():
+            return False
         case Activate() | Merge() | Reduce() | Normalise() | Scale() | Select() | Mirror():
             return False
     assert_never(layer)
@@ -114,7 +117,9 @@ def _traits(layer: Layer) -> tuple[bool, bool]:
             return name != "linear", ACTIVATIONS[name].across_units
         case Merge(how) | Reduce(how):
             return how not in LINEAR_WAYS, False
-        case Dense() | Normalise():
+        case Dense() | Normalise() | Convolution() | GroupNormalise() | Pool() | AdaptivePool():
+            return False, True
+        case Pad() | Crop() | Concatenate() | Rearrange():
             return False, True
         case Scale() | Select() | Mirror():
             return False, False

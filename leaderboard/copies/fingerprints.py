@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from ...engine import Activate, Dense, Network
-from ...engine.layers import Mirror, Scale, is_affine
+from ...engine.layers import Mirror, Scale, flat, is_affine
 from ...submissions import Grade
 from ...submissions.grading.input_pipeline import InputPipeline
 from ...tasks import Task
@@ -173,7 +173,7 @@ def _values(model: Network, inputs: np.ndarray, last: int) -> list[np.ndarray]:
     """The values inside the network. Unlike its predictions they are not rounded, which would blur them."""
     values = [inputs]
     for node in model.nodes[:last]:
-        values.append(node.layer(*(values[value] for value in node.inputs)))
+        values.append(flat(node.layer)(*(values[value] for value in node.inputs)))
     return values
 
 

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, MAX_WEIGHTS
-from ...engine.layers import Array, Layer, Scale, Select, output_width
+from ...engine.layers import Array, Layer, Scale, Select, flat, output_width
 from .. import memory
 from .fusions import recognise
 from .refusals import BadNode, MixesRows, too_large
@@ -57,7 +57,7 @@ class Tracer:
         if isinstance(layer, Scale) and bias is None and np.all(layer.scale == 1) and not np.any(layer.shift):
             return inputs[0]
         width = width or (
-            inputs[0].width if isinstance(layer, Pending) else output_width(layer, inputs[0].width)
+            inputs[0].width if isinstance(layer, Pending) else output_width(flat(layer), inputs[0].width)
         )
         self._terms += 1
         self._units += width
@@ -100,7 +100,7 @@ class Tracer:
             result = Tensor.of(term, [-1], tensor.batch_axis)
         else:
             self.reserve(tensor.shape, SLOW)
-            values = layer(tensor.numbers.astype(np.float64).reshape(1, -1))
+            values = flat(layer)(tensor.numbers.astype(np.float64).reshape(1, -1))
             result = tensor.with_array(values.ravel().astype(tensor.array.dtype))
         same = result.array.size == tensor.array.size
         return result.with_array(result.array.reshape(tensor.shape)) if same else result
