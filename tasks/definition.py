@@ -34,6 +34,7 @@ MERGED_BY_KEY = ("limits", "marks", "split")
 Rows = tuple[Annotated[range | PackedRows, PlainValidator(read_entry)], ...]
 Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Count = Annotated[StrictInt, Field(ge=1)]
+Url = Annotated[str, Field(pattern="^https?://")]
 
 
 class Data(TableHints):
@@ -42,7 +43,11 @@ class Data(TableHints):
     """Whether the table is as `task export` writes it, with each category as its code or class number."""
     test_file: Path | None = None
     """Of an exported table: more rows, which follow those of `file`."""
-    url: Annotated[str, Field(pattern="^https?://")] | None = None
+    url: Url | None = None
+    downloads: dict[Url, Hash] = Field(default_factory=dict)
+    """Of images: each file's address, and the hash of its bytes."""
+    published_as: Literal["idx", "cifar"] | None = None
+    """Of images whose `values_sha256` follows from the hashes of such files."""
     member: str | None = None
     """The table's name inside a zip."""
     wanted: str = "its table"
@@ -117,6 +122,10 @@ class Definition(Strict):
     """What makes one network smaller than another."""
     within: tuple[Annotated[float, Field(gt=0)], ...] = ()
     """For a regression: a grade gives the share of rows that are no further off than each of these."""
+    judged_on: tuple[Literal["train", "test"], ...] = ("train", "test")
+    """The rows on which a score must meet the threshold. For images the default is the test rows alone."""
+    image_shape: tuple[Count, Count, Count] | None = None
+    """Height, width and channels, if each row is an image. Then `columns` lists only the target."""
     columns: dict[str, Column]
     """Every column that is read, the target too, in the order of a table without a header."""
     data: Data
@@ -128,6 +137,18 @@ class Definition(Strict):
     references: tuple[Reference, ...] = ()
     plot_rows: bool = False
     """Whether a public page may plot single rows of the table."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _judge_images_on_test_rows(cls, keys: Any) -> Any:
+        return {"judged_on": ["test"]} | keys if isinstance(keys, dict) and keys.get("image_shape") else keys
+
+    @field_validator("judged_on")
+    @classmethod
+    def _has_test_rows(cls, parts: tuple[str, ...]) -> tuple[str, ...]:
+        if "test" not in parts:
+            raise ValueError('expected ["test"] or ["train", "test"]')
+        return tuple(part for part in ("train", "test") if part in parts)
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -151,7 +172,13 @@ class Definition(Strict):
                 raise ValueError(f"{key}: {name!r} is not under [columns]{did_you_mean(name, self.columns)}")
         if not (self.split.test or (self.split.hide_test and self.data.exported)):
             raise ValueError('split.test: list the test rows, as in test = [3, 17, "40-49"]')
-        if not set(self.columns) - {self.target, *self.ignore}:
+        if self.image_shape:
+            if len(self.columns) > 1 or not (self.columns[self.target].categories and self.data.values_sha256):
+                raise ValueError(
+                    "image_shape: a task on images has one column, with its classes, and a "
+                    "data.values_sha256: make it with netgolf task new"
+                )
+        elif not set(self.columns) - {self.target, *self.ignore}:
             raise ValueError("columns: no input column is left")
         headers = Counter(h for c in self.columns.values() for h in set(map(plain, (c.name, *c.aliases))))
         if shared := [header for header, count in headers.items() if count > 1]:

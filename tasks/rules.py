@@ -12,11 +12,9 @@ from .vocabulary import ONLY_IF_LISTED, SYNONYMS
 
 Status = Literal["pass", "fail", "unverified"]
 Kind = Literal["score", "private", "limit"]
-JUDGED_ON: tuple[Part, ...] = "train", "test"
-"""The rows on which a score must meet the threshold."""
 HIDDEN = "hidden"
 """What a check has found of rows that this copy of the task lacks."""
-_KINDS: dict[str, Kind] = {f"{part}_{metric}": "score" for metric in METRICS for part in JUDGED_ON}
+_KINDS: dict[str, Kind] = {f"{part}_{metric}": "score" for metric in METRICS for part in ("train", "test")}
 _KINDS |= {f"private_{metric}": "private" for metric in METRICS}
 
 
@@ -164,7 +162,7 @@ def _only(names: Collection[str]) -> str:
 
 def check_scores(task: Task, scores: dict[Part, Score | None]) -> list[Check]:
     """A model that was not run has no scores."""
-    return [_check_score(task, part, scores[part]) for part in JUDGED_ON]
+    return [_check_score(task, part, scores[part]) for part in task.judged_on]
 
 
 def check_private(task: Task, score: float | None, bar: float) -> Check:

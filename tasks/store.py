@@ -134,7 +134,7 @@ def _content(path: Path, member: str | None) -> str:
         content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
     if (noted_stamp, noted) != (stamp, content):
         with suppress(OSError):
-            with _keeping(note) as draft:
+            with keeping(note) as draft:
                 draft.write_text(f"{stamp} {content}", "ascii")
             # Earlier releases named the values as the note is named.
             for earlier in note.parent.glob("*.npy"):
@@ -143,7 +143,7 @@ def _content(path: Path, member: str | None) -> str:
     return content
 
 
-def _keeping(path: Path) -> AbstractContextManager[Path]:
+def keeping(path: Path) -> AbstractContextManager[Path]:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may hold private rows
     return writing(path, replace=True)
 
@@ -157,7 +157,7 @@ def _cached(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
         return np.asarray(np.load(path, mmap_mode="r"))
     values = compute()
     with suppress(OSError):  # without a writable cache, it is computed each time
-        with _keeping(path) as draft, draft.open("wb") as file:
+        with keeping(path) as draft, draft.open("wb") as file:
             np.save(file, values)
         return np.asarray(np.load(path, mmap_mode="r"))
     return values

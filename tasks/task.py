@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..common.text import did_you_mean, listed, plain
-from . import store
+from . import images, store
 from .baselines import Chunks, Errors, linear_answers
 from .contest import Contest
 from .definition import Definition, Limits, Split, read_definition
@@ -33,7 +33,10 @@ VALIDATION_FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The table is read, and if need be downloaded, when it is first used."""
+    """The table is read, and if need be downloaded, when it is first used.
+
+    Where each row is an image, its pixels are the input columns, though they are kept apart as bytes.
+    """
 
     definition: Definition
     source: str
@@ -43,7 +46,8 @@ class Task:
 
     def __repr__(self) -> str:
         goal = f"{self.metric.title} {self.metric.show(self.threshold)}"
-        return f"<Task {self.name}: {self.target.name} from {len(self.columns):,} columns, to {goal}>"
+        inputs = f"images of {self.image_shape}" if self.image_shape else f"{len(self.columns):,} columns"
+        return f"<Task {self.name}: {self.target.name} from {inputs}, to {goal}>"
 
     @property
     def name(self) -> str:
@@ -72,23 +76,41 @@ class Task:
     def target(self) -> Column:
         return self.definition.columns[self.definition.target]
 
+    @property
+    def image_shape(self) -> tuple[int, int, int] | None:
+        """Height, width and channels, if its rows are images."""
+        return self.definition.image_shape
+
+    @property
+    def judged_on(self) -> tuple[Part, ...]:
+        return self.definition.judged_on
+
+    def column(self, name: str) -> Column:
+        """One of `columns`, or any that the task file lists."""
+        return self.definition.columns.get(name) or Column(name=name)
+
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The columns that a model may take."""
+        if self.image_shape:
+            return images.pixels.pixel_names(*self.image_shape)
         left_out = {self.definition.target, *self.definition.ignore}
         return tuple(name for name in self.definition.columns if name not in left_out)
 
     @property
     def has_data(self) -> bool:
-        return "table" in vars(self) or store.table_path(self.definition.data) is not None
+        is_here = images.store.has_images if self.image_shape else store.table_path
+        return "table" in vars(self) or bool(is_here(self.definition.data))
 
     @property
     def data_status(self) -> str:
-        return "ready" if self.has_data else "to download" if self.definition.data.url else "to supply"
+        data = self.definition.data
+        return "ready" if self.has_data else "to download" if data.url or data.downloads else "to supply"
 
     @property
     def how_to_supply(self) -> str:
-        return store.how_to_supply(self.definition, self.source)
+        explain = images.store.how_to_supply if self.image_shape else store.how_to_supply
+        return explain(self.definition, self.source)
 
     def summary(self) -> dict[str, Any]:
         """What can be said of the task without its table, ready for JSON."""
@@ -101,7 +123,9 @@ class Task:
             "rank_by": self.contest.rank_by,
             "size": self.contest.size,
             "references": [one.name for one in self.definition.references],
-            "columns": self.columns,
+            "judged_on": self.judged_on,
+            "image_shape": self.image_shape,
+            "columns": () if self.image_shape else self.columns,
             "target": self.target.name,
             "classes": (self.public_column(self.target.name) if self.has_data else self.target).categories,
             "data": self.data_status,
@@ -109,12 +133,18 @@ class Task:
         }
 
     def add_data(self, path: str | Path, hints: TableHints | None = None) -> None:
-        """Keep a copy of the file at `path`, after checking that it is this task's table."""
-        store.add_data(self.definition, Path(path), hints or TableHints())
+        """Keep a copy of the file at `path`, after checking that it is this task's table or images."""
+        if self.image_shape:
+            images.store.add_images(self.definition, Path(path))
+        else:
+            store.add_data(self.definition, Path(path), hints or TableHints())
 
     @cached_property
     def table(self) -> np.ndarray:
-        """Parsed values, of shape (rows, definition.columns)."""
+        """Parsed values, of shape (rows, definition.columns). An image's class is followed by its number."""
+        if self.image_shape:
+            _, labels = self.stored_images
+            return np.array([labels, np.arange(len(labels))], np.float64).T
         table = store.load_values(self.definition, self.source)
         if len(blank := np.flatnonzero(np.isnan(table[:, self._places[self.target.name]]))):
             raise UnusableTask(
@@ -130,8 +160,34 @@ class Task:
         return table
 
     @cached_property
+    def stored_images(self) -> tuple[np.ndarray, np.ndarray]:
+        """All the pixels and labels, memory-mapped."""
+        if not self.image_shape:
+            raise UnusableTask(f"{self.name} is a table, and has no images")
+        return images.store.load_images(self.definition, self.source)
+
+    def images(self, part: Part, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Bytes, of shape (rows, height, width, channels). `rows` picks among those of the part."""
+        return self.stored_images[0].take(self._image_numbers(part, rows), axis=0)
+
+    def images_hash(self, part: Part) -> str:
+        """Of a part's pixels, which is the same in a copy of the task."""
+        pixels, numbers = self.stored_images[0], self._image_numbers(part)
+        key = ("hash", store.values_hash(numbers))
+        return store.derived(pixels, key, lambda: images.pixels.digest(pixels, numbers)).tobytes().hex()
+
+    @cached_property
+    def channel_statistics(self) -> np.ndarray:
+        """Each channel's mean, and in a second row its deviation, over the training images, from 0 to 1."""
+        pixels, numbers = self.stored_images[0], self._image_numbers("train")
+        key = ("channels", store.values_hash(numbers))
+        return store.derived(pixels, key, lambda: images.pixels.channel_statistics(pixels, numbers))
+
+    @cached_property
     def missing(self) -> dict[str, int]:
         """For each input column with missing cells, how many. They are imputed by `fill_value`."""
+        if self.image_shape:
+            return {}
         counts = {name: int(np.isnan(self.table[:, self._places[name]]).sum()) for name in self.columns}
         return {name: count for name, count in counts.items() if count}
 
@@ -180,7 +236,7 @@ class Task:
 
         It is the same whether it is made from a task or from its students' copy.
         """
-        targets, names = self.targets("train"), [*self.columns, self.target.name]
+        targets, names = self.targets("train"), [*(() if self.image_shape else self.columns), self.target.name]
         if len(targets) < 2:
             raise UnusableTask(f"{self.name} has one training row, so none can stand in for the test rows")
         held = folds(stratified_places(targets, np.random.RandomState(0)), VALIDATION_FOLDS) == 1
@@ -190,7 +246,8 @@ class Task:
             "split": Split.model_validate({"test": entries(np.flatnonzero(held))}),
         }
         copy = replace(self, definition=self.definition.model_copy(update=changes), validating=True)
-        return copy.with_table(np.asfortranarray(self.filled("train")))
+        table = self.table[self.rows["train"]] if self.image_shape else self.filled("train")
+        return copy.with_table(np.asfortranarray(table))
 
     def form(
         self, columns: Iterable[str] | None = None, encoding: Encoding = "ordinal", scaling: Scaling = "none"
@@ -215,6 +272,8 @@ class Task:
         self, part: Part, columns: Iterable[str], rows: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
         """Parsed values, of shape (rows, columns). `rows` picks among those of the part."""
+        if self.image_shape:
+            return self._pixel_values(part, list(columns), rows)
         places = np.array([self._places[name] for name in columns], np.intp)
         picked = self.rows[part][rows]
         values = np.empty((len(picked), len(places)))
@@ -247,7 +306,7 @@ class Task:
 
         If any rows are held back from them, it names only the categories of the others.
         """
-        column, parts = self.definition.columns[name], parts or self.public_parts
+        column, parts = self.column(name), parts or self.public_parts
         if not column.categories or sum(len(self.rows[part]) for part in parts) == len(self.table):
             return column
         cells = self.table[:, self._places[name]][np.concatenate([self.rows[part] for part in parts])]
@@ -314,11 +373,12 @@ class Task:
 
     def without_private_values(self) -> Self:
         """A copy to send to other machines. Its private rows are there in number, but hold zeros."""
-        table = self.table
-        if self.has_private_rows:
-            table = table.copy(order="F")
-            table[self.rows["private"]] = 0
-        return self.with_table(table)
+        copy = self.with_table(_blanked(self.table, self.rows["private"]))
+        if self.image_shape:
+            shown = np.concatenate([self._image_numbers(part) for part in ("train", "test")])
+            others = np.setdiff1d(np.arange(len(self.stored_images[0])), shown)
+            vars(copy)["stored_images"] = tuple(_blanked(array, others) for array in self.stored_images)
+        return copy
 
     def without_private_rows(self) -> Self:
         """A copy in which the private rows belong to no part."""
@@ -331,6 +391,24 @@ class Task:
         copy = replace(self)
         vars(copy)["table"] = table
         return copy
+
+    def _image_numbers(self, part: Part, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        numbers: np.ndarray = self.table[:, -1][self.rows[part][rows]].astype(np.intp)
+        return numbers
+
+    def _pixel_values(self, part: Part, names: list[str], rows: np.ndarray | slice) -> np.ndarray:
+        pixels, numbers = self.stored_images[0], self._image_numbers(part, rows)
+        is_target = np.array([name == self.target.name for name in names])
+        places = [0 if target else self._pixel_places[name] for name, target in zip(names, is_target, strict=True)]
+        flat, values = pixels.reshape(len(pixels), -1), np.empty((len(numbers), len(names)))
+        for some in sizes.chunks(len(numbers), flat.shape[1]):
+            values[some] = flat[numbers[some]].take(places, axis=1)
+        values[:, is_target] = self.targets(part)[rows, None]
+        return values
+
+    @cached_property
+    def _pixel_places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.columns)}
 
     def _linear_answers(self) -> np.ndarray:
         encoder = self.widest_encoder(self.columns)
@@ -346,8 +424,7 @@ class Task:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        columns = self.definition.columns
-        aliases = {plain(alias): name for name in self.columns for alias in columns[name].aliases}
+        aliases = {plain(alias): name for name in self.columns for alias in self.column(name).aliases}
         return aliases | {plain(name): name for name in self.columns}
 
     @cached_property
@@ -357,11 +434,15 @@ class Task:
     @cached_property
     def _encoder(self) -> Callable[[tuple[str, ...], Encoding], Encoder]:
         """Remembers its results, as `_scaler` does: a class's models or a search's trials share forms."""
-        columns = self.definition.columns
-        fill = cache(lambda name: fill_value(columns[name], self.values("train", [name])[:, 0]))
+        column = cache(self.column)
+
+        @cache
+        def fill(name: str) -> float:
+            return 0.0 if self.image_shape else fill_value(column(name), self.values("train", [name])[:, 0])
+
         return lru_cache(256)(
             lambda names, encoding: Encoder(
-                tuple(map(columns.__getitem__, names)), tuple(map(fill, names)), encoding
+                tuple(map(column, names)), tuple(map(fill, names)), encoding
             )
         )
 
@@ -380,6 +461,13 @@ class Task:
     def __getstate__(self) -> dict[str, Any]:
         """A pickled task takes its table along, once that is read, but not its remembered results."""
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
+
+
+def _blanked(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    if len(rows):
+        array = array.copy(order="K")
+        array[rows] = 0
+    return array
 
 
 def load_task(source: str | Path) -> Task:

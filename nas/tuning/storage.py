@@ -76,7 +76,7 @@ def _identity(task: Task) -> dict[str, Any]:
     def digest(*parts: object) -> str:
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
-    columns = [task.definition.columns[name] for name in (*task.columns, task.target.name)]
+    columns = [task.column(name) for name in (*task.columns, task.target.name)]
     return {
         "format": FORMAT,
         "task": task.name,
@@ -85,5 +85,5 @@ def _identity(task: Task) -> dict[str, Any]:
         "contest": None if task.contest == Contest() else task.contest.in_words(),
         "columns": digest([(column.name, column.categories, column.codes) for column in columns]),
         "split": digest([values_hash(rows) for rows in task.rows.values()]),
-        "data": values_hash(task.table),
+        "data": task.definition.data.values_sha256 if task.image_shape else values_hash(task.table),
     }

@@ -216,7 +216,7 @@ def _possible_pipelines(
     if named is None and card:
         named = tuple(column.name for column in card.columns)
     columns = task.form(named).columns
-    has_categories = any(task.definition.columns[name].categories for name in columns)
+    has_categories = any(task.column(name).categories for name in columns)
     encoding = declared.encoding or (card and card.encoding) or (None if has_categories else "ordinal")
     scaling = declared.scaling or ("none" if card or own_scaler else None)
     pipelines, widths = [], {}

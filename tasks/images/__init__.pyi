@@ -1,0 +1,1 @@
+from . import pixels as pixels, store as store
