@@ -5,7 +5,7 @@ from typing import Any
 
 from ..common.text import listed
 from ..tasks import Task
-from ..tasks.rules import goal, limits_in_words
+from ..tasks.rules import goal, judged_in_words, limits_in_words
 
 
 def facts(task: Task) -> dict[str, Any]:
@@ -22,11 +22,13 @@ def fact_rows(task: Task) -> list[list[str]]:
         for number, name in enumerate(task.target.categories)
     )
     rows = [
-        ["to pass", f"{task.metric.title} {goal(task)}, on the training rows and on the test rows"],
+        ["to pass", f"{task.metric.title} {goal(task)}, {judged_in_words(task)}"],
         ["to win", task.contest.in_words()],
         *([["references", listed(one.name for one in about.references)]] if about.references else []),
         *(["" if line else "limits", words] for line, words in enumerate(limits_in_words(task))),
-        ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
+        ["images", "{} x {} pixels, {} channel".format(*task.image_shape) + "s" * (task.image_shape[2] > 1)]
+        if task.image_shape
+        else ["columns", f"{'all' if limits.all_columns else 'any'} of {listed(task.columns, 30)}"],
         ["target", task.target.name + (f" ({classes})" if classes else "")],
     ]
     if task.has_data:
@@ -37,7 +39,8 @@ def fact_rows(task: Task) -> list[list[str]]:
         rows += [["rows", sizes], ["baseline", baseline]]
         rows += [["missing", filled(task.missing)]] if task.missing else []
     else:
-        status = "downloaded on first use. Without a network:" if about.data.url else "not here yet:"
+        downloads = task.data_status == "to download"
+        status = "downloaded on first use. Without a network:" if downloads else "not here yet:"
         rows += [["data", status], ["", task.how_to_supply]]
     rows += [
         ["" if line else "marks", words]

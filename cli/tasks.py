@@ -71,7 +71,11 @@ def show(
 def add_data(
     task_name: TaskName,
     file: Annotated[
-        Path, Argument(metavar="FILE", help="Your copy of the table: CSV, TSV, xlsx, Parquet or ARFF.")
+        Path,
+        Argument(
+            metavar="FILE",
+            help="Your copy of the table (CSV, TSV, xlsx, Parquet or ARFF), or the images' file or folder.",
+        ),
     ],
     charset: Charset = None,
     delimiter: Delimiter = None,
@@ -81,14 +85,14 @@ def add_data(
     missing: Missing = None,
     as_json: Json = False,
 ) -> None:
-    """Give a task its table. It is checked, and a copy is kept under NETGOLF_HOME."""
+    """Give a task its table or images. It is checked, and a copy is kept under NETGOLF_HOME."""
     from ..tasks import load_task
 
     task = load_task(task_name)
     task.add_data(file, table_hints(charset, delimiter, decimal, sheet, header_line, missing))
     if as_json:
         return say_json({"task": task.name, "rows": len(task.table)})
-    say(f"{task.name} has its {len(task.table):,} rows.")
+    say(f"{task.name} has its {len(task.table):,} {'images' if task.image_shape else 'rows'}.")
 
 
 def export_task(

@@ -173,7 +173,9 @@ class Definition(Strict):
         if not (self.split.test or (self.split.hide_test and self.data.exported)):
             raise ValueError('split.test: list the test rows, as in test = [3, 17, "40-49"]')
         if self.image_shape:
-            if len(self.columns) > 1 or not (self.columns[self.target].categories and self.data.values_sha256):
+            if len(self.columns) > 1 or not (
+                self.columns[self.target].categories and self.data.values_sha256
+            ):
                 raise ValueError(
                     "image_shape: a task on images has one column, with its classes, and a "
                     "data.values_sha256: make it with netgolf task new"

@@ -198,6 +198,11 @@ def goal(task: Task) -> str:
     return _at_worst(task, task.threshold)
 
 
+def judged_in_words(task: Task) -> str:
+    rows = "images" if task.image_shape else "rows"
+    return f"on the training {rows} and " * ("train" in task.judged_on) + f"on the test {rows}"
+
+
 def limits_in_words(task: Task) -> list[str]:
     lists = ("activations", task.limits.activations), ("layers", task.limits.layers)
     return [

@@ -236,7 +236,10 @@ class Task:
 
         It is the same whether it is made from a task or from its students' copy.
         """
-        targets, names = self.targets("train"), [*(() if self.image_shape else self.columns), self.target.name]
+        targets, names = (
+            self.targets("train"),
+            [*(() if self.image_shape else self.columns), self.target.name],
+        )
         if len(targets) < 2:
             raise UnusableTask(f"{self.name} has one training row, so none can stand in for the test rows")
         held = folds(stratified_places(targets, np.random.RandomState(0)), VALIDATION_FOLDS) == 1
@@ -399,7 +402,9 @@ class Task:
     def _pixel_values(self, part: Part, names: list[str], rows: np.ndarray | slice) -> np.ndarray:
         pixels, numbers = self.stored_images[0], self._image_numbers(part, rows)
         is_target = np.array([name == self.target.name for name in names])
-        places = [0 if target else self._pixel_places[name] for name, target in zip(names, is_target, strict=True)]
+        places = [
+            0 if target else self._pixel_places[name] for name, target in zip(names, is_target, strict=True)
+        ]
         flat, values = pixels.reshape(len(pixels), -1), np.empty((len(numbers), len(names)))
         for some in sizes.chunks(len(numbers), flat.shape[1]):
             values[some] = flat[numbers[some]].take(places, axis=1)
@@ -441,9 +446,7 @@ class Task:
             return 0.0 if self.image_shape else fill_value(column(name), self.values("train", [name])[:, 0])
 
         return lru_cache(256)(
-            lambda names, encoding: Encoder(
-                tuple(map(column, names)), tuple(map(fill, names)), encoding
-            )
+            lambda names, encoding: Encoder(tuple(map(column, names)), tuple(map(fill, names)), encoding)
         )
 
     @cached_property

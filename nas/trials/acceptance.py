@@ -8,17 +8,18 @@ import numpy as np
 from ...engine import Layer, Network
 from ...engine.error_bounds import output_bounds
 from ...engine.trainer import Stop
-from ...tasks import Task
-from ...tasks.rules import JUDGED_ON
+from ...tasks import Part, Task
 from ..training.dataset import input_blocks
 from .generalisation import private_risk, size_penalty
 from .pareto import Candidate
+
+PARTS: tuple[Part, ...] = "train", "test"
 
 
 def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
     """With its verdict on all rows, if float32 rounding goes against it on each."""
     metric, network, scores, logits = task.metric, Network.stack(candidate.layers[:-1]), [], []
-    for part in JUDGED_ON:
+    for part in PARTS:
         truth, answers, outputs, done = task.targets(part), [], [], 0
         for inputs in input_blocks(task, candidate.recipe.inputs, part):
             stop.check()
@@ -27,6 +28,7 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
             done += len(inputs)
         scores.append(metric.score(np.concatenate(answers), truth))
         logits += [np.concatenate(outputs)] if outputs else []
+    scores = [score for part, score in zip(PARTS, scores, strict=True) if part in task.judged_on]
     passes = is_safe = all(metric.meets(score, task.threshold) for score in scores)
     error = risk = float(np.max([metric.to_error(score) for score in scores]))
     if task.has_private_rows and np.isfinite(error):
@@ -34,7 +36,7 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
         risk, is_safe = max(error, private), passes and private <= metric.to_error(task.threshold)
         candidate = replace(candidate, size_penalty=size_penalty(task, candidate.parameters))
     elif passes and task.contest.rank_by == "score":
-        risk = metric.to_error(scores[JUDGED_ON.index("test")])
+        risk = metric.to_error(scores[-1])
     return replace(candidate, error=error, passes=passes, risk=risk, is_safe_pass=is_safe)
 
 

@@ -13,14 +13,13 @@ import numpy as np
 
 from ...engine import Dense
 from ...engine.trainer import Cohort, Examples, Stop, Stopped
-from ...tasks.rules import JUDGED_ON
 from ..allowed import size_of
 from ..profiles.base import Profile
 from ..recipe import Qualifier, Recipe
 from ..training.callbacks import BY_EPOCH, CheckpointSelector
 from ..training.dataset import TrainingData, spread_rows
 from ..training.restarts import CHECKPOINT_WEIGHTS, EXPLOSION, qualify, start_cohort
-from .acceptance import judged
+from .acceptance import PARTS, judged
 from .pareto import Candidate
 from .resources import TrialResources
 
@@ -51,7 +50,7 @@ def run_trial(
             result = TrialResult(None, qualified.shape[1], False, sampled)
             if sampled == math.inf or sampled > prune_above:
                 return replace(result, finished=True)
-        with resources.room_for(recipe, sum(len(resources.task.rows[part]) for part in JUDGED_ON), stop):
+        with resources.room_for(recipe, sum(len(resources.task.rows[part]) for part in PARTS), stop):
             final = _on_all_rows(resources.profile, recipe, qualified, stop, started)
         return replace(final, networks=result.networks or final.networks, sampled=result.sampled)
     return result

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictInt, ValidationError, WrapValidator
+from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, ValidationError, WrapValidator
 
 from ...common.text import plain
 from ...common.validation import MAX_TOML_BYTES, Strict, explain, read_toml
@@ -38,6 +38,13 @@ PerInput = Annotated[
     dict[str, Number] | tuple[Number, ...],
     _or_else("give one number for each input, such as [3.8, 120], or by name, such as { age = 33.2 }"),
 ]
+PerChannel = Annotated[
+    tuple[Number, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+    _or_else("give a number, or one for each channel, such as [0.49, 0.48, 0.45]"),
+]
+Layout = Literal["channels_first", "channels_last"]
 
 
 class Declaration(Strict):
@@ -54,6 +61,10 @@ class Declaration(Strict):
     offset: PerInput | None = None
     scale: PerInput | None = None
     """The model takes (x - offset) / scale."""
+    mean: PerChannel | None = None
+    std: PerChannel | None = None
+    """For images: the model takes (pixel / 255 - mean) / std."""
+    layout: Layout | None = None
     categories: dict[str, Names] = Field(default_factory=dict)
     """A column's categories, or the target's classes, in the model's own order."""
     output: Literal["probability", "logit"] | None = None

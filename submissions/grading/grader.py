@@ -20,7 +20,15 @@ from ..model import Model, truncates
 from ..sandbox.pool import read_model
 from ..summary import count_notes
 from .declaration import Declaration
-from .input_pipeline import HOW_TO_DECLARE, InputPipeline, best_pipeline, order_charges, possibilities
+from .input_pipeline import (
+    HOW_TO_DECLARE,
+    HOW_TO_DECLARE_PIXELS,
+    InputPipeline,
+    best_pipeline,
+    order_charges,
+    possibilities,
+)
+from .output_decoding import OutputDecoder
 from .record import Grade
 from .rounding import LARGEST, check_rounding
 
@@ -55,18 +63,22 @@ def time_limit(task: Task) -> float:
 
 
 def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -> Grade:
-    pipelines, decoders = possibilities(task, network, declared)
+    pipelines, decoders = _possibilities(task, network, declared)
     # The pipelines differ in nothing that is counted, so the limits can be checked before one is chosen.
     counted = pipelines[0].as_counted(network)
     if orders := order_charges(task, pipelines[0].encoder):
         counted = replace(counted, declared=orders)
-    columns = set(np.compress(inputs_read(network.input_width, network.nodes), pipelines[0].encoder.sources))
+    columns = _columns_read(task, network, pipelines[0])
     depth, epochs = _depth(task, network, pipelines[0]), _epochs(task, network, declared)
     activations = activations_used(counted.nodes, task.metric.is_classification)
     layers = layers_used(network.input_width, network.nodes)
-    measured = Measurements(counted, depth, len(columns), epochs, activations, layers)
+    measured = Measurements(counted, depth, columns, epochs, activations, layers)
     limits, may_run = check_limits(task, measured)
-    if may_run:
+    if may_run and task.image_shape:
+        from .image_grades import run_on_images
+
+        result = run_on_images(task, network, pipelines, decoders, blank)
+    elif may_run:
         pipeline, known = best_pipeline(task, network, pipelines, decoders)
         trained = (
             answers(task, network, pipeline, "train") if known is None else pipeline.decoder.answers(known)
@@ -86,11 +98,27 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         checks=(*check_scores(task, {"train": result.train, "test": result.test}), *limits),
         notes=(*(network.notes if isinstance(network, Model) else ()), *count_notes(counted), *result.notes),
     )
-    if may_run and counted.nonzero <= LARGEST and not result.broken:
+    if may_run and not task.image_shape and counted.nonzero <= LARGEST and not result.broken:
         result = replace(result, checks=(*result.checks, *check_rounding(task, network, pipeline, trained)))
     if not (result.broken or task.has_test_rows):
         return replace(result, verdict="unverified", reason=LEFT_TO_CHECK)
     return replace(result, verdict="fail" if result.broken else "pass", reason=_reason(result))
+
+
+def _possibilities(
+    task: Task, network: Network, declared: Declaration
+) -> tuple[list[InputPipeline], list[OutputDecoder]]:
+    if not task.image_shape:
+        return possibilities(task, network, declared)
+    from . import pixels
+
+    return pixels.possibilities(task, network, declared)
+
+
+def _columns_read(task: Task, network: Network, pipeline: InputPipeline) -> int:
+    if task.image_shape:
+        return len(pipeline.form.columns)
+    return len(set(np.compress(inputs_read(network.input_width, network.nodes), pipeline.encoder.sources)))
 
 
 def _run(task: Task, network: Network, pipeline: InputPipeline, trained: np.ndarray, blank: Grade) -> Grade:
@@ -142,7 +170,7 @@ def _depth(task: Task, network: Network, pipeline: InputPipeline) -> int:
     """An input of integers is a nonlinear step, unless the columns hold nothing else."""
     if not any(map(truncates, network.nodes)) or pipeline.own_scaler or pipeline.form.scaling != "none":
         return network.depth
-    if any(
+    if not task.image_shape and any(
         (inputs % 1).any() for part in task.public_parts for _, inputs in task.encoded(part, pipeline.encoder)
     ):
         return network.depth
@@ -164,6 +192,6 @@ def _reason(result: Grade) -> str | None:
     if result.guessed and any(check.kind == "score" for check in result.broken):
         return (
             f"its input form had to be guessed ({result.fed}); if that is wrong, declare it "
-            f"{HOW_TO_DECLARE}. Fed that way, {reason}"
+            f"{HOW_TO_DECLARE if result.inputs else HOW_TO_DECLARE_PIXELS}. Fed that way, {reason}"
         )
     return reason or None

@@ -36,6 +36,9 @@ HOW_TO_DECLARE = (
     "as columns, encoding and scaling in a file MODEL.toml beside the model, "
     "or in the Columns, Encoding and Scaling fields of a course's form"
 )
+HOW_TO_DECLARE_PIXELS = (
+    "as mean and std (or scaling) in a file MODEL.toml beside the model, or in a course's form"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +115,10 @@ def possibilities(
     task: Task, network: Network, declared: Declaration
 ) -> tuple[list[InputPipeline], list[OutputDecoder]]:
     """The ways to feed the network and to read it that fit what is known. It is not run."""
+    if declared.mean or declared.std or declared.layout:
+        raise UnreadableModel(
+            "mean, std and layout are for whole images: for columns, declare offset and scale"
+        )
     try:
         declared = _respelt(task, declared)
         decoders = possible_decoders(task, network, declared)

@@ -29,6 +29,36 @@ _shared_check = lru_cache(4096, typed=True)(Check)
 
 
 @dataclass(frozen=True, slots=True)
+class ImageResults:
+    """What a grade adds on a task of images."""
+
+    training_images: int
+    """How many of them the training score was measured on."""
+    confusion: tuple[tuple[int, ...], ...]
+    """Of the test images: a row for each true class, and a column for each answer."""
+    layout: str | None = None
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    """It was fed (pixel / 255 - mean) / std, unless the grade's `inputs` name its pixels."""
+
+    @classmethod
+    def from_json(cls, keys: Mapping[str, Any]) -> Self:
+        confusion = tuple(map(tuple, keys["confusion"]))
+        return cls(
+            keys["training_images"], confusion, keys["layout"], tuple(keys["mean"]), tuple(keys["std"])
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "training_images": self.training_images,
+            "layout": self.layout,
+            "mean": list(self.mean),
+            "std": list(self.std),
+            "confusion": list(map(list, self.confusion)),
+        }
+
+
+@dataclass(frozen=True, slots=True)
 class Grade:
     name: str
     """The model file's name, without its suffix. The JSON doesn't have it."""
@@ -56,6 +86,7 @@ class Grade:
     errors: dict[str, Errors] | None = None
     """For a regression, on the test rows: of the `model`, of the `mean` and of `linear` regression."""
     inputs: InputForm | None = None
+    images: ImageResults | None = None
     own_scaler: bool = False
     output: str | None = None
     guessed: bool = False
@@ -170,6 +201,7 @@ class Grade:
                 "encoding": form.encoding,
                 "scaling": "own" if self.own_scaler else form.scaling,
             },
+            **({"images": self.images.to_json()} if self.images else {}),
             "output": self.output,
             "guessed": self.guessed,
             "checks": [
@@ -204,6 +236,7 @@ class Grade:
             notes=tuple(record["notes"]),
             errors=errors and {whose: Errors.from_json(own) for whose, own in errors.items()},
             inputs=form and InputForm(tuple(form["columns"]), form["encoding"], form["scaling"]),
+            images=ImageResults.from_json(record["images"]) if "images" in record else None,
             own_scaler=own_scaler,
             nonzero=record.get("nonzero"),
             macs=record.get("macs"),

@@ -29,8 +29,13 @@ def grade_text(grade: Grade, file: str = "") -> str:
     ]
     if grade.macs is not None:
         lines.append(f"Nonzero parameters: {grade.nonzero:,}. Multiplications for a row: {grade.macs:,}.")
+    if grade.images and grade.train is not None:
+        lines.append(
+            f"On {grade.images.training_images:,} of the training images: {metric.show(grade.train)}."
+        )
     if grade.inputs:
         lines.append(f"Columns: {listed(grade.inputs.columns, 30)}.")
+    if grade.inputs or grade.images:
         lines.append(f"{'Guessed on the training rows' if grade.guessed else 'Fed with'}: {grade.fed}.")
     return "\n".join(map(printable, [*lines, *grade.notes]))
 

@@ -33,14 +33,20 @@ def read_npz(path: Path) -> LabelledImages:
             for part, (images, labels) in keys.items()
         }
         held = [name for name in ("test", "validation") if name in parts and len(parts) > 1][:1]
-        whole = LabelledImages.joined([parts[one] for one in parts if one not in held], [parts[one] for one in held])
+        whole = LabelledImages.joined(
+            [parts[one] for one in parts if one not in held], [parts[one] for one in held]
+        )
         pixels, notes = _as_bytes(whole.pixels)
     except UnusableTask as error:
         raise UnusableTask(f"{path}: {error}") from None
     if "validation" in parts and len(parts) > 1:
-        notes.append(f"{keys['validation'][0]} was taken as {'training' if held == ['test'] else 'test'} images.")
+        notes.append(
+            f"{keys['validation'][0]} was taken as {'training' if held == ['test'] else 'test'} images."
+        )
     named = next((arrays[key] for key in _CLASS_NAMES if key in arrays), np.array([]))
-    return replace(whole, pixels=pixels, classes=tuple(named.ravel().astype(str).tolist()), notes=tuple(notes))
+    return replace(
+        whole, pixels=pixels, classes=tuple(named.ravel().astype(str).tolist()), notes=tuple(notes)
+    )
 
 
 def write_npz(path: Path, **arrays: np.ndarray) -> None:
@@ -76,7 +82,9 @@ def _keys(names: list[str]) -> dict[str, tuple[str, str]]:
             [
                 name
                 for name in names
-                if re.fullmatch(f"(?:{word})(?:{kind})|(?:{kind})(?:{word})", re.sub(r"[\W_]", "", name.lower()))
+                if re.fullmatch(
+                    f"(?:{word})(?:{kind})|(?:{kind})(?:{word})", re.sub(r"[\W_]", "", name.lower())
+                )
             ]
             for kind in _KINDS.values()
         )
@@ -87,7 +95,8 @@ def _keys(names: list[str]) -> dict[str, tuple[str, str]]:
             break
     if not found or {"", "train"} <= found.keys():
         raise UnusableTask(
-            f"its arrays are {listed(names) or 'none'}: name them x and y, or x_train, y_train, x_test and y_test"
+            f"its arrays are {listed(names) or 'none'}: name them x and y, "
+            "or x_train, y_train, x_test and y_test"
         )
     return found
 

@@ -54,9 +54,15 @@ def published_hash(images: LabelledImages, form: str) -> str:
 
     So a published set is known by its values, though only its files' hashes were ever published.
     """
-    pixels, labels, trained = images.pixels, images.labels.astype(np.uint8), len(images.labels) - images.tested
+    pixels, labels, trained = (
+        images.pixels,
+        images.labels.astype(np.uint8),
+        len(images.labels) - images.tested,
+    )
     if form == "idx":
-        arrays = (one[rows] for rows in (np.s_[:trained], np.s_[trained:]) for one in (pixels[..., 0], labels))
+        arrays = (
+            one[rows] for rows in (np.s_[:trained], np.s_[trained:]) for one in (pixels[..., 0], labels)
+        )
         files = (
             struct.pack(f">3sB{one.ndim}I", _IDX_OF_BYTES, one.ndim, *one.shape) + one.tobytes()
             for one in arrays
@@ -72,9 +78,9 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
         near = path.rglob("*") if path.is_dir() else path.parent.iterdir()
         found: dict[str | None, Path] = {}
         for file in sorted(one for one in near if _known_as(one.name) and one.is_file()):
-            if (first := found.setdefault(_known_as(file.name), file)).parent.parent != file.parent.parent and (
-                first.parent not in file.parents
-            ):
+            if (
+                first := found.setdefault(_known_as(file.name), file)
+            ).parent.parent != file.parent.parent and (first.parent not in file.parents):
                 raise UnusableTask(f"{path} holds both {first} and {file}: give the folder of one of them")
         for name, file in found.items():
             with file.open("rb") as stream:
@@ -87,7 +93,11 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as archive:
             for member in archive:
-                if member.isfile() and (name := _known_as(member.name)) and (inner := archive.extractfile(member)):
+                if (
+                    member.isfile()
+                    and (name := _known_as(member.name))
+                    and (inner := archive.extractfile(member))
+                ):
                     yield name, _unzipped(name, inner)
 
 

@@ -85,7 +85,9 @@ def _keep(data: Data, images: "LabelledImages") -> None:
 
 def _fitting(definition: Definition, pixels: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if pixels.shape[1:] != definition.image_shape:
-        raise UnusableTask(f"{definition.name}: image_shape: its images are {list(pixels.shape[1:])}: write that")
+        raise UnusableTask(
+            f"{definition.name}: image_shape: its images are {list(pixels.shape[1:])}: write that"
+        )
     if (classes := int(labels.max()) + 1) > len(definition.columns[definition.target].categories):
         raise UnusableTask(f"{definition.name}: columns.{definition.target}: list all {classes} categories")
     return pixels, labels
@@ -108,7 +110,9 @@ def _recognised(definition: Definition, paths: list[Path]) -> "LabelledImages":
     if found == wanted and images.labels.dtype.kind in "iu":
         form = data.published_as
         own = published_hash(images, form) if form else images_hash(images.pixels, images.labels)
-        if own == data.values_sha256 or (paths[0].is_file() and _file_hash(paths[0]) in data.downloads.values()):
+        if own == data.values_sha256 or (
+            paths[0].is_file() and _file_hash(paths[0]) in data.downloads.values()
+        ):
             return images
     cause = (
         "a pixel, a label or the order of the images differs"
@@ -117,7 +121,9 @@ def _recognised(definition: Definition, paths: list[Path]) -> "LabelledImages":
     )
     remedy = "Get the files again as they were written" if data.file else f"It needs {data.wanted}, unedited"
     where = " and ".join(map(str, paths))
-    raise UnusableTask(f"the images in {where} are not those that {definition.name} was made for: {cause}. {remedy}")
+    raise UnusableTask(
+        f"the images in {where} are not those that {definition.name} was made for: {cause}. {remedy}"
+    )
 
 
 def _file_hash(path: Path) -> str:
@@ -137,7 +143,9 @@ def _downloaded(definition: Definition, source: str) -> "LabelledImages":
                 download(url, path, f"Downloading {path.name} for {definition.name}")
             except OSError as error:
                 cause = error.strerror or error
-                raise UnusableTask(f"the download failed ({cause}). {how_to_supply(definition, source)}") from None
+                raise UnusableTask(
+                    f"the download failed ({cause}). {how_to_supply(definition, source)}"
+                ) from None
             if _file_hash(path) != wanted:
                 raise UnusableTask(f"the download has the wrong hash. {how_to_supply(definition, source)}")
         return _recognised(definition, [path])

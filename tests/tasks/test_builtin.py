@@ -12,9 +12,10 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 
-def test_there_are_seven_tasks_with_credit_and_the_courses_limits():
-    assert len(builtin_names()) == 7
-    for task in map(load_task, builtin_names()):
+def test_there_are_seven_tables_with_credit_and_the_courses_limits():
+    tables = [task for task in map(load_task, builtin_names()) if not task.image_shape]
+    assert len(tables) == 7
+    for task in tables:
         assert task.definition.credit
         assert list(task.limits.model_dump(exclude_none=True).values()) == [5, 256, 5000, 200_000, False]
 

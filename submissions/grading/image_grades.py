@@ -1,0 +1,65 @@
+"""Running a network on a task's images."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...engine import Network
+from ...tasks import Task
+from .input_pipeline import HOW_TO_DECLARE_PIXELS, InputPipeline
+from .output_decoding import OutputDecoder
+from .pixels import PixelPipeline, best_pipeline
+from .record import Grade, ImageResults
+
+TRAINING_IMAGES = 500
+"""So many give the training score, where the task doesn't judge it."""
+MAX_CLASSES = 50
+"""With more, a confusion matrix is too large to read or to keep with each grade."""
+
+
+def run_on_images(
+    task: Task, network: Network, pipelines: list[InputPipeline], decoders: list[OutputDecoder], blank: Grade
+) -> Grade:
+    every = len(task.rows["train"])
+    count = every if "train" in task.judged_on else min(every, TRAINING_IMAGES)
+    pipeline, outputs = best_pipeline(task, network, pipelines, decoders, count)
+    given, truth = pipeline.decoder.answers(outputs), task.targets("train")[task.sample("train", count)]
+    train, test, notes = task.metric.score(given, truth), None, []
+    if task.has_test_rows:
+        given, truth = (
+            pipeline.decoder.answers(pipeline.outputs_for(task, network, "test")),
+            task.targets("test"),
+        )
+        test = task.metric.score(given, truth)
+    results = ImageResults(
+        count, _confusion(given, truth, len(task.target.categories)) if task.has_test_rows else ()
+    )
+    if isinstance(pipeline, PixelPipeline):
+        results = replace(
+            results, layout=pipeline.layout, mean=pipeline.scaling.mean, std=pipeline.scaling.std
+        )
+        if pipeline.rival and pipeline.rival.scaling != pipeline.scaling:
+            notes.append(
+                f"It does about as well with {pipeline.rival.scaling}. If your own score differs, say "
+                f"how you scaled them, {HOW_TO_DECLARE_PIXELS}."
+            )
+    return replace(
+        blank,
+        train=train,
+        test=test,
+        inputs=None if results.layout else pipeline.form,
+        own_scaler=pipeline.own_scaler and not results.layout,
+        images=results,
+        output=pipeline.decoder.name,
+        guessed=pipeline.guessed,
+        fed=str(pipeline),
+        pipeline=pipeline,
+        notes=tuple(notes),
+    )
+
+
+def _confusion(given: np.ndarray, truth: np.ndarray, classes: int) -> tuple[tuple[int, ...], ...]:
+    if classes > MAX_CLASSES:
+        return ()
+    counts = np.bincount(truth.astype(np.intp) * classes + given, minlength=classes**2)
+    return tuple(map(tuple, counts.reshape(classes, classes).tolist()))
