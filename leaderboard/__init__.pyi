@@ -1,3 +1,4 @@
+from .course.client import submit as submit
 from .entries import Entry as Entry, Student as Student
 from .errors import UnusableInput as UnusableInput
 from .export.tables import standings_table as standings_table

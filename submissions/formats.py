@@ -125,7 +125,7 @@ USUAL_SUFFIXES = tuple(one.suffixes[0] for one in FORMATS if one.reader)
 
 
 def imported(function: str) -> Any:
-    """A format's reader or writer."""
+    """A function of this folder's, such as a format's reader, on first use."""
     package, _, name = function.rpartition(".")
     return getattr(import_module(f".{package}", __package__), name)
 

@@ -3,12 +3,17 @@ from dataclasses import dataclass
 from ..engine import Activate, Network, Node
 from .card import Card
 
+DECLARATION_KEY = "netgolf.declaration"
+"""What a declaration is kept under inside a file, in every format."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Network):
     """A network, with what its file says about it."""
 
     card: Card | None = None
+    declaration: str | None = None
+    """The JSON of what its author declared in writing it."""
     writer: str = ""
     """The framework that wrote it, such as "Keras 3.16.0"."""
     labels: tuple[str, ...] = ()

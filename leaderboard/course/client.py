@@ -4,18 +4,55 @@ import ipaddress
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 import requests
 
+from ...common.text import printable
+from ...submissions.api import merged
 from ...submissions.errors import UnreadableModel
 from ...submissions.formats import contents, weights_beside
-from ...submissions.grading.declaration import declaration_path
+from ...submissions.grading.declaration import Declaration, declaration_path
+from ...submissions.grading.html import grade_html
+from ...submissions.grading.record import Grade
+from ...submissions.grading.text import grade_text
+from ...tasks import Task
+from ...tasks.toml_writer import task_text
 from ..errors import UnusableInput
 
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 30, 300
+OUTDATED = "This grade is out of date: the task has changed, and your instructor has yet to regrade."
+
+
+class Receipt(dict[str, Any]):
+    """The server's JSON for a submission. Printed or in a notebook, it shows the grade and the standing."""
+
+    @property
+    def grade(self) -> Grade:
+        return Grade.from_record(self)
+
+    @property
+    def lines(self) -> list[str]:
+        """What follows the grade."""
+        return [
+            f"{'Already handed in' if self['repeated'] else 'Handed in'} as submission {self['id']}. "
+            f"Quota left today: {self['quota_left']}.",
+            *([f"It counts for your team, {self['team']}."] if self.get("team") else []),
+            *(f"Attached: {one['file']}" for one in self.get("attachments", ())),
+            *([f"Days late: {self['days_late']}."] if self["days_late"] else []),
+            *self.get("standing", ()),
+            *([OUTDATED] if self.get("outdated") else []),
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join([grade_text(self.grade), "", *map(printable, self.lines)])
+
+    def _repr_html_(self) -> str:
+        return grade_html(self.grade, self.lines)
 
 
 def is_loopback(host: str) -> bool:
@@ -26,18 +63,48 @@ def is_loopback(host: str) -> bool:
 
 def submit(
     url: str,
-    task: str,
-    model: str | Path,
+    task: Task | str,
+    model: Any,
     token: str,
     *,
     allow_http: bool = False,
     attach: Sequence[str | Path] = (),
-    **declared: str | int | None,
-) -> dict[str, Any]:
+    **declarations: Any,
+) -> Receipt:
+    """Hand in a model, with `model` and `declarations` as `grade` takes them.
+
+    A live model is first checked against its file, which takes the task itself and not only its name.
+    Raises UnreadableModel if that fails, and UnusableInput if the course takes no submission.
+    """
+    name, known = (task, None) if isinstance(task, str) else (task.name, task)
+    declared = merged(known, None, declarations)
+    if isinstance(model, str | PathLike):
+        return send(url, name, model, token, allow_http=allow_http, attach=attach, declared=declared)
+    if not known:
+        raise TypeError("a live model is checked on its task's rows: give the task, as load_task returns it")
+    from ...submissions.live.export import export
+
+    exported = export(model, known, declared)
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, f"model{exported.suffix}")).write_bytes(exported.data)
+        return send(url, name, path, token, allow_http=allow_http, attach=attach)
+
+
+def send(
+    url: str,
+    task: str,
+    model: str | PathLike[str],
+    token: str,
+    *,
+    allow_http: bool = False,
+    attach: Sequence[str | Path] = (),
+    declared: Declaration | None = None,
+    **fields: str | float | None,
+) -> Receipt:
     """Send a model with its MODEL.toml and ONNX weights, and give the server's grade.
 
     `attach` names a report or code to go with it.
-    `declared` takes the form's fields: columns, encoding, scaling and epochs.
+    `declared` goes over its MODEL.toml, and `fields` are those of the form, as text.
     """
     try:
         address = urlsplit(url)
@@ -58,7 +125,7 @@ def submit(
         request.headers["Authorization"] = f"Bearer {token}"
         return request
 
-    files = upload_fields(Path(model), list(map(Path, attach)))
+    files = upload_fields(Path(model), list(map(Path, attach)), declared)
     server = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"
     with requests.Session() as session:
         # A proxy would take a token that is in the clear off this machine.
@@ -66,7 +133,7 @@ def submit(
         try:
             reply = session.post(
                 f"{server}/api/tasks/{quote(task, safe='')}/submissions",
-                declared,
+                fields,
                 files=files,
                 auth=with_token,
                 allow_redirects=False,
@@ -82,14 +149,16 @@ def submit(
     with suppress(ValueError):
         match reply.json():
             case {"id": _, "verdict": _} as grade if reply.status_code in (200, 201):
-                return dict(grade)
+                return Receipt(grade)
             case {"detail": str(reason)}:
                 raise UnusableInput(reason)
     moved = f", and points to {reply.headers['Location']}" if reply.is_redirect else ""
     raise UnusableInput(f"{server} answered {reply.status_code} {reply.reason} without a grade{moved}")
 
 
-def upload_fields(model: Path, attached: Sequence[Path]) -> list[tuple[str, tuple[str, bytes]]]:
+def upload_fields(
+    model: Path, attached: Sequence[Path], declared: Declaration | None = None
+) -> list[tuple[str, tuple[str, bytes]]]:
     """Each file's field of the form, name and bytes."""
     if lacking := [path for path in attached if not path.is_file()]:
         raise UnusableInput(f"{lacking[0]} is no file to attach: check its name, or zip it if it is a folder")
@@ -97,12 +166,14 @@ def upload_fields(model: Path, attached: Sequence[Path]) -> list[tuple[str, tupl
         raise UnusableInput("two attachments have one name: rename one, or zip them")
     try:
         data = contents(model)
+        said = declared.over(Declaration.beside(model)).said() if declared and declared.said() else None
     except UnreadableModel as error:
         raise UnusableInput(f"{model}: {error}") from None
-    beside = [("declaration", path) for path in [declaration_path(model)] if path]
+    beside = [("declaration", path) for path in [declaration_path(model)] if path and not said]
     beside += [("weights", path) for path in weights_beside(model, data)]
     beside += [("attachment", path) for path in attached]
     return [
         ("model", (model.name, data)),
+        *([("declaration", ("MODEL.toml", task_text(said).encode()))] if said else []),
         *((field, (path.name, path.read_bytes())) for field, path in beside),
     ]

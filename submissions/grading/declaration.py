@@ -1,5 +1,6 @@
 """What a model's author says about it: on the command line, or in MODEL.toml beside the file."""
 
+import json
 import os
 import tomllib
 from collections.abc import Callable, Iterable
@@ -11,9 +12,11 @@ from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, ValidationEr
 
 from ...common.text import plain
 from ...common.validation import MAX_TOML_BYTES, Strict, explain, read_toml
+from ...engine import Network
 from ...tasks import Encoding, Scaling
 from ..errors import UnreadableModel
 from ..formats import READABLE_SUFFIXES
+from ..model import Model
 
 TASK_KEYS = {"extends", "split"}
 MAX_TOMLS, MAX_BYTES = 20, 2**20
@@ -80,6 +83,20 @@ class Declaration(Strict):
         except ValueError as error:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise UnreadableModel(f"{path.name}: {cause}") from None
+
+    def over_file(self, network: Network) -> Self:
+        """This declaration, with what it leaves out taken from the one that `write_model` put in the file."""
+        if not (isinstance(network, Model) and network.declaration):
+            return self
+        try:
+            return self.over(self.model_validate(json.loads(network.declaration)))
+        except (ValueError, RecursionError) as error:
+            cause = explain(error) if isinstance(error, ValidationError) else "it is not JSON"
+            raise UnreadableModel(f"the declaration inside it is wrong ({cause}): write it again") from None
+
+    def said(self) -> dict[str, Any]:
+        """The keys that were given, as MODEL.toml would hold them."""
+        return self.model_dump(mode="json", exclude_defaults=True, warnings=False)
 
     def over(self, other: Self) -> Self:
         """This declaration, with what it leaves out taken from `other`."""

@@ -52,7 +52,7 @@ def grade(task: Task, model: str | Path | Network, declared: Declaration | None 
             if not isinstance(model, Network):
                 path = Path(model)
                 model, declared = read_model(path), declared.over(Declaration.beside(path))
-            return _judged(task, model, declared, blank)
+            return _judged(task, model, declared.over_file(model), blank)
     except UnreadableModel as error:
         return replace(blank, reason=str(error))
 

@@ -108,7 +108,7 @@ def _kept_inputs(task: Task, part: Part, encoder: Encoder, scaler: Scaler | None
 
 def find_feed(task: Task, network: Network, declared: Declaration) -> InputPipeline:
     """Of the pipelines that fit what is known, the one that scores best on the training rows."""
-    return best_pipeline(task, network, *possibilities(task, network, declared))[0]
+    return best_pipeline(task, network, *possibilities(task, network, declared.over_file(network)))[0]
 
 
 def possibilities(

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from ...tasks import Check, InputForm, Task
 from ...tasks.baselines import Errors
 from ...tasks.metrics import METRICS, Metric, Score
+from ..formats import imported
 from ..model import Model
 from ..summary import LayerRow, layer_rows
 from .input_pipeline import InputPipeline
@@ -107,6 +108,13 @@ class Grade:
             f"<Grade of {self.name} on {self.task}: {self.verdict}, {self.parameters:,} parameters, "
             f"{self.metric.title} {train} train, {test} test, {baseline} baseline>"
         )
+
+    def __str__(self) -> str:
+        return str(imported("grading.text.grade_text")(self))
+
+    def _repr_html_(self) -> str:
+        """For a notebook."""
+        return str(imported("grading.html.grade_html")(self))
 
     @classmethod
     def unmeasured(cls, task: Task, reason: str | None, verdict: Verdict = "invalid") -> Self:

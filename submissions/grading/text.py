@@ -1,4 +1,6 @@
-"""A grade as text."""
+"""A grade in words, for a terminal. A notebook's HTML is made of the same parts."""
+
+from dataclasses import dataclass
 
 from ...common.text import listed, printable, tabulate
 from ...tasks.baselines import Errors
@@ -9,24 +11,46 @@ from .record import Grade
 WHOSE = {"model": "this model", "mean": "the mean", "linear": "linear regression"}
 
 
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]
+    rows: list[list[str]]
+
+
 def grade_text(grade: Grade, file: str = "") -> str:
     """The verdict, its reason and each rule."""
-    verdict, reason = grade.verdict.upper(), grade.reason
+    verdict = grade.verdict.upper()
     if not grade.checks:
-        return printable(f"{verdict}: {file and f'{file}: '}{reason}")
+        return printable(f"{verdict}: {file and f'{file}: '}{grade.reason}")
+    lines = [f"{verdict}{file and f': {file}'} {heading(grade)}", *reason(grade), ""]
+    for table in tables(grade):
+        lines += [*tabulate(table.rows, table.headers, disable_numparse=True).splitlines(), ""]
+    return "\n".join(map(printable, [*lines, *remarks(grade)]))
+
+
+def heading(grade: Grade) -> str:
+    """What follows the verdict."""
+    if not grade.checks:
+        return f"on {grade.task}"
     shape = "hidden units " * bool(grade.hidden_layers) + grade.hidden.replace("none", "no hidden layer")
+    return f"on {grade.task}, with {grade.parameters:,} parameters, {shape}"
+
+
+def reason(grade: Grade) -> list[str]:
+    return [f"{grade.reason[0].upper()}{grade.reason[1:]}."] if grade.reason else []
+
+
+def tables(grade: Grade) -> list[Table]:
     rows = [[check.title, check.wanted, check.found, check.status] for check in grade.checks]
-    metric = METRICS[grade.metric.name]  # without the task's threshold, so a stored grade reads the same
+    rules = Table(["rule", "limit", "measured", "status"], rows)
+    return [rules, *([_errors(_metric(grade), grade.errors)] if grade.errors else [])]
+
+
+def remarks(grade: Grade) -> list[str]:
+    """What follows the tables."""
+    metric = _metric(grade)
     rows_named = "training" if any(check.found == HIDDEN for check in grade.checks) else "test"
-    lines = [
-        f"{verdict}{file and f': {file}'} on {grade.task}, with {grade.parameters:,} parameters, {shape}",
-        *([f"{reason[0].upper()}{reason[1:]}."] if reason else []),
-        "",
-        *tabulate(rows, ("rule", "limit", "measured", "status"), disable_numparse=True).splitlines(),
-        "",
-        *(_errors(metric, grade.errors) if grade.errors else []),
-        f"Baseline: {metric.show(grade.baseline)} on the {rows_named} rows, {metric.guess}.",
-    ]
+    lines = [f"Baseline: {metric.show(grade.baseline)} on the {rows_named} rows, {metric.guess}."]
     if grade.macs is not None:
         lines.append(f"Nonzero parameters: {grade.nonzero:,}. Multiplications for a row: {grade.macs:,}.")
     if grade.images and grade.train is not None:
@@ -37,13 +61,18 @@ def grade_text(grade: Grade, file: str = "") -> str:
         lines.append(f"Columns: {listed(grade.inputs.columns, 30)}.")
     if grade.inputs or grade.images:
         lines.append(f"{'Guessed on the training rows' if grade.guessed else 'Fed with'}: {grade.fed}.")
-    return "\n".join(map(printable, [*lines, *grade.notes]))
+    return [*lines, *grade.notes]
 
 
-def _errors(metric: Metric, errors: dict[str, Errors]) -> list[str]:
+def _metric(grade: Grade) -> Metric:
+    """Without the task's threshold, so a stored grade reads the same."""
+    return METRICS[grade.metric.name]
+
+
+def _errors(metric: Metric, errors: dict[str, Errors]) -> Table:
     rows = [
         [WHOSE[whose], *map(metric.show, (own.rmse, own.mae)), *map("{:.1%}".format, own.within.values())]
         for whose, own in errors.items()
     ]
     headers = ["on the test rows", "RMSE", "MAE", *(f"within {far:g}" for far in errors["model"].within)]
-    return [*tabulate(rows, headers, disable_numparse=True).splitlines(), ""]
+    return Table(headers, rows)

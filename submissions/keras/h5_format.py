@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..card import CARD_KEY
 from ..errors import UnreadableModel, quoted
-from ..model import Model
+from ..model import DECLARATION_KEY, Model
 from .assembly import assemble
 from .config import load_json, parse_model
 from .hdf5 import Hdf5
@@ -30,12 +31,13 @@ def read_h5(data: bytes) -> Model:
         with refusing("its description of the model is damaged"):
             root = parse_model(load_json(text))
         weights, training = _weights(file, root), _training(file)
-        version, card = file.text("keras_version"), file.text(CARD_KEY)
+        version, card, said = file.text("keras_version"), file.text(CARD_KEY), file.text(DECLARATION_KEY)
         steps, on_theano = _steps(file, training), _is_from_theano(file, version)
     with refusing("its description of the model is damaged"):
-        return assemble(
+        model = assemble(
             root, weights, version=version, card=card, training=training, steps=steps, on_theano=on_theano
         )
+    return replace(model, declaration=said) if said else model
 
 
 def _what_else(file: Hdf5) -> str:

@@ -3,12 +3,13 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 
 from ...engine.layers import Array
 from ..card import CARD_KEY
 from ..errors import UnreadableModel, quoted
 from ..formats import CONFIG, METADATA, WEIGHTS
-from ..model import Model
+from ..model import DECLARATION_KEY, Model
 from .archive import unpack
 from .assembly import assemble
 from .config import load_json, parse_model
@@ -31,7 +32,8 @@ def read_keras(data: bytes) -> Model:
         with refusing("its weights are damaged or cut off"), Hdf5(members[WEIGHTS]) as file:
             weights, steps = _WeightLoader(file, parse_version(version)).find(root), _steps(file)
         card, training = metadata.get(CARD_KEY), config.get("compile_config")
-        return assemble(root, weights, version=version, card=card, training=training, steps=steps)
+        model = assemble(root, weights, version=version, card=card, training=training, steps=steps)
+        return replace(model, declaration=str(said)) if (said := metadata.get(DECLARATION_KEY)) else model
 
 
 def group_name(class_name: str, number: int) -> str:

@@ -10,7 +10,7 @@ from ...engine.graph import MAX_NODES, MAX_UNITS, BadGraph
 from ..card import CARD_KEY, Card
 from ..errors import UnreadableModel, shown
 from ..limits import MAX_CONFIG_BYTES
-from ..model import Model
+from ..model import DECLARATION_KEY, Model
 from .call import Call, decoded
 from .operators import OPERATORS, OPSETS
 from .outputs import answer
@@ -84,7 +84,8 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
         start.width,
         nodes_of(start, result.scores),
         stored_parameters(graph, source.name),
-        card=_card(model),
+        card=None if (card := _noted(model, CARD_KEY)) is None else Card.parse(card),
+        declaration=_noted(model, DECLARATION_KEY),
         writer=f"{shown(model.producer_name)} {shown(model.producer_version)}".strip() or "ONNX",
         labels=result.labels,
         from_logits=result.from_logits,
@@ -213,10 +214,10 @@ def _define(tensors: dict[str, Tensor], name: str, tensor: Tensor) -> None:
         tensors[name] = tensor
 
 
-def _card(model: ModelProto) -> Card | None:
+def _noted(model: ModelProto, key: str) -> str | None:
     for entry in model.metadata_props:
-        if entry.key == CARD_KEY:
+        if entry.key == key:
             if len(entry.value) > MAX_CONFIG_BYTES:
                 raise too_large(MAX_CONFIG_BYTES, "bytes in netgolf's note")
-            return Card.parse(entry.value)
+            return str(entry.value)
     return None
