@@ -33,9 +33,9 @@ from .output import EXIT_STATUS, FAILED, Refusal, checking_arguments, say, say_j
 def using(file: Path) -> Iterator[None]:
     """Starts the reading process, which then loads its libraries while this one loads its own."""
     from ..submissions.errors import UnreadableModel
-    from ..submissions.sandbox.pool import start_reader
+    from ..submissions.sandbox.pool import start_readers
 
-    start_reader()
+    start_readers()
     try:
         yield
     except UnreadableModel as error:

@@ -59,11 +59,11 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """Grade a class's submissions, rank those that pass, and give marks."""
-    from ..submissions.sandbox.pool import start_reader
+    from ..submissions.sandbox.pool import READERS, start_readers
 
     # The files under way already fill the cores, and BLAS's idle threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    start_reader()
+    start_readers(READERS)
     from ..leaderboard import rank
     from ..leaderboard.export.folder import check_folder
     from ..reports.progress import progress_bar

@@ -49,7 +49,7 @@ def search(
     """
     from dataclasses import replace
 
-    from ..submissions.sandbox.pool import start_reader
+    from ..submissions.sandbox.pool import start_readers
     from ..tasks import load_task
 
     check_budget(seconds, trials)
@@ -60,7 +60,7 @@ def search(
         held = len(task.rows["test"])
         say(f"The test rows are hidden, so {held:,} training rows are held out in their place.", aside=True)
     started = time.monotonic()
-    start_reader()
+    start_readers()
 
     from ..nas.tuning.driver import DEFAULT_SECONDS, seconds_to_grade
     from ..submissions import grade

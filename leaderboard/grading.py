@@ -11,6 +11,7 @@ from ..submissions import Declaration, Grade, GradingFault, UnreadableModel, gra
 from ..submissions.deadline import stop_on, within
 from ..submissions.errors import GradingStopped
 from ..submissions.grading.grader import score, time_limit
+from ..submissions.sandbox.pool import READERS
 from ..tasks import Task
 from .copies.fingerprints import fingerprint
 from .entries import Entry, Student
@@ -18,8 +19,6 @@ from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
 from .intake.unpacking import FileOutcome, Outcome, Unpacker
 
-READERS = 2
-"""Files under way at once, each in a reading process. Scoring is quicker than reading, and keeps up."""
 SECONDS_A_TURN = 0.02
 _computing = Lock()
 

@@ -10,8 +10,6 @@ from ..tasks import Column, Encoder, Encoding, InputForm, Task
 from .errors import UnreadableModel
 
 FORMAT = 1
-CARD_KEY = "netgolf"
-"""What a card is kept under, in every format."""
 
 
 class Card(Strict):

@@ -52,7 +52,7 @@ ONNX = Format(
     (".onnx",),
     rb"\x08",  # only the tag of its first field, so it is tried last
     reader="onnx.read_onnx",
-    writer="onnx.write_onnx",
+    writer="onnx.writing.write_onnx",
     sure_signature=rb"\x08[\x03-\x14][\x12\x3a]",
     external_data=(".data", ".onnx_data", ".bin", ".pb"),
 )
@@ -61,14 +61,14 @@ FORMATS = (
         (".h5", ".hdf5"),
         HDF5_SIGNATURE,
         reader="keras.read_h5",
-        writer="keras.write_h5",
+        writer="keras.writing.write_h5",
         sure_signature=HDF5_SIGNATURE,
     ),
     Format(
         (".keras",),
         rb"PK",
         reader="keras.read_keras",
-        writer="keras.write_keras",
+        writer="keras.writing.write_keras",
         sure_signature=rb"PK\x03\x04.{26}metadata\.json",
     ),
     Format(

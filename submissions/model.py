@@ -1,8 +1,13 @@
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..engine import Activate, Network, Node
-from .card import Card
 
+if TYPE_CHECKING:
+    from .card import Card
+
+CARD_KEY = "netgolf"
+"""What a card is kept under, in every format."""
 DECLARATION_KEY = "netgolf.declaration"
 """What a declaration is kept under inside a file, in every format."""
 
@@ -11,7 +16,7 @@ DECLARATION_KEY = "netgolf.declaration"
 class Model(Network):
     """A network, with what its file says about it."""
 
-    card: Card | None = None
+    card: "Card | None" = None
     declaration: str | None = None
     """The JSON of what its author declared in writing it."""
     writer: str = ""
@@ -24,6 +29,13 @@ class Model(Network):
     """The optimiser's step count. It restarts on recompiling, so the true count may be higher."""
     notes: tuple[str, ...] = ()
     """Sentences for the grade, on anything that was read in a way its author might not expect."""
+
+
+def parse_card(text: str) -> "Card":
+    """Few files have one, and a reading process starts in half the time without pydantic."""
+    from .card import Card
+
+    return Card.parse(text)
 
 
 def truncates(node: Node) -> bool:

@@ -5,7 +5,6 @@ A file's JSON becomes a tree of `Spec`s (`config`), its arrays are paired with t
 """
 
 from .h5_format import read_h5
-from .writing import write_h5, write_keras
 from .zip_format import read_keras
 
-__all__ = ["read_h5", "read_keras", "write_h5", "write_keras"]
+__all__ = ["read_h5", "read_keras"]

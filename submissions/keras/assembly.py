@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, Graph
-from ..card import Card
 from ..errors import UnreadableModel, shown
-from ..model import Model
+from ..model import Model, parse_card
 from .connections import find
 from .operations import operate
 from .refusals import NEVER_BUILT
@@ -41,7 +40,7 @@ def assemble(
         graph.input_width,
         graph.leading_to(output.value),
         sum(array.size for arrays in distinct.values() for array in arrays),
-        card=None if card is None else Card.parse(card),
+        card=None if card is None else parse_card(card),
         writer=f"Keras {shown(version)}" if parse_version(version) else "Keras",
         from_logits=isinstance(training, dict) and _takes_logits(training.get("loss")),
         # Some optimisers keep a count that they never raise, so 0 says nothing.

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..card import CARD_KEY
 from ..errors import UnreadableModel, quoted
-from ..model import DECLARATION_KEY, Model
+from ..model import CARD_KEY, DECLARATION_KEY, Model
 from .assembly import assemble
 from .config import load_json, parse_model
 from .hdf5 import Hdf5

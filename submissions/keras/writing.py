@@ -13,8 +13,9 @@ import numpy as np
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ...engine.layers import Array
-from ..card import CARD_KEY, Card
+from ..card import Card
 from ..formats import CONFIG, METADATA, WEIGHTS, zip_of
+from ..model import CARD_KEY
 from ..sequential import check_stack
 from .activations import SINCE
 from .zip_format import group_name

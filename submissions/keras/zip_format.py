@@ -6,10 +6,9 @@ from collections import Counter
 from dataclasses import replace
 
 from ...engine.layers import Array
-from ..card import CARD_KEY
 from ..errors import UnreadableModel, quoted
 from ..formats import CONFIG, METADATA, WEIGHTS
-from ..model import DECLARATION_KEY, Model
+from ..model import CARD_KEY, DECLARATION_KEY, Model
 from .archive import unpack
 from .assembly import assemble
 from .config import load_json, parse_model

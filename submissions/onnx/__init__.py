@@ -6,6 +6,5 @@ spelled-out formulas are recognised (`fusions`), and those that the output needs
 """
 
 from .reading import read_onnx
-from .writing import write_onnx
 
-__all__ = ["read_onnx", "write_onnx"]
+__all__ = ["read_onnx"]

@@ -7,10 +7,9 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, BadGraph
-from ..card import CARD_KEY, Card
 from ..errors import UnreadableModel, shown
 from ..limits import MAX_CONFIG_BYTES
-from ..model import DECLARATION_KEY, Model
+from ..model import CARD_KEY, DECLARATION_KEY, Model, parse_card
 from .call import Call, decoded
 from .operators import OPERATORS, OPSETS
 from .outputs import answer
@@ -84,7 +83,7 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
         start.width,
         nodes_of(start, result.scores),
         stored_parameters(graph, source.name),
-        card=None if (card := _noted(model, CARD_KEY)) is None else Card.parse(card),
+        card=None if (card := _noted(model, CARD_KEY)) is None else parse_card(card),
         declaration=_noted(model, DECLARATION_KEY),
         writer=f"{shown(model.producer_name)} {shown(model.producer_version)}".strip() or "ONNX",
         labels=result.labels,

@@ -7,7 +7,8 @@ from onnx import NodeProto, TensorProto, defs, helper, numpy_helper
 
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
-from ..card import CARD_KEY, Card
+from ..card import Card
+from ..model import CARD_KEY
 from ..sequential import check_stack
 from .arithmetic import Activation
 from .operators import OPERATORS

@@ -16,16 +16,17 @@ from .reader import POLL_SECONDS, Reader, ReaderLost
 if TYPE_CHECKING:
     from ..model import Model
 
+READERS = 2
+"""For a class. Scoring is about as quick as reading, so more would wait."""
 _idle: list[Reader] = []
 """Each thread takes one for the length of a file."""
 _large_turn = Lock()
 """Held from reading a large model to the end of its grade."""
 
 
-def start_reader() -> None:
-    """Have a reading process start now, while the caller gets on with something else."""
-    if not _idle:
-        _idle.append(Reader())
+def start_readers(count: int = 1) -> None:
+    """Have reading processes start now, while the caller gets on with something else."""
+    _idle[:0] = (Reader() for _ in range(count - len(_idle)))
 
 
 @contextmanager

@@ -6,7 +6,8 @@ import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.layers import Scale
 from netgolf.submissions.card import Card
-from netgolf.submissions.keras import read_h5, read_keras, write_h5, write_keras
+from netgolf.submissions.keras import read_h5, read_keras
+from netgolf.submissions.keras.writing import write_h5, write_keras
 from netgolf.tasks import load_task
 
 ROWS = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)

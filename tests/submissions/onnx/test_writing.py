@@ -6,8 +6,7 @@ from netgolf.engine.activations import FIXED
 from netgolf.engine.graph import Node
 from netgolf.engine.layers import Scale
 from netgolf.submissions.card import Card
-from netgolf.submissions.onnx import write_onnx
-from netgolf.submissions.onnx.writing import writable_activations
+from netgolf.submissions.onnx.writing import writable_activations, write_onnx
 from netgolf.tasks import load_task
 
 
