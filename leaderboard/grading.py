@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from threading import Event, Lock
+from threading import Event
 
 from ..submissions import Declaration, Grade, GradingFault, UnreadableModel, grade, read_model
 from ..submissions.deadline import stop_on, within
 from ..submissions.errors import GradingStopped
 from ..submissions.grading.grader import score, time_limit
 from ..submissions.sandbox.pool import READERS
+from ..submissions.sandbox.turns import taking_turns
 from ..tasks import Task
 from .copies.fingerprints import fingerprint
 from .entries import Entry, Student
@@ -19,16 +20,12 @@ from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
 from .intake.unpacking import FileOutcome, Outcome, Unpacker
 
-SECONDS_A_TURN = 0.02
-_computing = Lock()
-
 
 def grade_file(task: Task, path: Path, student: Student, declared: Declaration | None = None) -> Entry:
     """The model is read once for all that is wanted of it. Raises GradingFault."""
     try:
-        with within(time_limit(task)) as deadline:
+        with taking_turns(), within(time_limit(task)) as deadline:
             model = read_model(path)
-            deadline.held.enter_context(_turn_to_compute())
             result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
             # The verdict stands, whatever follows. A model that kept the pace so far has time for the rest.
             deadline.seconds *= 1 + len(task.table) / (len(task.table) - len(task.rows["private"]))
@@ -49,7 +46,7 @@ def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Entry
     A model that met a GradingFault has the verdict "ungraded", so that it can't stop a class.
     """
     student, late, entries = attempt.student, attempt.days_late or 0, []
-    with Unpacker(student) as unpacker:
+    with taking_turns(), Unpacker(student) as unpacker:
         for model in unpacker.models_among(attempt.files):
             try:
                 with unpacker.laid_out(model) as path:
@@ -87,15 +84,3 @@ def reader_pool() -> Iterator[ThreadPoolExecutor]:
     finally:
         left.set()
         pool.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _turn_to_compute() -> Iterator[None]:
-    """Threads that run small arrays at once spend their time passing Python's lock about, so they take turns.
-
-    One that has waited SECONDS_A_TURN goes ahead without a turn, so a slow grade holds up no other.
-    """
-    with ExitStack() as stack:
-        if _computing.acquire(timeout=SECONDS_A_TURN):
-            stack.callback(_computing.release)
-        yield

@@ -12,6 +12,7 @@ from ..deadline import Deadline, all_stopped, within
 from ..limits import MAX_SECONDS
 from ..memory import LargeModel
 from .reader import POLL_SECONDS, Reader, ReaderLost
+from .turns import waiting
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -48,8 +49,9 @@ def read_model(path: str | Path) -> "Model":
     with within(MAX_SECONDS) as deadline:
         with suppress(LargeModel):
             return _read(path, deadline, large=False)
-        while not _large_turn.acquire(timeout=POLL_SECONDS):
-            deadline.check()
+        with waiting():
+            while not _large_turn.acquire(timeout=POLL_SECONDS):
+                deadline.check()
         deadline.held.callback(_large_turn.release)
         return _read(path, deadline, large=True)
 
