@@ -13,7 +13,7 @@ from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
 from .maps import AdaptivePool, Concatenate, Convolution, Crop, GroupNormalise, Pad, Pool, Rearrange
 from .topology import LINEAR_WAYS, is_no_choice
-from .wiring import levels, weights_left_out
+from .wiring import levels
 
 USUAL_EPSILON = 1.001e-3
 """A layer normalisation's epsilon up to Keras's default only guards a division, and is free."""
@@ -68,7 +68,7 @@ class _Counter:
             v for v, layer in enumerate(self.layers) if isinstance(layer, Dense) and layer.bias is not None
         }
         self.shifted: dict[int, np.ndarray] = {}
-        self.nodes, self.left_out = nodes, weights_left_out(input_width, nodes)
+        self.nodes = nodes
         self.units: dict[int, Sequence[int]] = {}
         """For a value, the Dense unit that each of its own still is, before any activation. 0 is none."""
         self.unit_count = 0
@@ -82,11 +82,7 @@ class _Counter:
         self._follow_units(value, layer)
         match layer:
             case Dense():
-                own = self._dense(value, layer)
-                if not (zeros := self.left_out.get(value)):
-                    return own
-                why = "weights that overlapping slices leave out count, as zeros would"
-                return Charge(own.parameters + zeros, why, own.zeros + zeros, own.biases)
+                return self._dense(value, layer)
             case Scale() | Activate("linear"):
                 return self._scale(value)
             case Activate() if not ACTIVATIONS[layer.name].across_units:

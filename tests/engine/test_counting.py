@@ -111,10 +111,10 @@ def sparse(bias=(0, 0, 0)):
 SIZES = {
     "a plain stack": ([dense(), RELU, dense(1)], (16, 16, 12)),
     "a pruned stack": ([sparse((0, 1, 0)), RELU, dense(1)], (16, 8, 12)),
-    "the same zeros made by slices": (wired([0, 1], [1, 2], [2]), (16, 12, 12)),
+    "connections left out by slices": (wired([0, 1], [1, 2], [2]), (12, 12, 8)),
     "slices as the positions of one kernel": (
         [pick(0, 1, 1, 2, 0, 2), Dense(np.ones((2, 1)), None, 3)],
-        (9, 6, 9),
+        (6, 6, 6),
     ),
     "functions of the inputs": ([TANH, TANH, dense(1)], (10, 10, 9)),
     "biases moved into a scaler behind": ([sparse(), Scale(1, np.array([0.0, 2, 3])), RELU], (12, 5, 9)),
