@@ -135,12 +135,15 @@ class Standing:
         }
 
 
-def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -> list[Standing]:
+def standings_of(
+    task: Task, entries: Iterable[Entry], *, final: bool = False, flagged: bool = True
+) -> list[Standing]:
     """One for each student, best first, whatever the order of `entries`.
 
     Passing entries rank as the task's contest says, and after two equal firsts comes the third.
     Failing entries follow unranked, nearest miss first, and then the invalid and the missing.
     Private scores are read only if `final`, and only once each student's entry is fixed.
+    Only the instructor sees flags, so a live board saves the time of being `flagged`.
     """
     entries, by_student = list(entries), defaultdict(list)
     for entry in entries:
@@ -152,7 +155,7 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
     public = _field(task, best)
     field = public if bar is None else _field(task, shown)
     paying = [_best_paying(task, public, *pair) for pair in zip(best, by_student.values(), strict=True)]
-    copied, standings = copy_flags(entries, [*best, *paying]), []
+    copied, standings = copy_flags(entries, [*best, *paying]) if flagged else {}, []
     for own, first, entry, second in zip(by_student.values(), best, shown, paying, strict=True):
         rank, mark = _place(task, field, entry, entry)
         earlier, pays = None, False
@@ -163,9 +166,14 @@ def standings_of(task: Task, entries: Iterable[Entry], *, final: bool = False) -
                 mark = other
         if any(one.grade.verdict == "ungraded" for one in own):
             mark = None  # that entry may be the best
-        flags = *own_flags(entry, earlier if pays else None, own), *copied.get(entry.student.id, ())
-        flags += tuple(too_good_flags(task, [first] if earlier is None else [first, second]))
-        flags += tuple(reference_flags(references, own)) if references else ()
+        flags: tuple[Flag, ...] = ()
+        if flagged:
+            flags = (
+                *own_flags(entry, earlier if pays else None, own),
+                *copied.get(entry.student.id, ()),
+                *too_good_flags(task, [first] if earlier is None else [first, second]),
+                *(reference_flags(references, own) if references else ()),
+            )
         standings.append(Standing(entry, rank, mark, _merit(task, entry), len(own), flags, earlier, pays))
     return sorted(standings, key=lambda one: (one.merit, one.student.name, one.student.id))
 

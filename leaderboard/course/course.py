@@ -1,5 +1,6 @@
 """A course's folder. Its settings and tasks are read again when their files change."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -81,7 +82,7 @@ class Course:
 
     @contextmanager
     def steady(self) -> Iterator[None]:
-        """In this block, this thread looks only once for changes to the settings and the teams."""
+        """In this block, this thread looks only once for changes to the settings, teams and tasks."""
         self._seen.values = {}
         try:
             yield
@@ -122,16 +123,18 @@ class Course:
         return sorted(chain(*own), key=lambda one: one.id)
 
     def assignment(self, name: str) -> Assignment:
+        return self._once((TASKS, name), partial(self._current_assignment, name))
+
+    def _current_assignment(self, name: str) -> Assignment:
         tasks = self.settings.tasks
         if name not in tasks:
             raise UnusableInput(
                 f"the course has no task {name!r}{did_you_mean(name, tasks)}: it has {listed(tasks)}"
             )
         stamp: list[object] = [tasks[name].late_penalty]
-        with suppress(OSError):
-            for path in sorted((self.folder / TASKS).iterdir()):  # all, since one may extend another
-                if not path.name.startswith("."):
-                    stamp.append((path.name, (status := path.stat()).st_size, status.st_mtime_ns))
+        with suppress(OSError), os.scandir(self.folder / TASKS) as files:  # all, since one may extend another
+            stats = ((one.name, one.stat()) for one in files if not one.name.startswith("."))
+            stamp += sorted((file, status.st_size, status.st_mtime_ns) for file, status in stats)
         watched = self._tasks.setdefault(name, _Watched(partial(self._read_task, name), self._on_mistake))
         return Assignment(*watched.get(stamp), tasks[name])
 

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from ...common.atomic_write import writing
+from ...submissions.sandbox.turns import waiting
 from ..errors import UnusableInput
 from .migrations import VERSION, migrate, version_of
 
@@ -95,7 +96,7 @@ class Database:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._turn, self.reading() as connection, connection:
+        with waiting(), self._turn, self.reading() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
 

@@ -71,7 +71,7 @@ class Board:
         if len(own) > 1:
             standing = self.view(assignment).standing_of(entrant.id)
         else:
-            standing = next(iter(standings_of(assignment.task, own, final=assignment.terms.released)), None)
+            standing = next(iter(_standings(assignment, own)), None)
         return standing if standing and standing.grade.counts else None
 
     def _refresh(self, assignment: Assignment, entrant: Student, edits: int) -> list[Entry]:
@@ -100,11 +100,15 @@ class Board:
         if shown.keys() != self._kept.keys():
             shown = aliases(self._store.pseudonym_key, dict.fromkeys(self._kept, ""))
         entries = (entry for _, contenders in self._kept.values() for entry in contenders)
-        standings = standings_of(assignment.task, entries, final=assignment.terms.released)
+        standings = _standings(assignment, entries)
         outdated = self._store.outdated(assignment.name, assignment.version)
         return View(
             standings, shown, bool(outdated) or any(assignment.lacks_size(one.grade) for one in standings)
         )
+
+
+def _standings(assignment: Assignment, entries: Iterable[Entry]) -> list[Standing]:
+    return standings_of(assignment.task, entries, final=assignment.terms.released, flagged=False)
 
 
 class Boards:

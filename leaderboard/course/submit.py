@@ -14,6 +14,7 @@ from typing import BinaryIO, cast
 
 from ...submissions import Declaration, Grade, UnreadableModel
 from ...submissions.errors import GradingFault
+from ...submissions.sandbox.turns import waiting
 from ...tasks import Task
 from ..entries import Entry, Student
 from ..grading import grade_file
@@ -246,6 +247,7 @@ def _is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
 
 
+@waiting()
 def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
     shutil.rmtree(folder, ignore_errors=True)  # left by a server that died before it stored the row
     folder.parent.mkdir(0o700, exist_ok=True)

@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
@@ -18,6 +17,7 @@ from ...lms.roster import Member
 from ...references import references_of
 from ..assignment import Assignment
 from ..errors import Refused
+from ..store import Submission
 from ..submit import quota_left
 from .dependencies import AppState, Server, SignedIn, rows_for
 from .uploads import log
@@ -156,16 +156,14 @@ api = APIRouter(
 )
 async def hand_in(task: str, request: Request, response: Response, state: Server, member: SignedIn) -> Reply:
     """Grade and store a model. An invalid one is stored too, but uses no quota."""
-    submission, new = await state.uploads.take(request, task, member, browser=False)
-    response.status_code = 201 if new else 200
-    response.headers["Location"] = f"/api/submissions/{submission.id}"
 
-    def reply() -> Reply:
-        with state.course.steady():
-            left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
-            return Reply(**state.receipt(submission, member).to_json(), repeated=not new, quota_left=left)
+    def reply(submission: Submission, new: bool) -> Reply:
+        response.status_code = 201 if new else 200
+        response.headers["Location"] = f"/api/submissions/{submission.id}"
+        left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
+        return Reply(**state.receipt(submission, member).to_json(), repeated=not new, quota_left=left)
 
-    return await run_in_threadpool(reply)
+    return await state.uploads.take(request, task, member, reply, browser=False)
 
 
 @api.get("/submissions")

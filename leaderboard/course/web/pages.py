@@ -14,6 +14,7 @@ from ....submissions.grading.output_decoding import SCALINGS
 from ...export.site import reference_rows
 from ..assignment import Assignment
 from ..errors import Refused
+from ..store import Submission
 from ..tokens import form_key
 from . import api
 from .dependencies import AppState, Server, SignedIn, rows_for
@@ -88,8 +89,10 @@ def history(task: str, request: Request, state: Server, member: SignedIn) -> str
 
 @pages.post("/tasks/{task}/submissions")
 async def hand_in(task: str, request: Request, state: Server, member: SignedIn) -> Response:
-    submission, new = await state.uploads.take(request, task, member, browser=True)
-    return RedirectResponse(f"/submissions/{submission.id}{'' if new else '?repeated=1'}", 303)
+    def reply(submission: Submission, new: bool) -> Response:
+        return RedirectResponse(f"/submissions/{submission.id}{'' if new else '?repeated=1'}", 303)
+
+    return await state.uploads.take(request, task, member, reply, browser=True)
 
 
 @pages.get("/submissions/{number}")

@@ -5,8 +5,10 @@ import csv
 import logging
 import os
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from hmac import compare_digest
+from typing import TypeVar
 
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
@@ -15,6 +17,7 @@ from starlette.requests import Request
 from ....common.text import names_in, printable
 from ....common.validation import explain
 from ....submissions import Declaration
+from ....submissions.sandbox.turns import taking_turns
 from ...intake.unpacking import file_name
 from ...lms.roster import Member
 from ..course import Course
@@ -34,6 +37,7 @@ MAX_FILES = 32
 TEXT_FIELDS = "columns", "encoding", "scaling", "epochs"
 FILE_FIELDS = "model", "declaration", "weights", "attachment"
 FORM_KEY = "form_key"
+Answer = TypeVar("Answer")
 log = logging.getLogger("netgolf")
 
 
@@ -45,9 +49,15 @@ class UploadQueue:
         self._waiting: Counter[str] = Counter()
 
     async def take(
-        self, request: Request, task: str, member: Member, *, browser: bool
-    ) -> tuple[Submission, bool]:
-        """Gives the submission once it is on the disk, and whether it is new."""
+        self,
+        request: Request,
+        task: str,
+        member: Member,
+        reply: Callable[[Submission, bool], Answer],
+        *,
+        browser: bool,
+    ) -> Answer:
+        """`reply` is given the submission once it is on the disk, and whether it is new."""
         if self._waiting[member.id] >= MAX_WAITING:
             raise Refused(429, f"{MAX_WAITING} of your uploads are under way: wait for their grades.", 1)
         self._waiting[member.id] += 1
@@ -59,19 +69,21 @@ class UploadQueue:
                 # One at a time, so no student or team passes the quota by hurrying, or takes two graders.
                 async with self._turns[self._course.teams.entrant_id(member.id, task)]:
                     async with self._slots:
-                        work = asyncio.wrap_future(self._graders.submit(self._hand_in, task, member, upload))
-                        await asyncio.wait([work], timeout=PATIENCE_SECONDS)
-                    submission, new = await work
+                        job = self._graders.submit(self._hand_in, task, member, upload, reply)
+                        await asyncio.wait([work := asyncio.wrap_future(job)], timeout=PATIENCE_SECONDS)
+                    return await work
         finally:
             self._waiting[member.id] -= 1
-        if new:
-            verdict = submission.grade.verdict
-            log.info("submission %d to %s by %s: %s", submission.id, task, printable(member.id), verdict)
-        return submission, new
 
-    def _hand_in(self, task: str, member: Member, upload: Upload) -> tuple[Submission, bool]:
-        with self._course.steady():
-            return hand_in(self._course, task, member, upload)
+    def _hand_in(
+        self, task: str, member: Member, upload: Upload, reply: Callable[[Submission, bool], Answer]
+    ) -> Answer:
+        with taking_turns(), self._course.steady():
+            submission, new = hand_in(self._course, task, member, upload)
+            if new:
+                verdict = submission.grade.verdict
+                log.info("submission %d to %s by %s: %s", submission.id, task, printable(member.id), verdict)
+            return reply(submission, new)
 
     def close(self) -> None:
         self._graders.shutdown()
