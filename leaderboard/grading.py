@@ -25,7 +25,7 @@ def grade_file(task: Task, path: Path, student: Student, declared: Declaration |
     """The model is read once for all that is wanted of it. Raises GradingFault."""
     try:
         with taking_turns(), within(time_limit(task)) as deadline:
-            model = read_model(path)
+            model = read_model(path, task.image_shape)
             result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
             # The verdict stands, whatever follows. A model that kept the pace so far has time for the rest.
             deadline.seconds *= 1 + len(task.table) / (len(task.table) - len(task.rows["private"]))

@@ -1,3 +1,4 @@
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,9 @@ CARD_KEY = "netgolf"
 """What a card is kept under, in every format."""
 DECLARATION_KEY = "netgolf.declaration"
 """What a declaration is kept under inside a file, in every format."""
+
+image_shape = ContextVar[tuple[int, int, int] | None]("image_shape", default=None)
+"""(height, width, channels) of the images that a file is being read for. It may leave their size open."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -51,7 +51,7 @@ def grade(task: Task, model: str | Path | Network, declared: Declaration | None 
         with within(time_limit(task)):
             if not isinstance(model, Network):
                 path = Path(model)
-                model, declared = read_model(path), declared.over(Declaration.beside(path))
+                model, declared = read_model(path, task.image_shape), declared.over(Declaration.beside(path))
             return _judged(task, model, declared.over_file(model), blank)
     except UnreadableModel as error:
         return replace(blank, reason=str(error))

@@ -121,9 +121,9 @@ def prelu(call: Call, x: Tensor) -> Tensor:
 
 
 def srelu(call: Call, x: Tensor) -> Tensor:
-    left, left_slope, span, right_slope = (call.per_unit(array, x.shape) for array in call.weights)
+    left, left_slope, span, right_slope = (array.astype(np.float64) for array in call.weights)
     name = "capped_srelu" if call.on_theano else "srelu"
-    return call.add(Activate(name, (left, left_slope, left + np.abs(span), right_slope)), x.shape, x)
+    return call.activate(x, name, left, left_slope, left + np.abs(span), right_slope)
 
 
 def parametric_softplus(call: Call, x: Tensor) -> Tensor:

@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, Graph
 from ..errors import UnreadableModel, shown
-from ..model import Model, parse_card
+from ..model import Model, image_shape, parse_card
 from .connections import find
-from .operations import operate
+from .operations import is_on_maps, operate
 from .refusals import NEVER_BUILT
-from .spec import INTEGERS, KerasHistory, Spec, Version, Weights, Wiring, parse_version, precision
+from .spec import INTEGERS, KerasHistory, Spec, Weights, Wiring, parse_version, precision
 from .tensors import Call, Shape, Tensor
 
 MAX_CALLS = 2 * MAX_NODES
 """Calls that add no step count too, or shared models nested in each other could make billions."""
+SAVES_ONLY_GIVEN_TRAINING = (3, 16)
+"""Before it, Keras 3 saved an augmentation layer's default, `training=True`, and overrode it to predict."""
 
 
 def assemble(
@@ -29,26 +32,30 @@ def assemble(
 ) -> Model:
     """`training` is what the model was compiled with."""
     _check_ends(root)
-    shape = _input_shape(root, weights)
-    graph = Graph(math.prod(shape))
-    (output,) = _Assembler(graph, weights, parse_version(version), on_theano).call(
-        root, [Tensor(0, shape)], {}
-    )
+    convolutional, stated = any(map(is_on_maps, root.walk())), _stated_shapes(root)
+    shape, notes = _image_shape(stated) if convolutional else (_row_shape(stated, root, weights), [])
+    if len(shape) > 16 or not all(type(length) is int and 0 < length < 2**63 for length in shape):
+        raise ValueError("not a shape")
+    graph, batch_size = Graph(math.prod(shape)), stated[0][0] if stated else None
+    blank = Call(graph, "output", parse_version(version), on_theano, {}, (), convolutional, batch_size)
+    (output,) = _Assembler(blank, weights).call(root, [Tensor(0, shape)], {})
     distinct = {id(arrays): arrays for arrays in weights.values()}
     precisions = {precision(spec.options) for spec in root.walk() if spec.kind}
+    notes += (
+        f"It was built in {name} and is computed in float32 here, so its outputs may differ slightly."
+        for name in sorted(precisions - {"float32", "float64", *INTEGERS})
+    )
     return Model(
         graph.input_width,
-        graph.leading_to(output.value),
+        graph.leading_to(blank.flat(output).value),
         sum(array.size for arrays in distinct.values() for array in arrays),
+        input_shape=shape,
         card=None if card is None else parse_card(card),
         writer=f"Keras {shown(version)}" if parse_version(version) else "Keras",
         from_logits=isinstance(training, dict) and _takes_logits(training.get("loss")),
         # Some optimisers keep a count that they never raise, so 0 says nothing.
         steps=steps if steps and steps > 0 else None,
-        notes=tuple(
-            f"It was built in {name} and is computed in float32 here, so its outputs may differ slightly."
-            for name in sorted(precisions - {"float32", "float64", *INTEGERS})
-        ),
+        notes=tuple(notes),
     )
 
 
@@ -72,32 +79,54 @@ def _check_ends(root: Spec) -> None:
         )
 
 
-def _input_shape(root: Spec, weights: Weights) -> Shape:
-    """Lengths that the file leaves open are 1, but for the last, which the first weights show."""
+def _stated_shapes(root: Spec) -> list[list[Any]]:
+    """Of the input, with the batch axis: by the first layer, and then by the models around it."""
     chain = [root]
     while chain[-1].is_model and chain[-1].sublayers:
         model = chain[-1]
         chain.append(
             model.wiring.layers[model.wiring.inputs[0].layer] if model.wiring else model.sublayers[0]
         )
-    stated = [spec.input_shape[1:] for spec in reversed(chain) if spec.input_shape]
+    stated = [spec.input_shape for spec in reversed(chain) if spec.input_shape]
     # A functional model's own build shape may be a list of shapes.
-    stated = [shape for shape in stated if not any(isinstance(length, list) for length in shape)]
+    return [shape for shape in stated if not any(isinstance(length, list) for length in shape)]
+
+
+def _image_shape(stated: list[list[Any]]) -> tuple[Shape, list[str]]:
+    """Lengths that the file leaves open are those of the task's images. Also gives notes for the grade."""
+    shape: list[Any] = min((one[1:] for one in stated), key=lambda one: one.count(None), default=[None] * 3)
+    if None not in shape:
+        return tuple(shape), []
+    usual = (32, 32, 3) if 3 in shape else (28, 28, 1)
+    height, width, channels = image = image_shape.get() or usual
+    match shape:
+        case [int(), None, None]:
+            lengths = [channels, height, width]
+        case [_, _, _]:
+            lengths = [height, width, channels]
+        case [None, None]:
+            lengths = [height, width * channels]
+        case _:
+            lengths = [math.prod(image) // math.prod(filter(None, shape))] * len(shape)
+    filled = tuple(length if given is None else given for given, length in zip(shape, lengths, strict=True))
+    return filled, [f"Its file leaves the size of its input open, so it was read as {filled}."]
+
+
+def _row_shape(with_batch: list[list[Any]], root: Spec, weights: Weights) -> Shape:
+    """Lengths that the file leaves open are 1, but for the last, which the first weights show."""
+    stated = [shape[1:] for shape in with_batch]
     shape = next((one for one in stated if one and one[-1] is not None), stated[0] if stated else [None])
     if shape and shape[-1] is None:
         widths = (len(weights[spec][0]) for spec in root.weighted() if weights[spec][0].ndim)
         if (width := next(widths, None)) is None:
             raise UnreadableModel(NEVER_BUILT)
         shape = [*shape[:-1], width]
-    lengths = tuple(1 if length is None else length for length in shape)
-    if len(lengths) > 16 or not all(type(length) is int and 0 < length < 2**63 for length in lengths):
-        raise ValueError("not a shape")
-    return lengths or (1,)
+    return tuple(1 if length is None else length for length in shape) or (1,)
 
 
 class _Assembler:
-    def __init__(self, graph: Graph, weights: Weights, version: Version, on_theano: bool) -> None:
-        self.graph, self.weights, self.version, self.on_theano = graph, weights, version, on_theano
+    def __init__(self, blank: Call, weights: Weights) -> None:
+        self.blank, self.weights = blank, weights
         self.calls = self.arguments = 0
 
     def call(self, spec: Spec, positional: list[Any], named: dict[str, Any]) -> list[Tensor]:
@@ -105,9 +134,12 @@ class _Assembler:
         if self.calls > MAX_CALLS:
             raise UnreadableModel(f"its layers are called more than the limit of {MAX_CALLS:,} times")
         weights = self.weights.get(spec, ())
-        call = Call(self.graph, shown(spec.name), self.version, self.on_theano, spec.options, weights)
+        call = replace(self.blank, name=shown(spec.name), options=spec.options, weights=weights)
         if not spec.kind and not spec.is_model:
-            return [operate(call, spec, positional, named)]
+            return list(find(operate(call, spec, positional, named), Tensor))
+        augments = spec.kind.augments if spec.kind else spec.class_name == "Pipeline"
+        if augments and (3, 0) <= call.version < SAVES_ONLY_GIVEN_TRAINING:
+            named = named | {"training": False}
         inputs = _only_argument(call, positional, named)
         if spec.wiring:
             return self._functional(spec.wiring, list(find(inputs, Tensor)))

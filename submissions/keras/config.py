@@ -10,10 +10,11 @@ from .activations import is_from_keras
 from .connections import is_keras_3_call, parse_wiring
 from .layers import LAYERS
 from .operations import WRAPPERS, operation_name
-from .refusals import USE_BUILT_INS
+from .refusals import USE_BUILT_INS, unsupported
 from .spec import INTEGERS, KerasHistory, LayerClass, Options, Spec, precision
 
 MODELS = ("Sequential", "Functional", "Model")
+STACKS = ("Sequential", "Pipeline")
 FLOATS = ("float32", "float64", "float16", "bfloat16", "mixed_float16", "mixed_bfloat16")
 COMMON_OPTIONS = {"name", "trainable", "dtype", "batch_input_shape", "input_dtype", "init"}
 TRAINING_OPTIONS = ("_initializer", "_regularizer", "_constraint", "_init")
@@ -77,9 +78,9 @@ class _Parser:
             operation_name(class_name, name, options)
             return Spec(class_name, name, options)
         kind, wiring = None, None
-        if class_name in MODELS:
+        if class_name in MODELS + STACKS:
             parts = tuple(self.parse(layer, depth + 1, frozen=frozen) for layer in options["layers"])
-            wiring = None if class_name == "Sequential" else parse_wiring(options, parts)
+            wiring = None if class_name in STACKS else parse_wiring(options, parts)
         else:
             kind, parts = _kind(class_name, name, options), ()
             activation = options.get("activation")
@@ -121,7 +122,7 @@ def _kind(class_name: str, name: str, options: Options) -> LayerClass:
     if class_name == "Lambda":
         raise refusal(f"is a Lambda layer, which holds Python code that is never run here: {USE_BUILT_INS}")
     if class_name not in LAYERS:
-        raise refusal(f"is an unsupported or custom layer ({shown(class_name)}): {USE_BUILT_INS}")
+        raise refusal(f"is {unsupported(class_name)} ({shown(class_name)}): {USE_BUILT_INS}")
     dtype = precision(options)
     if options.get("quantization_config") or "_from_" in dtype:
         raise refusal("is quantized: save the model before calling quantize()")

@@ -49,6 +49,8 @@ def _what_else(file: Hdf5) -> str:
 
 def _is_from_theano(file: Hdf5, version: str | None) -> bool:
     """Keras 1 doesn't name its backend, but TensorFlow ends the name of each array in ":0"."""
+    if backend := file.text("backend"):
+        return backend == "theano"
     return () < parse_version(version) < (2, 2) and not any(path.endswith(":0") for path in file.paths)
 
 

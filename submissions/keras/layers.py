@@ -1,13 +1,13 @@
 """The table of Keras's layers, and those that are neither activations nor normalisations."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ...engine.layers import Dense
+from ...engine.maps import Convolution
 from ..model import truncates
-from . import activations, normalisation
+from . import activations, convolutions, images, normalisation
 from .refusals import USE_BUILT_INS
 from .spec import INTEGERS, LayerClass, Options, precision
 from .tensors import Call, Tensor
@@ -49,13 +49,17 @@ def _dense(call: Call, x: Tensor) -> Tensor:
     units = call.options.get("units", call.options.get("output_dim"))
     if not x.shape or kernel.shape != (x.shape[-1], units):
         raise call.misfit()
-    layer = Dense(kernel, bias[0] if bias else None, positions=x.size // len(kernel))
-    return activations.apply_option(call, call.add(layer, (*x.shape[:-1], kernel.shape[1]), x))
+    shape, positions = (*x.shape[:-1], kernel.shape[1]), x.size // len(kernel)
+    if call.is_map(x) and positions > 1:
+        pointwise = Convolution(kernel[None, None], bias[0] if bias else None)
+        return activations.apply_option(call, call.add(pointwise, shape, call.as_map(x, len(shape) - 1)))
+    layer = Dense(kernel, bias[0] if bias else None, positions)
+    return activations.apply_option(call, call.add(layer, shape, call.flat(x)))
 
 
 def _flatten(call: Call, x: Tensor) -> Tensor:
     if call.options.get("data_format") == "channels_first" and x.shape:
-        x = call.rearrange(x, lambda row: np.moveaxis(row, 0, -1))
+        x = call.transpose(x, [*range(1, len(x.shape)), 0])
     return call.reshape(x, [-1])
 
 
@@ -64,7 +68,7 @@ def _reshape(call: Call, x: Tensor) -> Tensor:
 
 
 def _permute(call: Call, x: Tensor) -> Tensor:
-    return call.rearrange(x, lambda row: row.transpose([axis - 1 for axis in call.options["dims"]]))
+    return call.transpose(x, [axis - 1 for axis in call.options["dims"]])
 
 
 def _repeat(call: Call, x: Tensor) -> Tensor:
@@ -120,11 +124,61 @@ def _keras_1_merge(call: Call, inputs: list[Tensor]) -> Tensor:
     return call.merge(KERAS_1_MERGES[mode], inputs)
 
 
-_DROPOUT = LayerClass(_unchanged, "rate p noise_shape seed")
+def _map_layers(rank: int) -> dict[str, LayerClass]:
+    """Those that come in a 1D and a 2D form."""
+
+    def kind(build: Callable[..., Tensor], options: str, kernels: int = 0) -> LayerClass:
+        arrays = partial(convolutions.kernels_and_bias, kernels) if kernels else LayerClass.weights
+        return LayerClass(partial(build, rank), f"data_format {options}", arrays, on_maps=True)
+
+    window = "filters kernel_size strides padding dilation_rate groups activation use_bias"
+    kinds = {
+        "Conv": kind(convolutions.convolution, window, 1),
+        "DepthwiseConv": kind(convolutions.depthwise, f"{window} depth_multiplier", 1),
+        "SeparableConv": kind(convolutions.separable, f"{window} depth_multiplier", 2),
+        "ZeroPadding": kind(images.zero_padding, "padding"),
+        "Cropping": LayerClass(partial(images.cropping, rank), "cropping data_format"),
+        "UpSampling": kind(images.up_sampling, "size interpolation"),
+    }
+    for name, how in (("MaxPooling", "maximum"), ("AveragePooling", "average")):
+        kinds[name] = kind(partial(convolutions.pool, how), "pool_size strides padding")
+        kinds[f"Global{name}"] = kind(partial(convolutions.global_pool, how), "keepdims")
+        kinds[f"Adaptive{name}"] = kind(partial(convolutions.adaptive_pool, how), "output_size")
+    return {f"{name}{rank}D": one for name, one in kinds.items()}
+
+
+def _image_layer(build: Callable[..., Tensor], options: str = "") -> LayerClass:
+    options += " data_format bounding_box_format seed rng_type"
+    return LayerClass(build, options, on_maps=build is not _unchanged, augments=True)
+
+
+_DROPOUT = LayerClass(_unchanged, "rate p noise_shape seed data_format")
+_AUGMENTATION = _image_layer(
+    _unchanged,
+    "factor height_factor width_factor x_factor y_factor addition_factor threshold_factor brightness_factor "
+    "contrast_factor saturation_factor hue_factor mode fill_mode fill_value interpolation value_range scale "
+    "alpha offset bins sigma kernel_size num_ops num_chains chain_depth all_ops",
+)
+AUGMENTATIONS = (
+    "AugMix CutMix Equalization MixUp Mosaic RandAugment RandomBrightness RandomColorDegeneration "
+    "RandomColorJitter RandomContrast RandomElasticTransform RandomErasing RandomFlip RandomGaussianBlur "
+    "RandomGrayscale RandomHeight RandomHue RandomInvert RandomPerspective RandomPosterization "
+    "RandomRotation RandomSaturation RandomSharpness RandomShear RandomTranslation RandomWidth RandomZoom "
+    "Solarization"
+)
 
 LAYERS: dict[str, LayerClass] = {
     "InputLayer": LayerClass(_input, "batch_shape sparse ragged optional"),
     "Dense": LayerClass(_dense, "units output_dim input_dim use_bias bias activation", _dense_arrays),
+    # Feature maps
+    **_map_layers(1),
+    **_map_layers(2),
+    "CenterCrop": _image_layer(images.centre_crop, "height width"),
+    "RandomCrop": _image_layer(images.random_crop, "height width"),
+    "Resizing": _image_layer(
+        images.resizing,
+        "height width interpolation antialias crop_to_aspect_ratio pad_to_aspect_ratio fill_mode fill_value",
+    ),
     # Activations
     "Activation": LayerClass(activations.apply_option, "activation"),
     "ReLU": LayerClass(activations.relu, "negative_slope max_value threshold"),
@@ -154,6 +208,9 @@ LAYERS: dict[str, LayerClass] = {
         normalisation.standardise, "axis mean variance invert", normalisation.standardise_arrays
     ),
     "Rescaling": LayerClass(normalisation.rescale, "scale offset"),
+    "LayerScale": LayerClass(  # of keras.applications' ConvNeXt
+        lambda call, x: call.scale(x, *call.weights), "init_values projection_dim", lambda options: (1, 0)
+    ),
     # Merges
     "Add": LayerClass(_merging("add")),
     "Average": LayerClass(_merging("average")),
@@ -179,6 +236,8 @@ LAYERS: dict[str, LayerClass] = {
     "AlphaDropout": _DROPOUT,
     "GaussianDropout": _DROPOUT,
     "SpatialDropout1D": _DROPOUT,
+    "SpatialDropout2D": _DROPOUT,
+    **dict.fromkeys(AUGMENTATIONS.split(), _AUGMENTATION),
     "GaussianNoise": LayerClass(_unchanged, "stddev sigma seed"),
     "ActivityRegularization": LayerClass(_unchanged, "l1 l2"),
     "AddLoss": LayerClass(_unchanged, "unconditional"),

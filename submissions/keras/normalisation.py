@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.layers import Array, Normalise
+from ...engine.maps import GroupNormalise
 from .spec import Options
 from .tensors import Call, Tensor, constant
 
@@ -58,6 +59,9 @@ def layer(call: Call, x: Tensor) -> Tensor:
     if call.options.get("rms_scaling"):
         raise call.refusal("uses rms_scaling, which Keras has deprecated: use RMSNormalization")
     axis, epsilon = call.options.get("axis", -1), call.number("epsilon", default=1e-3)
+    if call.is_map(x) and len(call.axes(axis, len(x.shape))) == len(x.shape):
+        x = call.in_place(GroupNormalise(epsilon, 1), call.as_map(x, x.axes[-1]))
+        return _with_gamma_and_beta(call, x, axis)
     return _with_gamma_and_beta(call, call.across(x, axis, lambda n: Normalise(epsilon, positions=n)), axis)
 
 
@@ -67,11 +71,18 @@ def layer_arrays(options: Options) -> tuple[int, int]:
 
 def group(call: Call, x: Tensor) -> Tensor:
     axis, groups = call.options.get("axis", -1), call.options["groups"]
-    if call.axes(axis, len(x.shape)) != [len(x.shape) - 1]:
-        raise call.refusal("groups an axis other than the last: use axis=-1")
-    epsilon, units = call.number("epsilon", default=1e-3), x.shape[-1]
-    split = call.reshape(x, [x.size // units, units if groups == -1 else groups, -1])
-    normalised = call.across(split, [1, 3], lambda n: Normalise(epsilon, positions=n))
+    (along,) = call.axes(axis, len(x.shape))
+    epsilon, units = call.number("epsilon", default=1e-3), x.shape[along]
+    (groups,) = call.checked([units if groups == -1 else groups])
+    if axis < -1:  # Keras then averages over the wrong axes
+        raise call.refusal("counts its axis from the end: use axis=-1, or a positive axis")
+    if call.is_map(x):
+        x = call.in_place(GroupNormalise(epsilon, groups), call.as_map(x, along))
+        return _with_gamma_and_beta(call, x, axis)
+    split = call.reshape(
+        x, [math.prod(x.shape[:along]), groups, units // groups, math.prod(x.shape[along + 1 :])]
+    )
+    normalised = call.across(split, [1, 3, 4], lambda n: Normalise(epsilon, positions=n))
     return _with_gamma_and_beta(call, call.reshape(normalised, x.shape), axis)
 
 

@@ -7,13 +7,16 @@ Keras 3 saves each under a class name, Keras 2 under the name of a TensorFlow fu
 import inspect
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
+from ...engine.graph import MAX_NODES
 from ..errors import UnreadableModel, quoted, shown
-from . import activations
+from . import activations, convolutions, images
 from .refusals import USE_BUILT_INS
 from .spec import Options, Spec
 from .tensors import Call, Tensor, constant
@@ -25,6 +28,10 @@ ARGUMENT_NAMES = {
     "newshape": "shape",
     "slice_spec": "key",
     "alpha": "negative_slope",
+    "ksize": "pool_size",
+    "perm": "axes",
+    "paddings": "pad_width",
+    "num_or_size_splits": "sizes",
     "x_min": "low",
     "x_max": "high",
     "clip_value_min": "low",
@@ -124,6 +131,12 @@ def _index(call: Call, x: Tensor, key: Any) -> Tensor:
         rest = [..., *rest]
     elif first != slice(None):
         raise call.refusal(ACROSS_ROWS)
+    if call.is_map(x) and len(x.shape) <= 3 and all(item is ... or isinstance(item, slice) for item in rest):
+        at = rest.index(...) if ... in rest else len(rest)
+        whole = [slice(None)] * (len(x.shape) - len(rest) + (... in rest))
+        if len(slices := [*rest[:at], *whole, *rest[at + 1 :]]) != len(x.shape):
+            raise call.misfit()
+        return images.crop(call, call.as_map(x, x.axes[-1]), slices)
     lists = [item for item in rest if isinstance(item, list)]
     # NumPy moves the axes of a list and a number that stand apart to the front, ahead of the batch.
     mixed = lists and sum(isinstance(item, list | int) for item in rest) > 1
@@ -143,9 +156,46 @@ def _take(call: Call, x: Tensor, indices: Any, axis: Any = None, batch_dims: int
 
 
 def _reshape(call: Call, x: Tensor, shape: list[int]) -> Tensor:
-    if shape[0] != -1 or math.prod(call.sized(shape[1:])) != x.size:
+    if shape[0] == -1:
+        keeps_rows = math.prod(call.checked(shape[1:])) == x.size
+    else:
+        keeps_rows = shape[0] == (call.batch_size or -1)
+    if not keeps_rows:
         raise call.refusal(ACROSS_ROWS)
     return call.reshape(x, shape[1:])
+
+
+def _transpose(call: Call, x: Tensor, axes: list[int] | None = None, conjugate: bool = False) -> Tensor:
+    if not axes or axes[0]:
+        raise call.refusal(ACROSS_ROWS)
+    return call.transpose(x, [call.axes(axis, len(x.shape))[0] for axis in axes[1:]])
+
+
+def _pad(call: Call, x: Tensor, pad_width: Any, mode: str = "constant", constant_values: float = 0) -> Tensor:
+    if len(pad_width) != len(x.shape) + 1 or any(pad_width[0]):
+        raise call.refusal(ACROSS_ROWS)
+    shaped = x if len(x.shape) > 1 else call.reshape(x, [1, -1])
+    if len(shaped.shape) > 3:
+        raise call.refusal("pads more than three axes: pad a 1D or 2D feature map")
+    amounts = pad_width[-len(shaped.shape) :]
+    padded = images.pad(call, call.as_map(shaped, shaped.axes[-1]), amounts, mode.lower(), constant_values)
+    return padded if shaped is x else call.reshape(padded, [-1])
+
+
+def _split(
+    call: Call, x: Tensor, indices_or_sections: Any = None, axis: int = 0, sizes: Any = None
+) -> list[Tensor]:
+    """Keras gives the places of the cuts, and TensorFlow the sizes of the parts. Both may give a count."""
+    (along,) = call.axes(axis, len(x.shape))
+    length, cuts = x.shape[along], indices_or_sections or sizes
+    if type(cuts) is int:
+        if not 0 < cuts <= MAX_NODES or length % cuts:
+            raise call.misfit()
+        cuts = range(length // cuts, length, length // cuts)
+    elif call.version < (3, 0):
+        cuts = list(accumulate(length - sum(cuts) - 1 if size == -1 else size for size in cuts[:-1]))
+    before = [slice(None)] * (along + 1)
+    return [_index(call, x, [*before, slice(*ends)]) for ends in pairwise([0, *cuts, length])]
 
 
 def _expand(call: Call, x: Tensor, axis: int) -> Tensor:
@@ -154,8 +204,9 @@ def _expand(call: Call, x: Tensor, axis: int) -> Tensor:
 
 
 def _squeeze(call: Call, x: Tensor, axis: Any = None) -> Tensor:
-    axes = None if axis is None else tuple(call.axes(axis, len(x.shape)))
-    return call.rearrange(x, lambda row: row.squeeze(axes))
+    ones = [index for index, length in enumerate(x.shape) if length == 1]
+    axes = ones if axis is None else call.axes(axis, len(x.shape))
+    return call.reshape(x, [length for index, length in enumerate(x.shape) if index not in axes])
 
 
 def _concatenate(call: Call, x: Any, axis: int = 0) -> Tensor:
@@ -169,13 +220,32 @@ def _stack(call: Call, x: Any, axis: int = 0) -> Tensor:
     return call.concatenate([_expand(call, one, axis) for one in (x if isinstance(x, list) else [x])], axis)
 
 
+def _adaptive_pool(how: str, call: Call, x: Tensor, output_size: Any, data_format: str = "") -> Tensor:
+    options = {"output_size": output_size, "data_format": data_format}
+    return convolutions.adaptive_pool(how, min(len(x.shape) - 1, 2), replace(call, options=options), x)
+
+
 def _cast(call: Call, x: Tensor, dtype: str) -> Tensor:
     if dtype not in ("float32", "float64"):
         raise call.refusal(f"turns its values into {shown(dtype)}: build the model in float32")
     return x
 
 
-_BY_NAMES: dict[str, Callable[..., Tensor]] = {
+_ON_MAPS: dict[str, Callable[..., Tensor]] = {
+    "Pad pad compat.v1.pad": _pad,
+    "MaxPool nn.max_pool nn.max_pool1d nn.max_pool2d compat.v1.nn.max_pool": partial(
+        convolutions.pool_operation, "maximum"
+    ),
+    "AveragePool nn.avg_pool nn.avg_pool1d nn.avg_pool2d compat.v1.nn.avg_pool": partial(
+        convolutions.pool_operation, "average"
+    ),
+    "AdaptiveMaxPool": partial(_adaptive_pool, "maximum"),
+    "AdaptiveAveragePool": partial(_adaptive_pool, "average"),
+}
+_BY_NAMES: dict[str, Callable[..., Tensor | list[Tensor]]] = {
+    **_ON_MAPS,
+    "Transpose transpose compat.v1.transpose": _transpose,
+    "Split split": _split,
     "Add AddV2 __operators__.add math.add": partial(_arithmetic, "add"),
     "Subtract Sub math.subtract": partial(_arithmetic, "subtract"),
     "Multiply Mul math.multiply": partial(_arithmetic, "multiply"),
@@ -249,7 +319,7 @@ def operation_name(class_name: str, layer: str, options: Options) -> str:
     name, known = class_name, True
     if class_name == "TensorFlowOpLayer":
         node = options["node_def"]
-        name, known = node["op"], node.get("attr", {}).keys() <= {"T"}
+        name, known = node["op"], node.get("attr", {}).keys() <= {"T", "Tpaddings", "Tperm"}
     elif class_name in WRAPPERS:
         name = options["function"]
     if not known or name not in OPERATIONS:
@@ -259,7 +329,14 @@ def operation_name(class_name: str, layer: str, options: Options) -> str:
     return name
 
 
-def operate(call: Call, spec: Spec, positional: list[Any], named: dict[str, Any]) -> Tensor:
+def is_on_maps(spec: Spec) -> bool:
+    """Whether it is a layer or an operation that takes only feature maps."""
+    if spec.kind or spec.is_model:
+        return bool(spec.kind and spec.kind.on_maps)
+    return OPERATIONS[operation_name(spec.class_name, spec.name, spec.options)] in _ON_MAPS.values()
+
+
+def operate(call: Call, spec: Spec, positional: list[Any], named: dict[str, Any]) -> Tensor | list[Tensor]:
     name = operation_name(spec.class_name, spec.name, spec.options)
     if spec.class_name == "TensorFlowOpLayer":
         positional = list(positional[0]) if isinstance(positional[0], list) else list(positional)

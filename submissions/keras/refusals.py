@@ -1,5 +1,6 @@
 """What the readers share in saying no."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,9 +10,28 @@ from ...engine.graph import BadGraph
 from ..errors import UnreadableModel
 
 SAVE_AGAIN = "save it again with model.save(...)"
-USE_BUILT_INS = "build the model from Keras's own Dense, activation, normalisation and merge layers"
+USE_BUILT_INS = (
+    "build the model from Keras's own Dense, convolution, pooling, activation, normalisation and merge layers"
+)
 WEIGHTS_ONLY = "it holds weights only, and no architecture: save it with model.save(...), not save_weights"
 NEVER_BUILT = "it holds no weights, because the model was never built: train it, then save it"
+
+FAMILIES = {
+    "Attention": "an attention layer",
+    "LSTM|GRU|RNN|Bidirectional": "a recurrent layer",
+    "Conv.*Transpose|Deconv": "a transposed convolution",
+    "3D$": "a 3D layer",
+    "^(Atrous|Separable)?Convolution[12]D$": "a convolution of Keras 1",
+    "^LocallyConnected": "a locally connected layer",
+}
+"""Patterns for the names of layers that are not read, and what to call them."""
+
+
+def unsupported(class_name: str) -> str:
+    found = (
+        f"{name}, which is unsupported" for one, name in FAMILIES.items() if re.search(one, class_name[:80])
+    )
+    return next(found, "an unsupported or custom layer")
 
 
 @contextmanager

@@ -32,6 +32,10 @@ class LayerClass:
     """Those that `build` heeds or that can't change a prediction, with spaces between. Others are refused."""
     weights: Callable[[Options], tuple[int, int]] = lambda options: (0, 0)
     """How many arrays it keeps: those that training fits, and those that it doesn't."""
+    on_maps: bool = False
+    """Whether it takes only feature maps."""
+    augments: bool = False
+    """Whether it is one of the image layers, whose `training` is True unless they are told otherwise."""
 
 
 @dataclass(frozen=True)

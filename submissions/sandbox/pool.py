@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..deadline import Deadline, all_stopped, within
 from ..limits import MAX_SECONDS
 from ..memory import LargeModel
-from .reader import POLL_SECONDS, Reader, ReaderLost
+from .reader import POLL_SECONDS, Reader, ReaderLost, Request
 from .turns import waiting
 
 if TYPE_CHECKING:
@@ -40,20 +40,20 @@ def readying_readers(count: int) -> Iterator[None]:
         reader.wait_until_started(Deadline(MAX_SECONDS))
 
 
-def read_model(path: str | Path) -> "Model":
-    """Read a Keras or ONNX file.
+def read_model(path: str | Path, image_shape: tuple[int, int, int] | None = None) -> "Model":
+    """Read a Keras or ONNX file. If it leaves the size of its images open, `image_shape` gives that.
 
     Raises UnreadableModel, with the reason in words a student can act on, or GradingFault.
     """
     path = Path(path).absolute()
     with within(MAX_SECONDS) as deadline:
         with suppress(LargeModel):
-            return _read(path, deadline, large=False)
+            return _read((path, False, image_shape), deadline)
         with waiting():
             while not _large_turn.acquire(timeout=POLL_SECONDS):
                 deadline.check()
         deadline.held.callback(_large_turn.release)
-        return _read(path, deadline, large=True)
+        return _read((path, True, image_shape), deadline)
 
 
 def stop_grading() -> None:
@@ -62,11 +62,12 @@ def stop_grading() -> None:
     close_readers()
 
 
-def _read(path: Path, deadline: Deadline, *, large: bool) -> "Model":
+def _read(request: Request, deadline: Deadline) -> "Model":
+    _, large, _ = request
     try:
-        reply = (reader := _take_reader()).ask((path, large), deadline)
+        reply = (reader := _take_reader()).ask(request, deadline)
     except ReaderLost:  # in a new process, since what struck this one may have struck the idle ones too
-        reply = (reader := Reader()).ask((path, large), deadline)
+        reply = (reader := Reader()).ask(request, deadline)
     if large or deadline.is_stopped:  # a process may never give back the memory that it took
         reader.close()
     else:

@@ -21,6 +21,8 @@ from .turns import waiting
 if TYPE_CHECKING:
     from ..model import Model
 
+Request = tuple[Path, bool, tuple[int, int, int] | None]
+"""A file, whether it may be large, and the shape of the task's images."""
 POLL_SECONDS = 0.25
 NO_CAP = (
     "netgolf can't cap the memory that reading a model takes on this system, so a damaged or hostile file "
@@ -72,8 +74,8 @@ class Reader:
             if not is_capped and _warned.acquire(blocking=False):
                 logging.getLogger("netgolf").warning(NO_CAP)
 
-    def ask(self, request: tuple[Path, bool], deadline: Deadline) -> "Model | Exception":
-        """Have it read a file, which may or may not be large. If this raises, the process is closed."""
+    def ask(self, request: Request, deadline: Deadline) -> "Model | Exception":
+        """Have it read a file. If this raises, the process is closed."""
         self.wait_until_started(deadline)
         before = self._clock
         reply: Model | Exception = self._exchange(request, deadline)

@@ -14,7 +14,7 @@ from ..errors import GradingFault, UnreadableModel
 from ..formats import FORMATS, imported, parse_model
 from ..limits import MAX_MEMORY_BYTES
 from ..memory import may_be_large
-from ..model import Model
+from ..model import Model, image_shape
 
 PR_SET_PDEATHSIG = 1
 ORPHAN_SECONDS = 600
@@ -34,10 +34,11 @@ def serve() -> None:
     _send(replies, (os.getpid(), _cap_memory()))
     while True:
         try:
-            path, large = pickle.load(sys.stdin.buffer)
+            path, large, images = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
         may_be_large.set(large)
+        image_shape.set(images)
         _send(replies, _answer(path))
 
 

@@ -9,8 +9,7 @@ from netgolf.submissions.grading.grader import count_notes
 
 CAUSES = {
     "mode=2": "mode=2.*use mode=0",
-    "Convolution1D": "Convolution1D.*Dense",
-    "layer Conv1D": "Conv1D.*Dense",
+    "Convolution1D": "convolution of Keras 1.*Convolution1D.*Dense",
     "operator Conv": "convolutions.*Dense",
     "LSTM": "LSTM.*Dense",
     "MaxoutDense": "MaxoutDense.*Dense",
