@@ -17,15 +17,24 @@ from .options import (
     all_names,
     table_hints,
 )
-from .output import say, say_json, table
+from .output import Refusal, say, say_json, table
 
 ColumnList = list[str] | None
 
 
 def new(
-    file: Annotated[Path, Argument(metavar="TABLE", help="CSV, TSV, xlsx, Parquet or ARFF.")],
-    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="TABLE|IMAGES",
+            help="CSV, TSV, xlsx, Parquet or ARFF; or an .npz, or a folder for each class.",
+        ),
+    ],
     out: Annotated[Path, Option(metavar="TASK.toml", help="Where to write the task file.")],
+    target: Annotated[str | None, Option(metavar="COLUMN", help="Of a table: the column to predict.")] = None,
+    size: Annotated[
+        str | None, Option(metavar="HxW", help="Of a folder's images: the size to bring them to, such as 64.")
+    ] = None,
     threshold: Annotated[
         str | None, Option(metavar="X", help="Such as 85% or an RMSE. Default: proposed by cross-validation.")
     ] = None,
@@ -56,16 +65,32 @@ def new(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a task file for a table of your own."""
+    """Write a task file for a table or images of your own."""
     from ..common.text import as_argument
-    from ..tasks import Choices, new_task
+    from ..tasks import Choices
     from .task_facts import fact_rows, facts
 
     asked, ignored, kept = (all_names(lists or ()) for lists in (categories, ignore, keep))
     choices = Choices(metric, threshold, asked, ignored, kept, test, private, seed, part_repeats, hide_test)
     hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
-    made = new_task(file, target, out, choices, hints, replace=force)
+    if file.is_dir() or file.suffix.lower() == ".npz":
+        from ..tasks import new_image_task
+
+        if target or asked or ignored or kept or hints.given() or metric == "rmse":
+            raise Refusal("images have classes and no columns: leave out the options that are for a table")
+        made = new_image_task(file, out, choices, size=size, replace=force)
+    else:
+        from ..tasks import new_task
+
+        if not target or size:
+            raise Refusal(
+                "a table needs --target COLUMN and no --size. Give images as an .npz or as a folder"
+            )
+        made = new_task(file, target, out, choices, hints, replace=force)
     if as_json:
         return say_json(facts(made.task) | {"file": str(out), "proposal": made.proposal, "notes": made.notes})
     say(f"Wrote {out}", "", *table(fact_rows(made.task)), "", *filter(None, [made.proposal]), *made.notes)
-    say(f"Next: netgolf search {as_argument(out)} --out model.h5")
+    if made.task.image_shape:
+        say(f"Next: netgolf task export {as_argument(out)} handout --for-students")
+    else:
+        say(f"Next: netgolf search {as_argument(out)} --out model.h5")

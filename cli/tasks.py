@@ -108,7 +108,7 @@ def export_task(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write train.csv and test.csv, with a header and the target last."""
+    """Write train.csv and test.csv, with a header and the target last. Images go in .npz files."""
     from ..tasks import copy_task, export, load_task
     from .task_facts import filled
 
@@ -120,7 +120,7 @@ def export_task(
     write = copy_task if for_students else export
     paths = list(map(str, write(task, folder, form, private=with_private, replace=force)))
     if task.definition.split.hide_test and task.has_test_rows and not for_students:
-        say("test.csv is hidden from students. For their copy, add --for-students.", aside=True)
+        say(f"{Path(paths[1]).name} is hidden from students. For their copy, add --for-students.", aside=True)
     if missing := {name: count for name, count in task.missing.items() if name in form.columns}:
         say(f"Missing cells: {filled(missing)}.", aside=True)
     if as_json:

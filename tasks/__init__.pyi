@@ -1,5 +1,6 @@
 from .authoring.api import NewTask as NewTask, new_task as new_task, task_from_data as task_from_data
 from .authoring.draft import Choices as Choices
+from .authoring.images import new_image_task as new_image_task
 from .definition import builtin_names as builtin_names
 from .errors import UnreadableTable as UnreadableTable, UnusableTask as UnusableTask
 from .handout import copy_task as copy_task, export as export

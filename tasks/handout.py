@@ -9,6 +9,7 @@ import numpy as np
 
 from ..common.atomic_write import check_free, writing
 from ..common.text import as_cell, csv_line
+from . import images
 from .errors import UnusableTask
 from .preprocessing import InputForm
 from .row_ranges import entries
@@ -33,11 +34,12 @@ def export(
 ) -> list[Path]:
     """Write train.csv and test.csv, and private.csv if asked: a header, the inputs, then the target.
 
+    Images go in train.npz and so on, as `x`, `y` and the names of the `classes`.
     That is all that this copy of the task has, hidden or not. For students there is `copy_task`.
     """
     if private and not task.has_private_rows:
         raise UnusableTask(f"{task.name} has no private rows")
-    paths = {part: Path(folder, f"{part}.csv") for part in _parts(task, private)}
+    paths = {part: Path(folder, part + _suffix(task)) for part in _parts(task, private)}
     _check_free(task, paths.values(), replace)
     _write_parts(task, paths, form or task.form(), replace)
     return list(paths.values())
@@ -61,12 +63,13 @@ def copy_task(
         return grader_copy(task, folder, private=True, replace=replace)
     file, table = _paths(task, folder)
     parts, is_plain = task.public_parts, form in (None, task.form())
-    shown = {part: Path(folder, f"{part}.csv") for part in parts}
+    _check_form(task, form)
+    shown = {part: Path(folder, part + _suffix(task)) for part in parts}
     read = shown if is_plain else {part: file.with_name(f"{file.stem}-{part}.csv") for part in parts}
     paths = list(dict.fromkeys([file, *read.values(), *shown.values()]))
     _check_free(task, paths, replace)
     withheld = [
-        Path(folder, f"{start}{part}.csv")
+        Path(folder, f"{start}{part}{_suffix(task)}")
         for part in task.rows
         for start in ("", f"{file.stem}-")
         if part not in parts
@@ -80,20 +83,22 @@ def copy_task(
     _write_parts(task, read, task.form(), replace)
     if form and not is_plain:
         _write_parts(task, shown, form, replace)
-    values = np.concatenate([task.filled(part) for part in parts])
+    if task.image_shape:
+        every = (np.concatenate(list(map(of, parts))) for of in (task.images, task.targets))
+        hashed = images.store.images_hash(*every)
+    else:
+        hashed = values_hash(np.concatenate([task.filled(part) for part in parts]))
     data = {"file": read["train"].name, "exported": True}
     split = task.definition.split.model_dump(include={"hide_test"}, exclude_defaults=True)
     if "test" in read:
         data["test_file"] = read["test"].name
-        split["test"] = entries(np.arange(len(task.rows["train"]), len(values)))
-    columns = [task.public_column(name) for name in (*task.columns, task.target.name)]
+        split["test"] = entries(len(task.rows["train"]) + np.arange(len(task.rows["test"])))
+    columns = [task.public_column(name) for name in (*task.listed_columns, task.target.name)]
     marked = [one for one in task.definition.references if one.mark is not None]
     references = [
         one.model_dump(exclude={"file"}) for one in marked if task.definition.marks.by == "references"
     ]
-    _write_task(
-        task, file, data | {"values_sha256": values_hash(values)}, columns, split, references, replace
-    )
+    _write_task(task, file, data | {"values_sha256": hashed}, columns, split, references, replace)
     return paths
 
 
@@ -106,36 +111,11 @@ def grader_copy(task: Task, folder: str | Path, *, private: bool, replace: bool 
     paths, about, parts = _paths(task, folder), task.definition, _parts(task, private)
     _check_free(task, paths, replace)
     kept = np.sort(np.concatenate([task.rows[part] for part in parts]))
-    places = [place for place, name in enumerate(about.columns) if name not in about.ignore]
-    names = [name for name in about.columns if name not in about.ignore]
-    columns = [task.public_column(name, parts) for name in names]
-    values = task.table[np.ix_(kept, np.array(places))]
-    # Where an empty cell is a category, one that is to be filled in needs a word.
-    gaps = [
-        _FILLED if category_of(column, "") is not None and np.isnan(cells).any() else None
-        for column, cells in zip(columns, values.T, strict=True)
-    ]
-    data = {
-        "file": paths[1].name,
-        "decimal": ".",
-        **({"missing": [_FILLED]} if any(gaps) else {}),
-        "rows": len(kept),
-        "values_sha256": values_hash(values),
-    }
+    columns = [task.public_column(name, parts) for name in about.columns if name not in about.ignore]
+    data = (_write_images if task.image_shape else _write_table)(task, paths[1], kept, columns, replace)
     split = about.split.model_dump(include={"hide_test"}, exclude_defaults=True) | {
         part: entries(np.searchsorted(kept, task.rows[part])) for part in parts[1:]
     }
-    words = [
-        np.array([*map(as_cell, column.categories), gap]) for column, gap in zip(columns, gaps, strict=True)
-    ]
-    blocks = (
-        [
-            cells if len(labels) == 1 else labels[np.nan_to_num(cells, nan=-1).astype(np.intp)]
-            for cells, labels in zip(values[rows].T, words, strict=True)
-        ]
-        for rows in chunks(*values.shape)
-    )
-    _write_csv(paths[1], names, blocks, replace)
     references = [
         one.model_dump()
         | {
@@ -148,6 +128,48 @@ def grader_copy(task: Task, folder: str | Path, *, private: bool, replace: bool 
     return paths
 
 
+def _write_table(
+    task: Task, path: Path, kept: np.ndarray, columns: list[Column], replace: bool
+) -> dict[str, Any]:
+    """Those rows of the table. Gives the keys by which a task file reads them."""
+    about = task.definition
+    places = [place for place, name in enumerate(about.columns) if name not in about.ignore]
+    values = task.table[np.ix_(kept, np.array(places))]
+    # Where an empty cell is a category, one that is to be filled in needs a word.
+    gaps = [
+        _FILLED if category_of(column, "") is not None and np.isnan(cells).any() else None
+        for column, cells in zip(columns, values.T, strict=True)
+    ]
+    data = {
+        "file": path.name,
+        "decimal": ".",
+        **({"missing": [_FILLED]} if any(gaps) else {}),
+        "rows": len(kept),
+        "values_sha256": values_hash(values),
+    }
+    words = [
+        np.array([*map(as_cell, column.categories), gap]) for column, gap in zip(columns, gaps, strict=True)
+    ]
+    blocks = (
+        [
+            cells if len(labels) == 1 else labels[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+            for cells, labels in zip(values[rows].T, words, strict=True)
+        ]
+        for rows in chunks(*values.shape)
+    )
+    _write_csv(path, [column.name for column in columns], blocks, replace)
+    return data
+
+
+def _write_images(
+    task: Task, path: Path, kept: np.ndarray, columns: list[Column], replace: bool
+) -> dict[str, Any]:
+    pixels, labels = (array[task.table[kept, -1].astype(np.intp)] for array in task.stored_images)
+    with writing(path, replace=replace) as draft:
+        images.npz.write_npz(draft, pixels, labels, columns[0].categories)
+    return {"file": path.name, "values_sha256": images.store.images_hash(pixels, labels)}
+
+
 def file_stem(task: Task) -> str:
     return re.sub(r"[^\w.-]+", "-", task.name).strip(".-") or "task"
 
@@ -158,7 +180,21 @@ def _parts(task: Task, private: bool) -> list[Part]:
 
 def _paths(task: Task, folder: str | Path) -> list[Path]:
     stem = file_stem(task)
-    return [Path(folder, f"{stem}.toml"), Path(folder, f"{stem}-table.csv")]
+    return [
+        Path(folder, f"{stem}.toml"),
+        Path(folder, f"{stem}-images.npz" if task.image_shape else f"{stem}-table.csv"),
+    ]
+
+
+def _suffix(task: Task) -> str:
+    return ".npz" if task.image_shape else ".csv"
+
+
+def _check_form(task: Task, form: InputForm | None) -> None:
+    if task.image_shape and form not in (None, task.form()):
+        raise UnusableTask(
+            "images are written whole, as bytes: leave out --columns, --encoding and --scaling"
+        )
 
 
 def _check_free(task: Task, paths: Collection[Path], replace: bool) -> None:
@@ -187,6 +223,13 @@ def _write_task(
 
 
 def _write_parts(task: Task, paths: dict[Part, Path], form: InputForm, replace: bool) -> None:
+    if task.image_shape:
+        _check_form(task, form)
+        for part, path in paths.items():
+            with writing(path, replace=replace) as draft:
+                classes = task.public_column(task.target.name).categories
+                images.npz.write_npz(draft, task.images(part), task.targets(part), classes)
+        return
     encoder = task.encoder(form)
     scaler, shown = task.scaler(encoder, form.scaling), task.public_encoder(encoder)
     if set(paths) <= set(task.public_parts):

@@ -85,6 +85,11 @@ class Task:
     def judged_on(self) -> tuple[Part, ...]:
         return self.definition.judged_on
 
+    @property
+    def listed_columns(self) -> tuple[str, ...]:
+        """The `columns` that the task file lists, which pixels are not."""
+        return () if self.image_shape else self.columns
+
     def column(self, name: str) -> Column:
         """One of `columns`, or any that the task file lists."""
         return self.definition.columns.get(name) or Column(name=name)
@@ -125,7 +130,7 @@ class Task:
             "references": [one.name for one in self.definition.references],
             "judged_on": self.judged_on,
             "image_shape": self.image_shape,
-            "columns": () if self.image_shape else self.columns,
+            "columns": self.listed_columns,
             "target": self.target.name,
             "classes": (self.public_column(self.target.name) if self.has_data else self.target).categories,
             "data": self.data_status,
@@ -186,9 +191,9 @@ class Task:
     @cached_property
     def missing(self) -> dict[str, int]:
         """For each input column with missing cells, how many. They are imputed by `fill_value`."""
-        if self.image_shape:
-            return {}
-        counts = {name: int(np.isnan(self.table[:, self._places[name]]).sum()) for name in self.columns}
+        counts = {
+            name: int(np.isnan(self.table[:, self._places[name]]).sum()) for name in self.listed_columns
+        }
         return {name: count for name, count in counts.items() if count}
 
     @cached_property
@@ -238,7 +243,7 @@ class Task:
         """
         targets, names = (
             self.targets("train"),
-            [*(() if self.image_shape else self.columns), self.target.name],
+            [*self.listed_columns, self.target.name],
         )
         if len(targets) < 2:
             raise UnusableTask(f"{self.name} has one training row, so none can stand in for the test rows")
@@ -393,6 +398,14 @@ class Task:
         """This task with its parsed values given, so that it reads no file."""
         copy = replace(self)
         vars(copy)["table"] = table
+        if "stored_images" in vars(self):
+            vars(copy)["stored_images"] = self.stored_images
+        return copy
+
+    def with_images(self, pixels: np.ndarray, labels: np.ndarray) -> Self:
+        """This task with its `stored_images` given, so that it reads no file."""
+        copy = replace(self)
+        vars(copy)["stored_images"] = pixels, labels
         return copy
 
     def _image_numbers(self, part: Part, rows: np.ndarray | slice = slice(None)) -> np.ndarray:

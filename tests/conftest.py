@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.cli.app import app
-from netgolf.tasks import load_task
+from netgolf.tasks import Choices, load_task, new_image_task
 from typer.testing import CliRunner
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
@@ -128,3 +128,28 @@ def on_own_disk(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def bars():
+    """Noisy images of shape (count, 6, 8, channels), in which the class is the row that has a bright bar."""
+
+    def make(count, channels=1, seed=0):
+        random, labels = np.random.default_rng(seed), np.arange(count) % 3
+        pixels = random.integers(0, 120, (count, 6, 8, channels), np.uint8)
+        pixels[np.arange(count), 2 * labels, :, 0] += 100
+        return pixels, labels
+
+    return make
+
+
+@pytest.fixture
+def image_task(bars):
+    """A task on 300 `bars`, in bars.toml. Keywords are its `Choices`."""
+
+    def make(channels=1, **choices):
+        pixels, labels = bars(300, channels)
+        np.savez("bars.npz", x=pixels, y=labels, classes=["top", "middle", "<low>"])
+        return new_image_task("bars.npz", "bars.toml", Choices(threshold="90%", **choices), replace=True).task
+
+    return make

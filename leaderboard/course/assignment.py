@@ -64,7 +64,7 @@ def lateness(terms: AssignmentSettings | None, student: str, received: datetime)
 
 def task_version(task: Task) -> str:
     """Changes with anything that could change what is stored, and is the same for a copy of the task."""
-    about, names = task.definition, (*(() if task.image_shape else task.columns), task.target.name)
+    about, names = task.definition, (*task.listed_columns, task.target.name)
     rules = (
         about.model_dump_json(include={"metric", "within", "limits"}, exclude_none=True),
         str(task.threshold),

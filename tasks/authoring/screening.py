@@ -51,7 +51,11 @@ def cautions(task: Task) -> list[str]:
             notes += _of_numbers(name, values[~np.isnan(values)])
     if not task.metric.is_classification:
         return notes + _of_numbers(task.target.name, targets, is_input=False)
-    sizes = np.bincount(task.targets("train").astype(np.intp))
+    return notes + of_classes(task)
+
+
+def of_classes(task: Task) -> list[str]:
+    sizes, notes = np.bincount(task.targets("train").astype(np.intp)), []
     if rare := [repr(label) for label, size in zip(task.target.categories, sizes, strict=False) if size < 2]:
         notes.append(
             f"These classes have one training row each: {listed(rare)}. Check them for typing slips."

@@ -1,1 +1,1 @@
-from . import pixels as pixels, store as store
+from . import npz as npz, pixels as pixels, store as store

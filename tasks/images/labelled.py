@@ -1,6 +1,6 @@
 """What every source of images is read into."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +10,7 @@ from ..errors import UnusableTask
 
 MAX_BYTES = 2 * 2**30
 """Of all of a task's pixels."""
+PART_NAMES = {"train": "train(?:ing)?", "validation": "val|valid|validation|dev", "test": "test(?:ing)?"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,11 @@ class LabelledImages:
             np.concatenate([one.labels for one in pieces]),
             sum(len(one.labels) for one in test),
         )
+
+
+def held_part(parts: Collection[str]) -> str | None:
+    """Which of a source's parts is tested on. Validation images are trained on, if there are test images."""
+    return next((part for part in ("test", "validation") if part in parts and len(parts) > 1), None)
 
 
 def in_words(shape: Sequence[int]) -> str:

@@ -12,36 +12,37 @@ import numpy as np
 from ...common.text import listed
 from ..errors import UnusableTask
 from ..tables.limits import chunks
-from .labelled import LabelledImages, check_bytes, in_words
+from .labelled import PART_NAMES, LabelledImages, check_bytes, held_part, in_words
 
 MAX_CHANNELS = 4
 _KINDS = {
     "images": r"x|images?|imgs?|data|inputs?|features|pixels|arr0",
     "labels": r"y|labels?|lbls?|targets?|arr1",
 }
-_PARTS = {"": "", "train": "train(?:ing)?", "validation": "val|valid|validation|dev", "test": "test(?:ing)?"}
 _CLASS_NAMES = ("classes", "class_names", "label_names", "target_names")
 
 
-def read_npz(path: Path) -> LabelledImages:
-    """Validation images count as training images, unless there are no test images."""
+def read_npz(path: Path, shape: tuple[int, ...] | None = None) -> LabelledImages:
+    """Images of the expected `shape` are taken as they lie. Otherwise the channels are the shorter axis."""
     try:
         arrays = _arrays(path)
         keys = _keys(list(arrays))
         parts = {
-            part: LabelledImages(_channels_last(arrays[images], images), _labels(arrays[labels], labels))
+            part: LabelledImages(
+                _channels_last(arrays[images], images, shape), _labels(arrays[labels], labels)
+            )
             for part, (images, labels) in keys.items()
         }
-        held = [name for name in ("test", "validation") if name in parts and len(parts) > 1][:1]
+        held = held_part(parts)
         whole = LabelledImages.joined(
-            [parts[one] for one in parts if one not in held], [parts[one] for one in held]
+            [parts[one] for one in parts if one != held], [parts[held]] if held else []
         )
         pixels, notes = _as_bytes(whole.pixels)
     except UnusableTask as error:
         raise UnusableTask(f"{path}: {error}") from None
     if "validation" in parts and len(parts) > 1:
         notes.append(
-            f"{keys['validation'][0]} was taken as {'training' if held == ['test'] else 'test'} images."
+            f"{keys['validation'][0]} was taken as {'training' if held == 'test' else 'test'} images."
         )
     named = next((arrays[key] for key in _CLASS_NAMES if key in arrays), np.array([]))
     return replace(
@@ -49,8 +50,9 @@ def read_npz(path: Path) -> LabelledImages:
     )
 
 
-def write_npz(path: Path, **arrays: np.ndarray) -> None:
-    """As `np.savez_compressed`, but quicker, and the same bytes each time."""
+def write_npz(path: Path, pixels: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]) -> None:
+    """As `np.savez_compressed`, but quicker."""
+    arrays = {"x": pixels, "y": labels.astype(np.int64), "classes": np.array(classes)}
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for key, array in arrays.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
@@ -77,7 +79,7 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
 def _keys(names: list[str]) -> dict[str, tuple[str, str]]:
     """For each part, the keys of its images and of its labels."""
     found = {}
-    for part, word in _PARTS.items():
+    for part, word in {"": "", **PART_NAMES}.items():
         images, labels = (
             [
                 name
@@ -101,9 +103,11 @@ def _keys(names: list[str]) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _channels_last(array: np.ndarray, key: str) -> np.ndarray:
+def _channels_last(array: np.ndarray, key: str, shape: tuple[int, ...] | None) -> np.ndarray:
     if array.dtype.kind not in "buif" or not array.size:
         raise UnusableTask(f"{key} holds no numbers, and should hold pixels")
+    if array.shape[1:] == shape:
+        return array
     if array.ndim == 2 and (side := math.isqrt(array.shape[1])) ** 2 == array.shape[1]:
         array = array.reshape(-1, side, side)
     if array.ndim == 3:

@@ -93,18 +93,18 @@ def _fitting(definition: Definition, pixels: np.ndarray, labels: np.ndarray) -> 
     return pixels, labels
 
 
-def _read(path: Path) -> "LabelledImages":
+def _read(definition: Definition, path: Path) -> "LabelledImages":
     from .npz import read_npz
     from .published import read_published
 
-    return read_npz(path) if path.suffix.lower() == ".npz" else read_published(path)
+    return read_npz(path, definition.image_shape) if path.suffix.lower() == ".npz" else read_published(path)
 
 
 def _recognised(definition: Definition, paths: list[Path]) -> "LabelledImages":
     from .labelled import LabelledImages, in_words
     from .published import published_hash
 
-    data, (first, *others) = definition.data, map(_read, paths)
+    data, (first, *others) = definition.data, (_read(definition, path) for path in paths)
     images = LabelledImages.joined([first], others)
     found, wanted = images.pixels.shape, (data.rows or len(images.labels), *(definition.image_shape or ()))
     if found == wanted and images.labels.dtype.kind in "iu":

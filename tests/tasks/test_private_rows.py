@@ -1,3 +1,5 @@
+import re
+
 """Nothing that is handed out comes from a private row."""
 
 import shutil
@@ -117,4 +119,4 @@ def test_a_class_that_only_a_private_row_has_is_not_named_either():
     write_model(Model.stack([Dense(np.eye(4, dtype="f4"), None)]), "m.h5")
     reason = grade(task, "m.h5", Declaration(categories={"job": ("clerk",)})).to_json()["reason"]
     assert "baker, (unused 3), nurse" in reason
-    assert "judge" not in handed_out(task, "out") + str(task.summary())
+    assert not re.search(r"\bjudge\b", handed_out(task, "out") + str(task.summary()))
