@@ -19,7 +19,7 @@ def writable_suffix(path: Path) -> str:
 
 
 def model_bytes(network: Network, path: Path) -> bytes:
-    """Of a stack of Dense layers. Raises ValueError if the format can't express the network."""
+    """Of Dense layers and their slices. Raises ValueError if the format can't express the network."""
     suffix = writable_suffix(path)
     write = next(imported(one.writer) for one in FORMATS if one.writer and suffix in one.suffixes)
     if not isinstance(network, Model):

@@ -1,10 +1,10 @@
-"""Writing a stack of Dense layers in Keras's two formats. The same network always gives the same bytes."""
+"""Writing Dense layers and slices in Keras's two formats. The same network always gives the same bytes."""
 
 import io
 import json
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import h5py
@@ -12,11 +12,11 @@ import numpy as np
 
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
-from ...engine.layers import Array
+from ...engine.layers import Array, Select
 from ..card import Card
 from ..formats import CONFIG, METADATA, WEIGHTS, zip_of
 from ..model import CARD_KEY
-from ..sequential import check_stack
+from ..sequential import check_writable
 from .activations import SINCE
 from .zip_format import group_name
 
@@ -24,18 +24,21 @@ KERAS_2, KERAS_3 = "2.15.0", "3.0.0"
 """The versions whose layouts are followed."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Layer:
     class_name: str
     options: dict[str, Any]
     weights: dict[str, Array] = field(default_factory=dict)
+    inputs: tuple["_Layer", ...] = ()
+
+
+_INPUT = _Layer("InputLayer", {})
 
 
 def write_h5(network: Network, card: Card | None) -> bytes:
     """In the layout of Keras 2, which Keras 3 reads too."""
     layers = _layers(network)
-    start = {"name": "input", "batch_input_shape": [None, network.input_width], "dtype": "float32"}
-    entries = [{"class_name": "InputLayer", "config": start}, *map(_entry, layers.items())]
+    model = _model(layers, {"batch_input_shape": [None, network.input_width]})
     # A reader goes by the version to tell what an activation's name means.
     used = {layer.options.get("activation", "linear") for layer in layers.values()}
     version = KERAS_3 if any(name == "hard_sigmoid" or SINCE[name] >= (3, 0) for name in used) else KERAS_2
@@ -52,7 +55,6 @@ def write_h5(network: Network, card: Card | None) -> bytes:
                 group[path] = array.astype(np.float32)
         for holder in file, groups:
             holder.attrs.update(keras_version=version, backend="tensorflow")
-        model = {"class_name": "Sequential", "config": {"name": "netgolf", "layers": entries}}
         file.attrs.update(model_config=json.dumps(model), training_config=json.dumps(training))
         if card:
             file.attrs[CARD_KEY] = card.model_dump_json()
@@ -61,14 +63,13 @@ def write_h5(network: Network, card: Card | None) -> bytes:
 
 def write_keras(network: Network, card: Card | None) -> bytes:
     layers = _layers(network)
-    start = {"name": "input", "batch_shape": [None, network.input_width], "dtype": "float32"}
-    entries = [{"class_name": "InputLayer", "config": start}, *map(_entry, layers.items())]
+    model = _model(layers, {"batch_shape": [None, network.input_width]})
+    model["config"]["layers"] = [{"module": "keras.layers"} | entry for entry in model["config"]["layers"]]
     # Keras warns unless it finds the optimiser's state, and plain SGD's is the same in every version.
     optimiser = {"module": "keras.optimizers", "class_name": "SGD", "config": {"learning_rate": 0.01}}
     config = {
-        "module": "keras",
-        "class_name": "Sequential",
-        "config": {"name": "netgolf", "layers": [{"module": "keras.layers"} | entry for entry in entries]},
+        "module": "keras" if model["class_name"] == "Sequential" else "keras.src.models.functional",
+        **model,
         "build_config": {"input_shape": [None, network.input_width]},
         "compile_config": _objective(network) | {"optimizer": optimiser},
     }
@@ -85,31 +86,74 @@ def write_keras(network: Network, card: Card | None) -> bytes:
     return zip_of(members | {WEIGHTS: weights.getvalue()})
 
 
-def _entry(named: tuple[str, _Layer]) -> dict[str, Any]:
-    name, layer = named
-    return {"class_name": layer.class_name, "config": {"name": name, "dtype": "float32"} | layer.options}
+def _model(layers: dict[str, _Layer], shape: dict[str, Any]) -> dict[str, Any]:
+    """Sequential if each layer feeds the next, and else functional."""
+    start = {"class_name": "InputLayer", "config": {"name": "input", **shape, "dtype": "float32"}}
+    entries: list[dict[str, Any]] = [start]
+    for name, layer in layers.items():
+        options = {"name": name, "dtype": "float32"} | layer.options
+        entries.append({"class_name": layer.class_name, "config": options})
+    if all(len(layer.inputs) == 1 for layer in layers.values()):
+        return {"class_name": "Sequential", "config": {"name": "netgolf", "layers": entries}}
+    names = {_INPUT: "input"} | {layer: name for name, layer in layers.items()}
+    for entry, (layer, name) in zip(entries, names.items(), strict=True):
+        call = [[names[source], 0, 0, {}] for source in layer.inputs]  # as Keras 2 has it, and 3 reads it
+        entry |= {"name": name, "inbound_nodes": [call] if call else []}
+    ends = {"input_layers": ["input", 0, 0], "output_layers": [entries[-1]["name"], 0, 0]}
+    return {"class_name": "Functional", "config": {"name": "netgolf", "layers": entries} | ends}
 
 
 def _layers(network: Network) -> dict[str, _Layer]:
     """By name, which is also the name of its group in a .keras file."""
-    check_stack(network, "for Keras")
-    found: list[_Layer] = []
+    check_writable(network, "for Keras")
+    values, widths = [_INPUT], [network.input_width, *(node.width for node in network.nodes)]
     for node in network.nodes:
+        inputs = tuple(values[value] for value in node.inputs)
         if isinstance(layer := node.layer, Dense):
             options = {"units": node.width, "activation": "linear", "use_bias": layer.bias is not None}
             bias = {} if layer.bias is None else {"bias": layer.bias}
-            found.append(_Layer("Dense", options, {"kernel": layer.kernel} | bias))
+            values.append(_Layer("Dense", options, {"kernel": layer.kernel} | bias, inputs))
+        elif isinstance(layer, Select):
+            values.append(_sliced(_joined(inputs), sum(widths[value] for value in node.inputs), layer.units))
+        elif isinstance(layer, Activate) and layer.name in SINCE and _has_usual_settings(layer):
+            inputs[0].options["activation"] = layer.name
+            values.append(inputs[0])
         elif isinstance(layer, Activate):
-            if layer.name in SINCE and _has_usual_settings(layer):
-                found[-1].options["activation"] = layer.name
-            else:
-                found.append(_activation_layer(layer, node.width))
+            values.append(replace(_activation_layer(layer, node.width), inputs=inputs))
     numbers: Counter[str] = Counter()
     named = {}
-    for one in found:
+    for one in _in_keras_order(values[-1]):
         named[group_name(one.class_name, numbers[one.class_name])] = one
         numbers[one.class_name] += 1
     return named
+
+
+def _joined(inputs: tuple[_Layer, ...]) -> _Layer:
+    return inputs[0] if len(inputs) == 1 else _Layer("Concatenate", {"axis": 1}, inputs=inputs)
+
+
+def _sliced(source: _Layer, width: int, units: Array) -> _Layer:
+    """By cropping: Keras 2 and 3 each store `x[:, 2:5]` in a way that the other can't load."""
+    if np.array_equal(units, np.arange(width)):
+        return source
+    column = _Layer("Reshape", {"target_shape": [width, 1]}, inputs=(source,))
+    crops = [
+        _Layer("Cropping1D", {"cropping": [int(run[0]), int(width - 1 - run[-1])]}, inputs=(column,))
+        for run in np.split(units, np.flatnonzero(np.diff(units) != 1) + 1)
+    ]
+    return _Layer("Flatten", {}, inputs=(_joined(tuple(crops)),))
+
+
+def _in_keras_order(output: _Layer) -> list[_Layer]:
+    """Keras finds a layer's weights by its place: the farthest from the output first, then as first met."""
+    distances: dict[_Layer, int] = {}
+    pending = [(output, 0)]
+    while pending:
+        layer, distance = pending.pop()
+        if layer is not _INPUT and distance > distances.get(layer, -1):
+            distances[layer] = distance
+            pending += [(source, distance + 1) for source in reversed(layer.inputs)]
+    return sorted(distances, key=lambda layer: -distances[layer])
 
 
 def _has_usual_settings(layer: Activate) -> bool:

@@ -1,4 +1,4 @@
-"""Writing a stack of Dense layers as an ONNX file."""
+"""Writing Dense layers, and the slices between them, as an ONNX file."""
 
 from importlib.metadata import version
 
@@ -7,9 +7,10 @@ from onnx import NodeProto, TensorProto, defs, helper, numpy_helper
 
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
+from ...engine.layers import Select
 from ..card import Card
 from ..model import CARD_KEY
-from ..sequential import check_stack
+from ..sequential import check_writable
 from .arithmetic import Activation
 from .operators import OPERATORS
 
@@ -36,11 +37,12 @@ LEARNED = {
 
 def write_onnx(network: Network, card: Card | None) -> bytes:
     """The file takes float32 rows as "input", any number at once, and gives "output"."""
-    check_stack(network, "as ONNX")
+    check_writable(network, "as ONNX")
     nodes: list[NodeProto] = []
     weights: list[TensorProto] = []
-    source, count = "input", 0
+    values, widths, count = ["input"], [network.input_width, *(node.width for node in network.nodes)], 0
     for node in network.nodes:
+        source = name = values[node.inputs[0]]
         if isinstance(layer := node.layer, Dense):
             count += 1
             name = f"dense_{count}"
@@ -61,7 +63,17 @@ def write_onnx(network: Network, card: Card | None) -> bytes:
                     nodes.append(helper.make_node(operator, given, [result], result))
             else:
                 nodes.append(_activation(layer, source, name))
-        source = name
+        elif isinstance(layer, Select):
+            if len(node.inputs) > 1:
+                source = name = f"concatenate_{len(values)}"
+                nodes.append(
+                    helper.make_node("Concat", [values[n] for n in node.inputs], [name], name, axis=1)
+                )
+            if not np.array_equal(layer.units, np.arange(sum(widths[n] for n in node.inputs))):
+                name = f"slice_{len(values)}"
+                weights.append(numpy_helper.from_array(layer.units.astype(np.int64), f"{name}.indices"))
+                nodes.append(helper.make_node("Gather", [source, f"{name}.indices"], [name], name, axis=1))
+        values.append(name)
     nodes[-1].output[0] = "output"
     graph = helper.make_graph(
         nodes,

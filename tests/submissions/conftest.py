@@ -1,7 +1,11 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from netgolf.engine import Activate, Dense, Network
+from netgolf.engine.graph import Graph
+from netgolf.engine.layers import Select
 
 
 @pytest.fixture(scope="module", params=["committed", "shared"])
@@ -21,3 +25,27 @@ def cases(request, corpus):
             case |= {"expect": "load", "optional": True}
         found[f"{path.parent.name}/{path.stem}"] = case | {"path": path.with_name(case["file"])}
     return found
+
+
+@pytest.fixture(params=["one slice", "wide and deep", "towers"])
+def sliced(request):
+    """A network on three inputs, whose Dense layers each read a part of them."""
+    graph, random = Graph(3), np.random.default_rng(0)
+
+    def part(*units):
+        return graph.add(Select(np.array(units)), 0)
+
+    def dense(*sources, units=1, activation=("tanh",)):
+        width = sum(map(graph.width, sources))
+        source = graph.add(Select(np.arange(width)), *sources) if len(sources) > 1 else sources[0]
+        layer = Dense(*(random.normal(size=shape).astype(np.float32) for shape in [(width, units), units]))
+        return graph.add(Activate(*activation), graph.add(layer, source))
+
+    if request.param == "one slice":
+        dense(part(1, 2))
+    elif request.param == "wide and deep":
+        dense(dense(part(0, 2), units=2, activation=("leaky_relu", (0.1,))), part(1, 2), units=3)
+    else:  # Keras orders these layers otherwise than they were made
+        dense(dense(part(0)), dense(dense(part(1))), dense(part(2)))
+    stored = sum(node.layer.weights for node in graph.nodes if isinstance(node.layer, Dense))
+    return Network(3, tuple(graph.nodes), stored)

@@ -64,6 +64,15 @@ def test_keras_and_our_reader_predict_and_count_as_the_network_does(load, write,
     assert ours.parameters == network.parameters
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_keras_and_our_reader_agree_on_slices_and_skip_connections(load, write, read, sliced):
+    theirs, ours = load(sliced), read(write(sliced, None))
+    for outputs in theirs(ROWS), ours.predict(ROWS):
+        np.testing.assert_allclose(outputs, sliced.predict(ROWS), rtol=1e-5, atol=1e-5)
+    assert theirs.count_params() == ours.parameters == sliced.stored_parameters
+    assert (ours.depth, sorted(ours.hidden_layers)) == (sliced.depth, sorted(sliced.hidden_layers))
+
+
 @pytest.mark.parametrize(("units", "output"), [(1, "sigmoid"), (3, "softmax"), (1, "linear")])
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_keras_evaluates_straight_after_loading(load, card, units, output):

@@ -44,6 +44,14 @@ def test_what_we_write_is_valid_runs_the_same_and_reads_back(read, onnxruntime_o
     assert (model.depth, model.card) == (network.depth, None)
 
 
+def test_slices_and_skip_connections_run_the_same_and_read_back(read, onnxruntime_outputs, sliced):
+    onnx.checker.check_model(data := write_onnx(sliced, None), full_check=True)
+    model, rows = read(data), np.random.default_rng(0).normal(size=(9, 3)).astype(np.float32)
+    for outputs in *onnxruntime_outputs(data, rows), model.predict(rows):
+        np.testing.assert_allclose(outputs, sliced.predict(rows), rtol=1e-5, atol=1e-5)
+    assert model.parameters == model.stored_parameters == sliced.stored_parameters
+
+
 def test_a_file_keeps_its_card_and_a_damaged_card_is_refused(read, refusal):
     task = load_task("iris")
     card = Card.of(task, task.form(), "netgolf train", 20, {"seed": 1})
@@ -65,6 +73,6 @@ def test_a_file_keeps_its_card_and_a_damaged_card_is_refused(read, refusal):
         (Network.stack([dense(4, 2), Activate("elu", (np.array([0.1, 0.2]),))]), "for each unit"),
     ],
 )
-def test_anything_but_a_plain_stack_is_not_written(network, cause):
+def test_anything_but_dense_layers_and_slices_is_not_written(network, cause):
     with pytest.raises(ValueError, match=cause):
         write_onnx(network, None)
