@@ -66,7 +66,7 @@ class Graph:
         widths = [self.width(value) for value in inputs]
         place = f"layer {name!r}" if name else f"its {type(layer).__name__} step"
         shapes = [self.shape(value) for value in inputs]
-        width, shape = _result(layer, widths, shapes)
+        width, shape = result_of(layer, widths, shapes)
         if not width:
             given = (" x ".join(map(str, one or [size])) for one, size in zip(shapes, widths, strict=True))
             raise BadGraph(f"{place} doesn't fit the {' and '.join(given)} values that it is given")
@@ -98,7 +98,7 @@ class Graph:
         return tuple(replace(node, inputs=tuple(numbers[i] for i in node.inputs)) for node in kept)
 
 
-def _result(layer: Layer, widths: list[int], shapes: list[Shape | None]) -> tuple[int, Shape | None]:
+def result_of(layer: Layer, widths: list[int], shapes: list[Shape | None]) -> tuple[int, Shape | None]:
     """Its width, which is 0 if the layer doesn't fit, and its shape if it is a map."""
     if isinstance(layer, Rearrange):
         return (widths[0] if _fits(layer, widths) else 0), layer.shape

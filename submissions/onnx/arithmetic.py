@@ -8,11 +8,12 @@ import numpy as np
 from onnx import TensorProto
 
 from ...engine.layers import MERGES, Activate, Array, Dense, Merge, Scale
+from ...engine.maps import Convolution
 from ..errors import UnreadableModel
 from .call import Call, Operator
 from .refusals import BadNode, MixesRows
 from .tensors import dtype_of
-from .terms import Pending, Term, compact
+from .terms import Number, Pending, Term
 from .tracer import Tracer
 from .values import MAX_AXES, BatchSize, Size, Tensor, constant, quotient, settled
 
@@ -43,13 +44,14 @@ def combine(tracer: Tracer, how: str, first: Tensor, second: Tensor) -> Tensor:
     if not left.term and not right.term:
         return settled(constant(_folded(how, left, right), left.batch_axis))
     data, fixed = (left, right) if left.term else (right, left)
-    term, number = tracer.flat(data), compact(fixed.numbers)
+    frame = tracer.frame([data, fixed])
+    term, number = frame.term(data), frame.numbers(fixed)
     match how:
         case "subtract" if data is right:
             term = tracer.emit(Scale(-1.0, number), term)
         case "add" | "subtract":
             sign, stored = (1 if how == "add" else -1), (second if data is left else first)
-            bias = _as_bias(term, sign * fixed.numbers.astype(np.float64), stored.array.size)
+            bias = _as_bias(term, sign * number, stored.array.size)
             term = tracer.emit(Scale(1.0, sign * number), term, bias=bias)
         case "multiply":
             term = tracer.emit(Scale(number), term)
@@ -63,19 +65,22 @@ def combine(tracer: Tracer, how: str, first: Tensor, second: Tensor) -> Tensor:
             term = tracer.emit(Scale(1 / number), term)
         case _:
             term = tracer.emit(Activate("clip", (number, inf) if how == "maximum" else (-inf, number)), term)
-    return Tensor.of(term, data.shape, data.batch_axis)
+    return frame.tensor(term)
 
 
 def _merged(tracer: Tracer, how: str, tensors: Sequence[Tensor]) -> Tensor:
-    term = tracer.emit(Merge(how), *map(tracer.flat, tensors))
-    return Tensor.of(term, tensors[0].shape, tensors[0].batch_axis)
+    frame = tracer.frame(tensors)
+    return frame.tensor(tracer.emit(Merge(how), *map(frame.term, tensors)))
 
 
-def _as_bias(term: Term, shift: Array, stored: int) -> Array | None:
-    """The shift as the bias of the Dense layer `term`, if the file keeps a number for each of its units."""
+def _as_bias(term: Term, shift: Number, stored: int) -> Array | None:
+    """The shift as the bias of the layer `term`, if the file keeps a number for each of its units."""
+    if isinstance(term.layer, Convolution) and term.layer.bias is None:
+        channels = term.layer.kernel.shape[3]
+        return np.full(channels, shift) if np.size(shift) <= channels <= stored and np.any(shift) else None
     if not isinstance(term.layer, Dense) or stored < term.layer.kernel.shape[1]:
         return None
-    runs = shift.reshape(term.layer.positions, -1)
+    runs = np.full(term.width, shift).reshape(term.layer.positions, -1)
     return runs[0] if len(runs) == 1 or np.all(runs == runs[0]) else None
 
 
@@ -113,7 +118,9 @@ SIZE_ARITHMETIC: dict[str, Callable[[Size, Size], object]] = {
 def activate(tracer: Tracer, name: str, data: Tensor, *settings: Tensor) -> Tensor:
     """An activation whose settings are constant tensors."""
     data, *spread = tracer.broadcast([data, *settings])
-    return tracer.apply(Activate(name, tuple(compact(setting.numbers) for setting in spread)), data)
+    frame = tracer.frame([data, *spread])
+    layer = Activate(name, tuple(map(frame.numbers, spread)))
+    return frame.tensor(tracer.emit(layer, frame.term(data))) if data.term else tracer.apply(layer, data)
 
 
 class Activation:
@@ -191,18 +198,18 @@ def power(call: Call) -> Tensor:
 def pending(tracer: Tracer, kind: str, function: Callable[..., Array], *tensors: Tensor) -> Tensor:
     """An operation that constants may undergo freely, but data only as part of a fusion or of the label."""
     tensors = tuple(tracer.broadcast(tensors))
-    shape, batch_axis = tensors[0].shape, tensors[0].batch_axis
     if not any(tensor.term for tensor in tensors):
-        return constant(function(*(tensor.numbers for tensor in tensors)), batch_axis)
+        return constant(function(*(tensor.numbers for tensor in tensors)), tensors[0].batch_axis)
+    frame = tracer.frame(tensors)
     terms = [
-        tracer.flat(one)
+        frame.term(one)
         if one.term
-        else tracer.emit(Pending("constant", compact(one.numbers)), width=one.array.size)
+        else tracer.emit(Pending("constant", frame.numbers(one)), width=one.array.size, shape=frame.shape)
         for one in tensors
     ]
     if kind == "where" and terms[0].is_pending("not"):
         terms = [terms[0].inputs[0], terms[2], terms[1]]
-    return Tensor.of(tracer.emit(Pending(kind), *terms), shape, batch_axis)
+    return frame.tensor(tracer.emit(Pending(kind), *terms, shape=frame.shape))
 
 
 def folding(function: np.ufunc, kind: str = "") -> Operator:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...engine.layers import Activate, Layer, Mirror, Normalise, Reduce, Scale
+from .maps.fusions import MAP_FUSIONS
 from .patterns import Anything, Found, Pattern, Scaled, Wanted, close, step
 from .terms import Term
 
@@ -246,7 +247,7 @@ FUSIONS: list[tuple[Pattern, Replacement]] = [
 
 def recognise(term: Term) -> tuple[Term, Sequence[Layer]] | None:
     """An earlier term, and the layers that compute `term` from it more plainly."""
-    for pattern, replacement in FUSIONS:
+    for pattern, replacement in (*FUSIONS, *MAP_FUSIONS) if term.shape else FUSIONS:
         for found in pattern.matches(term, {}):
             if layers := replacement(found):
                 return found["x"], layers

@@ -10,7 +10,7 @@ from ...engine.layers import REDUCTIONS, Activate, Dense, Normalise, Reduce, Sca
 from ..errors import UnreadableModel
 from .arithmetic import activate, combine
 from .call import Call, Operator
-from .refusals import BadNode
+from .refusals import USE_DENSE, BadNode
 from .terms import compact
 from .tracer import Tracer
 from .values import Tensor, sizes_tensor
@@ -52,6 +52,10 @@ def multiplied(tracer: Tracer, left: Tensor, right: Tensor, *, factor: float = 1
             matrix = weights.numbers.reshape(weights.shape[-2:])
             kernel = tracer.kernel(matrix if data is left else matrix.T, factor)
             return tracer.along(data.with_rank(weights.rank), [axis], partial(Dense, kernel, None))
+    if left.term and right.term and (left.on_map or right.on_map):
+        raise UnreadableModel(
+            f"it multiplies two feature maps as matrices, and attention is not supported: {USE_DENSE}"
+        )
     products = combine(tracer, "multiply", left.unsqueezed(-1), right.unsqueezed(-3))
     return tracer.apply(Scale(factor), reduced(tracer, "add", products, [-2]).squeezed(-2))
 
@@ -124,9 +128,11 @@ def batch_normalisation(call: Call) -> Tensor:
         result = combine(tracer, "divide", combine(tracer, "subtract", data, mean), deviation)
         return combine(tracer, "add", combine(tracer, "multiply", result, gain), shift)
     data, *spread = tracer.broadcast([data, gain, shift, mean, variance])
-    gains, shifts, means, variances = (one.numbers.astype(np.float64) for one in spread)
+    frame = tracer.frame([data, *spread])
+    gains, shifts, means, variances = (np.float64(frame.numbers(one)) for one in spread)
     scales = gains / np.sqrt(variances + epsilon)
-    return tracer.apply(Scale(compact(scales), compact(shifts - means * scales)), data)
+    layer = Scale(compact(scales), compact(shifts - means * scales))
+    return frame.tensor(tracer.emit(layer, frame.term(data))) if data.term else tracer.apply(layer, data)
 
 
 def lp_normalisation(call: Call) -> Tensor:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from . import arithmetic, classifiers, layers, shaping
+from . import arithmetic, classifiers, convolutions, layers, shaping
 from .arithmetic import Activation, comparing, folding, merging, merging_all
 from .call import Operator
 from .layers import reducing
@@ -30,6 +30,15 @@ OPERATORS: dict[str, Operator] = {
     "ReduceL1": reducing("add", before="absolute"),
     "ReduceL2": reducing("add", before="power", after="sqrt"),
     "ReduceLogSum": reducing("add", after="log"),
+    # Feature maps.
+    "Conv": convolutions.convolution,
+    "MaxPool": convolutions.pooling("maximum"),
+    "AveragePool": convolutions.pooling("average"),
+    "GlobalMaxPool": convolutions.global_pooling("maximum"),
+    "GlobalAveragePool": convolutions.global_pooling("average"),
+    "InstanceNormalization": convolutions.instance_normalisation,
+    "GroupNormalization": convolutions.group_normalisation,
+    "Pad": convolutions.pad,
     # Activations.
     "Relu": Activation("relu"),
     "LeakyRelu": Activation("leaky_relu", alpha=0.01),

@@ -86,6 +86,12 @@ class Scaled(Pattern):
                 yield from self.inner.matches(term, more)
             if not isinstance(term.layer, Scale):
                 return
+            if (
+                term.shape
+                and len({np.size(one) for one in (scale, shift, term.layer.scale, term.layer.shift)} - {1})
+                > 1
+            ):
+                return  # some are for each channel of a map, and some for each of its values
             scale, shift = scale * term.layer.scale, shift + scale * term.layer.shift
             term = term.inputs[0]
 
@@ -117,7 +123,8 @@ def first_match(pattern: Pattern, term: Term) -> Found | None:
 
 def close(one: Number, other: Number) -> bool:
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
-        return np.allclose(one, other, rtol=TOLERANCE, atol=0)
+        fit = len({np.size(one), np.size(other)} - {1}) < 2
+        return fit and np.allclose(one, other, rtol=TOLERANCE, atol=0)
     return math.isclose(one, other, rel_tol=TOLERANCE)
 
 

@@ -86,6 +86,7 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
         card=None if (card := _noted(model, CARD_KEY)) is None else parse_card(card),
         declaration=_noted(model, DECLARATION_KEY),
         writer=f"{shown(model.producer_name)} {shown(model.producer_version)}".strip() or "ONNX",
+        input_shape=row.shape[1:] or row.shape,
         labels=result.labels,
         from_logits=result.from_logits,
         notes=tuple(tracer.notes),
@@ -181,14 +182,14 @@ def _follow(
     try:
         inputs = [_look_up(tensors, name) if name else None for name in node.input]
         for tensor in filter(None, inputs):
-            tracer.reserve(tensor.shape)
+            tracer.reserve(tensor.shape, effort=int(not tensor.on_map))
         call = Call(node, inputs, opset, tracer, loader)
         results = OPERATORS[_operator(node.domain, node.op_type)](call)
         call.finish()
         for name, result in zip(
             node.output, [results] if isinstance(results, Tensor) else results, strict=False
         ):
-            _define(tensors, name, settled(result))
+            _define(tensors, name, tracer.maps.settled(settled(result)))
     except MixesRows:
         raise UnreadableModel(
             f"{place} mixes rows or depends on the batch size: each row's answer must come from it alone "

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 from ..errors import UnreadableModel
 
-USE_DENSE = "build the model from Dense (Linear) layers and the usual activations"
+USE_DENSE = "build the model from Dense (Linear) layers, convolutions, pooling and the usual activations"
 KINDS = {
     ("Quantize", "Dequantize", "QLinear", "Integer", "NBits"): (
         "it is quantised ({}): export the float32 model from before quantisation"
     ),
-    ("Conv",): f"it uses the operator {{}}, and convolutions are not supported: {USE_DENSE}",
+    ("ConvTranspose", "DeformConv"): (
+        f"it uses the operator {{}}, and only ordinary convolutions are supported: {USE_DENSE}"
+    ),
     ("LSTM", "GRU", "RNN"): f"it uses the operator {{}}, and recurrent layers are not supported: {USE_DENSE}",
     ("TreeEnsemble", "SVM"): (
         "it uses the operator {}, so it is not a neural network: train one, such as MLPClassifier"
     ),
-    ("Pool", "Attention"): f"it uses the operator {{}}, which is not supported: {USE_DENSE}",
+    ("Attention",): f"it uses the operator {{}}, and attention is not supported: {USE_DENSE}",
+    ("Pool", "LRN"): f"it uses the operator {{}}, which is not supported: {USE_DENSE}",
     ("If", "Loop", "Scan"): (
         "it uses the operator {}, and branches and loops are not supported: export a model without them "
         "(in torch, squeeze(dim) can cause one: use reshape)"

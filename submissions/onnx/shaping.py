@@ -88,14 +88,19 @@ def flatten(call: Call) -> Tensor:
 
 def reshaped(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
     if data.batch_axis is None:
-        return data.with_array(data.array.reshape(known(target)))
+        return _in_shape(tracer, data, known(target), None)
     # Rows stay whole if some axis is a multiple of the batch size, with as much before it as there was.
     before = prod(data.shape[: data.batch_axis])
     for axis, wanted in enumerate(target):
         if isinstance(share := quotient(wanted, tracer.batch), int) and prod(target[:axis]) == before:
-            array = data.array.reshape(known([*target[:axis], share, *target[axis + 1 :]]))
-            return Tensor(array, data.term, axis)
+            return _in_shape(tracer, data, known([*target[:axis], share, *target[axis + 1 :]]), axis)
     raise MixesRows
+
+
+def _in_shape(tracer: Tracer, data: Tensor, sizes: list[int], batch_axis: int | None) -> Tensor:
+    if data.on_map:
+        return tracer.maps.reshaped(data, sizes, batch_axis)
+    return Tensor(data.array.reshape(sizes), data.term, batch_axis)
 
 
 def squeeze(call: Call) -> Tensor:
@@ -130,7 +135,7 @@ def _expanded(tracer: Tracer, data: Tensor, target: list[Size]) -> Tensor:
         for axis, wanted in enumerate(target):
             if isinstance(wanted, BatchSize) and batch_axis is None and data.shape[axis] == 1:
                 batch_axis, target[axis] = axis, wanted.times
-    common = tracer.common_shape([data.shape, known(target)])
+    common = tracer.common_shape([data.shape, known(target)], effort=int(not data.on_map))
     return Tensor(np.broadcast_to(data.array, common), data.term, batch_axis)
 
 
@@ -210,7 +215,10 @@ def concat(call: Call) -> Tensor:
     axis = parts[0].axis(call.integer("axis"))
     parts = tracer.align(parts)
     parts[0].within_row(axis)
+    if any(part.on_map for part in parts) and (joined := tracer.maps.joined(parts, axis)):
+        return joined
     tracer.reserve([sum(part.array.size for part in parts)])
+    parts = [tracer.maps.flattened(part) for part in parts]
     terms = list(dict.fromkeys(part.term for part in parts if part.term))
     if not terms:
         return parts[0].with_array(np.concatenate([part.array for part in parts], axis))

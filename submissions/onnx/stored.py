@@ -11,7 +11,7 @@ FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 PASSING = ("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
 PICKING = ("ArrayFeatureExtractor", "Gather", "Slice")
 SCALING = ("Add", "Sub", "Mul", "Div")
-WEIGHTED = ("MatMul", "Gemm", "PRelu", "BatchNormalization", "LayerNormalization", "RMSNormalization")
+WEIGHTED = ("MatMul", "Gemm", "PRelu", "BatchNormalization", "LayerNormalization", "RMSNormalization", "Conv")
 
 
 def stored_parameters(graph: GraphProto, start: str) -> int:

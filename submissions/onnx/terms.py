@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...engine.graph import Graph, Node
-from ...engine.layers import Array, Dense, Layer
+from ...engine.layers import Array, Dense, Layer, Merge
+from ...engine.maps import Concatenate, Convolution, Shape
 from ..errors import UnreadableModel
 from .refusals import USE_DENSE
 
 Number = float | Array
-"""One number for all units, or one for each."""
+"""One number for all units, or one for each. On a feature map, it may be one for each channel."""
+COLOURS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,9 @@ class Term:
     operator: str = ""
     name: str = ""
     bias: Array | None = None
-    """Set on a shift that can be the bias of the Dense layer before it."""
+    """Set on a shift that can be the bias of the Dense layer or convolution before it."""
+    shape: Shape | None = None
+    """Of a feature map."""
 
     def is_pending(self, *kinds: str) -> bool:
         return isinstance(self.layer, Pending) and self.layer.kind in kinds
@@ -49,16 +53,36 @@ def compact(values: Array) -> Number:
     return float(flat[0]) if np.all(flat == flat[0]) else flat
 
 
+def _computed(term: Term) -> tuple[Layer | Pending, tuple[Term, ...]]:
+    """A map is spread over a larger one only while formulas are looked for, since a Merge broadcasts."""
+    if isinstance(term.layer, Merge):
+        return term.layer, tuple(one.inputs[0] if _broadcasts(one) else one for one in term.inputs)
+    if (
+        _broadcasts(term)
+        and term.shape
+        and term.inputs[0].shape == (*term.shape[:2], 1)
+        and term.shape[2] <= COLOURS
+    ):
+        return Concatenate(), term.inputs * term.shape[2]
+    return term.layer, term.inputs
+
+
+def _broadcasts(term: Term) -> bool:
+    if not (term.is_pending("broadcast") and term.shape and (given := term.inputs[0].shape)):
+        return False
+    return given[2] in (1, term.shape[2])
+
+
 def nodes_of(start: Term, output: Term) -> tuple[Node, ...]:
     """The network that computes `output` from `start`."""
     uses, waiting = Counter([output]), [output]
     while waiting:
-        for source in waiting.pop().inputs:
+        for source in _computed(waiting.pop())[1]:
             uses[source] += 1
             if uses[source] == 1:
                 waiting.append(source)
     terms = sorted(uses.keys() - {start}, key=lambda term: term.number)
-    if pending := [term for term in terms if isinstance(term.layer, Pending)]:
+    if pending := [term for term in terms if isinstance(_computed(term)[0], Pending)]:
         raise UnreadableModel(
             f"it uses the operator {pending[-1].operator} on its data in a way that is not supported: "
             f"{USE_DENSE}, and output its scores"
@@ -66,11 +90,12 @@ def nodes_of(start: Term, output: Term) -> tuple[Node, ...]:
     biases = {term.inputs[0]: term for term in terms if term.bias is not None and uses[term.inputs[0]] == 1}
     graph, values = Graph(start.width), {start: 0}
     for term in terms:
-        if term in values or isinstance(layer := term.layer, Pending):
+        layer, inputs = _computed(term)
+        if term in values or isinstance(layer, Pending):
             continue
-        if isinstance(layer, Dense) and term in biases:
+        if isinstance(layer, Dense | Convolution) and term in biases:
             layer = replace(layer, bias=biases[term].bias)
-        values[term] = graph.add(layer, *(values[source] for source in term.inputs), name=term.name)
+        values[term] = graph.add(layer, *(values[source] for source in inputs), name=term.name)
         if term in biases:
             values[biases[term]] = values[term]
     return graph.leading_to(values[output])

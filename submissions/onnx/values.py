@@ -9,6 +9,7 @@ import numpy as np
 from ...engine.layers import Array
 from .refusals import BadNode, MixesRows
 from .terms import Term
+from .views import places
 
 MAX_AXES = 16
 
@@ -61,7 +62,7 @@ class Tensor:
 
     @classmethod
     def of(cls, term: Term, shape: Sequence[int], batch_axis: int | None) -> "Tensor":
-        return cls(np.arange(term.width).reshape(shape), term, batch_axis)
+        return cls(places(term.width).reshape(shape), term, batch_axis)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,6 +71,10 @@ class Tensor:
     @property
     def rank(self) -> int:
         return self.array.ndim
+
+    @property
+    def on_map(self) -> bool:
+        return bool(self.term and self.term.shape)
 
     @property
     def numbers(self) -> Array:

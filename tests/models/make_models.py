@@ -182,9 +182,8 @@ def make_torch():
     path.with_suffix(".onnx.data").unlink()
     describe(path, writer, expect="refuse", reason="its .onnx.data was not handed in")
 
-    model = nn.Sequential(nn.Conv1d(1, 2, 3), nn.ReLU(), nn.Flatten(), nn.Linear(12, 1)).eval()
-    path = export("torch_torchscript/convolution", model, SCALED[:1, None], dynamo=False)
-    describe(path, writer, expect="refuse", reason="the operator Conv")
+    path = export("torch_torchscript/recurrent", nn.LSTM(8, 2).eval(), SCALED[:1, None], dynamo=False)
+    describe(path, writer, expect="refuse", reason="the operator LSTM")
 
     torch.save(tutorial.state_dict(), path := place("torch_save/state_dict.pt"))
     describe(path, writer, expect="refuse", reason="written by torch.save")

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ def cases(request, corpus):
     found = {}
     for path in sorted(root.glob("models/*/*.json")):
         case = json.loads(path.read_text())
-        if "layer Conv1D" in case.get("reason", ""):  # it is read, though not graded on a table
+        if re.search("layer Conv1D|operator Conv", case.get("reason", "")):  # read, but not for a table
             case |= {"expect": "load", "optional": True}
         found[f"{path.parent.name}/{path.stem}"] = case | {"path": path.with_name(case["file"])}
     return found

@@ -10,7 +10,6 @@ from netgolf.submissions.grading.grader import count_notes
 CAUSES = {
     "mode=2": "mode=2.*use mode=0",
     "Convolution1D": "convolution of Keras 1.*Convolution1D.*Dense",
-    "operator Conv": "convolutions.*Dense",
     "LSTM": "LSTM.*Dense",
     "MaxoutDense": "MaxoutDense.*Dense",
     "custom layer": r"custom layer \(Doubler\).*Keras's own",

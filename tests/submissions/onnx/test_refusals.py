@@ -38,7 +38,7 @@ def external(**entries):
 
 
 UNSUPPORTED = [
-    (lambda g, x: g.Conv(g.Pad(x), g.weights(1, 1, 3)), "operator Conv,"),
+    (lambda g, x: g.ConvTranspose(g.Det(x), g.weights(1, 1, 3)), "operator ConvTranspose,"),
     (lambda g, x: g.LSTM(g.ScatterND(x)), "operator LSTM,"),
     (lambda g, x: g.TreeEnsembleRegressor(x, domain="ai.onnx.ml"), "not a neural network"),
     (lambda g, x: g.MatMul(x, g.DequantizeLinear(np.ones((6, 1), np.int8), 0.1)), "quantised"),
@@ -181,7 +181,7 @@ def test_a_name_cannot_stand_for_two_values(build, refusal):
 
 
 def test_an_unknown_operator_that_leads_nowhere_does_no_harm(read):
-    assert read(lambda g, x: [g.Conv(x), g.dense(x, 6, 1)][1]).parameters == 7
+    assert read(lambda g, x: [g.LSTM(x), g.dense(x, 6, 1)][1]).parameters == 7
 
 
 @pytest.mark.parametrize("training", [False, True])

@@ -1,0 +1,1 @@
+"""Reading the feature maps of a convolutional network, at no cost for each pixel."""
