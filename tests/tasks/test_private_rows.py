@@ -1,7 +1,7 @@
-import re
 
 """Nothing that is handed out comes from a private row."""
 
+import re
 import shutil
 from pathlib import Path
 
