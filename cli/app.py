@@ -8,15 +8,22 @@ from typing import Annotated
 
 import typer
 
-from .. import __version__
-from . import course, demo, gradescope, models, ranking, search, submit, tasks, training
+from .. import IS_KIT, __version__
+from . import models, submit, tasks
 from .interrupts import unwinding_on_sigterm
-from .output import Commands, reporting
+from .output import Commands, Group, reporting
+
+Command = Callable[..., None]
+KIT_HELP = """The students' kit: grade a neural network, inspect it and hand it in.
+
+Exit status: 0 done or passed, 1 failed or invalid model, 2 wrong call, unusable task, or a fault of netgolf's
+or the machine's.
+"""
 
 
 def _version(asked: bool) -> None:
     if asked:
-        typer.echo(f"netgolf {__version__}")
+        typer.echo(f"netgolf {__version__}{'+kit' * IS_KIT}")
         raise typer.Exit
 
 
@@ -33,32 +40,42 @@ def _netgolf(
 app = typer.Typer(
     cls=Commands,
     callback=_netgolf,
+    help=KIT_HELP if IS_KIT else _netgolf.__doc__,
     no_args_is_help=True,
     add_completion=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group, about, commands in (
-    ("task", "List, show and export tasks, and give them their data.", tasks.COMMANDS),
-    ("course", "Run a live course, in which students hand in models and see their grades.", course.COMMANDS),
-):
-    app.add_typer(group_app := typer.Typer(no_args_is_help=True, help=about), name=group)
+COMMANDS: tuple[Command, ...] = models.inspect, models.predict, models.grade
+GROUPS: dict[str, tuple[str, dict[str, Command]]] = {"task": ("Show a task.", {"show": tasks.show})}
+if not IS_KIT:
+    from . import course, demo, gradescope, new_tasks, par, ranking, search, training
+
+    COMMANDS = demo.demo, training.train, search.search, training.replay, *COMMANDS
+    COMMANDS += ranking.rank, gradescope.gradescope
+    GROUPS = {
+        "task": (
+            "List, show and export tasks, and give them their data.",
+            {
+                "list": tasks.list_tasks,
+                "new": new_tasks.new,
+                "show": tasks.show,
+                "par": par.par,
+                "add-data": tasks.add_data,
+                "export": tasks.export_task,
+            },
+        ),
+        "course": (
+            "Run a live course, in which students hand in models and see their grades.",
+            course.COMMANDS,
+        ),
+    }
+for group, (about, commands) in GROUPS.items():
+    app.add_typer(group_app := typer.Typer(cls=Group, no_args_is_help=True, help=about), name=group)
     for name, command in commands.items():
         group_app.command(name)(reporting(command))
-COMMANDS: tuple[Callable[..., None], ...] = (
-    demo.demo,
-    training.train,
-    search.search,
-    training.replay,
-    models.inspect,
-    models.predict,
-    models.grade,
-    ranking.rank,
-    gradescope.gradescope,
-    submit.submit,
-)
-for command in COMMANDS:
+for command in *COMMANDS, submit.submit:
     app.command()(reporting(command))
 
 

@@ -7,13 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from .. import IS_KIT
 from .output import Refusal
 
 if TYPE_CHECKING:
     from ..tasks import TableHints
 
 TaskName = Annotated[
-    str, Argument(metavar="TASK", help="A built-in task's name, or the path of a task file.")
+    str,
+    Argument(
+        metavar="TASK",
+        help="Your hand-out's task file."
+        if IS_KIT
+        else "A built-in task's name, or the path of a task file.",
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 Attach = Annotated[

@@ -9,6 +9,8 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from .. import IS_KIT, NotInKit
+
 FAILED, WRONG_CALL = 1, 2
 EXIT_STATUS = {"pass": 0, "fail": FAILED, "invalid": FAILED, "unverified": 0}
 """For each verdict of the grader's."""
@@ -47,7 +49,14 @@ def checking_arguments() -> Iterator[None]:
         raise Refusal(str(error)) from None
 
 
-class Commands(TyperGroup):
+class Group(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if IS_KIT and args[0] not in self.commands and not args[0].startswith("-"):
+            ctx.fail(str(NotInKit(repr(f"{ctx.command_path} {args[0]}"))))
+        return super().resolve_command(ctx, args)
+
+
+class Commands(Group):
     """With --json, a command line that can't be parsed gets a JSON error too, beside its usage text."""
 
     def invoke(self, ctx: Any) -> Any:
@@ -81,6 +90,14 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
             message, status = str(error), error.status
         except _faults() as error:
             message, status = str(error), WRONG_CALL
+        except NotInKit as error:
+            message, status = str(error), WRONG_CALL
+        except ModuleNotFoundError as error:
+            if not IS_KIT or not error.name:
+                raise
+            library = error.name.partition(".")[0]
+            message = f"that needs {library}, which the students' kit lacks: pip install {library}"
+            status = WRONG_CALL
         except FileExistsError as error:
             message, status = f"{error.filename} exists: choose another name, or add --force", WRONG_CALL
         except BrokenPipeError:

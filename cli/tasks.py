@@ -1,12 +1,11 @@
 """netgolf task ..."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from .new_tasks import new
+from .. import IS_KIT
 from .options import (
     ENCODING,
     SCALING,
@@ -26,7 +25,6 @@ from .options import (
     table_hints,
 )
 from .output import Refusal, checking_arguments, say, say_json, table
-from .par import par
 
 
 def list_tasks(as_json: Json = False) -> None:
@@ -43,8 +41,10 @@ def list_tasks(as_json: Json = False) -> None:
 
 def show(
     task_name: TaskName,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page about the task.")] = None,
-    force: Force = False,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", hidden=IS_KIT, help="Also write a page about the task.")
+    ] = None,
+    force: Annotated[bool, Option("--force", hidden=IS_KIT, help="Replace what is already there.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show a task's rules, columns, rows and credit."""
@@ -103,13 +103,14 @@ def export_task(
     scaling: Annotated[ScalingName, SCALING] = "none",
     with_private: Annotated[bool, Option("--with-private", help="Write private.csv too.")] = False,
     for_students: Annotated[
-        bool, Option("--for-students", help="Add a task file, and leave out what is hidden from them.")
+        bool,
+        Option("--for-students", help="Add a task file, the kit and a notebook. Leave out what is hidden."),
     ] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write train.csv and test.csv, with a header and the target last. Images go in .npz files."""
-    from ..tasks import copy_task, export, load_task
+    from ..tasks import export, load_task
     from .task_facts import filled
 
     if for_students and with_private:
@@ -117,8 +118,12 @@ def export_task(
     task = load_task(task_name)
     with checking_arguments():
         form = task.form(names(columns), encoding, scaling)
-    write = copy_task if for_students else export
-    paths = list(map(str, write(task, folder, form, private=with_private, replace=force)))
+    if for_students:
+        from ..leaderboard.kit.packing import write_kit
+
+        paths = list(map(str, write_kit(task, folder, form, replace=force)))
+    else:
+        paths = list(map(str, export(task, folder, form, private=with_private, replace=force)))
     if task.definition.split.hide_test and task.has_test_rows and not for_students:
         say(f"{Path(paths[1]).name} is hidden from students. For their copy, add --for-students.", aside=True)
     if missing := {name: count for name, count in task.missing.items() if name in form.columns}:
@@ -126,13 +131,3 @@ def export_task(
     if as_json:
         return say_json({"task": task.name, "files": paths})
     say(*(f"Wrote {path}" for path in paths))
-
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "list": list_tasks,
-    "new": new,
-    "show": show,
-    "par": par,
-    "add-data": add_data,
-    "export": export_task,
-}

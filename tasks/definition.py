@@ -243,6 +243,10 @@ def _locate(source: str | Path, folder: Path) -> Path:
         return BUILTIN / f"{source}.toml"
     if (folder / source).is_file():
         return folder / source
+    if not names:  # in the students' kit
+        if (handed_out := folder / f"{source}.toml").is_file():
+            return handed_out
+        raise UnusableTask(f"there is no task {str(source)!r}: give the path of your hand-out's .toml file")
     raise UnusableTask(
         f"there is no task {str(source)!r}{did_you_mean(str(source), names)}: "
         f"give the path of a task file, or one of {', '.join(names)}"

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from importlib.util import find_spec
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -36,7 +37,7 @@ class TextSource(Source):
     def blocks(self, start: int, width: int) -> Iterator[Block]:
         yield from self._blocks_of(self.head[start:], width)
         while chunk := self._text.read(CHARACTERS_AT_ONCE) + next(self._lines(), ""):
-            if len(chunk) >= WORTH_ARROW and self.delimiter != " ":
+            if len(chunk) >= WORTH_ARROW and self.delimiter != " " and find_spec("pyarrow"):  # not in the kit
                 from .arrow import text_block
 
                 if block := text_block(chunk, self.delimiter, self._ended + 1, width):

@@ -1,13 +1,18 @@
 import io
 import os
 import shutil
+import sysconfig
+import venv
 import zipfile
+from importlib.metadata import Distribution, distribution, requires
 from pathlib import Path
 
 import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.submissions import write_model
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 OFFLINE = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 
@@ -22,6 +27,42 @@ def program():
         return path
 
     return find
+
+
+def wanted_here(lines):
+    needs = map(Requirement, lines or ())
+    return [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
+
+
+@pytest.fixture(scope="session")
+def python_with(tmp_path_factory):
+    """Makes a new environment with a wheel, what it requires and some more libraries. Gives its Python.
+
+    The libraries are links to this environment's, so nothing is downloaded.
+    """
+
+    def make(wheel, *more):
+        venv.create(folder := tmp_path_factory.mktemp("python"), symlinks=True)
+        site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+        shutil.unpack_archive(wheel, site, "zip")
+        waiting, seen = [*more, *wanted_here(Distribution.at(next(site.glob("*.dist-info"))).requires)], set()
+        while waiting:
+            if (name := canonicalize_name(waiting.pop())) not in seen:
+                seen.add(name)
+                waiting += wanted_here(requires(name))
+                library = distribution(name)
+                for top in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
+                    if not (site / top).exists():
+                        (site / top).symlink_to(library.locate_file(top))
+        return str(folder / "bin/python")
+
+    return make
+
+
+@pytest.fixture
+def own_imports():
+    """Environment variables with which a Python imports only what it has installed."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 
 
 @pytest.fixture(scope="module")

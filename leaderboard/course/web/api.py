@@ -234,9 +234,10 @@ def status(state: AppState, assignment: Assignment, member: Member) -> OpenTask:
 
 
 @api.get("/tasks/{task}/data", response_class=FileResponse)
-def data(task: str, state: Server, member: SignedIn) -> Response:
-    """A zip of the task file, its table, train.csv and test.csv. The private rows are not in it."""
-    return FileResponse(state.handout(state.opened(task).task), filename=f"{task}.zip")
+def data(task: str, request: Request, state: Server, member: SignedIn) -> Response:
+    """A zip of the task file, the rows that students get, the kit's wheel and a starter notebook."""
+    packed = state.download(state.opened(task).task).zip_for(str(request.base_url).rstrip("/"))
+    return FileResponse(packed, filename=f"{task}.zip", media_type="application/zip")
 
 
 @api.get("/tasks/{task}/leaderboard")

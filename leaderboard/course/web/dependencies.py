@@ -1,17 +1,15 @@
 """What a running server holds, and how the API and the pages reach it."""
 
-import shutil
-import tempfile
 import threading
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from ....reports import Row
-from ....tasks import Task, copy_task
+from ....tasks import Task
 from ...entries import Student
 from ...export.site import public_rows
+from ...kit.packing import Download
 from ...lms.roster import Member
 from ..assignment import Assignment
 from ..course import Course
@@ -28,7 +26,7 @@ class AppState:
     def __init__(self, course: Course) -> None:
         self.course, self.authenticator, self.uploads = course, Authenticator(course), UploadQueue(course)
         self.boards = Boards(course)
-        self._handouts: dict[str, tuple[Task, Path]] = {}
+        self._downloads: dict[str, Download] = {}
         self._packing = threading.Lock()
 
     def opened(self, name: str) -> Assignment:
@@ -47,16 +45,11 @@ class AppState:
             raise Refused(404, "You have no such submission.")
         return submission
 
-    def handout(self, task: Task) -> Path:
-        """A zip of the students' copy of a task."""
+    def download(self, task: Task) -> Download:
         with self._packing:
-            if task.name not in self._handouts or self._handouts[task.name][0] is not task:
-                with tempfile.TemporaryDirectory() as folder:
-                    copy_task(task, folder)
-                    # Under a new name, since the one before may still be on its way to someone.
-                    packed = shutil.make_archive(str(Path(tempfile.mkdtemp(), "data")), "zip", folder)
-                self._handouts[task.name] = task, Path(packed)
-            return self._handouts[task.name][1]
+            if task.name not in self._downloads or self._downloads[task.name].task is not task:
+                self._downloads[task.name] = Download(task)
+            return self._downloads[task.name]
 
 
 def rows_for(entrant: Student, task: str, view: View) -> list[Row]:

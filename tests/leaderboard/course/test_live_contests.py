@@ -67,8 +67,9 @@ def test_students_see_a_reference_but_not_its_file(live, ann, model_bytes):
     assert all("Par" in page.text.replace("Param", "") and "secret" not in page.text for page in pages)
     Path("data.zip").write_bytes(ann.get("/api/tasks/{task}/data").content)
     shutil.unpack_archive("data.zip", "data")
-    assert {path.suffix for path in Path("data").iterdir()} == {".toml", ".csv"}
-    assert "secret" not in Path("data", f"{live.task}.toml").read_text()
+    assert {path.suffix for path in Path("data").iterdir()} == {".toml", ".csv", ".whl", ".ipynb"}
+    for suffix in ".toml", ".ipynb":
+        assert "secret" not in Path("data", live.task + suffix).read_text()
 
 
 def test_a_course_and_its_backup_keep_a_reference_with_its_declaration_and_weights(make_task):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from netgolf.engine import Activate, Dense, Network
 from netgolf.leaderboard.course.admin.create import new_course
+from netgolf.leaderboard.kit.wheel import wheel_name
 from netgolf.submissions import read_model, write_model
 from netgolf.tasks import load_task
 from sklearn.neural_network import MLPClassifier
@@ -45,7 +46,8 @@ def test_honest_students_win_and_references_move_no_mark(builtin, shared, netgol
     zipfile.ZipFile(io.BytesIO(live.enrol("Reader").get("/api/tasks/{task}/data").content)).extractall(
         "handout"
     )
-    assert {path.name for path in Path("handout").iterdir()} == {"train.csv", f"{task.name}.toml"}
+    handed_out = {"train.csv", f"{task.name}.toml", f"{task.name}.ipynb", wheel_name(task)}
+    assert {path.name for path in Path("handout").iterdir()} == handed_out
 
     for number, (data, columns) in enumerate(honest_models(pd.read_csv("handout/train.csv"))):
         assert (

@@ -1,31 +1,22 @@
 """The whole of setup.sh takes a network, so it runs only where NETGOLF_TEST_SETUP is set."""
 
-import csv
-import hashlib
-import io
 import json
 import os
 import shlex
 import shutil
 import subprocess
-import sysconfig
-import venv
 import zipfile
-from base64 import urlsafe_b64decode
-from importlib.metadata import distribution, requires
 from pathlib import Path
 
 import numpy as np
 import pytest
 from netgolf.engine import Dense, Network
 from netgolf.leaderboard.gradescope.autograder import results_for
-from netgolf.leaderboard.gradescope.bundle import NEEDED, write_autograder
+from netgolf.leaderboard.gradescope.bundle import write_autograder
 from netgolf.leaderboard.marks import failing_mark
 from netgolf.nas import Recipe, train
 from netgolf.submissions import grade, read_model, write_model
 from netgolf.tasks import load_task
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 PROJECT = Path(__file__).parents[3]
 RECORD = PROJECT / "benchmarks/records/heart-disease-5.h5"
@@ -138,43 +129,11 @@ def test_the_packed_task_has_the_same_public_rows_and_no_private_one(make_task, 
     ]
 
 
-def test_the_wheel_holds_every_source_file_under_its_hash(tmp_path):
-    [path] = staged(TASK, tmp_path).glob("source/netgolf-*-py3-none-any.whl")
-    with zipfile.ZipFile(path) as wheel:
-        files = {name: wheel.read(name) for name in wheel.namelist()}
-    [record] = [name for name in files if name.endswith(".dist-info/RECORD")]
-    listed = {name: digest for name, digest, _ in csv.reader(io.StringIO(files[record].decode())) if digest}
-    assert set(listed) == set(files) - {record}
-    for name, digest in listed.items():
-        assert urlsafe_b64decode(digest.removeprefix("sha256=") + "=") == hashlib.sha256(files[name]).digest()
-    folders = [marker.parent for marker in PROJECT.glob("*/py.typed")]
-    sources = {
-        f"netgolf/{file.relative_to(PROJECT).as_posix().removeprefix('package/')}"
-        for one in folders
-        for file in one.rglob("*.py")
-    }
-    assert {name for name in files if name.endswith(".py")} == sources
-    assert not [name for name in files if "__pycache__" in name]
-
-
-def needed_by(names):
-    needs = (Requirement(line) for name in names for line in requires(name) or ())
-    more = {need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})}
-    return set(map(canonicalize_name, names)) | (needed_by(more) if more else set())
-
-
 @needs_bash
-def test_run_autograder_needs_only_the_wheel_and_the_pinned_libraries(tmp_path):
+def test_run_autograder_needs_only_the_wheel_and_the_pinned_libraries(tmp_path, python_with):
     root = staged(TASK, tmp_path)
-    with zipfile.ZipFile(next(root.glob("source/*.whl"))) as wheel:
-        wheel.extractall(site := root / "site")
-    for library in map(distribution, needed_by(NEEDED)):
-        for top in {file.parts[0] for file in library.files} - {"..", "__pycache__"}:
-            if not (site / top).exists():
-                (site / top).symlink_to(library.locate_file(top))
-    venv.create(root / "empty", symlinks=True)
-    Path(sysconfig.get_path("purelib", "venv", {"base": root / "empty"}), "site.pth").write_text(str(site))
-    give_python(root, f'exec {shlex.quote(str(root / "empty/bin/python"))} "$@"')
+    pinned = [line.partition("==")[0] for line in (root / "source/requirements.txt").read_text().split()]
+    give_python(root, f'exec {shlex.quote(python_with(next(root.glob("source/*.whl")), *pinned))} "$@"')
     hand_in_each_format(root / "submission")
     results = results_of(root)
     assert results["leaderboard"][0]["value"] == 5
