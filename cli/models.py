@@ -56,8 +56,8 @@ def inspect(file: ModelFile, as_json: Json = False) -> None:
     rows = []
     for number, layer in enumerate(layer_rows(model)):
         takes, parameters = ", ".join(map(str, layer.inputs)), f"{layer.parameters:,}"
-        rows.append([str(number), layer.name, layer.type, takes, str(layer.width), parameters, layer.why])
-    say(*table(rows, ("", "layer", "type", "takes", "width", "parameters", "")), "")
+        rows.append([str(number), layer.name, layer.type, takes, layer.output, parameters, layer.why])
+    say(*table(rows, ("", "layer", "type", "takes", "output", "parameters", "")), "")
     say(
         f"Parameters: {model.parameters:,}. Stored weights: {model.stored_parameters:,}. "
         f"Depth: {model.depth}.",

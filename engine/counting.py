@@ -10,13 +10,14 @@ import numpy as np
 
 from .activations import ACTIVATIONS
 from .graph import Node
-from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
-from .maps import AdaptivePool, Concatenate, Convolution, Crop, GroupNormalise, Pad, Pool, Rearrange
+from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, flat, is_affine
+from .maps import Rearrange
 from .topology import LINEAR_WAYS, is_no_choice
 from .wiring import levels
 
 USUAL_EPSILON = 1.001e-3
 """A layer normalisation's epsilon up to Keras's default only guards a division, and is free."""
+SHARED = "shared weights are charged at every use"
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,30 @@ class Charge:
     """Of the parameters, those that `macs` leaves out."""
     steps: int = 0
     """Of the parameters, those that stand for a value's nonlinear step without weights."""
+    reuses: int = 0
+    """What `macs` adds, for numbers that are used at more than one pixel."""
+
+    @property
+    def macs(self) -> int:
+        return self.parameters - self.biases + self.reuses
 
 
 def charges(input_width: int, nodes: Sequence[Node]) -> list[Charge]:
-    counter = _Counter(input_width, nodes)
+    counter = Counter(input_width, nodes)
     return [counter.charge(value, node.layer) for value, node in enumerate(nodes, 1)]
 
 
-def _numbers(chosen: float | np.ndarray, usual: float) -> int:
+def numbers_chosen(chosen: float | np.ndarray, usual: float) -> int:
     """How many numbers the author chose: none if all are the usual one, and one if all are equal."""
     values = np.ravel(chosen)
     if np.any(values != values[0]):
         return values.size
     with np.errstate(over="ignore"):
         return int(np.float32(values[0]) != np.float32(usual))
+
+
+def unusual_epsilon(epsilon: float) -> Charge:
+    return Charge(0) if 0 <= epsilon <= USUAL_EPSILON else Charge(1, "an unusual epsilon counts")
 
 
 def _with_steps(charge: Charge, steps: int) -> Charge:
@@ -53,7 +64,7 @@ def _with_steps(charge: Charge, steps: int) -> Charge:
     return replace(charge, parameters=charge.parameters + steps, why=why, steps=steps)
 
 
-class _Counter:
+class Counter:
     """Charges nodes in order. Values are numbered as in a node's `inputs`."""
 
     def __init__(self, input_width: int, nodes: Sequence[Node]) -> None:
@@ -80,7 +91,7 @@ class _Counter:
     def charge(self, value: int, layer: Layer) -> Charge:
         entering = sum(self.widths[source] for source in self.inputs[value])
         self._follow_units(value, layer)
-        match layer:
+        match layer := flat(layer):
             case Dense():
                 return self._dense(value, layer)
             case Scale() | Activate("linear"):
@@ -93,30 +104,21 @@ class _Counter:
                 changes_no_answer = value == len(self.nodes) and layer.positions == 1 and entering > 1
                 return _with_steps(Charge(0), 0 if changes_no_answer else self._activate(value))
             case Normalise():
-                chosen, owner = int(not 0 <= layer.epsilon <= USUAL_EPSILON), self._dense_behind(value)
+                chosen, owner = unusual_epsilon(layer.epsilon), self._dense_behind(value)
                 if owner in self.normalised:
                     return Charge(
-                        entering + chosen, "each value entering a reduction costs 1", steps=entering
+                        entering + chosen.parameters,
+                        "each value entering a reduction costs 1",
+                        steps=entering,
                     )
                 self.normalised.add(owner)
-                return Charge(chosen, "an unusual epsilon counts" if chosen else "")
+                return chosen
             case Merge() | Reduce():
                 steps = 0 if layer.how in LINEAR_WAYS else self.widths[value]
                 return Charge(entering, f"each value entering {layer.how} costs 1", steps=steps)
             case Mirror():
                 return Charge(2, "1 - p is free only as the output") if self.users[value] else Charge(0)
-            case Convolution():
-                return Charge(layer.weights)
-            case (
-                Select()
-                | Rearrange()
-                | Pool()
-                | AdaptivePool()
-                | GroupNormalise()
-                | Pad()
-                | Crop()
-                | Concatenate()
-            ):
+            case Select() | Rearrange():
                 return Charge(0)
         assert_never(layer)
 
@@ -158,9 +160,7 @@ class _Counter:
                 dense.weights // 2, "two mirrored columns are charged once", zeros // 2, biases // 2
             )
         again = any(isinstance(one, Dense) and one.kernel is dense.kernel for one in self.layers[:value])
-        return Charge(
-            dense.weights, "shared weights are charged at every use" if again else "", zeros, biases
-        )
+        return Charge(dense.weights, SHARED if again else "", zeros, biases)
 
     def _is_mirrored(self, value: int, dense: Dense) -> bool:
         after = self.layers[value + 1 :]
@@ -176,7 +176,7 @@ class _Counter:
             activation.settings.items(), layer.settings or activation.settings.values(), strict=True
         ):
             # A leak has no one usual value, and `rectifier` would otherwise count it differently.
-            numbers = _numbers(chosen, 0 if name == "leak" else usual)
+            numbers = numbers_chosen(chosen, 0 if name == "leak" else usual)
             if not (numbers == 1 and name in activation.free and owner and self._spend(owner, chosen)):
                 count += numbers
         if count or not layer.settings:
@@ -206,13 +206,17 @@ class _Counter:
         """A run of scalers is one scaler, and is charged at its end."""
         if len(self.users[value]) == 1 and is_affine(self.layers[self.users[value][0]]):
             return Charge(0)
-        scale, shift, source = np.ones(1), np.zeros(1), value
+        run, source = list[Scale](), value
         while is_affine(layer := self.layers[source]) and (source == value or len(self.users[source]) == 1):
-            if isinstance(layer, Scale):
-                with np.errstate(all="ignore"):
-                    scale, shift = scale * layer.scale, shift + scale * layer.shift
+            run += [layer] if isinstance(layer, Scale) else []
             source = self.inputs[source][0]
-        scales, shifts = _numbers(scale, 1), _numbers(shift, 0)
+        if not run:
+            return Charge(0)
+        scale, shift = np.ones(1), np.zeros(1)
+        with np.errstate(all="ignore"):
+            for scaler in reversed(run):  # as prediction rounds: in another order, a shift could vanish
+                scale, shift = scale * scaler.scale, scaler(shift)
+        scales, shifts = numbers_chosen(scale, 1), numbers_chosen(shift, 0)
         before = {source} if isinstance(self.layers[source], Dense) and len(self.users[source]) == 1 else None
         homes = [home for home in (before, self._dense_ahead(value)) if home]
         if not homes or not scales + shifts:
@@ -222,7 +226,11 @@ class _Counter:
         added, home = min(
             ((sum(self.widths[v] for v in home - self.biased), home) for home in homes), key=lambda x: x[0]
         )
-        is_scaled = scales > 1 or isinstance(self.layers[source], Select) or is_affine(self.layers[source])
+        is_scaled = (
+            scales > 1
+            or isinstance(self.layers[source], Select | Rearrange)
+            or is_affine(self.layers[source])
+        )
         if shifts and is_scaled and source not in home:
             shifts = self.widths[value]  # free scales turn one shared shift into one for each input
         filled = sum(self._fill(one, shift != 0 if one == source else None) for one in home) if shifts else 0
@@ -253,7 +261,7 @@ class _Counter:
                 seen.add(user)
                 if isinstance(self.layers[user], Dense):
                     found.add(user)
-                elif isinstance(self.layers[user], Select) or is_affine(self.layers[user]):
+                elif isinstance(self.layers[user], Select | Rearrange) or is_affine(self.layers[user]):
                     pending.append(user)
                 else:
                     return None

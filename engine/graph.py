@@ -21,12 +21,23 @@ from .layers import (
     output_width,
 )
 from .maps import Concatenate, Convolution, MapLayer, Rearrange, Shape
+from .workload import Work, work_of
 
 MAX_NODES = 2_000
 MAX_UNITS = 2**18
-"""Summed over all nodes."""
+"""Summed over all nodes but those on feature maps."""
 MAX_WEIGHTS = 20_000_000
 """Counted at every use."""
+MAX_MAP = 2**22
+"""Values in one feature map."""
+MAX_WORK = Work(macs=4_000_000_000, reads=2**28, values=2**26)
+"""For one row."""
+WORK_IN_WORDS = (
+    "multiply-adds for one image",
+    "values read by windows and weightless steps for one image",
+    "values in all its feature maps, with their channels rounded up to sixteens",
+)
+SHRINK = "pool or stride earlier, or use fewer channels or smaller windows"
 
 
 class BadGraph(ValueError):
@@ -54,6 +65,7 @@ class Graph:
         self.input_width = input_width
         self.nodes: list[Node] = []
         self._units = self._weights = 0
+        self._work = Work()
 
     def width(self, value: int) -> int:
         return self.nodes[value - 1].width if value else self.input_width
@@ -70,7 +82,9 @@ class Graph:
         if not width:
             given = (" x ".join(map(str, one or [size])) for one, size in zip(shapes, widths, strict=True))
             raise BadGraph(f"{place} doesn't fit the {' and '.join(given)} values that it is given")
-        if not (shape or any(shapes)):
+        if shape or any(shapes):
+            self._check_work(place, work_of(layer, widths, width, shape), width)
+        else:
             self._units += max(width, sum(widths))
         self._weights += layer.weights if isinstance(layer, Convolution) else 0
         self._weights += layer.weights * layer.positions if isinstance(layer, Dense) else 0
@@ -87,6 +101,16 @@ class Graph:
             )
         self.nodes.append(Node(layer, inputs, width, name, shape))
         return len(self.nodes)
+
+    def _check_work(self, place: str, work: Work, width: int) -> None:
+        if width > MAX_MAP:
+            raise BadGraph(
+                f"{place} makes a feature map of {width:,} values, and the limit is {MAX_MAP:,}: {SHRINK}"
+            )
+        self._work = self._work.plus(work)
+        for count, most, things in zip(self._work, MAX_WORK, WORK_IN_WORDS, strict=True):
+            if count > most:
+                raise BadGraph(f"by {place}, it has more than the limit of {most:,} {things}: {SHRINK}")
 
     def leading_to(self, output: int) -> tuple[Node, ...]:
         """The nodes that `output` depends on, renumbered, with its own last."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from . import protobuf
 from .activations import ACTIVATIONS
+from .folding import merge_scalers
 from .graph import Node
-from .layers import Activate, Dense, Merge, Mirror, Normalise, Reduce, Scale, Select
+from .layers import Activate, Dense, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
 from .maps import (
     NO_PADDING,
     AdaptivePool,
@@ -23,6 +24,7 @@ from .maps import (
     Padding,
     Pool,
     Rearrange,
+    Resize,
     Shape,
     as_map,
     flatten,
@@ -30,6 +32,8 @@ from .maps import (
 )
 from .tracing import Tensor, Trace
 
+MOST_MOVES = 3
+"""Put off at once, since each reader of the value makes them again."""
 REDUCERS = {
     "add": "ReduceSum",
     "average": "ReduceMean",
@@ -84,12 +88,17 @@ class _Value:
 
 def lower(input_width: int, nodes: Sequence[Node]) -> bytes:
     """The model takes "rows", flat, and gives flat rows."""
-    trace = Trace()
+    trace, nodes = Trace(), merge_scalers(nodes)
     values = [_Value(Tensor(trace, "rows"), (input_width,))]
     shapes = [None, *(node.shape for node in nodes)]
     for node in nodes:
         first = values[node.inputs[0]]
-        if isinstance(layer := node.layer, Rearrange):
+        if isinstance(layer := node.layer, Activate) and is_affine(layer):
+            values.append(first)
+            continue
+        if isinstance(layer, Rearrange):
+            if len(first.moves) > MOST_MOVES:
+                first = _Value(first.laid_out(None), (node.width,))
             values.append(_Value(first.tensor, first.held, (*first.moves, layer)))
             continue
         if isinstance(layer, Dense) and layer.positions == 1:  # it is quicker to move the weights
@@ -113,8 +122,8 @@ def _step(node: Node, given: list[Tensor], shape: Shape) -> Any:
             return x.then("Conv", *map(_floats, weights), group=layer.groups, **_window(layer))
         case Pool():
             return _pool(x, layer, shape)
-        case AdaptivePool():
-            return _adaptive_pool(x, layer, shape)
+        case AdaptivePool() | Resize():
+            return _resample(x, layer, shape)
         case GroupNormalise(epsilon, groups):
             grouped, same = x.reshape(groups, node.width // groups), (np.ones(groups), np.zeros(groups))
             normalised = grouped.then("InstanceNormalization", *same, epsilon=float(np.float32(epsilon)))
@@ -153,8 +162,10 @@ def _step(node: Node, given: list[Tensor], shape: Shape) -> Any:
 
 
 def _floats(numbers: float | np.ndarray) -> np.ndarray:
+    """Weight decay leaves subnormal numbers, which are a hundred times as slow on some processors."""
     with np.errstate(over="ignore"):
-        return np.asarray(numbers, np.float32)
+        floats = np.asarray(numbers, np.float32)
+    return np.where(abs(floats) < np.finfo(np.float32).tiny, np.float32(0), floats)
 
 
 def _spread(numbers: float | np.ndarray, shape: Shape | None) -> np.ndarray:
@@ -231,18 +242,32 @@ def _pool(x: Tensor, layer: Pool, shape: Shape) -> Tensor:
     return x.then("AveragePool", **window)
 
 
-def _adaptive_pool(x: Tensor, layer: AdaptivePool, shape: Shape) -> Tensor:
-    if layer.size == (1, 1):
+def _resample(x: Tensor, layer: AdaptivePool | Resize, shape: Shape) -> Tensor:
+    """Along each axis in turn, the one that shrinks most first."""
+    if isinstance(layer, AdaptivePool) and layer.size == (1, 1):
         return x.then("GlobalMaxPool" if layer.how == "maximum" else "GlobalAveragePool")
-    for axis, length, count in zip((2, 3), shape[:2], layer.size, strict=True):
-        windows = [(at * length // count, -(-(at + 1) * length // count)) for at in range(count)]
-        parts = [
-            x.then("Slice", np.array([start]), np.array([end]), np.array([axis])) for start, end in windows
-        ]
-        x = x.trace.add(
-            "Concat", *(one.then(REDUCERS[layer.how], np.array([axis])) for one in parts), axis=axis
-        )
+    for axis in sorted((0, 1), key=lambda axis: layer.size[axis] / shape[axis]):
+        places, shares = _samples(layer.how, shape[axis], layer.size[axis])
+        x, sampled = x.then("Gather", places, axis=axis + 2), np.array([axis + 3])
+        if layer.how == "maximum":
+            x = x.then("ReduceMax", sampled, keepdims=0)
+        else:
+            x = (x * (shares if axis else shares[..., None])).then("ReduceSum", sampled, keepdims=0)
     return x
+
+
+def _samples(how: str, length: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `count` new pixels, the old ones that it takes, and their shares."""
+    new = np.arange(count)[:, None]
+    if how == "nearest":
+        return (2 * new + 1) * length // (2 * count), np.ones((count, 1))
+    if how == "bilinear":
+        centres = (new + 0.5) * length / count - 0.5
+        places = np.floor(centres).astype(int) + np.arange(2)
+        return places.clip(0, length - 1), 1 - abs(places - centres)
+    starts, ends = new * length // count, -(-(new + 1) * length // count)
+    places = starts + np.arange((ends - starts).max())
+    return np.minimum(places, ends - 1), (places < ends) / (ends - starts)
 
 
 def _pad(x: Tensor, layer: Pad, shape: Shape) -> Tensor:

@@ -76,7 +76,11 @@ class Convolution:
         if self.kernel.ndim != 4 or self.kernel.shape[2] * self.groups != given[2]:
             return None
         channels = self.kernel.shape[3]
-        if channels % self.groups or (self.bias is not None and self.bias.shape != (channels,)):
+        if (
+            not channels
+            or channels % self.groups
+            or (self.bias is not None and self.bias.shape != (channels,))
+        ):
             return None
         places = _slid(given, self.size, self.stride, self.padding, self.dilation)
         return places and (*places, channels)
@@ -111,6 +115,19 @@ class AdaptivePool:
 
     def result(self, given: Shape) -> Shape | None:
         return (*self.size, given[2]) if self.how in POOLINGS and _within(1, *self.size) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Resize:
+    """To the "nearest" pixel or "bilinear", between pixels' centres and without antialiasing."""
+
+    how: str
+    size: Pair
+
+    def result(self, given: Shape) -> Shape | None:
+        return (
+            (*self.size, given[2]) if self.how in ("nearest", "bilinear") and _within(1, *self.size) else None
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,4 +214,4 @@ def channels_first(shape: Shape) -> Rearrange:
     return flatten(shape, channels_first=True)
 
 
-MapLayer = Convolution | Pool | AdaptivePool | GroupNormalise | Pad | Crop | Concatenate
+MapLayer = Convolution | Pool | AdaptivePool | Resize | GroupNormalise | Pad | Crop | Concatenate

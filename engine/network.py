@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from .graph import Graph, Node
 from .layers import Activate, Dense, Layer, Scale, Select, flat, is_affine
 from .maps import Rearrange
 from .topology import depth, hidden_widths
+from .workload import Work, work_of
 
 if TYPE_CHECKING:
     from .runtime import Session
@@ -57,6 +59,10 @@ class Network:
     @cached_property
     def charges(self) -> list[Charge]:
         """What each node adds to each size, and why. Those that were `declared` follow."""
+        if self.has_maps:
+            from .map_counting import map_charges
+
+            return [*map_charges(self.input_width, self.nodes), *self.declared]
         return [*charges(self.input_width, self.nodes), *self.declared]
 
     @property
@@ -66,13 +72,13 @@ class Network:
 
     @property
     def nonzero(self) -> int:
-        """`parameters`, less the Dense weights and biases that are zero once scalers are folded in."""
+        """`parameters`, less the weights and biases that are zero once scalers are folded in."""
         return sum(charge.parameters - charge.zeros for charge in self.charges)
 
     @property
     def macs(self) -> int:
         """Multiplications by weights for one row, zeros too. Other steps cost as in `parameters`."""
-        return sum(charge.parameters - charge.biases for charge in self.charges)
+        return sum(charge.macs for charge in self.charges)
 
     def size(self, measure: str) -> int:
         """By a task's `size`: "parameters", "nonzero" or "macs"."""
@@ -102,21 +108,25 @@ class Network:
         return any(node.shape for node in self.nodes)
 
     @cached_property
-    def _session(self) -> "Session":
-        from .runtime import Session
-
-        return Session(self.input_width, self.nodes)
+    def work(self) -> Work:
+        """Of predicting one row."""
+        widths = [self.input_width, *(node.width for node in self.nodes)]
+        each = (work_of(n.layer, [widths[value] for value in n.inputs], n.width, n.shape) for n in self.nodes)
+        return reduce(Work.plus, each, Work())
 
     def predict(self, rows: ArrayLike, precision: Precision | None = None) -> np.ndarray:
         """Outputs of shape (n, output_width) for rows of shape (n, input_width).
 
-        With a `precision`, all the arithmetic is done in that, to show what depends on rounding.
+        With a `precision`, all the arithmetic is done in that, to show what depends on rounding. A network
+        with feature maps is always run in float32.
         """
         table = np.asarray(rows)
         if table.ndim != 2 or table.shape[1] != self.input_width:
             raise ValueError(f"the network takes rows of shape (n, {self.input_width}), not {table.shape}")
         if self.has_maps:
-            return self._session.predict(table)
+            return (
+                _session(self).predict(table) if len(table) else np.empty((0, self.output_width), np.float32)
+            )
         block = max(16, VALUES_AT_ONCE // (self.input_width + sum(node.width for node in self.nodes)))
         blocks = (table[start : start + block] for start in range(0, max(len(table), 1), block))
         return np.concatenate(
@@ -143,6 +153,18 @@ class Network:
                     result = flat(node.layer)(*(values[index].astype(computed) for index in node.inputs))
                 values.append(result.astype(kept))
             return values[-1].astype(np.float32, copy=False)
+
+
+_sessions: WeakKeyDictionary[Network, "Session"] = WeakKeyDictionary()
+"""Kept apart from the networks, so that those can still be pickled."""
+
+
+def _session(network: Network) -> "Session":
+    from .runtime import Session
+
+    if network not in _sessions:
+        _sessions[network] = Session(network.input_width, network.nodes, network.work)
+    return _sessions[network]
 
 
 def _cast(layer: Layer, precision: Precision) -> Layer:
@@ -172,7 +194,7 @@ def _folded(
     node: Node, values: list[np.ndarray], unrounded: dict[int, _Unrounded], computed: Precision
 ) -> _Unrounded | None:
     """The node's result, if it is a step that a scaler folds into or through."""
-    if not is_affine(node.layer) and not isinstance(node.layer, Dense | Select):
+    if not is_affine(node.layer) and not isinstance(node.layer, Dense | Select | Rearrange):
         return None
     given = [unrounded.get(index) or _Unrounded.of(values[index]) for index in node.inputs]
     first = given[0]
@@ -184,7 +206,7 @@ def _folded(
             return _Unrounded(
                 replace(layer, bias=None)(first.varying.astype(computed, copy=False)), layer(first.constant)
             )
-        case Select():
+        case Select() | Rearrange():
             varying, constant = layer(*(x.varying for x in given)), layer(*(x.constant for x in given))
             return _Unrounded(varying, constant, any(x.scaled for x in given))
     return first

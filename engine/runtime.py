@@ -1,23 +1,36 @@
-"""Running a network with feature maps, on onnxruntime. It only ever sees a graph that we wrote."""
+"""Running a network with feature maps, on onnxruntime. It only ever sees a graph that we wrote.
 
+Each batch runs on one thread, since the layers of a small network are too short to share out. So a batch's
+processor time is known, and its outputs don't depend on the number of cores.
+"""
+
+import os
+import time
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
 from .graph import Node
 from .lowering import lower
+from .workload import Work, on_batch
 
+BATCH_SECONDS, BATCH_VALUES, BATCH_ROWS = 0.02, 2**18, 64
+"""A batch is soon done, and its largest map stays in the processor's cache."""
+VALUES_AT_ONCE = 2**26
+"""Of all the maps of the batches under way."""
+THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-class MissingRuntime(ImportError):
-    """onnxruntime is not installed."""
+_threads = ThreadPoolExecutor(THREADS, "feature maps")
 
 
 class Session:
-    def __init__(self, input_width: int, nodes: Sequence[Node]) -> None:
+    def __init__(self, input_width: int, nodes: Sequence[Node], work: Work) -> None:
         try:
             import onnxruntime
         except ImportError:
-            raise MissingRuntime(
+            raise ImportError(
                 'networks with convolutions or pooling need onnxruntime: pip install "netgolf[images]"'
             ) from None
         options = onnxruntime.SessionOptions()
@@ -26,9 +39,27 @@ class Session:
         self._session = onnxruntime.InferenceSession(
             lower(input_width, nodes), options, providers=["CPUExecutionProvider"]
         )
+        self._seconds, fitting = work.seconds, VALUES_AT_ONCE // work.values
+        cached = BATCH_VALUES // max(node.width for node in nodes)
+        self._rows = max(1, min(BATCH_ROWS, int(BATCH_SECONDS / work.seconds), cached, fitting // THREADS))
+        self._at_once = max(1, min(2 * THREADS, fitting // self._rows))
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        blocks = (rows[start : start + 16] for start in range(0, max(len(rows), 1), 16))
-        return np.concatenate(
-            [self._session.run(None, {"rows": np.ascontiguousarray(one, np.float32)})[0] for one in blocks]
-        )
+        starts, listener = deque(range(0, len(rows), self._rows)), on_batch.get()
+        under_way: deque[Future[tuple[np.ndarray, float]]] = deque()
+        outputs = []
+        while starts or under_way:
+            while starts and len(under_way) < self._at_once:
+                under_way.append(_threads.submit(self._run, rows[starts.popleft() :][: self._rows]))
+            output, seconds = under_way.popleft().result()
+            outputs.append(output)
+            if listener:
+                listener(len(output), seconds, len(output) * self._seconds)
+        return np.concatenate(outputs)
+
+    def _run(self, rows: np.ndarray) -> tuple[np.ndarray, float]:
+        started = time.thread_time()
+        with np.errstate(over="ignore"):
+            [output] = self._session.run(None, {"rows": np.ascontiguousarray(rows, np.float32)})
+        # A copy, since onnxruntime's own array would keep the memory of the whole run.
+        return output.copy(), time.thread_time() - started

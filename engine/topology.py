@@ -8,27 +8,35 @@ import numpy as np
 from .activations import ACTIVATIONS
 from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, is_affine
-from .maps import AdaptivePool, Concatenate, Convolution, Crop, GroupNormalise, Pad, Pool, Rearrange
+from .maps import AdaptivePool, Concatenate, Convolution, Crop, GroupNormalise, Pad, Pool, Rearrange, Resize
 
 LINEAR_WAYS = ("add", "subtract", "average")
 KEEP_ORDER = ("sigmoid", "softmax", "log_softmax")
+COLOURS = 4
+"""An image has at most so many channels."""
+LAST_WINDOW = 7 * 7
+"""Courses that forbid Dense layers still end their networks with a convolution over a map this small."""
 
 
 def depth(nodes: Sequence[Node]) -> int:
-    """Dense calls on the longest path, or its nonlinear steps if they are more, less the output layer.
+    """Weighted layers on the longest path, or its nonlinear steps if they are more, less the output layer.
 
     Layer normalisations are tallied by themselves, since an ordinary layer has one beside its activation.
     """
     tallies = [np.zeros(3, int)]
     for node in nodes:
-        own = [has_units(node.layer), _traits(node.layer)[0], isinstance(node.layer, Normalise)]
+        own = [
+            has_units(node.layer),
+            _traits(node.layer)[0],
+            isinstance(node.layer, Normalise | GroupNormalise),
+        ]
         tallies.append(np.max([tallies[value] for value in node.inputs], axis=0) + own)
     return max(0, int(tallies[-1].max()) - 1)
 
 
 def hidden_widths(nodes: Sequence[Node]) -> list[int]:
-    """The units of each Dense call but the last."""
-    return [node.width for node in nodes if has_units(node.layer)][:-1]
+    """The units of each Dense call, or the channels of each convolution, but the last."""
+    return [node.shape[2] if node.shape else node.width for node in nodes if has_units(node.layer)][:-1]
 
 
 def is_no_choice(nodes: Sequence[Node], value: int) -> bool:
@@ -47,7 +55,9 @@ def is_no_choice(nodes: Sequence[Node], value: int) -> bool:
 def activations_used(nodes: Sequence[Node], classifies: bool) -> set[str]:
     """A classifier's last sigmoid or softmax changes no answer, so it is left out."""
     last = len(nodes)
-    while last and (isinstance(nodes[last - 1].layer, Scale | Mirror) or is_no_choice(nodes, last)):
+    while last and (
+        isinstance(nodes[last - 1].layer, Scale | Mirror | Rearrange) or is_no_choice(nodes, last)
+    ):
         last -= 1
     return {
         node.layer.name
@@ -61,29 +71,57 @@ def activations_used(nodes: Sequence[Node], classifies: bool) -> set[str]:
 def layers_used(input_width: int, nodes: Sequence[Node]) -> set[str]:
     """By the names of a task's `limits.layers`. A scaler on the inputs or the outputs is no layer."""
     widths, kinds = [input_width, *(node.width for node in nodes)], set()
-    dense = [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)]
+    dense = [value for value, node in enumerate(nodes, 1) if has_units(node.layer)]
     for value, node in enumerate(nodes, 1):
         match node.layer:
             case Dense():
                 kinds.add("dense")
-            case Normalise():
+            case Convolution():
+                kinds.add("convolution")
+            case Normalise() | GroupNormalise():
                 kinds.add("normalisation")
+            case Scale() if isinstance(nodes[node.inputs[0] - 1].layer, Convolution):
+                pass  # exporters fold it in
             case Scale() if dense and dense[0] < value < dense[-1]:
                 kinds.add("normalisation")
-            case Reduce():
+            case Reduce() | Pool() | AdaptivePool() | Resize():
                 kinds.add("pooling")
-            case Merge():
+            case Merge() | Concatenate():
                 kinds.add("merge")
+            case Crop():
+                kinds.add("slice")
             case Select(units):
                 if len(node.inputs) > 1:
                     kinds.add("merge")
                 if not np.array_equal(units, np.arange(sum(widths[source] for source in node.inputs))):
                     kinds.add("slice")
-    return kinds
+    return kinds | {"dense"} if "convolution" in kinds and _has_dense_window(input_width, nodes) else kinds
+
+
+def _has_dense_window(input_width: int, nodes: Sequence[Node]) -> bool:
+    """Whether a convolution is a Dense layer in all but name: its window is large, and takes much of its map.
+
+    Pixels that were reshaped into channels count towards the window.
+    """
+    pixels = [1, *(node.shape[0] * node.shape[1] if node.shape else 1 for node in nodes)]
+    stacked = [float(input_width)]  # for each value, how many pixels lie in one pixel's channels
+    for value, node in enumerate(nodes, 1):
+        deep, source = max(stacked[one] for one in node.inputs), node.inputs[0]
+        if isinstance(layer := node.layer, Convolution):
+            window = layer.size[0] * layer.size[1] * deep
+            if window > LAST_WINDOW and 4 * window >= min(pixels[source] * deep, input_width):
+                return True
+        elif isinstance(layer, Rearrange):
+            deep *= pixels[source] / pixels[value]
+            deep = 1 if node.shape and node.shape[2] <= COLOURS else max(deep, 1)
+        stacked.append(1 if has_units(layer) else deep)
+    return False
 
 
 def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
     """For each input, whether it is connected to the output. A slice can leave some out."""
+    if any(node.shape for node in nodes):
+        return np.ones(input_width, bool)
     read = [np.zeros(width, bool) for width in (input_width, *(node.width for node in nodes))]
     read[-1][:] = True
     for node, wanted in zip(reversed(nodes), reversed(read), strict=False):
@@ -103,7 +141,16 @@ def has_units(layer: Layer) -> bool:
     match layer:
         case Dense() | Convolution():
             return True
-        case Pool() | AdaptivePool() | GroupNormalise() | Pad() | Crop() | Concatenate() | Rearrange():
+        case (
+            Pool()
+            | AdaptivePool()
+            | GroupNormalise()
+            | Pad()
+            | Crop()
+            | Resize()
+            | Concatenate()
+            | Rearrange()
+        ):
             return False
         case Activate() | Merge() | Reduce() | Normalise() | Scale() | Select() | Mirror():
             return False
@@ -119,7 +166,7 @@ def _traits(layer: Layer) -> tuple[bool, bool]:
             return how not in LINEAR_WAYS, False
         case Dense() | Normalise() | Convolution() | GroupNormalise() | Pool() | AdaptivePool():
             return False, True
-        case Pad() | Crop() | Concatenate() | Rearrange():
+        case Pad() | Crop() | Resize() | Concatenate() | Rearrange():
             return False, True
         case Scale() | Select() | Mirror():
             return False, False

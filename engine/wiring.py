@@ -5,20 +5,23 @@ from collections.abc import Sequence
 
 from .graph import Node
 from .layers import Dense
+from .maps import Convolution
 
 
 def levels(nodes: Sequence[Node]) -> list[int]:
-    """For each value, the Dense calls on the longest path to it."""
+    """For each value, the Dense calls and convolutions on the longest path to it."""
     found = [0]
     for node in nodes:
-        found.append(max([found[value] for value in node.inputs]) + isinstance(node.layer, Dense))
+        found.append(
+            max([found[value] for value in node.inputs]) + isinstance(node.layer, Dense | Convolution)
+        )
     return found
 
 
 def side_by_side(nodes: Sequence[Node]) -> list[list[int]] | None:
     """The units of each Dense call but the last, by level, if some level has several."""
     calls = [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)][:-1]
-    if len(calls) < 2:
+    if len(calls) < 2 or any(node.shape for node in nodes):
         return None
     level, widths = levels(nodes), defaultdict(list)
     for value in calls:

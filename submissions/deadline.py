@@ -5,13 +5,14 @@ nothing, and nor does work that a whole class shares, such as reading the table.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Event
 
 from .errors import GradingFault, GradingStopped, UnreadableModel
+from .limits import SLOWNESS
 
 all_stopped = Event()
 _thread_stopped: ContextVar[Event] = ContextVar("stopped", default=all_stopped)
@@ -23,11 +24,25 @@ class Deadline:
     spent: float = 0
     held: ExitStack = field(default_factory=ExitStack)
     """What is let go when the grade ends."""
+    rows: int = 0
+    """How many the grade expects to run through feature maps."""
+    rows_done: int = 0
+    on_progress: Callable[[int, int], None] | None = None
+    """Is given `rows_done` and `rows` after each batch, in the grade's own thread."""
     _stopped: Event = field(default_factory=_thread_stopped.get)
 
     @property
     def is_stopped(self) -> bool:
         return all_stopped.is_set() or self._stopped.is_set()
+
+    def after_batch(self, rows: int, spent: float, expected: float) -> None:
+        self.spent += spent
+        self.seconds += SLOWNESS * expected
+        self.rows_done += rows
+        self.rows = max(self.rows, self.rows_done)
+        self.check()
+        if self.on_progress:
+            self.on_progress(self.rows_done, self.rows)
 
     def check(self) -> None:
         if self.is_stopped:
@@ -48,10 +63,13 @@ def within(seconds: float) -> Iterator[Deadline]:
 
     An exception other than a refusal of the model comes out of it as a GradingFault.
     """
+    from ..engine.workload import on_batch  # not sooner: a reading process is started before NumPy is loaded
+
     if deadline := _current.get():
         yield deadline
         return
     token = _current.set(deadline := Deadline(seconds))
+    listening = on_batch.set(deadline.after_batch)
     try:
         with deadline.held:
             deadline.check()
@@ -62,6 +80,7 @@ def within(seconds: float) -> Iterator[Deadline]:
         raise GradingFault.of(error) from error
     finally:
         _current.reset(token)
+        on_batch.reset(listening)
 
 
 @contextmanager
@@ -72,6 +91,12 @@ def timed() -> Iterator[None]:
     if deadline := _current.get():
         deadline.spent += time.thread_time() - started
         deadline.check()
+
+
+def expect_rows(rows: int) -> None:
+    """So many more are to be run by this thread's grade, if any."""
+    if deadline := _current.get():
+        deadline.rows = deadline.rows_done + rows
 
 
 def stop_on(event: Event) -> None:

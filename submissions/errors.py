@@ -10,6 +10,8 @@ class GradingFault(Exception):
 
     @classmethod
     def of(cls, error: Exception) -> Self:
+        if isinstance(error, ImportError):
+            return cls(f"this installation can't grade it: {error}")
         if isinstance(error, OSError | MemoryError):
             return cls(f"the machine failed while grading it: {str(error) or 'it is out of memory'}")
         return cls(f"netgolf failed while grading it, which is a fault to report: {error!r}")

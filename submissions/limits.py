@@ -10,6 +10,8 @@ MAX_SECONDS = 10
 """Of processor time, to read one file."""
 SECONDS_PER_ROW = 0.001
 """A whole grade may take MAX_SECONDS, and this much more for each training and test row."""
+SLOWNESS = 10
+"""On top of that, feature maps may take so many times as long as their work leads us to expect."""
 FROZEN_SECONDS = 5
 """A reading process that gets no processor time for so long is replaced."""
 LARGE_BYTES = 4 * 2**20

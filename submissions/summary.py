@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..engine import Activate, Dense, Layer, Network
+from ..engine import Activate, Layer, Network
 from ..engine.layers import Merge, Reduce
+from ..engine.maps import AdaptivePool, Convolution, Pool, Rearrange, Resize
+from ..engine.topology import has_units
 from .model import Model
 
 
@@ -17,24 +19,35 @@ class LayerRow:
     """The rows that it reads."""
     parameters: int
     why: str
+    shape: list[int] | None = None
+    """Height, width and channels, if it gives a feature map."""
+    macs: int | None = None
+    """None in a grade that was stored without them."""
+
+    @property
+    def output(self) -> str:
+        return " x ".join(map(str, self.shape or [self.width]))
 
     def to_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self.__match_args__}
 
 
 def layer_rows(model: Model) -> tuple[LayerRow, ...]:
-    layers = [LayerRow("input", "Input", model.input_width, [], 0, "")]
+    layers = [LayerRow("input", "Input", model.input_width, [], 0, "", None, 0)]
     rows = [0]  # for each value, the row that shows it
     for value, (node, charge) in enumerate(zip(model.nodes, model.charges, strict=True)):
-        # An activation is shown with the Dense layer that it belongs to, as Keras shows it.
-        follows_dense = value and node.inputs == (value,) and isinstance(model.nodes[value - 1].layer, Dense)
+        # An activation is shown with the weighted layer that it belongs to, as Keras shows it.
+        follows_dense = value and node.inputs == (value,) and has_units(model.nodes[value - 1].layer)
         alone = sum(value in other.inputs for other in model.nodes) == 1
         if follows_dense and alone and isinstance(node.layer, Activate) and not charge.why:
             layers[-1] = replace(layers[-1], type=f"{layers[-1].type} ({node.layer.name})")
         else:
             sources = [rows[source] for source in node.inputs]
+            kind, shape = _kind(node.layer), node.shape and list(node.shape)
             layers.append(
-                LayerRow(node.name, _kind(node.layer), node.width, sources, charge.parameters, charge.why)
+                LayerRow(
+                    node.name, kind, node.width, sources, charge.parameters, charge.why, shape, charge.macs
+                )
             )
         rows.append(len(layers) - 1)
     return tuple(layers)
@@ -62,9 +75,25 @@ def summarise(model: Model) -> dict[str, Any]:
 
 
 def _kind(layer: Layer) -> str:
-    if isinstance(layer, Activate):
-        return f"Activation ({layer.name})"
-    return type(layer).__name__ + (f" ({layer.how})" if isinstance(layer, Merge | Reduce) else "")
+    kind = type(layer).__name__
+    match layer:
+        case Activate(name):
+            return f"Activation ({name})"
+        case Convolution():
+            return f"{kind} {_window(layer)}" + f", {layer.groups} groups" * (layer.groups > 1)
+        case Pool(how):
+            return f"{kind} {_window(layer)} ({how})"
+        case Merge(how) | Reduce(how) | AdaptivePool(how) | Resize(how):
+            return f"{kind} ({how})"
+        case Rearrange(shape=shape):
+            return "Reshape" if shape else "Flatten"
+    return kind
+
+
+def _window(layer: Convolution | Pool) -> str:
+    settings = ("stride", layer.stride), ("dilation", layer.dilation)
+    unusual = (f"{name} {a}" + f"x{b}" * (a != b) for name, (a, b) in settings if (a, b) != (1, 1))
+    return ", ".join(["{}x{}".format(*layer.size), *unusual])
 
 
 def count_notes(network: Network) -> list[str]:

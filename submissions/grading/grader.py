@@ -32,6 +32,8 @@ from .output_decoding import OutputDecoder
 from .record import Grade
 from .rounding import LARGEST, check_rounding
 
+IN_FLOAT64 = 4
+"""How many times as long NumPy takes over the same work as onnxruntime."""
 LEFT_TO_CHECK = (
     "it meets every rule that can be checked here. The test rows are hidden, so hand it in to learn whether "
     "it passes"
@@ -58,8 +60,21 @@ def grade(task: Task, model: str | Path | Network, declared: Declaration | None 
 
 
 def time_limit(task: Task) -> float:
-    """For one grade. Private rows have no part in it, so it is the same on a student's copy of the task."""
+    """For one grade. Private rows have no part in it, so it is the same on a student's copy of the task.
+
+    Feature maps lengthen it as they run, in proportion to their work.
+    """
     return MAX_SECONDS + SECONDS_PER_ROW * (len(task.rows["train"]) + len(task.rows["test"]))
+
+
+def expected_seconds(task: Task, network: Network) -> float:
+    """Roughly the processor time that grading it takes, once it is read."""
+    rows = len(task.rows["train"]) + len(task.rows["test"])
+    if task.image_shape:
+        from .image_grades import images_run
+
+        rows = images_run(task)
+    return rows * network.work.seconds * (1 if network.has_maps else IN_FLOAT64)
 
 
 def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -> Grade:
@@ -74,6 +89,8 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     layers = layers_used(network.input_width, network.nodes)
     measured = Measurements(counted, depth, columns, epochs, activations, layers)
     limits, may_run = check_limits(task, measured)
+    if network.has_maps and counted.macs > (task.limits.macs or counted.macs):
+        may_run = False
     if may_run and task.image_shape:
         from .image_grades import run_on_images
 

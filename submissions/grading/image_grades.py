@@ -6,6 +6,7 @@ import numpy as np
 
 from ...engine import Network
 from ...tasks import Task
+from ..deadline import expect_rows
 from .input_pipeline import HOW_TO_DECLARE_PIXELS, InputPipeline
 from .output_decoding import OutputDecoder
 from .pixels import PixelPipeline, best_pipeline
@@ -13,16 +14,29 @@ from .record import Grade, ImageResults
 
 TRAINING_IMAGES = 500
 """So many give the training score, where the task doesn't judge it."""
+TRIED = 500
+"""About so many more are run to find the scaling."""
 MAX_CLASSES = 50
 """With more, a confusion matrix is too large to read or to keep with each grade."""
+
+
+def images_run(task: Task) -> int:
+    """By one grade, roughly."""
+    return TRIED + _training_images(task) + len(task.rows["test"])
+
+
+def _training_images(task: Task) -> int:
+    every = len(task.rows["train"])
+    return every if "train" in task.judged_on else min(every, TRAINING_IMAGES)
 
 
 def run_on_images(
     task: Task, network: Network, pipelines: list[InputPipeline], decoders: list[OutputDecoder], blank: Grade
 ) -> Grade:
-    every = len(task.rows["train"])
-    count = every if "train" in task.judged_on else min(every, TRAINING_IMAGES)
+    count = _training_images(task)
+    expect_rows(images_run(task))
     pipeline, outputs = best_pipeline(task, network, pipelines, decoders, count)
+    expect_rows(len(task.rows["test"]))
     given, truth = pipeline.decoder.answers(outputs), task.targets("train")[task.sample("train", count)]
     train, test, notes = task.metric.score(given, truth), None, []
     if task.has_test_rows:

@@ -115,6 +115,11 @@ def possibilities(
     task: Task, network: Network, declared: Declaration
 ) -> tuple[list[InputPipeline], list[OutputDecoder]]:
     """The ways to feed the network and to read it that fit what is known. It is not run."""
+    if network.has_maps and not task.image_shape:
+        raise UnreadableModel(
+            f"it has convolutions or pooling, which are for images, and {task.name} is a table: "
+            "use Dense layers"
+        )
     if declared.mean or declared.std or declared.layout:
         raise UnreadableModel(
             "mean, std and layout are for whole images: for columns, declare offset and scale"

@@ -84,8 +84,8 @@ class PixelPipeline(InputPipeline):
 
 
 def _predicted(network: Network, inputs: np.ndarray, precision: Precision | None) -> np.ndarray:
-    outputs = []
-    for few in chunks(len(inputs), network.input_width + sum(node.width for node in network.nodes)):
+    outputs, units = [], 0 if network.has_maps else sum(node.width for node in network.nodes)
+    for few in chunks(len(inputs), network.input_width + units):  # maps are batched, and timed, as they run
         with timed():
             outputs.append(network.predict(inputs[few], precision))
     return np.concatenate(outputs)

@@ -24,7 +24,7 @@ _AS_THEY_ARE = (
     *("task", "verdict", "reason", "baseline", "parameters", "stored_parameters", "hidden_layers"),
     *("train", "test", "output", "guessed", "fed", "made_by"),
 )
-_check_fields, _layer_fields = itemgetter(*Check.__match_args__), itemgetter(*LayerRow.__match_args__)
+_check_fields = itemgetter(*Check.__match_args__)
 _shared_check = lru_cache(4096, typed=True)(Check)
 """Most checks recur all through a course's grades."""
 
@@ -250,7 +250,7 @@ class Grade:
             macs=record.get("macs"),
             branches=record.get("branches"),
             weightless_steps=record.get("weightless_steps", 0),
-            layers=tuple(starmap(LayerRow, map(_layer_fields, record["layers"]))),
+            layers=tuple(LayerRow(**layer) for layer in record["layers"]),
             **{key: record[key] for key in _AS_THEY_ARE},
         )
 

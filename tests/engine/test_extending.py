@@ -21,7 +21,7 @@ def insert(path, after, text):
 
 def test_a_new_kind_of_layer_fails_type_checking_wherever_it_needs_a_rule(engine_copy):
     insert(engine_copy / "layers.py", "\nArray = np.ndarray\n", "class Pool: ...\n")
-    insert(engine_copy / "layers.py", "\nLayer = ", "Pool | ")
+    insert(engine_copy / "layers.py", "\nFlatLayer = ", "Pool | ")
     command = [
         sys.executable,
         "-m",
@@ -33,7 +33,7 @@ def test_a_new_kind_of_layer_fails_type_checking_wherever_it_needs_a_rule(engine
     ]
     errors = subprocess.run(command, capture_output=True, text=True).stdout
     unhandled = re.findall(r'(\w+)\.py:\d+: error: .*"assert_never" has incompatible type "Pool"', errors)
-    assert sorted(unhandled) == ["counting", "graph", "layers", "topology", "topology"]
+    assert sorted(unhandled) == ["counting", "graph", "layers", "lowering", "topology", "topology"]
 
 
 def test_the_compilation_cache_is_keyed_on_every_file_of_the_engine(engine_copy):

@@ -1,5 +1,7 @@
 """Layers on feature maps, against PyTorch's own."""
 
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -17,6 +19,7 @@ from netgolf.engine.maps import (
     Pad,
     Pool,
     Rearrange,
+    Resize,
     as_map,
     channels_first,
     flatten,
@@ -177,3 +180,15 @@ def test_same_padding_puts_the_odd_pixel_last():
 def test_a_layer_that_does_not_fit_is_refused(layer):
     with pytest.raises(BadGraph, match="doesn't fit the 9 x 11 x 4 values"):
         chain(as_map(SHAPE), layer)
+
+
+@pytest.mark.parametrize("size", [(18, 22), (5, 30), (4, 4)])
+def test_resizing_matches_pytorch(size):
+    for how, mode in ("nearest", "nearest-exact"), ("bilinear", "bilinear"):
+        assert_gives(chain(as_map(SHAPE), Resize(how, size)), functional.interpolate(PLANES, size, mode=mode))
+
+
+def test_many_rows_or_none_give_what_each_gives_alone():
+    network, rows = chain(as_map(SHAPE), AdaptivePool("maximum")), np.tile(ROWS, (61, 1))
+    np.testing.assert_array_equal(network.predict(rows), np.tile(IMAGES.max(axis=(1, 2)), (61, 1)))
+    assert pickle.loads(pickle.dumps(network)).predict(rows[:0]).shape == (0, 4)
