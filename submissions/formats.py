@@ -4,12 +4,13 @@ import io
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from . import advice
 from .errors import UnreadableModel
 from .limits import MAX_FILE_BYTES
 from .memory import reserve
@@ -17,7 +18,6 @@ from .model import Model
 
 SAVE_AGAIN = "save the model with Keras's model.save(...), or export it to ONNX"
 ONE_FILE = "save the model as one file with model.save('model.keras'), and hand that in as it is"
-NEVER_LOADED = "which is never loaded because that could run code"
 CONFIG, METADATA, WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
 """The members of a .keras file."""
 
@@ -29,12 +29,12 @@ class Format:
     signature: bytes | None = None
     """A pattern for the first bytes. It, and not the suffix, chooses a reader or a refusal."""
     member: str | None = None
-    """For a kind of zip, in place of a signature: a pattern for the path of any one of its members."""
+    """For a kind of zip: a pattern for the path of any one of its members."""
     reader: str | None = None
     writer: str | None = None
     """Both as "package.function", since each format's library is slow to import."""
-    refusal: str = ""
-    """For one that is recognised but has no reader: what it is, and what to do."""
+    refusal: str | Callable[[bytes], str] = ""
+    """For one that is recognised but has no reader: what it is and what to do, or how its bytes tell that."""
     sure_signature: bytes | None = None
     """One that other files don't have by chance, for finding a model that was renamed."""
     external_data: tuple[str, ...] = ()
@@ -72,14 +72,17 @@ FORMATS = (
         sure_signature=rb"PK\x03\x04.{26}metadata\.json",
     ),
     Format(
-        (".pt", ".pth"),
+        (".pt", ".pth", ".pt2", ".ckpt"),
+        rb"\x80[\x02-\x05](\x95.{8})?\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19",  # from before it was a zip
         member=r"(.*/)?(data\.pkl|archive_format|serialized_exported_program\.json)",
-        refusal=f"it is a PyTorch file, {NEVER_LOADED}: export the model with torch.onnx.export(...)",
+        refusal=f"it is a PyTorch file, {advice.NEVER_LOADED}. {advice.TORCH}",
     ),
+    Format((".pkl", ".pickle", ".joblib", ".sav", ".prm"), advice.PICKLE, refusal=advice.about_pickle),
     Format(
-        (".pkl", ".pickle", ".joblib", ".prm"),
-        rb"\x80[\x02-\x05]|\(dp\d|c(copy_reg|__builtin__)\n",
-        refusal=f"it is a Python pickle, {NEVER_LOADED}: {SAVE_AGAIN}",
+        (".npz", ".npy"),
+        rb"\x93NUMPY",
+        member=r".*\.npy",
+        refusal=f"it is a NumPy file, which holds weights only. {advice.ARRAYS}",
     ),
     Format(
         member=r"(.*/)?saved_model\.pb(txt)?", refusal=f"it is a zipped TensorFlow SavedModel: {ONE_FILE}"
@@ -102,14 +105,14 @@ FORMATS = (
     Format(
         (".safetensors",),
         rb".{4}\0{4}\{\"",
-        refusal=f"it is a safetensors file, which holds weights only: {SAVE_AGAIN}",
+        refusal=f"it is a safetensors file, which holds weights only. {advice.TORCH}",
     ),
-    Format(signature=rb"\x93NUMPY", refusal=f"it is a NumPy array, which holds weights only: {SAVE_AGAIN}"),
     Format(
-        (".7z", ".rar", ".tgz", ".tar", ".tar.gz"),
-        rb"\x1f\x8b|7z\xbc\xaf|Rar!|BZh|\xfd7zXZ",
-        refusal="it is a compressed archive: unpack it, and hand in the model itself",
+        (".7z", ".rar", ".tgz", ".tar", ".gz", ".bz2", ".xz", ".z"),
+        b"|".join([*advice.COMPRESSED, rb"7z\xbc\xaf|Rar!"]),
+        refusal=advice.about_compressed,
     ),
+    Format(signature=rb"\x04\x22\x4d\x18", refusal=advice.about_pickle),  # joblib's LZ4
     Format(signature=rb"%PDF", refusal="it is a PDF document, not a model"),
     Format(
         signature=rb".{0,2}HDF.{0,2}\n\x1a",
@@ -142,7 +145,7 @@ def parse_model(path: Path) -> Model:
     if not (found := next(fitting, ONNX if path.suffix.lower() in ONNX.suffixes else None)):
         raise UnreadableModel(f"it is not a Keras or ONNX file, or it is cut off: {SAVE_AGAIN}")
     if not found.reader:
-        raise UnreadableModel(found.refusal)
+        raise UnreadableModel(found.refusal(data) if callable(found.refusal) else found.refusal)
 
     def beside(name: str) -> bytes | None:
         file = path.with_name(os.fsdecode(name.encode()))

@@ -13,11 +13,11 @@ from .refusals import SAVE_AGAIN, WEIGHTS_ONLY
 
 MAX_MEMBERS = 10_000
 OTHER_ZIPS = {
-    **{one.member: one.refusal for one in FORMATS if one.member},
+    **{one.member: str(one.refusal) for one in FORMATS if one.member},
     r"model\.weights\.(json|npz)": f"its weights are in shards or NumPy's format: {ONE_FILE}",
     r".+/config\.json": f"it is a zipped folder: {ONE_FILE}",
     r"config\.json": f"it holds an architecture, but no weights: {SAVE_AGAIN}",
-    r"model\.weights\.h5|.*\.npy": WEIGHTS_ONLY,
+    r"model\.weights\.h5": WEIGHTS_ONLY,
     f".*({'|'.join(map(re.escape, READABLE_SUFFIXES))})": (
         "it is a zip with a model inside: unpack it, and hand in the model itself"
     ),

@@ -7,10 +7,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ..advice import USE_A_NETWORK
 from ..errors import UnreadableModel
 from .model import LiveModel, require
-
-NETWORKS = "train an MLPClassifier or MLPRegressor, or a linear model such as LogisticRegression"
 
 
 def live_model(model: Any) -> LiveModel:
@@ -65,4 +64,4 @@ def _check_is_network(model: Any) -> None:
     except NotFittedError:
         raise UnreadableModel("it is not fitted yet: first call `model.fit(X_train, y_train)`") from None
     if not (hasattr(model, "coefs_") or hasattr(model, "coef_")):
-        raise UnreadableModel(f"it is a {name}, which is no neural network: {NETWORKS}")
+        raise UnreadableModel(f"it is a {name}, which is no neural network: {USE_A_NETWORK}")
