@@ -13,9 +13,12 @@ from .options import (
     Attach,
     Charset,
     Columns,
+    Cutoff,
     Delimiter,
     EncodingName,
+    Fill,
     Force,
+    Gaps,
     HeaderLine,
     Json,
     ModelFile,
@@ -24,7 +27,7 @@ from .options import (
     TaskName,
     table_hints,
 )
-from .output import FAILED, Refusal, say, say_json, table
+from .output import FAILED, Refusal, checking_arguments, say, say_json, table
 from .ranking import (
     NAMES_SHOW_MARKS,
     Final,
@@ -251,24 +254,29 @@ def hand_in(
     columns: Columns = None,
     encoding: Annotated[EncodingName | None, ENCODING] = None,
     scaling: Annotated[ScalingName | None, SCALING] = None,
+    missing: Gaps = None,
+    fill: Fill = None,
+    cutoff: Cutoff = None,
     epochs: Annotated[int | None, Option(min=1, metavar="N", help="How many it was trained for.")] = None,
     attach: Attach = None,
     as_json: Json = False,
 ) -> None:
     """Hand in a model for a student, even to a closed task. It uses no quota."""
-    from ..common.text import names_in
     from ..leaderboard.course.admin.by_hand import hand_in_for
     from ..leaderboard.course.live_standings import Boards
     from ..submissions import Declaration
     from ..submissions.grading.text import grade_text
 
-    given = {
-        "columns": columns and names_in(columns),
-        "encoding": encoding,
-        "scaling": scaling,
-        "epochs": epochs,
-    }
-    declared = Declaration.model_validate({key: value for key, value in given.items() if value})
+    with checking_arguments():
+        declared = Declaration.from_text(
+            columns=columns or None,
+            encoding=encoding,
+            scaling=scaling,
+            missing=missing,
+            fill=fill,
+            cutoff=cutoff,
+            epochs=epochs,
+        )
     with _opened(folder) as course:
         one, new = hand_in_for(course, task, student, file, received, declared, attach or ())
         [receipt], time = Boards(course).receipts([one], one.student), course.settings.show(one.received)

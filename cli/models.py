@@ -13,9 +13,12 @@ from .options import (
     SCALING,
     Charset,
     Columns,
+    Cutoff,
     DecimalMark,
     Delimiter,
     EncodingName,
+    Fill,
+    Gaps,
     HeaderLine,
     Json,
     Missing,
@@ -116,6 +119,9 @@ def grade(
     columns: Columns = None,
     encoding: Annotated[EncodingName | None, ENCODING] = None,
     scaling: Annotated[ScalingName | None, SCALING] = None,
+    missing: Gaps = None,
+    fill: Fill = None,
+    cutoff: Cutoff = None,
     epochs: Annotated[
         int | None, Option(min=1, max=10**15, metavar="N", help="How many epochs it was trained for.")
     ] = None,
@@ -130,9 +136,16 @@ def grade(
         task = load_task(task_name)
         with checking_arguments():
             task.form(names(columns))
-        result = grade(
-            task, file, Declaration(columns=names(columns), encoding=encoding, scaling=scaling, epochs=epochs)
-        )
+            declared = Declaration.from_text(
+                columns=columns,
+                encoding=encoding,
+                scaling=scaling,
+                missing=missing,
+                fill=fill,
+                cutoff=cutoff,
+                epochs=epochs,
+            )
+        result = grade(task, file, declared)
     if as_json:
         say_json(result.to_json())
     else:

@@ -38,6 +38,13 @@ Jobs = Annotated[
     int | None, Option(min=1, max=1024, metavar="N", help="Threads to use. Default: one a core.")
 ]
 Columns = Annotated[str | None, Option(metavar="a,b", help="The columns that the model takes, in order.")]
+Gaps = Annotated[str | None, Option(metavar="a,b", help="The columns whose zeros were taken as missing.")]
+Fill = Annotated[
+    str | None, Option(metavar="RULE", help="What missing cells were filled with: median, mean, a number ...")
+]
+Cutoff = Annotated[
+    float | None, Option(metavar="P", help="The probability above which it answers with its second class.")
+]
 # These repeat the choices in `tasks.preprocessing`, which `--help` shouldn't import. mypy compares them.
 EncodingName = Literal["ordinal", "onehot"]
 ScalingName = Literal["none", "standard", "minmax"]

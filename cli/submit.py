@@ -4,7 +4,19 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from .options import ENCODING, SCALING, Attach, Columns, EncodingName, Json, ModelFile, ScalingName
+from .options import (
+    ENCODING,
+    SCALING,
+    Attach,
+    Columns,
+    Cutoff,
+    EncodingName,
+    Fill,
+    Gaps,
+    Json,
+    ModelFile,
+    ScalingName,
+)
 from .output import FAILED, say, say_json
 
 
@@ -20,6 +32,9 @@ def submit(
     columns: Columns = None,
     encoding: Annotated[EncodingName | None, ENCODING] = None,
     scaling: Annotated[ScalingName | None, SCALING] = None,
+    missing: Gaps = None,
+    fill: Fill = None,
+    cutoff: Cutoff = None,
     epochs: Annotated[
         int | None, Option(min=1, metavar="N", help="How many epochs it was trained for.")
     ] = None,
@@ -45,6 +60,9 @@ def submit(
         columns=columns,
         encoding=encoding,
         scaling=scaling,
+        missing=missing,
+        fill=fill,
+        cutoff=cutoff,
         epochs=epochs,
     )
     if as_json:

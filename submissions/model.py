@@ -2,7 +2,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ..engine import Activate, Network, Node
+from ..engine.network import Precision
+from .errors import UnreadableModel
+from .preparation import Preparation
 
 if TYPE_CHECKING:
     from .card import Card
@@ -33,6 +39,25 @@ class Model(Network):
     """The optimiser's step count. It restarts on recompiling, so the true count may be higher."""
     notes: tuple[str, ...] = ()
     """Sentences for the grade, on anything that was read in a way its author might not expect."""
+    preparation: Preparation | None = None
+    """Its own imputers and encoders. The nodes, and `input_width`, come after them."""
+    cutoff: float | None = None
+    """The output above which it answers yes, if that is not the usual one."""
+
+    def predict(self, rows: ArrayLike, precision: Precision | None = None) -> np.ndarray:
+        """For rows as the file takes them, before any `preparation`."""
+        if not self.preparation:
+            return super().predict(rows, precision)
+        if self.preparation.words:
+            raise UnreadableModel(
+                "it takes columns of text, which only a task describes: name it with --task"
+            )
+        table = np.asarray(rows, np.float64)
+        if table.shape[1:] != (self.preparation.width,):
+            raise ValueError(
+                f"the model takes rows of shape (n, {self.preparation.width}), not {table.shape}"
+            )
+        return super().predict(self.preparation(table), precision)
 
 
 def parse_card(text: str) -> "Card":

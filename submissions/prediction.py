@@ -100,7 +100,8 @@ def _own_feed(model: Model, card: Card) -> InputPipeline:
 
 
 def _raw(model: Model, path: Path, hints: TableHints | None) -> Predictions:
-    names = [f"#{number + 1}" for number in range(model.input_width)]
+    width = model.preparation.width if model.preparation else model.input_width
+    names = [f"#{number + 1}" for number in range(width)]
     try:
         values = read_table(
             path, [Column(name=name) for name in names], [names], hints=hints, any_header=True

@@ -24,6 +24,10 @@ def model_bytes(network: Network, path: Path) -> bytes:
     write = next(imported(one.writer) for one in FORMATS if one.writer and suffix in one.suffixes)
     if not isinstance(network, Model):
         return bytes(write(network, None))
+    if network.preparation or network.cutoff is not None:
+        raise ValueError(
+            "its own imputers, encoders and cut-off can't be written: keep the file that it came in"
+        )
     return with_declaration(write(network, network.card), suffix, network.declaration)
 
 

@@ -30,13 +30,17 @@ class Encoder:
     encoding: Encoding
     orders: tuple[tuple[int, ...], ...] = ()
     """For each column, its categories' positions in a model's own order, if that is not the task's."""
+    missing: tuple[float | None, ...] = ()
+    """For each column, any value that a model's author takes as a missing cell too."""
 
     def __hash__(self) -> int:
         """Without the columns, which take far longer."""
-        return hash((self.fills, self.encoding, self.orders))
+        return hash((self.fills, self.encoding, self.orders, self.missing))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         gaps = np.isnan(values)
+        if self.missing:
+            gaps |= values == np.array(self.missing, float)
         filled = np.where(gaps, self.fills, values) if gaps.any() else values.astype(np.float64, copy=False)
         worded, starts, codes = self._lookup
         if not len(worded):
@@ -47,7 +51,9 @@ class Encoder:
 
     def part(self, places: slice) -> "Encoder":
         """The encoder of some of the columns."""
-        return Encoder(self.columns[places], self.fills[places], self.encoding, self.orders[places])
+        return Encoder(
+            self.columns[places], self.fills[places], self.encoding, self.orders[places], self.missing[places]
+        )
 
     @cached_property
     def names(self) -> list[str]:

@@ -1,5 +1,6 @@
 """What a model's author says about it: on the command line, or in MODEL.toml beside the file."""
 
+import csv
 import json
 import os
 import tomllib
@@ -8,9 +9,17 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, ValidationError, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+    WrapValidator,
+)
 
-from ...common.text import plain
+from ...common.text import names_in, plain
 from ...common.validation import MAX_TOML_BYTES, Strict, explain, read_toml
 from ...engine import Network
 from ...tasks import Encoding, Scaling
@@ -47,6 +56,42 @@ PerChannel = Annotated[
     BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
     _or_else("give a number, or one for each channel, such as [0.49, 0.48, 0.45]"),
 ]
+FILLS = tuple(
+    rows + statistic + zeros
+    for rows in ("", "table_")
+    for zeros in ("", "_with_zeros")
+    for statistic in ("median", "mean", "most_frequent")
+)
+Fill = str | float
+"""One of FILLS, or a number."""
+
+
+def _known_fill(fill: Fill | dict[str, Fill]) -> Fill | dict[str, Fill]:
+    for rule in fill.values() if isinstance(fill, dict) else [fill]:
+        if isinstance(rule, str) and "class" in rule:
+            raise ValueError(
+                "a fill for each class is a leak: it writes the answer into the inputs, and a new row has no "
+                'class to fill by. Train again with one fill for all rows, such as "median"'
+            )
+        if isinstance(rule, str) and rule not in FILLS:
+            raise ValueError(f"give a number, or one of {', '.join(FILLS)}")
+    return fill
+
+
+Missing = Annotated[
+    dict[str, Number] | tuple[str, ...],
+    _or_else(
+        'list the columns whose zeros are missing, such as ["a", "b"], or give values, such as { a = -1 }'
+    ),
+]
+Fills = Annotated[
+    Number | str | dict[str, Number | str],
+    _or_else(
+        'give a rule such as "median", a number, or one for each column, such as { a = "mean", b = 80 }'
+    ),
+    AfterValidator(_known_fill),
+]
+Cutoff = Annotated[Number, Field(gt=0, lt=1), _or_else("give a probability between 0 and 1, such as 0.35")]
 Layout = Literal["channels_first", "channels_last"]
 
 
@@ -61,6 +106,9 @@ class Declaration(Strict):
     columns: Names | None = None
     encoding: Encoding | None = None
     scaling: Scaling | None = None
+    missing: Missing | None = None
+    """The columns in which 0 stands for a missing cell, or by column the value that does."""
+    fill: Fills | None = None
     offset: PerInput | None = None
     scale: PerInput | None = None
     """The model takes (x - offset) / scale."""
@@ -71,6 +119,8 @@ class Declaration(Strict):
     categories: dict[str, Names] = Field(default_factory=dict)
     """A column's categories, or the target's classes, in the model's own order."""
     output: Literal["probability", "logit"] | None = None
+    cutoff: Cutoff | None = None
+    """The probability of the model's second class above which that is the answer."""
     target_scaling: Scaling | None = None
     epochs: Annotated[StrictInt, Field(ge=1, le=10**15)] | None = None
 
@@ -98,9 +148,45 @@ class Declaration(Strict):
         """The keys that were given, as MODEL.toml would hold them."""
         return self.model_dump(mode="json", exclude_defaults=True, warnings=False)
 
+    @classmethod
+    def from_text(cls, **fields: str | float | None) -> Self:
+        """As typed into a form or after an option: "a, b" is a list, and "a=1, b=2" goes by name.
+
+        Raises ValueError with the field and its mistake.
+        """
+        keys = {key: _typed(key, text) for key, text in fields.items() if text is not None}
+        try:
+            return cls.model_validate(keys)
+        except ValidationError as error:
+            raise ValueError(explain(error)) from None
+
     def over(self, other: Self) -> Self:
         """This declaration, with what it leaves out taken from `other`."""
         return other.model_copy(update={key: value for key, value in self if value not in (None, {})})
+
+
+def _typed(key: str, text: str | float) -> object:
+    if not isinstance(text, str):
+        return text
+    if key == "epochs":
+        return int(text) if text.isdecimal() and len(text) < 100 else text
+    if key not in ("columns", "missing") and not (key == "fill" and "=" in text):
+        return _number_or_word(text)
+    try:
+        names = names_in(text)
+    except csv.Error as error:
+        raise ValueError(f"{key}: {error}") from None
+    if key == "columns" or "=" not in text:
+        return names
+    pairs = (name.rsplit("=", 1) if "=" in name else (name, "0" * (key == "missing")) for name in names)
+    return {name.strip(): _number_or_word(value.strip()) for name, value in pairs}
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def declaration_path(model: Path) -> Path | None:

@@ -25,12 +25,13 @@ from .input_pipeline import (
     HOW_TO_DECLARE_PIXELS,
     InputPipeline,
     best_pipeline,
-    order_charges,
     possibilities,
+    shows_training,
 )
 from .output_decoding import OutputDecoder
 from .record import Grade
 from .rounding import LARGEST, check_rounding
+from .zeros import unfilled_note
 
 IN_FLOAT64 = 4
 """How many times as long NumPy takes over the same work as onnxruntime."""
@@ -81,8 +82,8 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     pipelines, decoders = _possibilities(task, network, declared)
     # The pipelines differ in nothing that is counted, so the limits can be checked before one is chosen.
     counted = pipelines[0].as_counted(network)
-    if orders := order_charges(task, pipelines[0].encoder):
-        counted = replace(counted, declared=orders)
+    if chosen := (*pipelines[0].charges, *decoders[0].charges):
+        counted = replace(counted, declared=chosen)
     columns = _columns_read(task, network, pipelines[0])
     depth, epochs = _depth(task, network, pipelines[0]), _epochs(task, network, declared)
     activations = activations_used(counted.nodes, task.metric.is_classification)
@@ -119,7 +120,18 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         result = replace(result, checks=(*result.checks, *check_rounding(task, network, pipeline, trained)))
     if not (result.broken or task.has_test_rows):
         return replace(result, verdict="unverified", reason=LEFT_TO_CHECK)
-    return replace(result, verdict="fail" if result.broken else "pass", reason=_reason(result))
+    if not result.broken:
+        return replace(result, verdict="pass")
+    reason = "; ".join(check.fault for check in result.broken)
+    if result.pipeline and any(check.kind == "score" for check in result.broken):
+        if _is_in_doubt(task, result, len(pipelines) > 1):
+            reason = (
+                f"its input form had to be guessed ({result.fed}); if that is wrong, declare it "
+                f"{HOW_TO_DECLARE if result.inputs else HOW_TO_DECLARE_PIXELS}. Fed that way, {reason}"
+            )
+        if zeros := result.pipeline.doubtful_zeros:
+            result = replace(result, notes=(*result.notes, unfilled_note(zeros)))
+    return replace(result, verdict="fail", reason=reason)
 
 
 def _possibilities(
@@ -170,6 +182,7 @@ def answers(task: Task, network: Network, pipeline: InputPipeline, part: Part) -
 
 
 def _feed_notes(task: Task, pipeline: InputPipeline) -> Iterator[str]:
+    yield from pipeline.notes
     if pipeline.scaled_inside:
         yield "Its first layer was made for the columns as they are, so they were not scaled."
     if pipeline.decoder.swapped:
@@ -204,11 +217,9 @@ def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
     return max((epochs for epochs in said if epochs), default=None)
 
 
-def _reason(result: Grade) -> str | None:
-    reason = "; ".join(check.fault for check in result.broken)
-    if result.guessed and any(check.kind == "score" for check in result.broken):
-        return (
-            f"its input form had to be guessed ({result.fed}); if that is wrong, declare it "
-            f"{HOW_TO_DECLARE if result.inputs else HOW_TO_DECLARE_PIXELS}. Fed that way, {reason}"
-        )
-    return reason or None
+def _is_in_doubt(task: Task, result: Grade, had_choice: bool) -> bool:
+    """Whether a miss may come of feeding it wrongly. Then a table's model hardly beats the baseline."""
+    if task.image_shape or not (result.guessed and result.pipeline and result.train is not None):
+        return result.guessed
+    is_open = had_choice and not result.pipeline.scaled_inside
+    return is_open and not shows_training(task, task.metric.to_error(result.train))

@@ -14,14 +14,19 @@ from ...engine import Network
 from ...engine.counting import Charge
 from ...engine.layers import Scale, Select, is_affine
 from ...engine.network import Precision
-from ...tasks import Column, Encoder, Encoding, InputForm, Part, Scaler, Task
+from ...tasks import Encoder, Encoding, InputForm, Part, Scaler, Scaling, Task
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.limits import CELLS_AT_ONCE, chunks
 from ..deadline import timed
 from ..errors import UnreadableModel
 from ..model import Model, truncates
+from ..preparation import Preparation
+from . import zeros
 from .declaration import Declaration, PerInput
+from .encoder_charges import encoder_charges
+from .imputation import declared_fills, fill_charges, filled, has_gaps, usual_fills
 from .output_decoding import SCALINGS, OutputDecoder, possible_decoders
+from .own_encoders import OwnEncoder, by_name, own_encoder
 
 ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
@@ -30,8 +35,8 @@ SWAP_SHARE = 2 / 3
 """Of the way from the baseline to the threshold, which a model must go with its classes swapped."""
 CLEARLY = 0.1
 """A difference in `_off_scale` of about a tenth of each column's spread."""
-FREE_CATEGORIES = 4
-"""So few have so few orders that the choice among them is free, like that of an activation."""
+TRAINED_SHARE = 1 / 5
+"""Of the same way, which a model goes only if it is fed about as it was trained."""
 HOW_TO_DECLARE = (
     "as columns, encoding and scaling in a file MODEL.toml beside the model, "
     "or in the Columns, Encoding and Scaling fields of a course's form"
@@ -54,6 +59,11 @@ class InputPipeline:
     """Whether the author chose the scaler's numbers."""
     scaled_inside: bool = False
     """Whether the scaling is none because the model shows that it takes the columns as they are."""
+    charges: tuple[Charge, ...] = ()
+    """For what its author chose in filling and encoding the columns."""
+    notes: tuple[str, ...] = ()
+    doubtful_zeros: tuple[str, ...] = ()
+    """The columns whose zeros may have been replaced in training, though nothing says so."""
 
     def outputs(self, network: Network, values: np.ndarray, precision: Precision | None = None) -> np.ndarray:
         """For values of shape (rows, form.columns)."""
@@ -81,7 +91,7 @@ class InputPipeline:
         for inputs in blocks:
             for few in chunks(len(inputs), units):  # so few that even the largest network is soon done
                 with timed():
-                    outputs.append(whole.predict(inputs[few], precision))
+                    outputs.append(Network.predict(whole, inputs[few], precision))  # past its own encoders
         return np.concatenate(outputs)
 
     def as_counted(self, network: Network) -> Network:
@@ -93,7 +103,11 @@ class InputPipeline:
     def __str__(self) -> str:
         scaling = "its own scaler" if self.own_scaler else f"scaling {self.form.scaling}"
         swapped = ", classes swapped" if self.decoder.swapped else ""
-        return f"encoding {self.form.encoding}, {scaling}, output read as a {self.decoder.name}{swapped}"
+        taken = zip(self.form.columns, self.encoder.missing, strict=False)
+        gaps = listed(name for name, value in taken if value is not None)
+        encoding = f"encoding {self.form.encoding}{f', missing values filled ({gaps})' if gaps else ''}"
+        cutoff = "" if self.decoder.cutoff is None else f" with the cut-off {self.decoder.cutoff:g}"
+        return f"{encoding}, {scaling}, output read as a {self.decoder.name}{cutoff}{swapped}"
 
 
 @np.errstate(all="ignore")
@@ -136,7 +150,7 @@ def best_pipeline(
     task: Task, network: Network, pipelines: list[InputPipeline], decoders: list[OutputDecoder]
 ) -> tuple[InputPipeline, np.ndarray | None]:
     """With its outputs for the training rows, if choosing it took them all."""
-    if len(pipelines) == len(decoders) == 1:
+    if len(pipelines) == len(decoders) == 1 and not pipelines[0].doubtful_zeros:
         return pipelines[0], None
     step, columns = -(-len(task.rows["train"]) // ROWS_TO_CHOOSE_ON), pipelines[0].form.columns
     truth = task.targets("train")[::step]
@@ -145,10 +159,11 @@ def best_pipeline(
         pipelines = [
             replace(pipeline, scaled_inside=True) for pipeline in pipelines if pipeline.form.scaling == "none"
         ]
-    outputs = [
-        (one, one.outputs_for(task, network, "train") if step == 1 else one.outputs(network, values()))
-        for one in pipelines
-    ]
+
+    def run(one: InputPipeline) -> np.ndarray:
+        return one.outputs_for(task, network, "train") if step == 1 else one.outputs(network, values())
+
+    outputs = [(one, run(one)) for one in pipelines]
 
     def best_of(decoders: list[OutputDecoder], guessed: bool) -> tuple[InputPipeline, np.ndarray, float]:
         best, least = (*outputs[0], pipelines[0].decoder), np.inf
@@ -162,15 +177,47 @@ def best_pipeline(
     pipeline, given, miss = best_of(usual, len(pipelines) * len(usual) > 1)
     if usual != decoders and miss > task.metric.to_error(task.threshold):
         swapped, its_own, less = best_of([decoder for decoder in decoders if decoder.swapped], True)
-        if less < miss and _shows_training(task, less):
-            pipeline, given = swapped, its_own
+        if less < miss and shows_training(task, less, SWAP_SHARE):
+            pipeline, given, miss = swapped, its_own, less
+    if pipeline.doubtful_zeros and np.inf > miss > task.metric.to_error(task.threshold):
+        pipeline, given = _trying_fills(task, pipeline, given, decoders, run)
     return pipeline, given if step == 1 else None
 
 
-def _shows_training(task: Task, miss: float) -> bool:
-    """Chance can make a network somewhat wrong, but only training on swapped classes makes it very wrong."""
+def _trying_fills(
+    task: Task,
+    pipeline: InputPipeline,
+    given: np.ndarray,
+    decoders: list[OutputDecoder],
+    run: Callable[[InputPipeline], np.ndarray],
+) -> tuple[InputPipeline, np.ndarray]:
+    """With its zeros filled, if it does clearly better so. `given` are its outputs for the training rows."""
+    truth, before, names = task.targets("train"), pipeline.decoder.answers(given), pipeline.doubtful_zeros
+    best, most = (pipeline, given), zeros.CLEAR
+    for rule in zeros.RULES:
+        fills = {name: usual_fills(task, name, (0.0,))[rule] for name in names}
+        encoder = filled(pipeline.encoder, dict.fromkeys(names, 0.0), fills)
+        scaler = pipeline.scaler if pipeline.own_scaler else _fitted(task, encoder, pipeline.form.scaling)
+        tried = replace(pipeline, encoder=encoder, scaler=scaler, guessed=True, doubtful_zeros=())
+        if not np.isfinite(outputs := run(tried)).all():
+            break
+        readings = {one: one.answers(outputs) for one in decoders if one.swapped == pipeline.decoder.swapped}
+        misses = {one: task.metric.to_error(task.metric.score(read, truth)) for one, read in readings.items()}
+        decoder = min(misses, key=misses.__getitem__)
+        if (clearness := zeros.clearness(task, truth, before, readings[decoder])) < zeros.PROMISING:
+            break
+        if clearness > most and shows_training(task, misses[decoder], 1):
+            note = zeros.filled_note(
+                dict.fromkeys(names, rule), "it does clearly better so on the training rows"
+            )
+            best, most = (replace(tried, decoder=decoder, notes=(*tried.notes, note)), outputs), clearness
+    return best
+
+
+def shows_training(task: Task, miss: float, share: float = TRAINED_SHARE) -> bool:
+    """Whether it goes this share of the way from the baseline to the threshold, as chance would not."""
     start, goal = task.metric.to_error(task.baseline("train")), task.metric.to_error(task.threshold)
-    return miss < start and miss <= max(goal, start - SWAP_SHARE * (start - goal))
+    return miss < start and miss <= max(goal, start - share * (start - goal))
 
 
 def _scales_itself(
@@ -227,28 +274,91 @@ def _possible_pipelines(
     named = declared.columns
     if named is None and card:
         named = tuple(column.name for column in card.columns)
-    columns = task.form(named).columns
-    has_categories = any(task.column(name).categories for name in columns)
-    encoding = declared.encoding or (card and card.encoding) or (None if has_categories else "ordinal")
+    preparation = network.preparation if isinstance(network, Model) else None
+    encoding = declared.encoding or (card and card.encoding)
+    if preparation and preparation.names and len(named or ()) != preparation.width:
+        named, preparation = by_name(task, preparation) or (named, preparation)
+        encoding = encoding if preparation.names else "ordinal"
+    columns, width = task.form(named).columns, preparation.width if preparation else network.input_width
+    if not any(task.column(name).categories for name in columns) or (preparation and preparation.words):
+        encoding = encoding or "ordinal"
     scaling = declared.scaling or ("none" if card or own_scaler else None)
     pipelines, widths = [], {}
-    for choice in product([encoding] if encoding else ENCODINGS, [scaling] if scaling else SCALINGS):
-        form = InputForm(columns, *choice)
-        encoder = _reordered(task, task.encoder(form), declared)
-        widths[form.encoding] = len(encoder.names)
-        if len(encoder.names) == network.input_width:
-            scaler = (
-                _own_scaler(task, encoder, declared) if own_scaler else task.scaler(encoder, form.scaling)
-            )
-            pipelines.append(InputPipeline(form, encoder, scaler, decoder, own_scaler=own_scaler))
+    for choice in [encoding] if encoding else ENCODINGS:
+        encoder = _reordered(task, task.encoder(InputForm(columns, choice)), declared)
+        widths[choice] = len(encoder.names)
+        if widths[choice] != width:
+            continue
+        if preparation:
+            encoder = own_encoder(task, encoder, preparation)
+            if not _may_be_scaled(task, encoder, preparation, own_scaler):
+                if own_scaler or scaling not in (None, "none"):
+                    raise ValueError(
+                        "it prepares the columns itself, so it takes them unscaled: put the scaler inside "
+                        "the model, after those steps, and declare none"
+                    )
+                scaling = "none"
+        own = _own_scaler(task, encoder, declared) if own_scaler else None
+        encoder, facts = _imputing(task, network, encoder, declared, own)
+        for one in [scaling] if scaling else SCALINGS:
+            form, scaler = InputForm(columns, choice, one), own or _fitted(task, encoder, one)
+            pipelines.append(InputPipeline(form, encoder, scaler, decoder, own_scaler=own_scaler, **facts))
     if not pipelines:
         offered = " or ".join(f"{width} ({name})" for name, width in widths.items())
         whose = f"its {len(columns)} declared columns give" if named else f"all of {task.name}'s columns give"
         raise ValueError(
-            f"it takes {network.input_width} inputs, and {whose} {offered}: "
-            f"say what it takes {HOW_TO_DECLARE}"
+            f"it takes {width} inputs, and {whose} {offered}: say what it takes {HOW_TO_DECLARE}. "
+            'A new column, such as a ratio or a logarithm, must be computed inside the model: see "Ratios '
+            'and logarithms" in docs/preprocessing.md'
         )
     return pipelines
+
+
+def _may_be_scaled(task: Task, encoder: OwnEncoder, preparation: Preparation, own_scaler: bool) -> bool:
+    """Whether the file's own steps leave the columns as they are, so that they may have been scaled first."""
+    if own_scaler and [one.source for one in encoder.features] != list(range(preparation.width)):
+        return False
+    return not preparation.whole and all(
+        one.otherwise is None
+        and all(key is None and not has_gaps(task, encoder.columns[place].name) for key, _ in one.table)
+        for one, place in zip(encoder.features, encoder.sources, strict=True)
+    )
+
+
+def _fitted(task: Task, encoder: Encoder, scaling: Scaling) -> Scaler:
+    if isinstance(encoder, OwnEncoder) and scaling != "none":
+        return task.fit_scaler(encoder, scaling, task.sample("train", ROWS_TO_CHOOSE_ON))[1]
+    return task.scaler(encoder, scaling)
+
+
+def _imputing(
+    task: Task, network: Network, encoder: Encoder, declared: Declaration, scaler: Scaler | None
+) -> tuple[Encoder, dict[str, Any]]:
+    """The encoder with the fills that are declared or evident, and the pipeline's other fields."""
+    columns = tuple(column.name for column in encoder.columns)
+    features = dict(enumerate(encoder.features)) if isinstance(encoder, OwnEncoder) else {}
+    kept = {at: one for at, one in features.items() if one.otherwise is None}
+    own = {encoder.names[at]: one.fill for at, one in kept.items() if one.fill is not None}
+    is_known = declared.missing is not None or (isinstance(network, Model) and network.card)
+    is_known = is_known or any(0.0 in dict(one.table) for one in kept.values())
+    doubtful = () if is_known else tuple(name for name in zeros.suspicious(task) if name in columns)
+    found: list[Charge | str] = [*encoder_charges(task, encoder)]
+    if doubtful and declared.fill is None:
+        offsets = dict(enumerate(scaler.offset.tolist())) if scaler else zeros.scaler_offsets(network)
+        named = {encoder.names[at]: x for at, x in offsets.items() if at in kept or not features}
+        fills = zeros.shown_by_scaler(task, {name: named[name] for name in columns if name in named}, own)
+        doubtful = () if fills == {} else doubtful
+        if fills := zeros.shown_by_imputer(task, own) if fills is None else fills:
+            found.append(zeros.filled_note(fills, f"its {'scaler' if named else 'imputer'} was fitted so"))
+            declared, doubtful = declared.model_copy(update={"missing": tuple(fills), "fill": fills}), ()
+    missing, values = declared_fills(task, columns, declared, own)
+    for name, value in values.items():
+        found += fill_charges(task, name, {None: value, missing.get(name): value})
+    return filled(encoder, missing, values) if values else encoder, {
+        "charges": tuple(one for one in found if isinstance(one, Charge)),
+        "notes": tuple(dict.fromkeys(one for one in found if isinstance(one, str))),
+        "doubtful_zeros": doubtful if declared.fill is None else (),
+    }
 
 
 def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
@@ -273,31 +383,6 @@ def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
         if orders
         else encoder
     )
-
-
-def order_charges(task: Task, encoder: Encoder) -> tuple[Charge, ...]:
-    """Numbering many categories by their mean target would put a table of answers in one input."""
-    if encoder.encoding != "ordinal" or not encoder.orders:
-        return ()
-    return tuple(
-        Charge(len(order) - FREE_CATEGORIES, f"its own order of {column.name}'s categories counts")
-        for column, order in zip(encoder.columns, encoder.orders, strict=True)
-        if len(order) > FREE_CATEGORIES and not _is_usual_order(task, column, order)
-    )
-
-
-def _is_usual_order(task: Task, column: Column, order: tuple[int, ...]) -> bool:
-    """As the task lists or numbers them, by spelling, or as the training rows first show them."""
-    cells = task.values("train", [column.name])[:, 0]
-    seen = dict.fromkeys(cells[~np.isnan(cells)].astype(int).tolist())
-    ranks: list[list[Any]] = [
-        list(order),
-        [column.ordinals[one] for one in order],
-        [column.categories[one] for one in order],
-        [column.categories[one].casefold() for one in order],
-    ]
-    is_sorted = any(sorted(rank) in (rank, rank[::-1]) for rank in ranks)
-    return is_sorted or order[: len(seen)] == tuple(seen)
 
 
 def _own_scaler(task: Task, encoder: Encoder, declared: Declaration) -> Scaler:

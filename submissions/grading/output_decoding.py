@@ -1,17 +1,21 @@
 """From a network's outputs to its answers."""
 
 from dataclasses import dataclass, replace
+from math import log
 from typing import get_args
 
 import numpy as np
 
 from ...common.text import listed
 from ...engine import Activate, Network
+from ...engine.counting import Charge
+from ...engine.layers import Merge, Mirror, Select
 from ...tasks import Column, Scaler, Scaling, Task
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.number_formats import number
 from ..errors import UnreadableModel
 from ..model import Model
+from .cutoff import cutoff_charges
 from .declaration import Declaration
 
 PROBABILITIES = ("sigmoid", "hard_sigmoid", "sparse_sigmoid", "softmax", "sparsemax")
@@ -31,6 +35,11 @@ class OutputDecoder:
     shift: float = 0
     swapped: bool = False
     """Whether two classes are taken the other way round, though nobody said so."""
+    contrast: tuple[int, int] | None = None
+    """Where two columns are held against `cut`, what each is multiplied by before they are added."""
+    cutoff: float | None = None
+    """As its author chose it."""
+    charges: tuple[Charge, ...] = ()
 
     @classmethod
     def usual(cls, target: Column) -> "OutputDecoder":
@@ -45,6 +54,8 @@ class OutputDecoder:
             )
         if not self.classes:
             return outputs[:, 0].astype(np.float64) * self.scale + self.shift
+        if self.contrast:
+            outputs = (outputs @ np.array(self.contrast, outputs.dtype))[:, None]
         chosen = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > self.cut
         return np.take(self.classes, chosen.astype(np.intp))
 
@@ -61,6 +72,11 @@ def check_outputs(network: Network, target: Column) -> None:
 def possible_decoders(task: Task, network: Network, declared: Declaration) -> list[OutputDecoder]:
     """The decoders that neither the file nor its author rules out, the likeliest first."""
     check_outputs(network, task.target)
+    own = network.cutoff if isinstance(network, Model) else None
+    if (declared.cutoff is not None or own is not None) and len(task.target.categories) != 2:
+        raise UnreadableModel(
+            f"it has a cut-off, and {task.target.name} is not one of two classes: remove it"
+        )
     if not task.target.categories:
         known: Scaling | None = "none" if isinstance(network, Model) and network.card else None
         scalings = [chosen] if (chosen := declared.target_scaling or known) else SCALINGS
@@ -72,9 +88,36 @@ def possible_decoders(task: Task, network: Network, declared: Declaration) -> li
             for name, one in scalers.items()
         ]
     usual = _class_readings(network, declared, _classes(task, network, declared))
+    if declared.cutoff is not None:
+        usual = [_with_cutoff(network, one, declared.cutoff) for one in usual]
+    elif own is not None:
+        charges = tuple(cutoff_charges(network, own, 0.5 if _gives_probabilities(network) else 0))
+        name = "probability" if _gives_probabilities(network) else "logit"
+        usual = [replace(usual[0], name=name, cut=own, cutoff=own, charges=charges)]
     if not _may_be_swapped(task, network, declared):
         return usual
     return [*usual, *(replace(one, classes=one.classes[::-1], swapped=True) for one in usual)]
+
+
+def _with_cutoff(network: Network, decoder: OutputDecoder, cutoff: float) -> OutputDecoder:
+    is_pair = network.output_width == 2
+    is_probability = _gives_probabilities(network) if is_pair else decoder.name == "probability"
+    last = network.nodes[-1].layer if network.nodes else None
+    if is_pair and isinstance(last, Merge) and last.how == "divide":  # shares of a total
+        is_probability = True
+    return replace(
+        decoder,
+        cut=cutoff if is_probability else log(cutoff / (1 - cutoff)),
+        contrast=(0 if is_probability else -1, 1) if is_pair else None,
+        cutoff=cutoff,
+        charges=tuple(cutoff_charges(network, cutoff, 0.5)),
+    )
+
+
+def _gives_probabilities(network: Network) -> bool:
+    layers = (node.layer for node in reversed(network.nodes) if not isinstance(node.layer, Select))
+    last = next(layers, None)
+    return isinstance(last, Mirror) or (isinstance(last, Activate) and last.name in PROBABILITIES)
 
 
 def _may_be_swapped(task: Task, network: Network, declared: Declaration) -> bool:

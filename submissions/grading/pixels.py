@@ -98,7 +98,14 @@ def possibilities(
 
     One that names its pixels or scales each in its own way, as those of `search` do, is fed as for a table.
     """
-    if (isinstance(network, Model) and network.card) or declared.columns or declared.offset or declared.scale:
+    if (
+        (isinstance(network, Model) and (network.card or network.preparation))
+        or declared.missing
+        or declared.fill is not None
+        or declared.columns
+        or declared.offset
+        or declared.scale
+    ):
         return input_pipeline.possibilities(task, network, declared)
     layouts, scalings = _layouts(task, network, declared), _scalings(task, network, declared)
     decoders = [one for one in possible_decoders(task, network, declared) if not one.swapped]

@@ -11,13 +11,13 @@ from ...engine.layers import MERGES, Activate, Array, Dense, Merge, Scale
 from ...engine.maps import Convolution
 from ..errors import UnreadableModel
 from .call import Call, Operator
-from .refusals import BadNode, MixesRows
+from .refusals import BadNode, MixesRows, rounds
 from .tensors import dtype_of
 from .terms import Number, Pending, Term
 from .tracer import Tracer
 from .values import MAX_AXES, BatchSize, Size, Tensor, constant, quotient, settled
 
-TESTS = ("greater", "or", "not")
+TESTS = ("greater", "equal", "and", "or", "not")
 """The pending steps that give true or false."""
 
 
@@ -249,7 +249,7 @@ def cast(call: Call) -> Tensor:
     code, data = call.integer("to"), call.input()
     if code == TensorProto.STRING and data.term and data.term.is_pending("label", "names"):
         return data
-    return _cast(data, dtype_of(code))
+    return _cast(call.tracer, data, dtype_of(code))
 
 
 def cast_like(call: Call) -> Tensor:
@@ -258,11 +258,11 @@ def cast_like(call: Call) -> Tensor:
     if like.term and like.term.is_pending(*TESTS, "label", "names"):
         raise call.unsupported("the type of a comparison or a label")
     if like.term:  # the data is float32 or float64, and the wider loses nothing
-        return _cast(data, np.dtype(np.float64))
-    return _cast(data, np.dtype(np.int64) if like.array.dtype == object else like.array.dtype)
+        return _cast(call.tracer, data, np.dtype(np.float64))
+    return _cast(call.tracer, data, np.dtype(np.int64) if like.array.dtype == object else like.array.dtype)
 
 
-def _cast(data: Tensor, dtype: np.dtype) -> Tensor:
+def _cast(tracer: Tracer, data: Tensor, dtype: np.dtype) -> Tensor:
     is_wide = dtype.itemsize >= 4
     if data.term is None:
         if data.array.dtype == object and dtype.kind == "i" and is_wide:
@@ -273,7 +273,8 @@ def _cast(data: Tensor, dtype: np.dtype) -> Tensor:
         if not np.array_equal(classes.astype(dtype), classes):
             raise BadNode(f"its labels don't fit the type {dtype}")
     elif not (dtype.kind == "f" and is_wide) and not data.term.is_pending(*TESTS, "round"):
-        raise UnreadableModel(
-            f"it casts its data to {dtype}, which rounds it: keep it all in float32, and output the scores"
-        )
+        if dtype.kind != "b" and not is_wide:
+            raise rounds(dtype)
+        cast = tracer.emit(Pending("cast", classes=(dtype.name,)), tracer.flat(data))
+        return Tensor.of(cast, data.shape, data.batch_axis)
     return data

@@ -102,6 +102,11 @@ class Call:
     def texts(self, name: str) -> list[str]:
         return [shown(text) for text in _short(self._take(name, AttributeProto.STRINGS, "strings", ()))]
 
+    def words(self, name: str) -> list[str]:
+        """Whole, unlike `texts`, and so not fit for a message."""
+        listed = _short(self._take(name, AttributeProto.STRINGS, "strings", ()))
+        return [text.decode(errors="replace") for text in listed]
+
     def tensor(self, name: str) -> Tensor:
         return decoded(self._take(name, AttributeProto.TENSOR, "t", None), self.tracer, self._loader)
 

@@ -6,6 +6,7 @@ from . import arithmetic, classifiers, convolutions, layers, shaping
 from .arithmetic import Activation, comparing, folding, merging, merging_all
 from .call import Operator
 from .layers import reducing
+from .tabular import encoders
 
 ML = "ai.onnx.ml"
 OPSETS = {"": range(7, 30), ML: range(1, 6)}
@@ -80,7 +81,7 @@ OPERATORS: dict[str, Operator] = {
     "Cos": Activation("cos"),
     "Cast": arithmetic.cast,
     "CastLike": arithmetic.cast_like,
-    # Only on constants, within a fusion, or for the label.
+    # Only on constants, within a fusion, to fill a column, or for the label.
     "Greater": comparing(swapped=False, negated=False),
     "Less": comparing(swapped=True, negated=False),
     "GreaterOrEqual": comparing(swapped=True, negated=True),
@@ -88,8 +89,10 @@ OPERATORS: dict[str, Operator] = {
     "Equal": arithmetic.equal,
     "Not": folding(np.logical_not, "not"),
     "Or": folding(np.logical_or, "or"),
-    "And": folding(np.logical_and),
+    "And": folding(np.logical_and, "and"),
     "Where": arithmetic.where,
+    "IsNaN": encoders.is_nan,
+    "IsInf": encoders.is_infinite,
     "Round": folding(np.rint, "round"),
     "Floor": folding(np.floor),
     "Ceil": folding(np.ceil),
@@ -117,6 +120,10 @@ OPERATORS: dict[str, Operator] = {
     "Concat": shaping.concat,
     # scikit-learn.
     f"{ML}.Scaler": classifiers.scaler,
+    f"{ML}.Imputer": encoders.imputer,
+    f"{ML}.OneHotEncoder": encoders.one_hot_encoder,
+    f"{ML}.LabelEncoder": encoders.label_encoder,
+    f"{ML}.FeatureVectorizer": encoders.feature_vectoriser,
     f"{ML}.Normalizer": classifiers.normaliser,
     f"{ML}.LinearClassifier": classifiers.linear_classifier,
     f"{ML}.LinearRegressor": classifiers.linear_regressor,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ...engine import Activate
 from ..errors import UnreadableModel
 from .patterns import Anything, first_match, step
+from .tabular.decisions import decision
+from .tabular.linear import GUARDED, linear_scores
 from .terms import Pending, Term
 
 _x = Anything("x")
@@ -17,8 +19,6 @@ SAME_ORDER = (
     | _sigmoid / step("spread", step("reduce_add", _sigmoid, 1), 1)
 )
 """Steps after which the largest of a row's scores is still the largest."""
-PROBABLE = step("greater", _sigmoid, step("constant", 0.5)) | step("round", _sigmoid)
-POSITIVE = step("greater", _x, step("constant", 0))
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Answer:
     scores: Term
     labels: tuple[str, ...]
     from_logits: bool
+    cutoff: float | None = None
 
 
 def answer(outputs: Sequence[Term]) -> Answer:
@@ -33,20 +34,32 @@ def answer(outputs: Sequence[Term]) -> Answer:
     decided: list[Term] = []  # the scores from which each label output is taken
     namings: set[tuple[str, ...]] = set()
     logits: set[Term] = set()
+    cutoffs: set[float] = set()
     for term in outputs:
         if isinstance(term.layer, Pending) and term.layer.kind in ("label", "table"):
             (decided if term.layer.kind == "label" else scores).append(term.inputs[0])
             namings.add(term.layer.classes)
-        elif term.width == 1 and first_match(PROBABLE, term):
-            decided.append(term.inputs[0])
-            logits.add(term.inputs[0].inputs[0])
-        elif (
-            term.width == 1 and first_match(POSITIVE, term) and not isinstance(term.inputs[0].layer, Activate)
-        ):
-            decided.append(term.inputs[0])
-            logits.add(term.inputs[0])
+        elif found := decision(term):
+            score, cutoff = found
+            decided.append(score)
+            if cutoff == 0.5 and first_match(_sigmoid, score):
+                logits.add(score.inputs[0])
+            elif cutoff == 0 and not isinstance(score.layer, Activate):
+                logits.add(score)
+            else:
+                cutoffs.add(cutoff)
         else:
             scores.append(term)
+    if cutoffs:
+        if len(decided) > 1 or any(_ranked(term) is not _ranked(decided[0]) for term in scores):
+            raise UnreadableModel(
+                "it has other outputs than a score and its cut-off: export only one of them"
+            )
+        return Answer(decided[0], (), False, cutoffs.pop())
+    if len(scores) == len(decided) == 1 and len(namings - {()}) == 1:
+        is_usual = _ranked(scores[0]) is _ranked(decided[0]) and not first_match(GUARDED, scores[0])
+        if not is_usual and (plain := linear_scores(decided[0], scores[0])):
+            return Answer(plain, max(namings), False)
     if len({_ranked(term) for term in scores}) > 1:
         raise UnreadableModel(
             f"it has {len(scores)} different outputs: export a model that gives only its scores"

@@ -10,11 +10,13 @@ from ...engine.graph import MAX_NODES, MAX_UNITS, BadGraph
 from ..errors import UnreadableModel, shown
 from ..limits import MAX_CONFIG_BYTES
 from ..model import CARD_KEY, DECLARATION_KEY, Model, parse_card
+from ..preparation import Preparation
 from .call import Call, decoded
 from .operators import OPERATORS, OPSETS
 from .outputs import answer
 from .refusals import BadNode, MixesRows, damaged, too_large, unsupported
 from .stored import stored_parameters
+from .tabular.lifting import lift
 from .tensors import ExternalData, TensorLoader
 from .terms import Pending, Term, nodes_of
 from .tracer import SPELLING, Tracer
@@ -24,6 +26,7 @@ MAX_PARTS = SPELLING * MAX_NODES
 """Of nodes, and of each other kind of thing that a file lists."""
 MAX_LINKS = 5 * MAX_PARTS
 """Inputs, outputs and attributes, summed over all nodes."""
+WHOLE = (TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL)
 GRAPH_ERRORS = (ValueError, LookupError, TypeError, ArithmeticError)
 """What NumPy and Python raise when given shapes, axes or types that make no sense."""
 
@@ -65,10 +68,8 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
     nodes = _needed(graph)
     _check_operators(model, nodes)
     opsets = _opsets(model, nodes)
-    source = _only_input(graph)
-    batch, row = _first_tensor(source)
-    tracer = Tracer(batch)
-    tensors = {source.name: row}
+    batch, start, tensors, taken = _inputs(graph)
+    tracer, sources = Tracer(batch), list(tensors)
     for stored in graph.initializer:
         _define(tensors, stored.name, decoded(stored, tracer, loader))
     for node in nodes:
@@ -78,18 +79,22 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
         raise UnreadableModel(
             "one of its outputs doesn't depend on its input: export the trained model again"
         )
-    result, start = answer([tracer.flat(output) for output in outputs]), tracer.flat(row)
+    result = answer([tracer.flat(output) for output in outputs])
+    row = tensors[sources[0]]
+    start, scores, preparation = lift(start, result.scores, taken)
     return Model(
         start.width,
-        nodes_of(start, result.scores),
-        stored_parameters(graph, source.name),
+        nodes_of(start, scores),
+        stored_parameters(graph, sources, prepared=bool(preparation)),
         card=None if (card := _noted(model, CARD_KEY)) is None else parse_card(card),
         declaration=_noted(model, DECLARATION_KEY),
         writer=f"{shown(model.producer_name)} {shown(model.producer_version)}".strip() or "ONNX",
-        input_shape=row.shape[1:] or row.shape,
+        input_shape=(start.width,) if preparation else row.shape[1:] or row.shape,
         labels=result.labels,
         from_logits=result.from_logits,
         notes=tuple(tracer.notes),
+        preparation=preparation,
+        cutoff=result.cutoff,
     )
 
 
@@ -146,20 +151,35 @@ def _opsets(model: ModelProto, nodes: Sequence[NodeProto]) -> dict[str, int]:
     return opsets
 
 
-def _only_input(graph: GraphProto) -> ValueInfoProto:
+def _inputs(graph: GraphProto) -> tuple[Size, Term, dict[str, Tensor], Preparation]:
+    """The batch size, one row as a term and as each input has it, and what kinds of cell they take."""
     stored = {tensor.name for tensor in graph.initializer}  # older files list their weights as inputs too
     inputs: list[ValueInfoProto] = [one for one in graph.input if one.name not in stored]
-    if len(inputs) != 1:
+    firsts = [_first_tensor(one) for one in inputs]
+    sizes = [row.array.size for _, row in firsts]
+    if len({batch for batch, _ in firsts}) != 1 or (len(inputs) > 1 and max(sizes) > 1):
         raise UnreadableModel(
-            f"it has {len(inputs)} inputs: export it with its weights and one input of shape (rows, n)"
+            f"it has {len(inputs)} inputs: export it with its weights and one input of shape (rows, n), "
+            "or with one named input for each column"
         )
-    return inputs[0]
+    start = firsts[0][1].term if len(inputs) == 1 else None
+    start = start or Term(Pending("input"), (), len(inputs))
+    tensors: dict[str, Tensor] = {}
+    for place, (one, (_, row)) in enumerate(zip(inputs, firsts, strict=True)):
+        _define(tensors, one.name, Tensor(row.array + place, start, row.batch_axis))
+    kinds = np.repeat([one.type.tensor_type.elem_type for one in inputs], sizes)
+    words, whole = (
+        frozenset(np.flatnonzero(is_so).tolist())
+        for is_so in (kinds == TensorProto.STRING, np.isin(kinds, WHOLE))
+    )
+    names = tuple(str(one.name) for one in inputs) if len(inputs) > 1 else ()
+    return firsts[0][0], start, tensors, Preparation(start.width, (), names, words, whole)
 
 
 def _first_tensor(source: ValueInfoProto) -> tuple[Size, Tensor]:
     """The batch size, and what stands for one row."""
     declared = source.type.tensor_type
-    if declared.elem_type not in (TensorProto.FLOAT, TensorProto.DOUBLE):
+    if declared.elem_type not in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.STRING, *WHOLE):
         raise UnreadableModel("its input is not float32 or float64: export it with a float32 example")
     checked_size([1] * len(declared.shape.dim))
     sizes: list[Size] = [one.dim_value if one.dim_value > 0 else BatchSize() for one in declared.shape.dim]

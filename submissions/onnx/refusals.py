@@ -13,7 +13,11 @@ KINDS = {
         f"it uses the operator {{}}, and only ordinary convolutions are supported: {USE_DENSE}"
     ),
     ("LSTM", "GRU", "RNN"): f"it uses the operator {{}}, and recurrent layers are not supported: {USE_DENSE}",
-    ("TreeEnsemble", "SVM"): (
+    ("SVM",): (
+        "it uses the operator {}, so it is not a neural network: train one, such as MLPClassifier, "
+        "or for a linear kernel use LinearSVC"
+    ),
+    ("TreeEnsemble",): (
         "it uses the operator {}, so it is not a neural network: train one, such as MLPClassifier"
     ),
     ("Attention",): f"it uses the operator {{}}, and attention is not supported: {USE_DENSE}",
@@ -24,10 +28,6 @@ KINDS = {
     ),
     ("Random", "Bernoulli", "Multinomial"): (
         "it draws random numbers ({}): export it in evaluation mode, with model.eval()"
-    ),
-    ("Imputer", "OneHotEncoder", "LabelEncoder", "CategoryMapper"): (
-        "it prepares its inputs with the operator {}, which is not supported: export only the scaler "
-        "and the network, and prepare the columns outside"
     ),
 }
 """Parts of operators' names, and what to say of them. The more telling come first."""
@@ -43,6 +43,12 @@ class MixesRows(Exception):
 
 def damaged(cause: str) -> UnreadableModel:
     return UnreadableModel(f"it is not a valid ONNX model ({cause}): export it again")
+
+
+def rounds(dtype: object) -> UnreadableModel:
+    return UnreadableModel(
+        f"it casts its data to {dtype}, which rounds it: keep it all in float32, and output the scores"
+    )
 
 
 def too_large(most: int, things: str) -> UnreadableModel:

@@ -209,10 +209,13 @@ def split(call: Call) -> list[Tensor]:
 
 
 def concat(call: Call) -> Tensor:
-    tracer, parts = call.tracer, call.inputs()
+    return joined(call.tracer, call.inputs(), call.integer("axis"))
+
+
+def joined(tracer: Tracer, parts: list[Tensor], axis: int) -> Tensor:
     if len({part.rank for part in parts}) > 1:
         raise BadNode("the shapes of its inputs don't fit together")
-    axis = parts[0].axis(call.integer("axis"))
+    axis = parts[0].axis(axis)
     parts = tracer.align(parts)
     parts[0].within_row(axis)
     if any(part.on_map for part in parts) and (joined := tracer.maps.joined(parts, axis)):

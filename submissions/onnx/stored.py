@@ -1,6 +1,6 @@
 """How many weights a file keeps. This is reported beside the ranked count, and has no part in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
@@ -11,14 +11,15 @@ FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 PASSING = ("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose")
 PICKING = ("ArrayFeatureExtractor", "Gather", "Slice")
 SCALING = ("Add", "Sub", "Mul", "Div")
+PREPARING = ("Imputer", "OneHotEncoder", "LabelEncoder", "FeatureVectorizer", "Concat", "Where", "Equal")
 WEIGHTED = ("MatMul", "Gemm", "PRelu", "BatchNormalization", "LayerNormalization", "RMSNormalization", "Conv")
 
 
-def stored_parameters(graph: GraphProto, start: str) -> int:
-    """Each float tensor once, but not the scaler of the input `start`, nor a formula's lone constants."""
+def stored_parameters(graph: GraphProto, starts: Iterable[str], *, prepared: bool) -> int:
+    """Each float tensor once, but not what prepares or scales the inputs, nor a formula's lone constants."""
     sizes = {tensor.name: _floats(tensor) for tensor in graph.initializer}
     origins = {name: name for name in sizes}
-    inputs = {start}
+    inputs = set(starts)
     products: set[str] = set()
     weights: set[str] = set()
     scalers: set[str] = set()
@@ -35,7 +36,9 @@ def stored_parameters(graph: GraphProto, start: str) -> int:
                 origins[result] = origins[node.input[0]]
             for kind in (inputs, products):
                 kind.update([result] if node.input[0] in kind else [])
-        elif _is_scaler(node, bool(constants)) and inputs.intersection(node.input):
+        elif inputs.intersection(node.input) and (
+            _is_scaler(node, bool(constants)) or (prepared and operator in PREPARING)
+        ):
             scalers |= constants
             inputs.add(result)
         else:

@@ -1,6 +1,7 @@
 """Steps computed from a row, held back until it is known which of them the network needs."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from ...engine.graph import Graph, Node
 from ...engine.layers import Array, Dense, Layer, Merge
 from ...engine.maps import Concatenate, Convolution, Shape
 from ..errors import UnreadableModel
-from .refusals import USE_DENSE
+from ..preparation import Cell
+from .refusals import USE_DENSE, rounds
 
 Number = float | Array
 """One number for all units, or one for each. On a feature map, it may be one for each channel."""
@@ -27,7 +29,17 @@ class Pending:
     value: Number = 0.0
     """Of a "constant"."""
     classes: tuple[str, ...] = ()
-    """Of a "label", a "table" of scores or a list of "names", where the file gives them."""
+    """Of a "label", a "table" of scores or "names", if the file gives them. A "cast" names its type."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Pending):
+    """An imputer or an encoder."""
+
+    tables: Sequence[Mapping[Cell, float | str]] = ()
+    """For each unit, what some values become."""
+    default: float | str | None = None
+    """What the others become. With None they stay as they are."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,20 +85,23 @@ def _broadcasts(term: Term) -> bool:
     return given[2] in (1, term.shape[2])
 
 
-def nodes_of(start: Term, output: Term) -> tuple[Node, ...]:
-    """The network that computes `output` from `start`."""
+def uses_of(output: Term) -> Counter[Term]:
+    """The terms that `output` needs, and how often each."""
     uses, waiting = Counter([output]), [output]
     while waiting:
         for source in _computed(waiting.pop())[1]:
             uses[source] += 1
             if uses[source] == 1:
                 waiting.append(source)
+    return uses
+
+
+def nodes_of(start: Term, output: Term) -> tuple[Node, ...]:
+    """The network that computes `output` from `start`."""
+    uses = uses_of(output)
     terms = sorted(uses.keys() - {start}, key=lambda term: term.number)
     if pending := [term for term in terms if isinstance(_computed(term)[0], Pending)]:
-        raise UnreadableModel(
-            f"it uses the operator {pending[-1].operator} on its data in a way that is not supported: "
-            f"{USE_DENSE}, and output its scores"
-        )
+        raise _refusal(pending[-1])
     biases = {term.inputs[0]: term for term in terms if term.bias is not None and uses[term.inputs[0]] == 1}
     graph, values = Graph(start.width), {start: 0}
     for term in terms:
@@ -99,3 +114,16 @@ def nodes_of(start: Term, output: Term) -> tuple[Node, ...]:
         if term in biases:
             values[biases[term]] = values[term]
     return graph.leading_to(values[output])
+
+
+def _refusal(term: Term) -> UnreadableModel:
+    if isinstance(term.layer, Pending) and term.layer.kind == "cast":
+        return rounds(term.layer.classes[0])
+    advice = f"{USE_DENSE}, and output its scores"
+    if term.is_pending("where", "equal", "lookup"):
+        advice += (
+            ". Only the columns as they come in can be encoded, or filled, as by where(x == 0, median, x)"
+        )
+    return UnreadableModel(
+        f"it uses the operator {term.operator} on its data in a way that is not supported: {advice}"
+    )

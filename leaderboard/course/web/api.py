@@ -127,6 +127,9 @@ FIELDS = {
     "columns": {"type": "string", "description": "Names in the model's order, parted by commas."},
     "encoding": {"enum": ENCODINGS},
     "scaling": {"enum": SCALINGS},
+    "missing": {"type": "string", "description": "Columns whose zeros are missing cells: a, b. Or a=-1."},
+    "fill": {"type": "string", "description": "A rule such as median, a number, or a=mean, b=80."},
+    "cutoff": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
     "epochs": {"type": "integer", "minimum": 1},
 }
 # FastAPI would read a form that it knew of before the sender is checked, so the form is only described to it.

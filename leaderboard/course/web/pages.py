@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from ....reports import Row, entry_page, leaderboard_page, task_page
 from ....reports.rendering import render
 from ....submissions.formats import USUAL_SUFFIXES
+from ....submissions.grading.declaration import FILLS
 from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
 from ...export.site import reference_rows
@@ -81,6 +82,7 @@ def history(task: str, request: Request, state: Server, member: SignedIn) -> str
         suffixes=USUAL_SUFFIXES,
         scalings=SCALINGS,
         encodings=ENCODINGS,
+        fills=FILLS,
         pseudonym=view.aliases[entrant.id].name,
         here="Hand in",
         **_common(request, state, assignment),

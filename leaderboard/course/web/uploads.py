@@ -1,7 +1,6 @@
 """Taking uploads, and sharing the graders among them so that no student holds up another."""
 
 import asyncio
-import csv
 import logging
 import os
 from collections import Counter, defaultdict
@@ -10,12 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from hmac import compare_digest
 from typing import TypeVar
 
-from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
-from ....common.text import names_in, printable
-from ....common.validation import explain
+from ....common.text import printable
 from ....submissions import Declaration
 from ....submissions.sandbox.turns import taking_turns
 from ...intake.unpacking import file_name
@@ -34,7 +31,7 @@ MAX_GRADERS = 16
 MAX_WAITING = 32
 """Of one student's uploads."""
 MAX_FILES = 32
-TEXT_FIELDS = "columns", "encoding", "scaling", "epochs"
+TEXT_FIELDS = "columns", "encoding", "scaling", "missing", "fill", "cutoff", "epochs"
 FILE_FIELDS = "model", "declaration", "weights", "attachment"
 FORM_KEY = "form_key"
 Answer = TypeVar("Answer")
@@ -129,15 +126,7 @@ def _name(file: UploadFile, default: str) -> str:
 
 
 def _declared(texts: dict[str, str]) -> Declaration:
-    keys: dict[str, object] = dict(texts)
-    if "columns" in texts:
-        try:
-            keys["columns"] = names_in(texts["columns"])
-        except csv.Error as error:
-            raise Refused(422, f"The form has a mistake in columns: {error}.") from None
-    if (epochs := texts.get("epochs", "")).isdecimal() and len(epochs) < 100:
-        keys["epochs"] = int(epochs)
     try:
-        return Declaration.model_validate(keys)
-    except ValidationError as error:
-        raise Refused(422, f"The form has a mistake in {explain(error)}.") from None
+        return Declaration.from_text(**texts)
+    except ValueError as error:
+        raise Refused(422, f"The form has a mistake in {error}.") from None

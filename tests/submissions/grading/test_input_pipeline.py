@@ -68,11 +68,12 @@ def test_the_test_rows_have_no_say_in_a_guess(make_task):
     assert (result.inputs.scaling, result.train, result.test, result.verdict) == ("standard", 1, 0, "fail")
 
 
-def test_a_failure_on_a_guessed_form_says_so_first(task):
-    reason = grade(task, above(110)).reason
+def test_a_failure_blames_a_guess_only_if_no_form_shows_any_training(task):
+    assert grade(task, above(110)).reason.startswith("train accuracy is")
+    reason = grade(task, above(900)).reason
     assert reason.startswith("its input form had to be guessed (encoding ordinal, scaling none")
     assert reason.index("guessed") < reason.index("MODEL.toml") < reason.index("train accuracy is")
-    assert grade(task, above(110), Declaration(scaling="none")).reason.startswith("train accuracy is")
+    assert grade(task, above(900), Declaration(scaling="none")).reason.startswith("train accuracy is")
 
 
 def test_a_failure_that_no_form_could_mend_does_not_blame_the_guess(task):

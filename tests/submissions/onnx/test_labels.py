@@ -91,8 +91,7 @@ def test_a_linear_classifier_is_one_dense_layer_and_a_binary_one_is_charged_once
         (lambda g, x: g.Gather(g.weights(6, 2), g.ArgMax(x, axis=1)), "one class for each score"),
         (lambda g, x: g.Cast(label(g, x, np.arange(6) / 2), to=TensorProto.INT64), "labels don't fit"),
         (lambda g, x: g.ArgMax(x, axis=1, select_last_index=1), "select_last_index"),
-        (lambda g, x: g.Greater(g.Sigmoid(g.dense(x, 6, 1)), 0.6), "operator Greater"),
-        (lambda g, x: g.Greater(g.HardSigmoid(g.dense(x, 6, 1)), 0.0), "operator Greater"),
+        (lambda g, x: g.Greater(g.Sigmoid(g.dense(x, 6, 2)), 0.6), "operator Greater"),
     ],
 )
 def test_outputs_that_are_not_one_set_of_scores_and_its_argmax_are_refused(refusal, graph, cause):

@@ -151,7 +151,7 @@ def test_a_long_chain_of_rewrites_does_not_exhaust_the_stack(read):
         ({"opset": 99}, "opset 99"),
         ({"shape": ("rows", "columns")}, "how many columns"),
         ({"shape": ("rows", HUGE, HUGE)}, "more than the limit"),
-        ({"dtype": np.int64}, "not float32"),
+        ({"dtype": np.float16}, "not float32"),
     ],
 )
 def test_an_input_or_opset_that_cannot_be_followed_is_refused(refusal, options, cause):

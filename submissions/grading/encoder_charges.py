@@ -1,0 +1,127 @@
+"""What an author's own way of encoding the columns costs, whether it is declared or inside the file."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...engine.counting import Charge
+from ...tasks import Column, Encoder, Task
+from ...tasks.tables.categories import positions_in
+from ...tasks.tables.column import BLANK
+from ..preparation import Feature
+from .imputation import cells_of, fill_charges, has_gaps, usual_fills
+from .own_encoders import OwnEncoder
+
+FREE_CATEGORIES = 4
+"""So few have so few orders that the choice among them is free, like that of an activation."""
+FEW_VALUES = 12
+"""A column of numbers with no more than this may be encoded as categories."""
+
+
+def encoder_charges(task: Task, encoder: Encoder) -> Iterator[Charge | str]:
+    """With any notes."""
+    if encoder.encoding == "ordinal":
+        for column, order in zip(encoder.columns, encoder.orders, strict=False):
+            yield from _order_charge(task, column, order)
+    if not isinstance(encoder, OwnEncoder):
+        return
+    for source in dict.fromkeys(one.source for one in encoder.features if one.table):
+        column = encoder.columns[encoder.first.sources[source]]
+        features = [one for one in encoder.features if one.source == source and one.table]
+        for feature in features:
+            if feature.otherwise is None:
+                yield from fill_charges(task, column.name, dict(feature.table))
+        if lookups := [one for one in features if one.otherwise is not None]:
+            if column.categories:
+                yield from _category_charges(task, column, encoder.codes(source), lookups)
+            else:
+                yield from _number_charges(task, column, lookups)
+
+
+def _category_charges(
+    task: Task, column: Column, codes: np.ndarray, lookups: list[Feature]
+) -> Iterator[Charge]:
+    public = positions_in(cells_of(task, column.name, task.public_parts))
+    trained = cells_of(task, column.name, ("train",))
+    worded = [at for at in public if column.categories[at] != BLANK]
+    commonest = max(worded or public, key=lambda at: np.count_nonzero(trained == at))
+    seen, gaps = set(positions_in(trained)), has_gaps(task, column.name)
+    for feature in lookups:
+        given = feature(codes).tolist()
+        usual = given[commonest], feature.otherwise
+        # An empty cell that is imputed, and a category that it never saw, are no part of its choice.
+        values = {at: given[at] for at in public if at in worded or given[at] not in usual}
+        values = {at: one for at, one in values.items() if at in seen or one != feature.otherwise}
+        results = [*values.values(), *([feature.fill] if gaps and feature.fill not in (None, *usual) else [])]
+        if set(results) <= {0, 1}:
+            if (more := results.count(1) - 1) > 0:
+                yield Charge(
+                    more, f"each further category of {column.name} that it groups with another counts"
+                )
+        elif _are_ranks(results):
+            yield from _order_charge(task, column, tuple(sorted(values, key=values.__getitem__)))
+        elif results != [column.ordinals[at] for at in values]:
+            yield Charge(len(results), f"its own number for each of {column.name}'s categories counts")
+
+
+def _number_charges(task: Task, column: Column, lookups: list[Feature]) -> Iterator[Charge]:
+    """Only an encoder that was fitted on all of a few values chooses nothing."""
+    cells = cells_of(task, column.name, ("train",))
+    values, fills = np.unique(cells[~np.isnan(cells)]), np.array([*usual_fills(task, column.name).values()])
+    free: set[Feature] = set()
+    if len(values) <= FEW_VALUES:
+        results = {
+            one: one(values)
+            for one in lookups
+            if one.fill in (None, one.otherwise, *one(fills)) or not has_gaps(task, column.name)
+        }
+        hot = {one: int(given.argmax()) for one, given in results.items() if _is_one_hot(one, given)}
+        free = set(hot) if len(set(hot.values())) >= len(values) - 1 else set()
+        listed = {one: sorted(entry for entry in one.table if entry[0] is not None) for one in results}
+        free |= {
+            one
+            for one, given in results.items()
+            if (np.diff(given) > 0).all()
+            and len(listed[one]) <= FEW_VALUES
+            and np.isin(
+                np.array([key for key, _ in listed[one]]), cells_of(task, column.name, task.public_parts)
+            ).all()
+            and [value for _, value in listed[one]] == list(range(len(listed[one])))
+        }
+    for feature in lookups:
+        if feature not in free:
+            keys = sum(bool(key) for key, _ in feature.table)
+            numbers = 0 if {value for _, value in feature.table} <= {0, 1} else len(feature.table)
+            why = f"singling out values of {column.name} costs 1, and 1 for each number that it lists"
+            yield Charge(1 + keys + numbers, why, steps=1)
+
+
+def _is_one_hot(feature: Feature, given: np.ndarray) -> bool:
+    listed = [value for key, value in feature.table if key is not None]
+    return listed == [1] and feature.otherwise == 0 and given.sum() <= 1
+
+
+def _are_ranks(values: list[Any]) -> bool:
+    """From 0, or from -1 where the least was also the encoder's default."""
+    return min(values) in (0, -1) and np.allclose(np.diff(sorted(values)), 1, 1e-6, 0)
+
+
+def _order_charge(task: Task, column: Column, order: tuple[int, ...]) -> Iterator[Charge]:
+    """Numbering many categories by their mean target would put a table of answers in one input."""
+    if len(order) > FREE_CATEGORIES and not _is_usual_order(task, column, order):
+        yield Charge(len(order) - FREE_CATEGORIES, f"its own order of {column.name}'s categories counts")
+
+
+def _is_usual_order(task: Task, column: Column, order: tuple[int, ...]) -> bool:
+    """As the task lists or numbers them, by spelling, or as the training rows first show them."""
+    cells = task.values("train", [column.name])[:, 0]
+    seen = dict.fromkeys(cells[~np.isnan(cells)].astype(int).tolist())
+    ranks: list[list[Any]] = [
+        list(order),
+        [column.ordinals[one] for one in order],
+        [column.categories[one] for one in order],
+        [column.categories[one].casefold() for one in order],
+    ]
+    is_sorted = any(sorted(rank) in (rank, rank[::-1]) for rank in ranks)
+    return is_sorted or order[: len(seen)] == tuple(seen)

@@ -1,0 +1,155 @@
+"""Feeding a file that imputes or encodes the columns itself, or takes them by name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...common.text import listed, plain
+from ...tasks import Column, Encoder, Task
+from ...tasks.tables.categories import category_of
+from ...tasks.tables.column import BLANK
+from ...tasks.tables.number_formats import number
+from ...tasks.tables.source import MISSING
+from ..errors import quoted, shown
+from ..preparation import Cell, Feature, Preparation
+
+
+@dataclass(frozen=True)
+class OwnEncoder(Encoder):
+    """The task's encoder, and then a file's own steps."""
+
+    features: tuple[Feature, ...] = ()
+    """Made from the inputs that `first` gives. They list only numbers."""
+
+    __hash__ = Encoder.__hash__
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        inputs = self.first(values)
+        gappy = np.where(np.isnan(values)[:, self.first.sources] & self.first.scalable, np.nan, inputs)
+        return np.column_stack(
+            [one((inputs if one.fill is None else gappy)[:, one.source]) for one in self.features]
+        )
+
+    @cached_property
+    def first(self) -> Encoder:
+        return Encoder(self.columns, self.fills, self.encoding, self.orders, self.missing)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [self.first.names[one.source] for one in self.features]
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        return self.first.sources[[one.source for one in self.features]]
+
+    def codes(self, source: int) -> np.ndarray:
+        return _codes(self.first, source)
+
+
+def _codes(encoder: Encoder, source: int) -> np.ndarray:
+    """What each category of its column gives at one of the inputs."""
+    place = encoder.sources[source]
+    positions = np.arange(len(encoder.columns[place].categories), dtype=float)[:, None]
+    codes: np.ndarray = encoder.part(slice(place, place + 1))(positions)
+    return codes[:, source - int(np.searchsorted(encoder.sources, place))]
+
+
+def own_encoder(task: Task, encoder: Encoder, preparation: Preparation) -> OwnEncoder:
+    """`encoder` gives the file's inputs."""
+    features = []
+    for source in dict.fromkeys(feature.source for feature in preparation.features):
+        column = task.public_column(encoder.columns[encoder.sources[source]].name)
+        codes = _codes(encoder, source).tolist()
+        if source in preparation.whole:
+            _check_whole(task, column, codes)
+        own = [(at, one) for at, one in enumerate(preparation.features) if one.source == source]
+        keys = {key: _numbers(column, codes, key) for _, one in own for key, _ in one.table}
+        if (words := [key for key in keys if isinstance(key, str)]) and not any(map(keys.get, words)):
+            held = listed(column.categories) if column.categories else "numbers"
+            raise ValueError(
+                f"it expects {listed(map(quoted, words))} in {column.name}, which holds {held}: "
+                "train it on the task's own table"
+            )
+        for at, one in own:
+            table = {cell: value for key, value in one.table for cell in keys[key]}
+            features.append((at, replace(one, table=tuple(table.items()))))
+    ordered = tuple(feature for _, feature in sorted(features, key=lambda pair: pair[0]))
+    return OwnEncoder(
+        encoder.columns, encoder.fills, encoder.encoding, encoder.orders, encoder.missing, ordered
+    )
+
+
+def _numbers(column: Column, codes: Sequence[float], key: Cell) -> list[Cell]:
+    """What the task's encoder gives for a cell that the file lists."""
+    if isinstance(key, float):
+        return [key]
+    if key is None:
+        return [None, *([codes[column.categories.index(BLANK)]] if BLANK in column.categories else [])]
+    if column.categories and (position := category_of(column, key)) is not None:
+        return [codes[position]]
+    if not column.categories and (value := number(key)) is not None:
+        return [float(value)]
+    return [None] if plain(key) in MISSING else []
+
+
+def _check_whole(task: Task, column: Column, codes: Sequence[float]) -> None:
+    cells = np.array(codes) if column.categories else task.values("train", [column.name])
+    if (cells % 1 > 0).any():
+        raise ValueError(
+            f"it rounds {column.name} to whole numbers, and that column has fractions: keep it as floats"
+        )
+
+
+def by_name(task: Task, preparation: Preparation) -> tuple[tuple[str, ...], Preparation] | None:
+    """The columns that the file's inputs are named after, and the preparation that takes those.
+
+    An input may be one of `pandas.get_dummies`, such as cp_2. None, if no name is a column's.
+    """
+    known = (task.column(name) for name in task.columns)
+    spellings = {_bare(alias): column for column in known for alias in (*column.aliases, column.name)}
+    spellings |= {name: task.column(name) for name in task.columns}
+    used = sorted({feature.source for feature in preparation.features})
+    found = {source: one for source in used if (one := _named(task, preparation.names[source], spellings))}
+    if not found:
+        return None
+    if unknown := [shown(preparation.names[source]) for source in used if source not in found]:
+        raise ValueError(
+            f"it takes {listed(unknown)}, and {task.name} has only {listed(task.columns)}: keep the table's "
+            "own names, and compute any ratio or logarithm inside the model"
+        )
+    columns = tuple(dict.fromkeys(name for name, _ in found.values()))
+    features = []
+    for feature in preparation.features:
+        name, key = found[feature.source]
+        if key is not None:
+            absent, present = feature(np.array([0.0, 1.0])).tolist()
+            feature = Feature(0, ((key, present), (None, absent)), absent)
+        features.append(replace(feature, source=columns.index(name)))
+    whole = (
+        columns.index(name) for at, (name, key) in found.items() if at in preparation.whole and key is None
+    )
+    return columns, Preparation(len(columns), tuple(features), whole=frozenset(whole))
+
+
+def _named(task: Task, name: str, spellings: dict[str, Column]) -> tuple[str, Cell] | None:
+    """An input's column, and for a dummy its category."""
+    if column := spellings.get(name) or spellings.get(_bare(name)):
+        return column.name, None
+    for joint in re.finditer("_", name[:200]):
+        if column := spellings.get(_bare(name[: joint.start()])):
+            rest, categories = name[joint.end() :], task.public_column(column.name).categories
+            words = [word for word in categories if re.sub(r"\W", "_", word) == rest]
+            words = words or [word for word in categories if _bare(word) == _bare(rest)]
+            if len(words) == 1:
+                return column.name, words[0]
+            if number(decimal := rest.replace("_", ".")) is not None:
+                return column.name, decimal
+    return None
+
+
+def _bare(name: str) -> str:
+    """skl2onnx puts _ for any other sign in a name."""
+    return re.sub(r"[\W_]", "", plain(name))

@@ -1,0 +1,1 @@
+"""What only a table's models have: named inputs, imputers and encoders, linear classifiers and cut-offs."""
