@@ -14,6 +14,7 @@ from ...engine import Network
 from ...tasks import Task
 from ..errors import UnreadableModel
 from ..formats import parse_model
+from ..grading import pixels
 from ..grading.declaration import Declaration
 from ..grading.input_pipeline import ENCODINGS, find_feed
 from ..model import Model
@@ -64,6 +65,12 @@ def export(model: Any, task: Task | None, declared: Declaration, suffix: str | N
 
 def input_shapes(task: Task | None, declared: Declaration) -> list[Shape]:
     """Those in which a model for this task may take one row, the likeliest first."""
+    if task and task.image_shape and not declared.columns:
+        height, width, channels = task.image_shape
+        layouts = {"channels_first": (channels, height, width), "channels_last": task.image_shape}
+        shapes: list[Shape] = [shape for name, shape in layouts.items() if declared.layout in (None, name)]
+        # A model that takes flat rows can't show the order of its pixels, so the grader must be left to try.
+        return [(height * width * channels,), *shapes, *[(height, width)] * (channels == 1)]
     if task is None:
         return [(len(declared.columns),)] if declared.columns else []
     try:
@@ -141,7 +148,11 @@ def _converted(exported: Exported, suffix: str) -> bytes:
 
 def _check(live: LiveModel, model: Model, task: Task | None) -> None:
     """On the task's training rows, fed as they will be when it is graded, or else on random rows."""
-    if task:
+    if task and task.image_shape:
+        ways = pixels.possibilities(task, model, Declaration().over_file(model))
+        pipeline, _ = pixels.best_pipeline(task, model, *ways, 1)
+        inputs = pipeline.scaler(task.values("train", pipeline.form.columns, task.sample("train", 128)))
+    elif task:
         pipeline = find_feed(task, model, Declaration())
         values = task.values("train", pipeline.form.columns, task.sample("train", ROWS_TO_CHECK))
         inputs = pipeline.scaler(pipeline.encoder(values))

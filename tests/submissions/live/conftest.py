@@ -8,7 +8,8 @@ def follow():
     """Run the code that a message gives in backticks, among a student's variables. Gives the last value."""
 
     def run(message, variables):
-        assert (pieces := re.findall(r"`([^`]+)`", message)), message
+        pieces = re.findall(r"`([^`]+)`", message)
+        assert pieces, message
         for piece in pieces:
             try:
                 code = compile(piece, "advice", "eval")
