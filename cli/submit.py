@@ -57,6 +57,7 @@ def submit(
         token,
         allow_http=allow_http,
         attach=attach or (),
+        verbose=True,
         columns=columns,
         encoding=encoding,
         scaling=scaling,

@@ -32,7 +32,7 @@ class Flag:
 
 def own_flags(best: Entry, earlier: Entry | None, own: list[Entry]) -> Iterator[Flag]:
     """`earlier` is the entry that gives the mark, if the best doesn't."""
-    if ungraded := {str(entry.file) for entry in own if entry.grade.verdict == "ungraded"}:
+    if ungraded := {str(entry.file) for entry in own if entry.grade.is_pending}:
         yield Flag("ungraded", f"netgolf failed to grade: {listed(sorted(ungraded), 3)}")
     if best.file is None:
         yield Flag("missing", "missing")

@@ -10,7 +10,8 @@ from threading import Event
 from ..submissions import Declaration, Grade, GradingFault, UnreadableModel, grade, read_model
 from ..submissions.deadline import stop_on, within
 from ..submissions.errors import GradingStopped
-from ..submissions.grading.grader import score, time_limit
+from ..submissions.grading.grader import expected_seconds, score, time_limit
+from ..submissions.memory import LargeModel
 from ..submissions.sandbox.pool import READERS
 from ..submissions.sandbox.turns import taking_turns
 from ..tasks import Task
@@ -20,12 +21,22 @@ from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
 from .intake.unpacking import FileOutcome, Outcome, Unpacker
 
+QUICK_SECONDS = 1
+WAITING = "it is handed in, and waits to be graded"
 
-def grade_file(task: Task, path: Path, student: Student, declared: Declaration | None = None) -> Entry:
-    """The model is read once for all that is wanted of it. Raises GradingFault."""
+
+def grade_file(
+    task: Task, path: Path, student: Student, declared: Declaration | None = None, *, if_quick: bool = False
+) -> Entry:
+    """The model is read once for all that is wanted of it. Raises GradingFault.
+
+    With `if_quick`, a model that would take long is not run, and has the verdict "queued".
+    """
     try:
         with taking_turns(), within(time_limit(task)) as deadline:
-            model = read_model(path, task.image_shape)
+            model = read_model(path, task.image_shape, large=not if_quick)
+            if if_quick and expected_seconds(task, model) > QUICK_SECONDS:
+                raise LargeModel
             result = grade(task, model, (declared or Declaration()).over(Declaration.beside(path)))
             # The verdict stands, whatever follows. A model that kept the pace so far has time for the rest.
             deadline.seconds *= 1 + len(task.table) / (len(task.table) - len(task.rows["private"]))
@@ -36,6 +47,8 @@ def grade_file(task: Task, path: Path, student: Student, declared: Declaration |
             with suppress(UnreadableModel):
                 likeness = fingerprint(task, model, result)
             return Entry(student, result.stored(model), path.name, private=private, fingerprint=likeness)
+    except LargeModel:
+        return Entry(student, Grade.unmeasured(task, WAITING, "queued"), path.name)
     except UnreadableModel as error:
         return Entry(student, Grade.unmeasured(task, str(error)), path.name)
 

@@ -18,7 +18,7 @@ def merit_of(contest: Contest, grade: Grade) -> Merit:
         return (0, size, error) if contest.rank_by == "size" else (0, error, size)
     if grade.verdict == "fail":
         return 1, grade.breaks_a_limit, grade.worst_error, size
-    return 2, -1 if grade.verdict == "ungraded" else 0
+    return 2, -1 if grade.is_pending else 0
 
 
 def matches(merit: Merit, reference: Merit) -> bool:

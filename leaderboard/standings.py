@@ -164,7 +164,7 @@ def standings_of(
             _, other = _place(task, field, entry, earlier)
             if pays := (other or 0) > (mark or 0):
                 mark = other
-        if any(one.grade.verdict == "ungraded" for one in own):
+        if any(one.grade.is_pending for one in own):
             mark = None  # that entry may be the best
         flags: tuple[Flag, ...] = ()
         if flagged:

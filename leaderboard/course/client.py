@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
@@ -14,6 +15,7 @@ import requests
 
 from ...common.text import printable
 from ...submissions.api import merged
+from ...reports.progress import progress_bar
 from ...submissions.errors import UnreadableModel
 from ...submissions.formats import contents, weights_beside
 from ...submissions.grading.declaration import Declaration, declaration_path
@@ -25,6 +27,8 @@ from ...tasks.toml_writer import task_text
 from ..errors import UnusableInput
 
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 30, 300
+FIRST_PAUSE, LONGEST_PAUSE = 0.3, 3
+"""Seconds between questions about a queued grade."""
 OUTDATED = "This grade is out of date: the task has changed, and your instructor has yet to regrade."
 
 
@@ -99,12 +103,14 @@ def send(
     allow_http: bool = False,
     attach: Sequence[str | Path] = (),
     declared: Declaration | None = None,
+    verbose: bool | None = None,
     **fields: str | float | None,
 ) -> Receipt:
     """Send a model with its MODEL.toml and ONNX weights, and give the server's grade.
 
     `attach` names a report or code to go with it.
     `declared` goes over its MODEL.toml, and `fields` are those of the form, as text.
+    `verbose` shows a bar while a slow grade is queued, which by default only a notebook does.
     """
     try:
         address = urlsplit(url)
@@ -130,12 +136,13 @@ def send(
     with requests.Session() as session:
         # A proxy would take a token that is in the clear off this machine.
         session.trust_env = address.scheme == "https" or not local
+        session.auth = with_token
         try:
             reply = session.post(
                 f"{server}/api/tasks/{quote(task, safe='')}/submissions",
                 fields,
                 files=files,
-                auth=with_token,
+                headers={"Prefer": "respond-async"},
                 allow_redirects=False,
                 timeout=(SECONDS_TO_CONNECT, SECONDS_TO_ANSWER),
             )
@@ -146,9 +153,38 @@ def send(
                 else f"{server} didn't answer: check the address and the course's limit on an upload's size, "
                 "and try again. Sending twice uses no more quota"
             ) from None
+        return _once_graded(session, server, _receipt(server, reply), verbose)
+
+
+def _once_graded(session: requests.Session, server: str, receipt: Receipt, verbose: bool | None) -> Receipt:
+    """A slow grade is queued. The server may be restarted meanwhile, and keeps its queue."""
+    if receipt["verdict"] != "queued":
+        return receipt
+    heard, pause = time.monotonic(), FIRST_PAUSE
+    with progress_bar(verbose) as show:
+        while receipt["verdict"] == "queued":
+            show(receipt["progress"]["done"], f"Handed in as submission {receipt['id']}. {receipt['progress']['words']}")
+            time.sleep(pause := min(1.3 * pause, LONGEST_PAUSE))
+            try:
+                reply = session.get(
+                    f"{server}/api/submissions/{receipt['id']:d}", allow_redirects=False, timeout=SECONDS_TO_CONNECT
+                )
+                receipt.update(_receipt(server, reply))
+                heard = time.monotonic()
+            except (requests.RequestException, UnusableInput):
+                if time.monotonic() - heard > SECONDS_TO_ANSWER:
+                    raise UnusableInput(
+                        f"it is handed in as submission {receipt['id']}, but the server stopped answering before "
+                        f"it was graded: look later at {server}/submissions/{receipt['id']}"
+                    ) from None
+    receipt["quota_left"] += receipt["verdict"] == "invalid"
+    return receipt
+
+
+def _receipt(server: str, reply: requests.Response) -> Receipt:
     with suppress(ValueError):
         match reply.json():
-            case {"id": _, "verdict": _} as grade if reply.status_code in (200, 201):
+            case {"id": int(), "verdict": _} as grade if reply.status_code in (200, 201, 202):
                 return Receipt(grade)
             case {"detail": str(reason)}:
                 raise UnusableInput(reason)

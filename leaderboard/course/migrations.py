@@ -113,6 +113,9 @@ END;
 CREATE INDEX by_entrant
     ON submissions (entrant, task, received, verdict, bytes, attached_bytes, by_instructor);
 """,
+    5: """
+CREATE INDEX queued ON submissions (id) WHERE verdict = 'queued';
+""",
 }
 VERSION = max(MIGRATIONS)
 

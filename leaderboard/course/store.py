@@ -270,6 +270,10 @@ class Store(Database):
         )
         return self._submissions_from(query, task, entrant.id, *people)
 
+    def queued(self) -> list[Submission]:
+        """Oldest first."""
+        return self._submissions_from("SELECT id FROM submissions INDEXED BY queued WHERE verdict = 'queued'")
+
     def outdated(self, task: str, task_version: str) -> list[int]:
         """The ids of those that were graded for another version, and could count."""
         query = (
@@ -282,7 +286,7 @@ class Store(Database):
     def without_size(self, task: str, size: Size) -> list[int]:
         """The ids of those that could count, and were graded before netgolf measured that size."""
         query = (
-            "SELECT id FROM submissions WHERE task = ? AND verdict != 'invalid' AND disqualified IS NULL "
+            "SELECT id FROM submissions WHERE task = ? AND verdict IN ('pass', 'fail') AND disqualified IS NULL "
             "AND json_extract(grade, ?) IS NULL"
         )
         return [] if size == INDEXED.size else [number for [number] in self._rows(query, task, f"$.{size}")]

@@ -74,7 +74,7 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
     folders = {course.files_of(digest): upload.files} | _folders(course, attached, upload)
     with _written(folders):
         path = course.files_of(digest) / upload.model
-        graded = _grade(assignment.task, path, member.student, upload.declared)
+        graded = _grade(assignment.task, path, member.student, upload.declared, if_quick=not upload.by_instructor)
     with _removed_if_full(folders):
         store.add(
             graded,
@@ -103,7 +103,7 @@ def _repeat(
         _restore(course, earlier, upload)
     # What is read may have grown since, or a limit have been raised.
     if earlier.grade.verdict == "invalid" and not assignment.terms.released:
-        graded = graded_again(course, assignment.task, earlier)
+        graded = graded_again(course, assignment.task, earlier, if_quick=not upload.by_instructor)
         if graded.grade.verdict != "invalid":
             if not earlier.by_instructor:
                 _check_quota(course, assignment, entrant, earlier.received)
@@ -168,14 +168,13 @@ def _removed_on_failure(folder: Path) -> Iterator[None]:
         raise
 
 
-def graded_again(course: Course, task: Task, submission: Submission) -> Entry:
+def graded_again(course: Course, task: Task, submission: Submission, *, if_quick: bool = False) -> Entry:
     """Raises GradingFault if its files are lost."""
     if not course.is_intact(submission):
         raise GradingFault(lost_file(course, submission))
     student = Student(submission.student, submission.student)
-    return _grade(
-        task, course.model_path(submission), student, Declaration.model_validate_json(submission.declared)
-    )
+    declared = Declaration.model_validate_json(submission.declared)
+    return _grade(task, course.model_path(submission), student, declared, if_quick=if_quick)
 
 
 def lost_file(course: Course, submission: Submission) -> str:
@@ -266,9 +265,9 @@ def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
                 os.close(descriptor)
 
 
-def _grade(task: Task, path: Path, student: Student, declared: Declaration) -> Entry:
+def _grade(task: Task, path: Path, student: Student, declared: Declaration, *, if_quick: bool) -> Entry:
     if not _is_zip(path.name):
-        return grade_file(task, path, student, declared)
+        return grade_file(task, path, student, declared, if_quick=if_quick)
     try:
         with files_of(path.parent) as files, Unpacker(student) as unpacker:
             models = unpacker.models_among(
@@ -279,7 +278,8 @@ def _grade(task: Task, path: Path, student: Student, declared: Declaration) -> E
             if len(models) != 1:
                 raise UnreadableFile(f"the zip holds {len(models)} models: hand in one at a time")
             with unpacker.laid_out(models[0]) as unpacked:
-                entry = grade_file(task, unpacked, student, declared.over(Declaration.beside(path)))
+                declared = declared.over(Declaration.beside(path))
+                entry = grade_file(task, unpacked, student, declared, if_quick=if_quick)
                 return replace(entry, file=path.name)
     except (UnreadableFile, UnreadableModel) as error:
         return Entry(student, Grade.unmeasured(task, str(error)), path.name)

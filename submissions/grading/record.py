@@ -15,10 +15,10 @@ from ..model import Model
 from ..summary import LayerRow, layer_rows
 from .input_pipeline import InputPipeline
 
-Verdict = Literal["pass", "fail", "invalid", "unverified", "disqualified", "ungraded"]
+Verdict = Literal["pass", "fail", "invalid", "unverified", "disqualified", "ungraded", "queued"]
 """The grader gives the first four, and unverified in place of a pass where it lacks the hidden test rows.
 
-An instructor disqualifies, and ungraded is a fault of netgolf's.
+An instructor disqualifies, ungraded is a fault of netgolf's, and a queued model waits on a course's server.
 """
 _AS_THEY_ARE = (
     *("task", "verdict", "reason", "baseline", "parameters", "stored_parameters", "hidden_layers"),
@@ -137,6 +137,11 @@ class Grade:
     def counts(self) -> bool:
         """Whether it earns a mark."""
         return self.verdict in ("pass", "fail")
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether it may yet turn out to count."""
+        return self.verdict in ("ungraded", "queued")
 
     @property
     def broken(self) -> list[Check]:

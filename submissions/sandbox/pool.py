@@ -40,15 +40,19 @@ def readying_readers(count: int) -> Iterator[None]:
         reader.wait_until_started(Deadline(MAX_SECONDS))
 
 
-def read_model(path: str | Path, image_shape: tuple[int, int, int] | None = None) -> "Model":
+def read_model(path: str | Path, image_shape: tuple[int, int, int] | None = None, *, large: bool = True) -> "Model":
     """Read a Keras or ONNX file. If it leaves the size of its images open, `image_shape` gives that.
 
     Raises UnreadableModel, with the reason in words a student can act on, or GradingFault.
+    Unless it may be `large`, one that would have to wait its turn raises LargeModel.
     """
     path = Path(path).absolute()
     with within(MAX_SECONDS) as deadline:
-        with suppress(LargeModel):
+        try:
             return _read((path, False, image_shape), deadline)
+        except LargeModel:
+            if not large:
+                raise
         with waiting():
             while not _large_turn.acquire(timeout=POLL_SECONDS):
                 deadline.check()

@@ -53,6 +53,17 @@ def regrade(course: Course, name: str, *, verbose: bool | None = None) -> Report
     return report
 
 
+def finish_queue(course: Course, assignment: Assignment) -> None:
+    """Grade what waits for the server, which may not be running. Raises UnusableInput if one can't be."""
+    for one in course.store.queued():
+        if one.task == assignment.name and one.disqualified is None:
+            try:
+                entry = graded_again(course, assignment.task, one)
+            except GradingFault as fault:
+                raise UnusableInput(f"submission {one.id} is queued, and can't be graded: {fault}") from None
+            course.store.replace_grades([(one.id, entry)], assignment.version)
+
+
 def refresh_fingerprints(course: Course, assignment: Assignment) -> list[str]:
     """Make anew those that an older netgolf stored, which match none of today's. No grade changes.
 

@@ -28,7 +28,7 @@ from ..course import DATABASE, FILES, TASKS, Course
 from ..disqualification import with_disqualifications
 from ..live_standings import Board
 from ..submit import lost_file
-from .maintenance import refresh_fingerprints
+from .maintenance import finish_queue, refresh_fingerprints
 
 
 @dataclass(frozen=True)
@@ -159,6 +159,7 @@ def _pages(course: Course, opened: list[Assignment], real_names: bool) -> Iterat
 
 
 def _check_current(course: Course, assignment: Assignment) -> None:
+    finish_queue(course, assignment)
     unmeasured = course.store.without_size(assignment.name, assignment.task.contest.size)
     if outdated := sorted({*course.store.outdated(assignment.name, assignment.version), *unmeasured}):
         [first] = course.store.submissions(id=outdated[0])

@@ -1,13 +1,16 @@
 """The JSON API. Each route gives a student only what is their own, or what the whole class may see."""
 
+import asyncio
 from datetime import datetime
 from typing import Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
+from ....submissions.deadline import all_stopped
 from ....submissions.formats import USUAL_SUFFIXES
 from ....submissions.grading.input_pipeline import ENCODINGS
 from ....submissions.grading.output_decoding import SCALINGS
@@ -15,6 +18,7 @@ from ....tasks import UnusableTask
 from ....tasks.contest import RankBy, Size
 from ...lms.roster import Member
 from ...references import references_of
+from .. import receipts
 from ..assignment import Assignment
 from ..errors import Refused
 from ..store import Submission
@@ -22,13 +26,16 @@ from ..submit import quota_left
 from .dependencies import AppState, Server, SignedIn, rows_for
 from .uploads import log
 
+LOOKS, SECONDS_BETWEEN_LOOKS = 1000, 0.25
+"""For a sender who waits for a queued grade."""
+
 
 class Problem(BaseModel):
     detail: str
 
 
 class Measured(BaseModel):
-    verdict: Literal["pass", "fail", "invalid", "disqualified"]
+    verdict: Literal["pass", "fail", "invalid", "disqualified", "queued"]
     parameters: int | None
     nonzero: int | None
     macs: int | None
@@ -41,6 +48,12 @@ class Attached(BaseModel):
     id: int
     file: str
     received: datetime
+
+
+class InQueue(BaseModel):
+    ahead: int = Field(description="How many submissions are graded before it.")
+    done: float = Field(description="The share of its rows that have been run.")
+    words: str
 
 
 class Receipt(Measured):
@@ -66,6 +79,7 @@ class Receipt(Measured):
     )
     standing: list[str] = Field(description="Which entries count, and how they did on the private rows.")
     outdated: bool = Field(description="Whether the task has changed since it was graded.")
+    progress: InQueue | None = Field(None, description="While its verdict is queued.")
 
 
 class Reply(Receipt):
@@ -146,7 +160,10 @@ api = APIRouter(
     "/tasks/{task}/submissions",
     status_code=201,
     openapi_extra={"requestBody": {"required": True, "content": FORM}},
-    responses={200: {"model": Reply, "description": "It was sent before, and this is its first grade."}}
+    responses={
+        200: {"model": Reply, "description": "It was sent before, and this is its first grade."},
+        202: {"model": Reply, "description": "It is handed in and queued. Ask at Location for its grade."},
+    }
     | _problems(
         {
             403: "The task is not open.",
@@ -158,27 +175,44 @@ api = APIRouter(
     ),
 )
 async def hand_in(task: str, request: Request, response: Response, state: Server, member: SignedIn) -> Reply:
-    """Grade and store a model. An invalid one is stored too, but uses no quota."""
+    """Grade and store a model. An invalid one is stored too, but uses no quota.
+
+    One that is slow to grade is stored and queued. With `Prefer: respond-async` the answer doesn't wait for it.
+    """
 
     def reply(submission: Submission, new: bool) -> Reply:
-        response.status_code = 201 if new else 200
+        response.status_code = 202 if submission.grade.verdict == "queued" else 201 if new else 200
         response.headers["Location"] = f"/api/submissions/{submission.id}"
         left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
-        return Reply(**state.receipt(submission, member).to_json(), repeated=not new, quota_left=left)
+        return Reply(**_shown(state, state.receipt(submission, member)), repeated=not new, quota_left=left)
 
-    return await state.uploads.take(request, task, member, reply, browser=False)
+    answer = await state.uploads.take(request, task, member, reply, browser=False)
+    if answer.verdict == "queued" and "respond-async" not in request.headers.get("prefer", ""):
+        for _ in range(LOOKS):
+            await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+            submission = await run_in_threadpool(state.own, answer.id, member)
+            if submission.grade.verdict != "queued" or all_stopped.is_set():
+                break
+        return await run_in_threadpool(reply, submission, not answer.repeated)
+    return answer
+
+
+def _shown(state: AppState, receipt: receipts.Receipt) -> dict[str, Any]:
+    progress = state.queue.progress(receipt.submission)
+    in_queue = progress and InQueue(ahead=progress.ahead, done=progress.done, words=str(progress))
+    return receipt.to_json() | {"progress": in_queue}
 
 
 @api.get("/submissions")
 def own_submissions(state: Server, member: SignedIn, task: str | None = None) -> list[Receipt]:
     """Oldest first."""
     own = state.course.submissions_of(member.id, task)
-    return [Receipt(**one.to_json()) for one in state.boards.receipts(own, member.id)]
+    return [Receipt(**_shown(state, one)) for one in state.boards.receipts(own, member.id)]
 
 
 @api.get("/submissions/{number}")
 def own_submission(number: int, state: Server, member: SignedIn) -> Receipt:
-    return Receipt(**state.receipt(state.own(number, member), member).to_json())
+    return Receipt(**_shown(state, state.receipt(state.own(number, member), member)))
 
 
 @api.get("/submissions/{number}/file", response_class=FileResponse)

@@ -14,6 +14,7 @@ from ...lms.roster import Member
 from ..assignment import Assignment
 from ..course import Course
 from ..errors import Refused
+from ..grading_queue import GradingQueue
 from ..live_standings import Boards, View
 from ..receipts import Receipt
 from ..store import Submission
@@ -24,8 +25,8 @@ from .uploads import UploadQueue
 
 class AppState:
     def __init__(self, course: Course) -> None:
-        self.course, self.authenticator, self.uploads = course, Authenticator(course), UploadQueue(course)
-        self.boards = Boards(course)
+        self.course, self.authenticator, self.queue = course, Authenticator(course), GradingQueue(course)
+        self.uploads, self.boards = UploadQueue(course, self.queue), Boards(course)
         self._downloads: dict[str, Download] = {}
         self._packing = threading.Lock()
 

@@ -21,6 +21,7 @@ from . import api
 from .dependencies import AppState, Server, SignedIn, rows_for
 from .sign_in import sign_in_page
 
+SECONDS_BETWEEN_RELOADS = 3
 HOME = {"Course": "/"}
 pages = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 
@@ -98,9 +99,13 @@ async def hand_in(task: str, request: Request, state: Server, member: SignedIn) 
 
 
 @pages.get("/submissions/{number}")
-def grade(number: int, request: Request, state: Server, member: SignedIn) -> str:
+def grade(number: int, request: Request, response: Response, state: Server, member: SignedIn) -> str:
     receipt = state.receipt(state.own(number, member), member)
     assignment = state.opened(receipt.submission.task)
+    if receipt.entry.grade.verdict == "queued" and (progress := state.queue.progress(receipt.submission)):
+        response.headers["Refresh"] = str(SECONDS_BETWEEN_RELOADS)
+        values = _common(request, state, assignment)
+        return render("course-queued.html", submission=receipt.submission, progress=progress, **values)
     standing = (
         state.boards.view(assignment).standing_of(receipt.submission.entrant) if receipt.is_best else None
     )

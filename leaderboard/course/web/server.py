@@ -109,10 +109,12 @@ def _app(state: AppState, on_ready: Callable[[], None]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         gc.freeze()  # or a request now and then would wait for a pass over all that is loaded
+        state.queue.start()
         on_ready()
         yield
         stop_grading()
         state.uploads.close()
+        state.queue.close()
         state.course.store.close()  # here, since uvicorn ends the process with the signal that stopped it
 
     # FastAPI's own pages about the API load their scripts from another site.

@@ -19,6 +19,7 @@ from ...intake.unpacking import file_name
 from ...lms.roster import Member
 from ..course import Course
 from ..errors import Refused
+from ..grading_queue import GradingQueue
 from ..store import Submission
 from ..submit import Upload, hand_in
 from ..tokens import form_key
@@ -39,8 +40,8 @@ log = logging.getLogger("netgolf")
 
 
 class UploadQueue:
-    def __init__(self, course: Course) -> None:
-        self._course = course
+    def __init__(self, course: Course, slow: GradingQueue) -> None:
+        self._course, self._slow = course, slow
         self._graders, self._slots = ThreadPoolExecutor(MAX_GRADERS), asyncio.Semaphore(GRADING_SLOTS)
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting: Counter[str] = Counter()
@@ -80,6 +81,8 @@ class UploadQueue:
             if new:
                 verdict = submission.grade.verdict
                 log.info("submission %d to %s by %s: %s", submission.id, task, printable(member.id), verdict)
+            if submission.grade.verdict == "queued":
+                self._slow.add(submission)
             return reply(submission, new)
 
     def close(self) -> None:
