@@ -15,6 +15,7 @@ import numpy as np
 
 from ...engine import Activate, Dense, Network
 from ...engine.layers import Mirror, Scale, flat, is_affine
+from ...engine.topology import has_units
 from ...submissions import Grade
 from ...submissions.grading.input_pipeline import InputPipeline
 from ...tasks import Task
@@ -98,18 +99,20 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     last = _before_output_activation(model)
     hidden = _first_hidden(model, last)
     inputs = pipeline.scaler(pipeline.encoder(_probes(task, pipeline.form.columns)))
-    values = _values(model, inputs, last)
+    values = _map_values(model, inputs, hidden, last) if model.has_maps else _values(model, inputs, last)
     scores = _scores(task, pipeline, values[last])
     outside = _direction(_damped(scores, None).ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
     if hidden:
-        effect = values[hidden].std(axis=0) * _reach(model, hidden, last)
+        effect = values[hidden].std(axis=0) * (1 if model.has_maps else _reach(model, hidden, last))
         units, inside = _sketch_units(values[hidden], effect)
         outside, slopes = OUTPUTS * outside, _sketch_slopes(values[hidden], effect)
     else:
         units, inside, slopes = 0, np.zeros(UNIT_FEATURES), _sketch_slopes(scores, scores.std(axis=0))
     rounding = min(MAX_ROUNDING, ROUNDING * (1 + _lean(inputs) + _lean(values[last])))
     watched = np.flatnonzero(np.ptp(inputs, axis=0))[: PROBES if units < ONE else 0]
-    solved = units < FEW and _is_solved(task, model, pipeline, inputs, watched, SOLVED + rounding / 2)
+    # Of networks on images, only a solver's linear fit ever converges.
+    may_converge = units < (0 if model.has_maps else ONE if task.image_shape else FEW)
+    solved = may_converge and _is_solved(task, model, pipeline, inputs, watched, SOLVED + rounding / 2)
     one_weight = (
         inputs.shape[1] == 1 and scores.shape[1] <= 2 and (not hidden or values[hidden].shape[1] == 1)
     )
@@ -160,11 +163,11 @@ def _before_output_activation(model: Network) -> int:
 
 
 def _first_hidden(model: Network, last: int) -> int:
-    """The number of the value that enters the first nonlinear activation after a Dense layer, or 0."""
-    after_dense = False
+    """The number of the value that enters the first nonlinear activation after weights, or 0."""
+    after_weights = False
     for node in model.nodes[:last]:
-        after_dense |= isinstance(node.layer, Dense)
-        if after_dense and isinstance(node.layer, Activate) and not is_affine(node.layer):
+        after_weights |= has_units(node.layer)
+        if after_weights and isinstance(node.layer, Activate) and not is_affine(node.layer):
             return node.inputs[0]
     return 0
 
@@ -174,6 +177,17 @@ def _values(model: Network, inputs: np.ndarray, last: int) -> list[np.ndarray]:
     values = [inputs]
     for node in model.nodes[:last]:
         values.append(flat(node.layer)(*(values[value] for value in node.inputs)))
+    return values
+
+
+def _map_values(model: Network, inputs: np.ndarray, *wanted: int) -> dict[int, np.ndarray]:
+    """Of a network with feature maps. A channel is a unit, and is seen at the map's central pixel."""
+    values = {0: inputs}
+    for value in filter(None, wanted):
+        whole = (model if value == len(model.nodes) else replace(model, nodes=model.nodes[:value])).predict(inputs)
+        if shape := model.nodes[value - 1].shape:
+            whole = whole.reshape(-1, *shape)[:, shape[0] // 2, shape[1] // 2]
+        values[value] = whole.astype(np.float64)
     return values
 
 
