@@ -64,9 +64,9 @@ def rank(
     # The files under way already fill the cores, and BLAS's idle threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     start_readers(READERS)
+    from ..common.progress import progress_bar
     from ..leaderboard import rank
     from ..leaderboard.export.folder import check_folder
-    from ..reports.progress import progress_bar
     from ..tasks import load_task
 
     task = load_task(task_name)

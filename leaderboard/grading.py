@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 
 from ..submissions import Declaration, Grade, GradingFault, UnreadableModel, grade, read_model
@@ -17,9 +19,10 @@ from ..submissions.sandbox.turns import taking_turns
 from ..tasks import Task
 from .copies.fingerprints import fingerprint
 from .entries import Entry, Student
+from .grade_cache import GradeCache
 from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
-from .intake.unpacking import FileOutcome, Outcome, Unpacker
+from .intake.unpacking import FileOutcome, Outcome, Unpacker, lay_out_in
 
 QUICK_SECONDS = 1
 WAITING = "it is handed in, and waits to be graded"
@@ -53,7 +56,9 @@ def grade_file(
         return Entry(student, Grade.unmeasured(task, str(error)), path.name)
 
 
-def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Entry], list[FileOutcome]]:
+def grade_attempt(
+    task: Task, number: int, attempt: Attempt, cache: GradeCache | None = None
+) -> tuple[list[Entry], list[FileOutcome]]:
     """Every model among its files. `number` is higher for a later attempt.
 
     A model that met a GradingFault has the verdict "ungraded", so that it can't stop a class.
@@ -63,7 +68,8 @@ def grade_attempt(task: Task, number: int, attempt: Attempt) -> tuple[list[Entry
         for model in unpacker.models_among(attempt.files):
             try:
                 with unpacker.laid_out(model) as path:
-                    entry = _graded_or_not(task, path, student)
+                    graded = partial(_graded_or_not, task, path, student)
+                    entry = cache.entry(path, student, graded) if cache else graded()
             except UnreadableFile as error:
                 unpacker.faults.append((model, str(error)))
             else:
@@ -91,9 +97,16 @@ def _outcome(result: Grade) -> tuple[Outcome, str | None]:
 @contextmanager
 def reader_pool() -> Iterator[ThreadPoolExecutor]:
     """Leaving its block, as Ctrl-C does, drops its queue and stops the grades that it has under way."""
-    pool = ThreadPoolExecutor(READERS, initializer=stop_on, initargs=(left := Event(),))
-    try:
-        yield pool
-    finally:
-        left.set()
-        pool.shutdown(cancel_futures=True)
+    left = Event()
+
+    def start_thread() -> None:
+        stop_on(left)
+        lay_out_in(Path(scratch))
+
+    with TemporaryDirectory(prefix="netgolf-") as scratch:
+        pool = ThreadPoolExecutor(READERS, initializer=start_thread)
+        try:
+            yield pool
+        finally:
+            left.set()
+            pool.shutdown(cancel_futures=True)

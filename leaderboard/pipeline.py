@@ -6,12 +6,13 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from ..reports.progress import progress_bar
+from ..common.progress import progress_bar
 from ..submissions.formats import USUAL_SUFFIXES
 from ..tasks import Task
 from ..tasks.tables.options import TableHints
 from .entries import Entry, Student, missing_entry, names_listed
 from .errors import UnusableInput
+from .grade_cache import GradeCache
 from .grading import grade_attempt, reader_pool
 from .intake.attempts import intake_of
 from .intake.unpacking import Outcome
@@ -59,7 +60,7 @@ def rank(
         attempts = with_lateness(intake.attempts, students, book, deadline, needed=penalised)
         students, unlisted = in_teams(students, members, book) if members else (students, [])
         outcomes, assumed = list(intake.outcomes), [*intake.assumed, *unlisted, *group_notices(students)]
-        work = pool.map(partial(grade_attempt, task), count(), attempts)
+        work = pool.map(partial(grade_attempt, task, cache=GradeCache.of(task)), count(), attempts)
         for done, (more, their_outcomes) in enumerate(work, 1):
             graded += more
             outcomes += their_outcomes

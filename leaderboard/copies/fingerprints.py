@@ -184,7 +184,9 @@ def _map_values(model: Network, inputs: np.ndarray, *wanted: int) -> dict[int, n
     """Of a network with feature maps. A channel is a unit, and is seen at the map's central pixel."""
     values = {0: inputs}
     for value in filter(None, wanted):
-        whole = (model if value == len(model.nodes) else replace(model, nodes=model.nodes[:value])).predict(inputs)
+        whole = (model if value == len(model.nodes) else replace(model, nodes=model.nodes[:value])).predict(
+            inputs
+        )
         if shape := model.nodes[value - 1].shape:
             whole = whole.reshape(-1, *shape)[:, shape[0] // 2, shape[1] // 2]
         values[value] = whole.astype(np.float64)

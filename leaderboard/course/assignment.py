@@ -1,6 +1,5 @@
 """A task as a course sets it."""
 
-import hashlib
 import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -8,7 +7,6 @@ from typing import Any
 
 from ...submissions import Grade
 from ...tasks import Task
-from ...tasks.store import values_hash
 from ..copies import Fingerprint
 from ..entries import Entry, Student, days_late
 from .settings import MAX_LATE_DAYS, AssignmentSettings
@@ -60,26 +58,6 @@ def lateness(terms: AssignmentSettings | None, student: str, received: datetime)
     """In days. It is never stored, so an extension can be given after the fact."""
     deadline = terms and terms.deadline_for(student)
     return days_late(received, deadline) if deadline else 0
-
-
-def task_version(task: Task) -> str:
-    """Changes with anything that could change what is stored, and is the same for a copy of the task."""
-    about, names = task.definition, (*task.listed_columns, task.target.name)
-    rules = (
-        about.model_dump_json(include={"metric", "within", "limits"}, exclude_none=True),
-        str(task.threshold),
-        *(["hide_test"] if about.split.hide_test else []),  # a declaration needn't list their categories
-        *([task.judged_on] if "train" not in task.judged_on else []),
-    )
-    columns = [about.columns[name].model_dump_json() for name in names]
-    rows = [
-        values_hash(task.values(part, names, some)) + part
-        for part in task.rows
-        for some in task.chunks(part, len(names))
-    ]
-    if task.image_shape:
-        rows += [task.images_hash(part) for part in task.rows]
-    return hashlib.sha256(repr((rules, columns, rows, 1)).encode()).hexdigest()[:20]
 
 
 def amended(task: Task, **keys: Any) -> Task:

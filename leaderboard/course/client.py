@@ -13,9 +13,9 @@ from urllib.parse import quote, urlsplit
 
 import requests
 
+from ...common.progress import progress_bar
 from ...common.text import printable
 from ...submissions.api import merged
-from ...reports.progress import progress_bar
 from ...submissions.errors import UnreadableModel
 from ...submissions.formats import contents, weights_beside
 from ...submissions.grading.declaration import Declaration, declaration_path
@@ -163,19 +163,24 @@ def _once_graded(session: requests.Session, server: str, receipt: Receipt, verbo
     heard, pause = time.monotonic(), FIRST_PAUSE
     with progress_bar(verbose) as show:
         while receipt["verdict"] == "queued":
-            show(receipt["progress"]["done"], f"Handed in as submission {receipt['id']}. {receipt['progress']['words']}")
+            show(
+                receipt["progress"]["done"],
+                f"Handed in as submission {receipt['id']}. {receipt['progress']['words']}",
+            )
             time.sleep(pause := min(1.3 * pause, LONGEST_PAUSE))
             try:
                 reply = session.get(
-                    f"{server}/api/submissions/{receipt['id']:d}", allow_redirects=False, timeout=SECONDS_TO_CONNECT
+                    f"{server}/api/submissions/{receipt['id']:d}",
+                    allow_redirects=False,
+                    timeout=SECONDS_TO_CONNECT,
                 )
                 receipt.update(_receipt(server, reply))
                 heard = time.monotonic()
             except (requests.RequestException, UnusableInput):
                 if time.monotonic() - heard > SECONDS_TO_ANSWER:
                     raise UnusableInput(
-                        f"it is handed in as submission {receipt['id']}, but the server stopped answering before "
-                        f"it was graded: look later at {server}/submissions/{receipt['id']}"
+                        f"it is handed in as submission {receipt['id']}, but the server stopped answering "
+                        f"before it was graded: look later at {server}/submissions/{receipt['id']}"
                     ) from None
     receipt["quota_left"] += receipt["verdict"] == "invalid"
     return receipt

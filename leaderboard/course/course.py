@@ -15,7 +15,8 @@ from ...tasks import Task, UnusableTask, load_task
 from ..edited import LITTER
 from ..errors import UnusableInput
 from ..references import references_of
-from .assignment import Assignment, amended, task_version
+from ..task_version import task_version
+from .assignment import Assignment, amended
 from .settings import CourseSettings, read_settings
 from .store import ROOM_FOR_A_ROW, AttachedFile, Store, Submission, find_member
 from .teams import Teams

@@ -68,7 +68,11 @@ class GradingQueue:
             return Progress(0, failed=True)
         waiting = [one.id for one in self._in_order() if one.id != number]
         # One that is no longer there was graded this instant.
-        return Progress(waiting.index(submission.id) + bool(number)) if submission.id in waiting else Progress(0, 1)
+        return (
+            Progress(waiting.index(submission.id) + bool(number))
+            if submission.id in waiting
+            else Progress(0, 1)
+        )
 
     def _in_order(self) -> list[Submission]:
         """Entrants take turns, so that nobody waits for all of another's models."""

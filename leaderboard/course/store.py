@@ -286,8 +286,8 @@ class Store(Database):
     def without_size(self, task: str, size: Size) -> list[int]:
         """The ids of those that could count, and were graded before netgolf measured that size."""
         query = (
-            "SELECT id FROM submissions WHERE task = ? AND verdict IN ('pass', 'fail') AND disqualified IS NULL "
-            "AND json_extract(grade, ?) IS NULL"
+            "SELECT id FROM submissions WHERE task = ? AND verdict IN ('pass', 'fail') "
+            "AND disqualified IS NULL AND json_extract(grade, ?) IS NULL"
         )
         return [] if size == INDEXED.size else [number for [number] in self._rows(query, task, f"$.{size}")]
 

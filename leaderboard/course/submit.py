@@ -74,7 +74,9 @@ def hand_in(course: Course, name: str, member: Member, upload: Upload) -> tuple[
     folders = {course.files_of(digest): upload.files} | _folders(course, attached, upload)
     with _written(folders):
         path = course.files_of(digest) / upload.model
-        graded = _grade(assignment.task, path, member.student, upload.declared, if_quick=not upload.by_instructor)
+        graded = _grade(
+            assignment.task, path, member.student, upload.declared, if_quick=not upload.by_instructor
+        )
     with _removed_if_full(folders):
         store.add(
             graded,

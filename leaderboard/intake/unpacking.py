@@ -2,13 +2,16 @@
 
 import os
 import re
+import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path, PurePosixPath
+from threading import get_ident
 
 from ...common.text import plain
 from ...submissions.formats import (
@@ -30,6 +33,7 @@ MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
 """All five are for one attempt."""
 NUMBER = re.compile(r"-\d+(?=\.)")
 """Canvas calls a second model.h5 model-1.h5, whatever it calls the files that came with it."""
+_own_folder: ContextVar[Path | None] = ContextVar("folder", default=None)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ class Unpacker(ExitStack):
     @contextmanager
     def laid_out(self, model: Attachment) -> Iterator[Path]:
         """The path of a copy of the model, with its declaration and its weights beside it."""
-        with tempfile.TemporaryDirectory(prefix="netgolf-") as folder:
+        with _empty_folder() as folder:
             path = Path(folder, _ascii_name(model.name))
             if model.members:
                 path.mkdir()
@@ -211,6 +215,25 @@ class Unpacker(ExitStack):
             )
         self._bytes += file.size
         file.copy_to(path)
+
+
+def lay_out_in(scratch: Path) -> None:
+    """Have this thread use one folder there for all its models. Making one takes a sixth of a small grade."""
+    _own_folder.set(scratch / str(get_ident()))
+
+
+@contextmanager
+def _empty_folder() -> Iterator[Path]:
+    if not (folder := _own_folder.get()):
+        with tempfile.TemporaryDirectory(prefix="netgolf-") as name:
+            yield Path(name)
+        return
+    folder.mkdir(exist_ok=True)
+    try:
+        yield folder
+    finally:
+        for found in list(os.scandir(folder)):
+            (shutil.rmtree if found.is_dir() else os.unlink)(found.path)
 
 
 def _named_in(model: Path, names: list[str]) -> list[str]:

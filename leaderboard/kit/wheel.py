@@ -42,6 +42,7 @@ LIBRARIES = {
     "psutil": "5.9.5",
     "pydantic": "2.9",
     "requests": "2.32.2",
+    "rich": "13.9",
     "tabulate": "0.9",
     "typer": "0.19",
 }

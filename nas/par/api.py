@@ -10,8 +10,8 @@ from fractions import Fraction
 from functools import cache, partial
 from itertools import chain, zip_longest
 
+from ...common.progress import Update, progress_bar
 from ...engine.trainer import prepare
-from ...reports.progress import Update, progress_bar
 from ...submissions import Model, grade
 from ...tasks import Task, UnusableTask
 from ..allowed import require_dense

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...common.number_display import show_number
+from ...common.progress import progress_bar
 from ...engine import Architecture, Network
 from ...engine.training.losses import LOSSES
-from ...reports.progress import progress_bar
 from ...submissions import Model
 from ...submissions.writing import model_bytes
 from ...tasks import Task

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...common.progress import progress_bar
 from ...engine.trainer import prepare
-from ...reports.progress import progress_bar
 from ...submissions import Model, grade
 from ...tasks import Task
 from ..allowed import require_dense

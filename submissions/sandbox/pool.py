@@ -17,8 +17,8 @@ from .turns import waiting
 if TYPE_CHECKING:
     from ..model import Model
 
-READERS = 2
-"""For a class. Scoring is about as quick as reading, so more would wait."""
+READERS = 3
+"""For a class. With so many, a model is nearly always ready when the last has been scored."""
 _idle: list[Reader] = []
 """Each thread takes one for the length of a file."""
 _large_turn = Lock()
@@ -40,7 +40,9 @@ def readying_readers(count: int) -> Iterator[None]:
         reader.wait_until_started(Deadline(MAX_SECONDS))
 
 
-def read_model(path: str | Path, image_shape: tuple[int, int, int] | None = None, *, large: bool = True) -> "Model":
+def read_model(
+    path: str | Path, image_shape: tuple[int, int, int] | None = None, *, large: bool = True
+) -> "Model":
     """Read a Keras or ONNX file. If it leaves the size of its images open, `image_shape` gives that.
 
     Raises UnreadableModel, with the reason in words a student can act on, or GradingFault.

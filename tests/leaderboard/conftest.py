@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Network
+from netgolf.engine.graph import Graph
+from netgolf.engine.maps import Convolution, as_map, flatten
 from netgolf.submissions import write_model
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -153,5 +155,27 @@ def download(request, zipped):
             (path := Path("class", name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         return "class"
+
+    return make
+
+
+@pytest.fixture
+def convolutional():
+    """A random network for `image_task`, with its units in any order."""
+
+    def make(seed, order=slice(None), noise=0):
+        random, graph = np.random.default_rng(seed), Graph(48)
+        weights = [random.normal(size=shape) for shape in ((3, 3, 1, 6), (6,), (4, 6, 6, 3))]
+        kernel, bias, dense = (np.float32(one * random.normal(1, noise, one.shape)) for one in weights)
+        layers = (
+            as_map((6, 8, 1)),
+            Convolution(kernel[..., order], bias[order]),
+            Activate("relu"),
+            flatten((4, 6, 6)),
+            Dense(dense[:, :, order].reshape(-1, 3), None),
+        )
+        for value, layer in enumerate(layers):
+            graph.add(layer, value)
+        return Network(48, tuple(graph.nodes), 0)
 
     return make

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from netgolf.engine import Dense
-from netgolf.leaderboard.course.assignment import task_version
 from netgolf.leaderboard.gradescope.autograder import results_for, run
+from netgolf.leaderboard.task_version import task_version
 from netgolf.nas import search
 from netgolf.submissions import Declaration, Model, grade, write_model
 from netgolf.tasks import Choices, UnusableTask, copy_task, load_task, new_task

@@ -1,4 +1,3 @@
-
 """Nothing that is handed out comes from a private row."""
 
 import re

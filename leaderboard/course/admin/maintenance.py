@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ....common.progress import progress_bar
 from ....common.text import listed
-from ....reports.progress import progress_bar
 from ....submissions import Grade, GradingFault
 from ....tasks import copy_task
 from ...copies.fingerprints import FORMAT as FINGERPRINT_FORMAT

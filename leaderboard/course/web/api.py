@@ -177,7 +177,7 @@ api = APIRouter(
 async def hand_in(task: str, request: Request, response: Response, state: Server, member: SignedIn) -> Reply:
     """Grade and store a model. An invalid one is stored too, but uses no quota.
 
-    One that is slow to grade is stored and queued. With `Prefer: respond-async` the answer doesn't wait for it.
+    One that is slow to grade is stored and queued. `Prefer: respond-async` gets the answer at once.
     """
 
     def reply(submission: Submission, new: bool) -> Reply:

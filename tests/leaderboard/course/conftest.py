@@ -20,19 +20,23 @@ from netgolf.leaderboard.lms.roster import Member
 from netgolf.tasks import load_task
 
 # The command itself, with readers that go wrong as a file's name says. "hang" lasts until there is a "go".
+# "large" is taken for a large model, and hangs likewise once it is its turn.
 COMMAND = '''
 import subprocess, sys
 from netgolf.cli.app import main
 
 READER = """
 import ctypes, time
+from netgolf.submissions import memory
 from netgolf.submissions.sandbox import worker
 
 def parse(path, real=worker.parse_model):
     course = path.parents[2]
-    if path.stem == "crash" and not (course / "mended").exists():
+    if path.stem.startswith("large"):
+        memory.reserve(2**30)
+    if path.stem.endswith("crash") and not (course / "mended").exists():
         ctypes.string_at(0)
-    if path.stem.startswith("hang"):
+    if path.stem.startswith(("hang", "large")):
         (course / path.stem).touch()
         while not (course / "go").exists() and course.exists():
             sum(range(10_000))  # or it would be taken for frozen
@@ -187,10 +191,12 @@ def own_class(tmp_path, private_task):
     """Makes a class whose server is the test's to start and to kill, in a new course or a given one."""
     with ExitStack() as stack:
 
-        def make(folder=None):
+        def make(folder=None, faulty_readers=False):
             if not folder:
                 new_course(folder := tmp_path / "course", [private_task], [])
-            return Class(stack.enter_context(Server(Path(folder).absolute())), private_task.name)
+            return Class(
+                stack.enter_context(Server(Path(folder).absolute(), faulty_readers)), private_task.name
+            )
 
         yield make
 

@@ -242,3 +242,11 @@ def test_code_in_the_working_folder_is_not_imported(monkeypatch):
     monkeypatch.setattr(reading, "_idle", [])
     assert read_model("good.h5").parameters == 1
     reading.close_readers()
+
+
+def test_a_reading_process_starts_without_the_slow_imports():
+    imports = "from netgolf.submissions import keras, onnx; from netgolf.submissions.sandbox import worker"
+    script = f"import sys; {imports}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "h5py" in loaded
+    assert not {"pydantic", "netgolf.tasks.task"} & set(loaded)

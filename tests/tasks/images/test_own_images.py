@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from netgolf.leaderboard.course.assignment import task_version
+from netgolf.leaderboard.task_version import task_version
 from netgolf.tasks import Choices, UnusableTask, copy_task, export, load_task, new_image_task
 from PIL import Image
 

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any
 
-from ..common.text import printable
+from .text import printable
 
 SECONDS_BETWEEN_LINES = 5
 FRAMES_A_SECOND = 4
