@@ -5,7 +5,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 from netgolf.nas import search
-from netgolf.reports import progress
+from netgolf.common import progress
 from netgolf.tasks import load_task
 
 SET_UP = """
@@ -13,7 +13,7 @@ from pathlib import Path
 from netgolf.engine import Hidden, Settings
 from netgolf.leaderboard import rank
 from netgolf.nas import MinimalNetClassifier, Recipe, search, train
-from netgolf.reports import progress
+from netgolf.common import progress
 from netgolf.submissions import write_model
 from netgolf.tasks import load_task
 from sklearn.model_selection import cross_val_score
