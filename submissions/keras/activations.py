@@ -1,12 +1,13 @@
 """Keras's activation functions and activation layers, as the engine's."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...engine.activations import ACTIVATIONS
-from ...engine.layers import Activate
+from ...engine.layers import Activate, Array, Scale
 from ..errors import shown
 from .spec import Version
 from .tensors import Call, Tensor
@@ -89,6 +90,17 @@ def rectify(call: Call, x: Tensor, leak: float, cap: float, threshold: float) ->
     if not threshold and not leak and cap == 6:
         return call.activate(x, "relu6")
     return call.activate(x, "rectifier", leak, cap, threshold)
+
+
+def times(call: Call, x: Tensor, factor: Array) -> Tensor:
+    """MobileNetV3 spells hard_sigmoid as relu6(z + 3) / 6, which is no more of a choice than the name is."""
+    if call.convolutional and x.value and factor.size == 1 and np.float32(factor.item()) == np.float32(1 / 6):
+        capped = call.graph.nodes[x.value - 1]
+        shifted = call.graph.nodes[capped.inputs[0] - 1]
+        match capped.layer, shifted.layer:
+            case Activate("relu6"), Scale(float(1), float(3)) if capped.inputs[0]:
+                return call.in_place(Activate("hard_sigmoid"), replace(x, value=shifted.inputs[0]))
+    return call.scale(x, factor)
 
 
 def relu(call: Call, x: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...engine.maps import Crop, Pad, Pair
+from ...engine.maps import Crop, Pad, Pair, Resize
 from .convolutions import channel_axis, pair
 from .tensors import Call, Tensor, constant
 
@@ -44,7 +44,9 @@ def cropping(rank: int, call: Call, x: Tensor) -> Tensor:
 def _resize(call: Call, x: Tensor, size: Pair, how: str) -> Tensor:
     if size == call.map_shape(x)[:2]:
         return x
-    raise call.refusal("resizes its input: train the network on the images as they are")
+    if how not in ("nearest", "bilinear") or call.options.get("antialias"):
+        raise call.refusal('resizes in a way that netgolf doesn\'t know: use plain "bilinear" or "nearest"')
+    return call.on_map(Resize(how, size), x)
 
 
 def up_sampling(rank: int, call: Call, x: Tensor) -> Tensor:

@@ -245,6 +245,7 @@ LAYERS: dict[str, LayerClass] = {
     "GaussianDropout": _DROPOUT,
     "SpatialDropout1D": _DROPOUT,
     "SpatialDropout2D": _DROPOUT,
+    "StochasticDepth": LayerClass(_unchanged, "drop_path_rate"),  # of keras.applications' ConvNeXt
     **dict.fromkeys(AUGMENTATIONS.split(), _AUGMENTATION),
     "GaussianNoise": LayerClass(_unchanged, "stddev sigma seed"),
     "ActivityRegularization": LayerClass(_unchanged, "l1 l2"),

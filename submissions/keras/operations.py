@@ -58,9 +58,9 @@ def _arithmetic(how: str, call: Call, x: Any, y: Any) -> Tensor:
         case "subtract":
             return call.scale(tensor, 1.0, -numbers) if tensor_first else call.scale(tensor, -1.0, numbers)
         case "multiply":
-            return call.scale(tensor, numbers)
+            return activations.times(call, tensor, numbers)
         case "divide" if tensor_first:
-            return call.scale(tensor, 1 / numbers)
+            return activations.times(call, tensor, 1 / numbers)
         case "divide":
             return call.scale(call.activate(tensor, "reciprocal"), numbers)
         case "maximum":

@@ -1,5 +1,6 @@
 import json
 import re
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -50,3 +51,13 @@ def sliced(request):
         dense(dense(part(0)), dense(dense(part(1))), dense(part(2)))
     stored = sum(node.layer.weights for node in graph.nodes if isinstance(node.layer, Dense))
     return Network(3, tuple(graph.nodes), stored)
+
+
+@pytest.fixture(scope="session")
+def keras_images(tmp_path_factory):
+    """Convolutional networks, in a folder for each major version. See tests/models/make_keras_images.py."""
+    folder = tmp_path_factory.mktemp("keras_images")
+    for version in "23":
+        with tarfile.open(Path(__file__).parents[1] / f"models/keras{version}_images.tar.xz") as archive:
+            archive.extractall(folder / version, filter="data")
+    return folder

@@ -22,6 +22,7 @@ from netgolf.submissions.keras.layers import LAYERS
 from netgolf.submissions.onnx.operators import OPERATORS
 from netgolf.submissions.sandbox import reader
 from netgolf.submissions.summary import summarise
+from netgolf.tasks import Choices, new_image_task
 
 MUTATIONS = int(os.environ.get("NETGOLF_MUTATIONS", "80"))
 """For each of the three formats, from each of the three sources."""
@@ -170,19 +171,36 @@ def outcome(task, file):
     result = grade(task, file)
     json.dumps(result.to_json(), allow_nan=False)
     if result.verdict != "invalid":
-        assert summarise(read_model(file))["parameters"] == result.parameters
+        assert summarise(read_model(file, task.image_shape))["parameters"] == result.parameters
         return "graded"
     assert result.reason.isprintable()
     return "time-outs" if "took more than" in result.reason else "refused"
 
 
 @pytest.fixture
-def fuzz(monkeypatch, task_for):
+def image_task_for():
+    @cache
+    def make(shape, classes):
+        """A shape that is no image's is read as the pixels of one."""
+        pixels = np.random.default_rng(0).integers(0, 256, (40, *shape, 1, 1)[:4], np.uint8)
+        if pixels.shape[-1] > 4:
+            pixels = np.moveaxis(pixels, 1, -1)
+        name = "_".join(map(str, ("images", *shape, classes)))
+        np.savez(name, x=pixels, y=np.arange(40) % classes)
+        return new_image_task(f"{name}.npz", f"{name}.toml", Choices(threshold="90%")).task
+
+    return make
+
+
+@pytest.fixture
+def fuzz(monkeypatch, task_for, image_task_for):
     @cache
     def task_of(file):
         for side in file.parent.glob(f"{file.name}.data"):
             Path(side.name).write_bytes(side.read_bytes())
         model = read_model(file)
+        if model.has_maps:
+            return image_task_for(model.input_shape, max(model.output_width, 2))
         return task_for(model.input_width, model.output_width)
 
     def run(source, files):
@@ -221,3 +239,9 @@ def test_a_mutated_file_of_a_framework_is_graded_or_refused(fuzz, cases, suffix)
     sound = [case["path"] for case in cases.values() if case["expect"] == "load" and not case.get("optional")]
     files = [file for file in sound if file.suffix == suffix and file.stat().st_size < 100_000]
     assert {"graded", "refused"} <= set(fuzz("corpus_files", files))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", [".h5", ".keras"])
+def test_a_mutated_convolutional_network_from_keras_is_graded_or_refused(fuzz, keras_images, suffix):
+    assert {"graded", "refused"} <= set(fuzz("keras_images", sorted(keras_images.glob(f"*/*{suffix}"))))
