@@ -16,9 +16,10 @@ from ..edited import LITTER
 from ..errors import UnusableInput
 from ..references import references_of
 from ..task_version import task_version
+from .accounts import find_member
 from .assignment import Assignment, amended
 from .settings import CourseSettings, read_settings
-from .store import ROOM_FOR_A_ROW, AttachedFile, Store, Submission, find_member
+from .store import ROOM_FOR_A_ROW, AttachedFile, Store, Submission
 from .teams import Teams
 
 SETTINGS, DATABASE, TOKENS, TASKS, FILES = "course.toml", "course.db", "tokens.csv", "tasks", "files"

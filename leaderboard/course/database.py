@@ -7,8 +7,9 @@ import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ...common.atomic_write import writing
 from ...submissions.sandbox.turns import waiting
@@ -77,17 +78,25 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         with _as_os_errors(self._path):
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._open("mode=rw")
-                connection.executescript(
-                    "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON"
-                )
+            connection = self._connection()
             try:
                 yield connection
             finally:
                 self._idle.append(connection)
+
+    def _connection(self) -> sqlite3.Connection:
+        with suppress(IndexError):
+            return self._idle.pop()
+        connection = self._open("mode=rw")
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
+        return connection
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self.reading() as database:
+            return database.execute(query, values).fetchall()
+
+    def _value(self, query: str, *values: object) -> Any:
+        return self._rows(query, *values)[0][0]
 
     def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """One transaction, which is on the disk when the block ends."""

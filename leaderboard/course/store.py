@@ -1,38 +1,31 @@
-"""Students and their submissions, as the database keeps them."""
+"""Submissions and marks set by hand, as the database keeps them."""
 
 import json
-import secrets
 import sqlite3
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
 from pydantic_core import from_json
 
-from ...common.text import did_you_mean, listed, plain
 from ...submissions import Declaration, Grade
 from ...tasks.contest import Contest, Size
-from ..entries import Entry, Student, team_id
+from ..entries import Entry, Student
 from ..errors import UnusableInput
-from ..lms.roster import Member
 from ..marks import Override
 from ..merit import merit_of
-from .database import Database
-from .teams import EVERY_TASK, Teams, people_of
-from .tokens import cookie_hash, new_token, token_hash
+from .accounts import FOLLOW_SENDER, Accounts
+from .teams import people_of
 
 INDEXED = Contest()
 """The one contest whose order is stored, so that no change to a task can put the index out of date."""
 MAX_ID = 2**63 - 1
 ROOM_FOR_A_ROW = 2**14
 """What a submission takes on the disk beyond its files' bytes."""
-SESSION_LENGTH = timedelta(hours=24)
-MAX_SESSIONS = 20
-"""Of one student. Another sign-in ends the oldest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,38 +68,9 @@ class AttachedFile:
 
 
 _COLUMNS = ", ".join("bytes" if name == "size" else name for name in Submission.__match_args__)
-_FOLLOW_SENDER = f"""
-UPDATE submissions SET entrant = coalesce(
-    '{team_id("")}' || (
-        SELECT nullif(own.team, '') FROM memberships AS own
-        WHERE own.student = submissions.student AND own.task IN (submissions.task, '{EVERY_TASK}')
-        ORDER BY own.task DESC LIMIT 1
-    ),
-    student
-) WHERE team = '' AND student IN (SELECT student FROM memberships WHERE student = :student)
-"""
-"""What a student handed in alone counts for whichever team they are in."""
 
 
-class Store(Database):
-    @property
-    def pseudonym_key(self) -> str:
-        return str(self._value("SELECT pseudonym_key FROM course"))
-
-    @property
-    def roster_stamp(self) -> object:
-        """Changes when a student is added or changes teams."""
-        return self._rows("SELECT (SELECT max(rowid) FROM students), (SELECT max(id) FROM memberships)")
-
-    def teams(self) -> Teams:
-        rows = self._rows("SELECT student, task, team FROM memberships")
-        return Teams(self.members(), {(student, task): team for student, task, team in rows})
-
-    def set_teams(self, memberships: Mapping[tuple[str, str], str]) -> None:
-        """By student and task."""
-        with self.writing() as database:
-            _set_teams(database, memberships)
-
+class Store(Accounts):
     def edits_of(self, entrant: Student) -> int:
         people = people_of(entrant)
         return int(self._value(f"SELECT sum(edits) FROM students WHERE id IN ({_slots(people)})", *people))
@@ -114,68 +78,6 @@ class Store(Database):
     def edits(self) -> dict[str, int]:
         """By student, a number that rises whenever a submission they share in is added or changed."""
         return dict(self._rows("SELECT id, edits FROM students"))
-
-    def members(self) -> list[Member]:
-        return [Member(*row) for row in self._rows("SELECT id, name, email FROM students")]
-
-    def member(self, who: str) -> Member:
-        return find_member(self.members(), who)
-
-    def holder_of_token(self, token: str) -> Member | None:
-        return self._member_where("token_hash = ?", token_hash(token))
-
-    def holder_of_cookie(self, cookie: str, now: datetime) -> Member | None:
-        condition = "id = (SELECT student FROM sessions WHERE cookie_hash = ? AND expires > ?)"
-        return self._member_where(condition, cookie_hash(cookie), now.timestamp())
-
-    def _member_where(self, condition: str, *values: object) -> Member | None:
-        rows = self._rows(f"SELECT id, name, email FROM students WHERE {condition}", *values)
-        return Member(*rows[0]) if rows else None
-
-    def sign_in(self, member: Member, now: datetime, replaced: str) -> str:
-        """Gives the cookie. The one that the browser had before ends."""
-        cookie, expires = secrets.token_hex(32), (now + SESSION_LENGTH).timestamp()
-        with self.writing() as database:
-            database.execute("DELETE FROM sessions WHERE cookie_hash = ?", [cookie_hash(replaced)])
-            oldest = "SELECT rowid FROM sessions WHERE student = ? ORDER BY expires DESC LIMIT -1 OFFSET ?"
-            database.execute(f"DELETE FROM sessions WHERE rowid IN ({oldest})", [member.id, MAX_SESSIONS - 1])
-            database.execute(
-                "INSERT INTO sessions VALUES (?, ?, ?)", [cookie_hash(cookie), member.id, expires]
-            )
-        return cookie
-
-    def sign_out(self, cookie: str) -> None:
-        with self.writing() as database:
-            database.execute("DELETE FROM sessions WHERE cookie_hash = ?", [cookie_hash(cookie)])
-
-    def sign_out_everywhere(self, member: Member) -> None:
-        with self.writing() as database:
-            database.execute("DELETE FROM sessions WHERE student = ?", [member.id])
-
-    def enrol(self, members: Iterable[Member], alone_in: Sequence[str] = ()) -> dict[Member, str]:
-        """Gives the token of each who is new, which can't be had again. `alone_in` names tasks."""
-        tokens = {}
-        with self.writing() as database:
-            known = {plain(whose) for [whose] in database.execute("SELECT id FROM students")}
-            for member in members:
-                if plain(member.id) not in known:
-                    known.add(plain(member.id))
-                    tokens[member] = token = new_token()
-                    row = member.id, member.name, member.email, token_hash(token)
-                    database.execute("INSERT INTO students VALUES (?, ?, ?, ?, 0)", row)
-                    if member.team:
-                        teams = {EVERY_TASK: member.team} | dict.fromkeys(alone_in, "")
-                        _set_teams(database, {(member.id, task): team for task, team in teams.items()})
-        return tokens
-
-    def reissue(self, member: Member) -> str:
-        """A new token. The old one stops working, and so does each browser that signed in with it."""
-        token = new_token()
-        with self.writing() as database:
-            query = "UPDATE students SET token_hash = ? WHERE id = ?"
-            database.execute(query, [token_hash(token), member.id])
-            database.execute("DELETE FROM sessions WHERE student = ?", [member.id])
-        return token
 
     def submissions(self, **equal: str | int | None) -> Iterator[Submission]:
         """Oldest first, as they stand at one instant. A keyword names a column, and None matches all."""
@@ -349,7 +251,7 @@ class Store(Database):
             database.executemany("INSERT INTO authors VALUES (?, ?)", authors)
             _attach(database, number, attached)
             # They may have joined a team while it was graded.
-            database.execute(f"{_FOLLOW_SENDER} AND id = :id", {"student": entry.student.id, "id": number})
+            database.execute(f"{FOLLOW_SENDER} AND id = :id", {"student": entry.student.id, "id": number})
 
     def replace_grades(self, grades: Iterable[tuple[int, Entry]], task_version: str) -> None:
         """All of them, or none."""
@@ -371,26 +273,6 @@ class Store(Database):
     def _submissions_from(self, query: str, *values: object) -> list[Submission]:
         return [next(self.submissions(id=number)) for [number] in self._rows(query, *values)]
 
-    def _value(self, query: str, *values: object) -> Any:
-        return self._rows(query, *values)[0][0]
-
-    def _rows(self, query: str, *values: object) -> list[Any]:
-        with self.reading() as database:
-            return database.execute(query, values).fetchall()
-
-
-def find_member(members: list[Member], who: str) -> Member:
-    """By id or address, or by a name that only one has."""
-    wanted = plain(who)
-    found = [one for one in members if wanted and wanted in (plain(one.id), plain(one.email))]
-    found = found or [one for one in members if plain(one.name) == wanted]
-    if len(found) > 1:
-        raise UnusableInput(f"{who!r} may be any of {listed(one.id for one in found)}: give one of those")
-    if not found:
-        choices = [word for one in members for word in (one.id, one.name)]
-        raise UnusableInput(f"there is no student {who!r}{did_you_mean(who, choices)}")
-    return found[0]
-
 
 def _slots(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values))
@@ -409,14 +291,6 @@ def _charged(entrant: Student) -> tuple[str, list[str]]:
         f"AND id IN (SELECT submission FROM authors WHERE student IN ({_slots(people)}))"
     )
     return query, [*own, entrant.id, *people]
-
-
-def _set_teams(database: sqlite3.Connection, memberships: Mapping[tuple[str, str], str]) -> None:
-    rows = [(*key, team) for key, team in memberships.items()]
-    database.executemany("REPLACE INTO memberships (student, task, team) VALUES (?, ?, ?)", rows)
-    database.executemany(
-        _FOLLOW_SENDER, [{"student": one} for one in {student for student, _ in memberships}]
-    )
 
 
 def _attach(database: sqlite3.Connection, submission: int, files: Sequence[AttachedFile]) -> None:

@@ -4,8 +4,8 @@ import sys
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from netgolf.nas import search
 from netgolf.common import progress
+from netgolf.nas import search
 from netgolf.tasks import load_task
 
 SET_UP = """

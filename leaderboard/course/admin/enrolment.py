@@ -12,9 +12,9 @@ from ....common.text import listed, plain
 from ...errors import UnusableInput
 from ...lms.roster import Member
 from ...marks import show_mark
+from ..accounts import find_member
 from ..course import DATABASE, Course
 from ..live_standings import Board
-from ..store import find_member
 from ..teams import EVERY_TASK
 
 

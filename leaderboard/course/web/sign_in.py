@@ -7,8 +7,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from ....reports.rendering import render
+from ..accounts import SESSION_LENGTH
 from ..errors import Refused
-from ..store import SESSION_LENGTH
 from .dependencies import AppState, Server
 from .uploads import check_form_key
 
