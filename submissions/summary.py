@@ -22,18 +22,18 @@ class LayerRow:
     shape: list[int] | None = None
     """Height, width and channels, if it gives a feature map."""
     macs: int | None = None
-    """None in a grade that was stored without them."""
+    """Only in a network with feature maps, where they differ much from the parameters."""
 
     @property
     def output(self) -> str:
         return " x ".join(map(str, self.shape or [self.width]))
 
     def to_json(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in self.__match_args__}
+        return {key: getattr(self, key) for key in self.__match_args__ if getattr(self, key) is not None}
 
 
 def layer_rows(model: Model) -> tuple[LayerRow, ...]:
-    layers = [LayerRow("input", "Input", model.input_width, [], 0, "", None, 0)]
+    layers = [LayerRow("input", "Input", model.input_width, [], 0, "")]
     rows = [0]  # for each value, the row that shows it
     for value, (node, charge) in enumerate(zip(model.nodes, model.charges, strict=True)):
         # An activation is shown with the weighted layer that it belongs to, as Keras shows it.
@@ -44,9 +44,10 @@ def layer_rows(model: Model) -> tuple[LayerRow, ...]:
         else:
             sources = [rows[source] for source in node.inputs]
             kind, shape = _kind(node.layer), node.shape and list(node.shape)
+            macs = charge.macs if model.has_maps else None
             layers.append(
                 LayerRow(
-                    node.name, kind, node.width, sources, charge.parameters, charge.why, shape, charge.macs
+                    node.name, kind, node.width, sources, charge.parameters, charge.why, shape, macs
                 )
             )
         rows.append(len(layers) - 1)
