@@ -25,15 +25,15 @@ from netgolf.leaderboard.kit.wheel import kit_wheel, wheel_name
 from netgolf.submissions import grade
 from netgolf.tasks import load_task
 
-FRAMEWORKS = {"numpy": [], "keras": ["keras", "jax"], "torch": ["torch", "onnxscript"]}
+FRAMEWORKS = {"numpy": [], "keras": ["keras", "jax"], "torch": ["torch"]}
 ODD = 'a "b" <i>`c`</i> {{ d }} $e$ \\'
 RULES = {
     "binary": 'metric = "balanced_accuracy"\nthreshold = 0.8\ncolumns.y.categories = ["no", "yes"]\n'
-    "split.hide_test = true\nlimits = { parameters = 30, epochs = 40 }",
+    "split.hide_test = true\nlimits = { parameters = 30, epochs = 25 }",
     "classes": 'metric = "accuracy"\nthreshold = 0.7\ncolumns.y.categories = ["low", "mid", "top"]\n'
-    'limits = { activations = ["tanh"], units = 4 }',
+    'limits = { activations = ["tanh"], units = 4, epochs = 25 }',
     "regression": 'metric = "rmse"\nthreshold = 300\ncolumns.y = {}\nsplit.hide_test = true\n'
-    "limits.hidden_layers = 0",
+    "limits = { hidden_layers = 0, epochs = 25 }",
 }
 
 
@@ -92,8 +92,11 @@ def python_for(python_with, tmp_path):
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_each_path_ends_in_a_grade_and_a_hand_in_that_passes(framework, live, ann, python_for, own_imports):
-    tasks = [amended(shop(kind), name=f"{live.task}-{kind}") for kind in RULES]
+def test_each_path_ends_in_a_grade_and_a_hand_in_that_passes(
+    framework, live, ann, image_task, python_for, own_imports
+):
+    tasks = [*map(shop, RULES), image_task(channels=3, hide_test=True)]
+    tasks = [amended(task, name=f"{live.task}-{task.name}") for task in tasks]
     with Course(live.folder) as course:
         names = [add_task(course, task) for task in tasks]
     with kernel(python_for(framework, tasks[-1]), own_imports | {"NETGOLF_TOKEN": ann.token}) as run:

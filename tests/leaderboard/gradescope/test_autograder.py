@@ -17,6 +17,7 @@ from netgolf.leaderboard.marks import failing_mark
 from netgolf.nas import Recipe, train
 from netgolf.submissions import grade, read_model, write_model
 from netgolf.tasks import load_task
+from onnx import TensorProto, helper, numpy_helper
 
 PROJECT = Path(__file__).parents[3]
 RECORD = PROJECT / "benchmarks/records/heart-disease-5.h5"
@@ -129,11 +130,40 @@ def test_the_packed_task_has_the_same_public_rows_and_no_private_one(make_task, 
     ]
 
 
+@pytest.fixture
+def installed(tmp_path, python_with):
+    """Stages a task, with a Python that has only the wheel and the pinned libraries."""
+
+    def install(task):
+        root = staged(task, tmp_path)
+        pinned = [line.partition("==")[0] for line in (root / "source/requirements.txt").read_text().split()]
+        give_python(root, f'exec {shlex.quote(python_with(next(root.glob("source/*.whl")), *pinned))} "$@"')
+        return root
+
+    return install
+
+
 @needs_bash
-def test_run_autograder_needs_only_the_wheel_and_the_pinned_libraries(tmp_path, python_with):
-    root = staged(TASK, tmp_path)
-    pinned = [line.partition("==")[0] for line in (root / "source/requirements.txt").read_text().split()]
-    give_python(root, f'exec {shlex.quote(python_with(next(root.glob("source/*.whl")), *pinned))} "$@"')
+def test_it_grades_a_convolutional_network_on_hidden_images(installed, image_task):
+    root = installed(task := image_task(hide_test=True))
+    shapes = {"x": [1, 1, 6, 8], "y": [1, 3]}
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items())
+    nodes = [  # the sums of rows 0, 2 and 4
+        helper.make_node("Conv", ["x", "kernel"], ["sums"], strides=[2, 1]),
+        helper.make_node("Flatten", ["sums"], ["y"]),
+    ]
+    kernel = numpy_helper.from_array(np.ones((1, 1, 1, 8), np.float32), "kernel")
+    model = helper.make_model(helper.make_graph(nodes, "bars", [x], [y], [kernel]))
+    (root / "submission/bars.onnx").write_bytes(model.SerializeToString())
+    wanted = grade(task, root / "submission/bars.onnx")
+    columns = {column["name"]: column["value"] for column in results_of(root)["leaderboard"]}
+    assert (columns["parameters"], columns["test accuracy"]) == (wanted.parameters, pytest.approx(wanted.test))
+    assert wanted.test > 0.9
+
+
+@needs_bash
+def test_run_autograder_needs_only_the_wheel_and_the_pinned_libraries(installed):
+    root = installed(TASK)
     hand_in_each_format(root / "submission")
     results = results_of(root)
     assert results["leaderboard"][0]["value"] == 5
