@@ -1,31 +1,52 @@
 """The operators on feature maps. ONNX has those as (rows, channels, height, width), or without a height."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...engine.layers import Layer, Scale
-from ...engine.maps import AdaptivePool, Convolution, GroupNormalise, Pad, Padding, Pair, Pool, same_padding
+from ...engine.layers import Array, Layer, Scale
+from ...engine.maps import AdaptivePool, Convolution, GroupNormalise, Pad, Padding, Pair, Pool, Resize, same_padding
+from ..errors import UnreadableModel
 from .call import Call, Operator
 from .refusals import BadNode, MixesRows
 from .terms import Term, compact
-from .values import Tensor
+from .tracer import SLOW
+from .values import Tensor, known
 from .views import places, steps
 
 PAD_MODES = "constant", "reflect", "edge", "wrap"
+CENTRES = {
+    "half_pixel": (0.5, 0.5),
+    "pytorch_half_pixel": (0.5, 0.5),
+    "tf_half_pixel_for_nn": (0.5, 0),
+    "asymmetric": (0, 0),
+}
+"""Resize finds a pixel's source by adding the first, scaling, and taking away the second."""
+ROUNDINGS: dict[str, Callable[[Array], Array]] = {
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "round_prefer_floor": lambda place: np.ceil(place - 0.5),
+    "round_prefer_ceil": lambda place: np.floor(place + 0.5),
+}
 
 
-def _map(call: Call, data: Tensor) -> Term:
-    if data.rank not in (3, 4):
-        raise call.unsupported(f"{max(data.rank - 2, 0)} dimensions, and not 1 or 2")
-    if not data.term:
-        raise call.unsupported("an input that doesn't depend on the data")
+def _checked(call: Call, data: Tensor) -> Term:
+    """The term of a tensor that can be seen as a map."""
+    if data.rank > 4:
+        raise call.unsupported(f"{data.rank - 2} dimensions, as Conv3d and LocalResponseNorm do")
+    if not data.term or data.rank < 3:
+        raise call.unsupported("an input that is not an image or a sequence")
     data.within_row(*range(1, data.rank))
     if data.shape[0] != 1:
         raise call.unsupported("several maps for each image")
+    return data.term
+
+
+def _map(call: Call, data: Tensor) -> Term:
+    term = _checked(call, data)
     array = (data.array[0] if data.rank == 4 else data.array[0, :, None]).transpose(1, 2, 0)
     height, width, channels = array.shape
-    return call.tracer.maps.arranged(data.term, array, (height, width, channels))
+    return call.tracer.maps.arranged(term, array, (height, width, channels))
 
 
 def _after(call: Call, data: Tensor, *layers: Layer) -> Tensor:
@@ -63,7 +84,7 @@ def _sliding(call: Call, data: Tensor, window: Pair) -> tuple[Pair, Padding, Pai
 
 def convolution(call: Call) -> Tensor:
     (data, weights), bias = call.inputs(2), call.optional(2)
-    _map(call, data)
+    _checked(call, data)
     if weights.term or (bias and bias.term):
         raise call.unsupported("weights that are computed from the data")
     if weights.batch_axis is not None or (bias and bias.batch_axis is not None):
@@ -85,7 +106,7 @@ def convolution(call: Call) -> Tensor:
 
 def pooling(how: str) -> Operator:
     def operator(call: Call) -> Tensor:
-        _map(call, data := call.input())
+        _checked(call, data := call.input())
         if not (sizes := call.integers("kernel_shape")):
             raise BadNode("it has no kernel_shape")
         call.ignore("storage_order")  # of the indices, which are not read
@@ -102,7 +123,7 @@ def global_pooling(how: str) -> Operator:
 
 def _normalised(call: Call, data: Tensor, groups: int) -> Tensor:
     """The scale and the shift have a number for each group, or for each channel."""
-    _map(call, data)
+    _checked(call, data)
     given, channels = call.inputs(3)[1:], data.shape[1]
     if any(one.shape not in ((groups,), (channels,)) or one.batch_axis is not None for one in given):
         raise BadNode("it doesn't have one scale and one shift for each channel")
@@ -152,11 +173,11 @@ def pad(call: Call) -> Tensor:
 
 
 def _padded(call: Call, data: Tensor, added: dict[int, Pair], mode: str, value: float) -> Tensor:
-    if not data.term or data.rank not in (3, 4) or data.shape[0] != 1 or 0 in added:
-        raise call.unsupported("an input that is not an image or a sequence")
-    data.within_row(*range(1, data.rank))
+    shape = _checked(call, data).shape
+    if 0 in added:
+        raise MixesRows
     # The channels come first or last. Unless the map says which, they are at the end that isn't padded.
-    if data.term.shape and data.term.shape[2] > 1:
+    if shape and shape[2] > 1:
         is_last = steps(data.array)[-1] == 1
     else:
         is_last = 1 in added and data.rank - 1 not in added
@@ -165,3 +186,71 @@ def _padded(call: Call, data: Tensor, added: dict[int, Pair], mode: str, value: 
     rows, columns = [(0, 0), *pixels][-2:]
     result = _after(call, data.transposed(first), Pad((rows, columns), mode, value, channels))
     return result.transposed(np.argsort(first).tolist())
+
+
+def gather_pixels(call: Call) -> Tensor:
+    data, pixels = call.inputs(2)
+    if call.integer("batch_dims", 0) or pixels.batch_axis is not None:
+        raise MixesRows
+    return call.tracer.probes.gathered(data, pixels.numbers)
+
+
+def resize(call: Call) -> Tensor:
+    """Each of ONNX's ways is read where it takes the same pixels as the engine's one way."""
+    _checked(call, data := call.input())
+    call.ignore("cubic_coeff_a", "exclude_outside", "extrapolation_value")  # of ways that are refused
+    sizes, is_old = call.tracer.sizes(data), call.opset < 11
+    axes = [data.axis(axis) for axis in call.integers("axes") or range(data.rank)]
+    call.optional(1)
+    if (given := call.optional(1 if is_old else 2)) and given.array.size:
+        scales = dict(zip(axes, given.numbers.tolist(), strict=True))
+        wanted = {axis: int(data.shape[axis] * scale) for axis, scale in scales.items() if scale != 1}
+    else:
+        asked = {axis: size for axis, size in zip(axes, call.sizes(3), strict=True) if size != sizes[axis]}
+        scales, wanted = {}, dict(zip(asked, known(list(asked.values())), strict=True))
+    mode = call.text("mode", "nearest")
+    centres = call.text("coordinate_transformation_mode", "asymmetric" if is_old else "half_pixel")
+    rounding = call.text("nearest_mode", "floor" if is_old else "round_prefer_floor")
+    fits = min(wanted, default=2) > 1 and mode in ("nearest", "linear") and centres in CENTRES
+    fits &= not call.integer("antialias", 0) and call.text("keep_aspect_ratio_policy", "stretch") == "stretch"
+    for axis, size in wanted.items() if fits else ():
+        call.tracer.reserve([size], SLOW)
+        length, (before, after) = data.shape[axis], CENTRES[centres]
+        theirs = (np.arange(size) + before) / scales.get(axis, size / length) - after
+        ours = (np.arange(size) + 0.5) * length / size - 0.5
+        if mode == "nearest":
+            theirs, ours = ROUNDINGS[rounding](theirs).clip(0, length - 1), np.floor(ours + 0.5)
+        fits &= np.allclose(theirs, ours, atol=1e-4) and (size > 1 or centres != "pytorch_half_pixel")
+    if not fits:
+        raise UnreadableModel(
+            f"it uses Resize in a way that is not supported ({mode}, {centres}): resize by a whole factor to "
+            "the nearest pixel, or to a size with bilinear interpolation and align_corners=False"
+        )
+    lengths = _pair(data, [wanted.get(axis, data.shape[axis]) for axis in range(2, data.rank)])
+    return _after(call, data, Resize("nearest" if mode == "nearest" else "bilinear", lengths)) if wanted else data
+
+
+def depth_to_space(call: Call) -> Tensor:
+    data, block, mode = call.input(), call.integer("blocksize"), call.text("mode", "DCR")
+    _, channels, height, width = data.shape
+    left = channels // block**2
+    split, order = {
+        "DCR": ([block, block, left], [0, 3, 4, 1, 5, 2]),
+        "CRD": ([left, block, block], [0, 1, 4, 2, 5, 3]),
+    }[mode]
+    return _regrouped(call, [*split, height, width], order, [left, height * block, width * block])
+
+
+def space_to_depth(call: Call) -> Tensor:
+    (_, channels, height, width), block = call.input().shape, call.integer("blocksize")
+    height, width = height // block, width // block
+    split = [channels, height, block, width, block]
+    return _regrouped(call, split, [0, 3, 5, 1, 2, 4], [channels * block**2, height, width])
+
+
+def _regrouped(call: Call, split: list[int], order: list[int], joined: list[int]) -> Tensor:
+    data, maps = _after(call, call.input()), call.tracer.maps
+    if min(split) < 1:
+        raise BadNode("its blocks don't fit its input")
+    blocks = maps.reshaped(data, [1, *split], data.batch_axis).transposed(order)
+    return maps.reshaped(blocks, [1, *joined], data.batch_axis)

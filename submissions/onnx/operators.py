@@ -40,6 +40,10 @@ OPERATORS: dict[str, Operator] = {
     "InstanceNormalization": convolutions.instance_normalisation,
     "GroupNormalization": convolutions.group_normalisation,
     "Pad": convolutions.pad,
+    "Resize": convolutions.resize,
+    "DepthToSpace": convolutions.depth_to_space,
+    "SpaceToDepth": convolutions.space_to_depth,
+    "GatherND": convolutions.gather_pixels,
     # Activations.
     "Relu": Activation("relu"),
     "LeakyRelu": Activation("leaky_relu", alpha=0.01),

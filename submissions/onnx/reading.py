@@ -209,7 +209,8 @@ def _follow(
         for name, result in zip(
             node.output, [results] if isinstance(results, Tensor) else results, strict=False
         ):
-            _define(tensors, name, tracer.maps.settled(settled(result)))
+            result = tracer.probes.followed(node.op_type, inputs, settled(result))
+            _define(tensors, name, tracer.maps.settled(result))
     except MixesRows:
         raise UnreadableModel(
             f"{place} mixes rows or depends on the batch size: each row's answer must come from it alone "

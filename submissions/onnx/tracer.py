@@ -11,6 +11,7 @@ from ...engine.layers import Activate, Array, Layer, Scale, Select, flat, output
 from ...engine.maps import Rearrange, Shape
 from .. import memory
 from .fusions import recognise
+from .maps.adaptive import Probes
 from .maps.tracing import MapFrame, Maps
 from .refusals import BadNode, MixesRows, too_large
 from .terms import Number, Pending, Term, compact
@@ -33,6 +34,7 @@ class Tracer:
         self.operator = self.name = ""
         """Of the node that is being followed."""
         self.maps = Maps(self.emit, self.reserve)
+        self.probes = Probes(self.maps)
         self._terms = self._units = self._work = 0
         self._selections: dict[tuple[Term, bytes], Term] = {}
         self._kernels: dict[object, tuple[Array, Array]] = {}
