@@ -1,6 +1,7 @@
+import math
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -70,3 +71,22 @@ def parse_card(text: str) -> "Card":
 def truncates(node: Node) -> bool:
     """Whether it stands for an input of integers."""
     return isinstance(node.layer, Activate) and node.layer.name == "trunc"
+
+
+def filled_shape(shape: list[Any]) -> tuple[tuple[int, ...], list[str]]:
+    """Lengths that a file leaves open are those of the task's images. Also gives notes for the grade."""
+    if None not in shape:
+        return tuple(shape), []
+    usual = (32, 32, 3) if 3 in shape else (28, 28, 1)
+    height, width, channels = image = image_shape.get() or usual
+    match shape:
+        case [int(), None, None]:
+            lengths = [channels, height, width]
+        case [_, _, _]:
+            lengths = [height, width, channels]
+        case [None, None]:
+            lengths = [height, width * channels]
+        case _:
+            lengths = [math.prod(image) // math.prod(filter(None, shape))] * len(shape)
+    filled = tuple(length if given is None else given for given, length in zip(shape, lengths, strict=True))
+    return filled, [f"Its file leaves the size of its input open, so it was read as {filled}."]

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, Graph
 from ..errors import UnreadableModel, shown
-from ..model import Model, image_shape, parse_card
+from ..model import Model, filled_shape, parse_card
 from .connections import find
 from .operations import is_on_maps, operate
 from .refusals import NEVER_BUILT
@@ -93,23 +93,8 @@ def _stated_shapes(root: Spec) -> list[list[Any]]:
 
 
 def _image_shape(stated: list[list[Any]]) -> tuple[Shape, list[str]]:
-    """Lengths that the file leaves open are those of the task's images. Also gives notes for the grade."""
     shape: list[Any] = min((one[1:] for one in stated), key=lambda one: one.count(None), default=[None] * 3)
-    if None not in shape:
-        return tuple(shape), []
-    usual = (32, 32, 3) if 3 in shape else (28, 28, 1)
-    height, width, channels = image = image_shape.get() or usual
-    match shape:
-        case [int(), None, None]:
-            lengths = [channels, height, width]
-        case [_, _, _]:
-            lengths = [height, width, channels]
-        case [None, None]:
-            lengths = [height, width * channels]
-        case _:
-            lengths = [math.prod(image) // math.prod(filter(None, shape))] * len(shape)
-    filled = tuple(length if given is None else given for given, length in zip(shape, lengths, strict=True))
-    return filled, [f"Its file leaves the size of its input open, so it was read as {filled}."]
+    return filled_shape(shape)
 
 
 def _row_shape(with_batch: list[list[Any]], root: Spec, weights: Weights) -> Shape:

@@ -235,6 +235,10 @@ def equal(call: Call) -> Tensor:
 
 def where(call: Call) -> Tensor:
     test, yes, no = call.tracer.broadcast(call.inputs(3))
+    if (yes.on_map or no.on_map) and not test.term:  # as TensorFlow guards a division by a count
+        call.tracer.reserve(test.shape)
+        if test.numbers.all() or not test.numbers.any():
+            return yes if test.numbers.all() else no
     if test.term or yes.term or no.term:
         return pending(call.tracer, "where", np.where, test, yes, no)
     return settled(test.with_array(np.where(test.numbers, yes.array, no.array)))

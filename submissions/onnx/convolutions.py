@@ -5,7 +5,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...engine.layers import Array, Layer, Scale
-from ...engine.maps import AdaptivePool, Convolution, GroupNormalise, Pad, Padding, Pair, Pool, Resize, same_padding
+from ...engine.maps import (
+    AdaptivePool,
+    Convolution,
+    GroupNormalise,
+    Pad,
+    Padding,
+    Pair,
+    Pool,
+    Resize,
+    same_padding,
+)
 from ..errors import UnreadableModel
 from .call import Call, Operator
 from .refusals import BadNode, MixesRows
@@ -227,7 +237,11 @@ def resize(call: Call) -> Tensor:
             "the nearest pixel, or to a size with bilinear interpolation and align_corners=False"
         )
     lengths = _pair(data, [wanted.get(axis, data.shape[axis]) for axis in range(2, data.rank)])
-    return _after(call, data, Resize("nearest" if mode == "nearest" else "bilinear", lengths)) if wanted else data
+    return (
+        _after(call, data, Resize("nearest" if mode == "nearest" else "bilinear", lengths))
+        if wanted
+        else data
+    )
 
 
 def depth_to_space(call: Call) -> Tensor:

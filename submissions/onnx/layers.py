@@ -52,7 +52,7 @@ def multiplied(tracer: Tracer, left: Tensor, right: Tensor, *, factor: float = 1
             matrix = weights.numbers.reshape(weights.shape[-2:])
             kernel = tracer.kernel(matrix if data is left else matrix.T, factor)
             return tracer.along(data.with_rank(weights.rank), [axis], partial(Dense, kernel, None))
-    if left.term and right.term and (left.on_map or right.on_map):
+    if left.term and right.term and tracer.maps.are_used:
         raise UnreadableModel(
             f"it multiplies two feature maps as matrices, and attention is not supported: {USE_DENSE}"
         )

@@ -12,6 +12,7 @@ from ..limits import MAX_CONFIG_BYTES
 from ..model import CARD_KEY, DECLARATION_KEY, Model, parse_card
 from ..preparation import Preparation
 from .call import Call, decoded
+from .maps.inputs import as_taken, declared_sizes
 from .operators import OPERATORS, OPSETS
 from .outputs import answer
 from .refusals import BadNode, MixesRows, damaged, too_large, unsupported
@@ -70,6 +71,9 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
     opsets = _opsets(model, nodes)
     batch, start, tensors, taken = _inputs(graph)
     tracer, sources = Tracer(batch), list(tensors)
+    row, source = tensors[sources[0]], next(one for one in graph.input if one.name == sources[0])
+    tensors[source.name] = as_taken(tracer.maps, source, row, nodes)
+    tracer.notes += declared_sizes(source)[1]
     for stored in graph.initializer:
         _define(tensors, stored.name, decoded(stored, tracer, loader))
     for node in nodes:
@@ -80,7 +84,6 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
             "one of its outputs doesn't depend on its input: export the trained model again"
         )
     result = answer([tracer.flat(output) for output in outputs])
-    row = tensors[sources[0]]
     start, scores, preparation = lift(start, result.scores, taken)
     return Model(
         start.width,
@@ -179,10 +182,16 @@ def _inputs(graph: GraphProto) -> tuple[Size, Term, dict[str, Tensor], Preparati
 def _first_tensor(source: ValueInfoProto) -> tuple[Size, Tensor]:
     """The batch size, and what stands for one row."""
     declared = source.type.tensor_type
-    if declared.elem_type not in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.STRING, *WHOLE):
+    is_image = declared.elem_type == TensorProto.UINT8 and len(declared.shape.dim) > 2
+    if not is_image and declared.elem_type not in (
+        TensorProto.FLOAT,
+        TensorProto.DOUBLE,
+        TensorProto.STRING,
+        *WHOLE,
+    ):
         raise UnreadableModel("its input is not float32 or float64: export it with a float32 example")
     checked_size([1] * len(declared.shape.dim))
-    sizes: list[Size] = [one.dim_value if one.dim_value > 0 else BatchSize() for one in declared.shape.dim]
+    sizes: list[Size] = [size or BatchSize() for size in declared_sizes(source)[0]]
     if not sizes or BatchSize() in sizes[1:]:
         raise UnreadableModel(
             "it doesn't say how many columns it takes: export it with only the batch size open"

@@ -6,6 +6,7 @@ from math import ceil, prod
 import numpy as np
 
 from ...engine.layers import Scale, Select
+from ...engine.topology import COLOURS
 from .call import Call
 from .classifiers import looked_up
 from .refusals import BadNode, MixesRows
@@ -148,6 +149,8 @@ def tile(call: Call) -> Tensor:
     data.within_row(*(axis for axis, count in enumerate(counts) if count != 1))
     if any(isinstance(one, BatchSize) for one in repeats) and call.input().batch_axis is not None:
         raise MixesRows
+    if data.on_map and 1 < (copies := max(counts)) == prod(counts) <= COLOURS and min(counts) == 1:
+        return call.tracer.maps.joined([data] * copies, counts.index(copies)) or data
     call.tracer.reserve([length * count for length, count in zip(data.shape, counts, strict=True)])
     return data.with_array(np.tile(data.array, counts))
 

@@ -9,13 +9,13 @@ import numpy as np
 from ...engine.graph import Graph, Node
 from ...engine.layers import Array, Dense, Layer, Merge
 from ...engine.maps import Concatenate, Convolution, Shape
+from ...engine.topology import COLOURS
 from ..errors import UnreadableModel
 from ..preparation import Cell
 from .refusals import USE_DENSE, rounds
 
 Number = float | Array
 """One number for all units, or one for each. On a feature map, it may be one for each channel."""
-COLOURS = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ from netgolf.tasks import Choices, new_image_task
 
 MUTATIONS = int(os.environ.get("NETGOLF_MUTATIONS", "80"))
 """For each of the three formats, from each of the three sources."""
+FIRST_SEED = int(os.environ.get("NETGOLF_FIRST_SEED", "0"))
+"""To take a long run in pieces."""
 INTEGERS = [0, 1, -1, 2, 3, -2, 7, 255, 2**16, 2**31 - 1, -(2**31), 2**40, 2**63 - 1]
 FLOATS = [0.0, -1.0, 0.5, 1e-45, 3e38, -3e38, np.inf, np.nan]
 ODD_JSON = [*INTEGERS, *FLOATS, 10**400, None, True, "", "softmax", "../x", "\ud800", [], {}, [[]], [None, 1]]
@@ -136,6 +138,12 @@ def mutate_graph(data, random):
             tensor = random.choice(inside)
             array = np.asarray(mutate_array(onnx.numpy_helper.to_array(tensor), random))
             tensor.CopyFrom(onnx.numpy_helper.from_array(array, tensor.name))
+        case 4 | 5 | 6 if node.op_type.endswith(("Conv", "Pool")) and node.attribute:
+            old = random.choice(node.attribute)
+            if old.ints:
+                old.ints[random.randrange(len(old.ints))] = random.choice(INTEGERS)
+            else:
+                old.i, old.s = random.choice(INTEGERS), random.choice([b"SAME_UPPER", b"SAME_LOWER"])
         case 4 if node.attribute:
             old = random.choice(node.attribute)
             value = random.choice([*INTEGERS, *FLOATS, "x", [0], [1, 0], [-1, 2**40], [0.5]])
@@ -205,7 +213,7 @@ def fuzz(monkeypatch, task_for, image_task_for):
 
     def run(source, files):
         suffix, tally = files[0].suffix, Counter()
-        for seed in range(MUTATIONS):
+        for seed in range(FIRST_SEED, FIRST_SEED + MUTATIONS):
             random = Random(f"{source} {suffix} {seed}")
             task = task_of(file := random.choice(files))
             data = file.read_bytes()
@@ -245,3 +253,9 @@ def test_a_mutated_file_of_a_framework_is_graded_or_refused(fuzz, cases, suffix)
 @pytest.mark.parametrize("suffix", [".h5", ".keras"])
 def test_a_mutated_convolutional_network_from_keras_is_graded_or_refused(fuzz, keras_images, suffix):
     assert {"graded", "refused"} <= set(fuzz("keras_images", sorted(keras_images.glob(f"*/*{suffix}"))))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mutated_convolutional_network_in_onnx_is_graded_or_refused(fuzz):
+    files = sorted((Path(__file__).parents[1] / "models" / "onnx_images").glob("*.onnx"))
+    assert {"graded", "refused"} <= set(fuzz("onnx_images", files))

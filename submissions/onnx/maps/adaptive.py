@@ -19,7 +19,9 @@ from ..views import places
 from .tracing import Maps
 
 STEPS = "Transpose", "Identity", "Where", "Gather", "Add", "Div", "ReduceMean", "Reshape", "Cast", "CastLike"
-NOT_POOLING = f"it uses the operator GatherND for other than adaptive pooling, which is not supported: {USE_DENSE}"
+NOT_POOLING = (
+    f"it uses the operator GatherND for other than adaptive pooling, which is not supported: {USE_DENSE}"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Probes:
         self._made_from: dict[Tensor, Probe] = {}
 
     def gathered(self, data: Tensor, pixels: Array) -> Tensor:
-        """`data` is (height, width, rows, channels), and `pixels` lists rows and columns along its last axis."""
+        """`data` is (height, width, rows, channels), and the last axis of `pixels` is (row, column)."""
         if not data.term or data.rank != 4 or data.shape[2] != 1 or pixels.shape[-1:] != (2,):
             raise UnreadableModel(NOT_POOLING)
         data.within_row(0, 1, 3)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ....engine.layers import Activate, Array, Dense, Layer, Normalise, Reduce, Scale, Select
 from ....engine.maps import AdaptivePool, Concatenate, Convolution, GroupNormalise, Pad, Rearrange, Shape
+from ....engine.topology import COLOURS
 from ..terms import Number, Pending, Term, compact
 from ..values import Tensor
 from ..views import (
@@ -29,6 +30,7 @@ from .layouts import CHANNELS, Layout, crop_of, layout_of, side_of
 
 MOST_AXES = 8
 """That a `Rearrange` takes."""
+POOLED = "add", "average", "maximum"
 
 
 class Emit(Protocol):
@@ -38,6 +40,8 @@ class Emit(Protocol):
 class Maps:
     def __init__(self, emit: Emit, reserve: Callable[[Sequence[int]], None]) -> None:
         self.emit, self.reserve = emit, reserve
+        self.are_used = False
+        """Whether the file has an operator that needs them. If not, it is read as for a table."""
         self.before_reshaping: dict[Tensor, Tensor] = {}
         self._made: dict[object, Term] = {}
 
@@ -49,6 +53,9 @@ class Maps:
 
     def arranged(self, term: Term, array: Array, shape: Shape | None) -> Term:
         """The term's units in the order of `array`, as a map of this shape, or flat."""
+        if shape and array.shape == shape and 1 < shape[2] <= COLOURS and not steps(array)[2]:
+            grey = self.arranged(term, array[..., :1], (shape[0], shape[1], 1))
+            return self.emit(Concatenate(), *[grey] * shape[2])
         array = as_view(array, term.width).squeeze()
         if array.size != term.width or array.ndim > MOST_AXES or not is_whole(array, term.width):
             self.reserve(array.shape)
@@ -90,7 +97,7 @@ class Maps:
         """An operator's result, which shows the whole of its map, or else is flat."""
         term, array = tensor.term, tensor.array
         if not (term and term.shape):
-            return tensor
+            return self._as_image(term, tensor) if term and self.are_used and tensor.rank == 4 else tensor
         if (view := as_view(array, term.width)) is not array:
             tensor, array = tensor.with_array(view), view
         if not is_whole(array, term.width):
@@ -102,6 +109,21 @@ class Maps:
         if tensor.rank == 2 and tensor.shape[0] == 1:
             return Tensor.of(self.arranged(term, tensor.array, None), tensor.shape, tensor.batch_axis)
         return tensor
+
+    def _as_image(self, term: Term, tensor: Tensor) -> Tensor:
+        """The input is a map from when it has an image's shape, so that it is cropped and so on as one."""
+        source, (rows, first, middle, last) = term, tensor.shape
+        while isinstance(source.layer, Scale | Activate):
+            source = source.inputs[0]
+        is_all = rows == 1 and not source.inputs and tensor.array.size == term.width
+        if not is_all or middle <= COLOURS or (first <= COLOURS) == (last <= COLOURS):
+            return tensor
+        if first <= COLOURS:
+            layout = Layout(tensor.shape, (0, 2, 3, 1), (middle, last, first))
+        else:
+            layout = Layout(tensor.shape, (0, 1, 2, 3), (first, middle, last))
+        term = self.arranged(term, tensor.array.transpose(layout.order), layout.shape)
+        return Tensor(layout.places(), term, tensor.batch_axis)
 
     def reshaped(self, data: Tensor, sizes: Sequence[int], batch_axis: int | None) -> Tensor:
         """`sizes` are of one row's share."""
@@ -125,7 +147,23 @@ class Maps:
         return result
 
     def along(self, tensor: Tensor, axes: Sequence[int], layer: Callable[[int], Layer]) -> Tensor | None:
-        """As `Tracer.along`. None where it is no operation of a map's."""
+        """As `Tracer.along`. None where a flat layer does as well."""
+        if result := self._as_it_lies(tensor, axes, layer):
+            return result
+        others = [axis for axis in range(tensor.rank) if axis not in axes]
+        run, runs = (prod(tensor.shape[axis] for axis in some) for some in (axes, others))
+        if not tensor.term or runs == 1:
+            return None
+        if isinstance(made := layer(runs), Reduce) and made.how in POOLED:
+            layout = Layout(tensor.shape, (*axes, *others), (1, run, runs))
+        else:
+            layout = Layout(tensor.shape, (*others, *axes), (1, runs, run))
+        term = self.arranged(tensor.term, tensor.array.transpose(layout.order), layout.shape)
+        return self._as_it_lies(Tensor(layout.places(), term, tensor.batch_axis), axes, layer)
+
+    def _as_it_lies(
+        self, tensor: Tensor, axes: Sequence[int], layer: Callable[[int], Layer]
+    ) -> Tensor | None:
         layout, term = layout_of([tensor]), tensor.term
         if not term or tensor.array.size != term.width or not (left := layout.without(axes)):
             return None
@@ -145,7 +183,7 @@ class Maps:
                 return replace(tensor, term=self.emit(made, term))
             case Normalise(epsilon, centre=True) if left[:2] == (1, 1):
                 return replace(tensor, term=self.emit(GroupNormalise(epsilon, left[2]), term))
-            case Reduce(how) if how in ("add", "average", "maximum") or over_channels:
+            case Reduce(how) if how in POOLED or over_channels:
                 if left[2] not in (1, channels) and how == "maximum":
                     return None
                 return Tensor(
@@ -167,6 +205,8 @@ class Maps:
 
     def joined(self, parts: Sequence[Tensor], axis: int) -> Tensor | None:
         """Concatenated as channels. A constant must be padding: one number, at either end."""
+        plainer = [_zeros_if_cancelled(part) for part in parts]
+        parts = plainer if any(part.on_map for part in plainer) else parts
         inner = [index for index, part in enumerate(parts) if part.term]
         before, after = parts[: inner[0]], parts[inner[-1] + 1 :]
         if len(before) + len(inner) + len(after) < len(parts):
@@ -242,6 +282,14 @@ def by_channel(numbers: Array, shape: Shape) -> Number:
     """A number for each value of a map, as one for each channel if they are the same in all pixels."""
     pixels = numbers.reshape(-1, shape[2])
     return compact(pixels[0] if np.all(pixels == pixels[0]) else pixels)
+
+
+def _zeros_if_cancelled(tensor: Tensor) -> Tensor:
+    """Some ResNets pad a shortcut by joining `x * 0` to it."""
+    layer = tensor.term and tensor.term.layer
+    if isinstance(layer, Scale) and not np.any(layer.scale) and not np.any(layer.shift):
+        return Tensor(np.broadcast_to(0.0, tensor.shape), None, tensor.batch_axis)
+    return tensor
 
 
 def _likely_layout(array: Array, shape: Shape, sizes: Sequence[int]) -> Layout:

@@ -90,7 +90,7 @@ CASES = [
     (separable, COLOUR, 0),
     (residual_excited, COLOUR, 0),
     (branches, COLOUR, 0),
-    (layer_norm, COLOUR, 0),
+    (layer_norm, COLOUR, 2 * 4),
     (group_norm, COLOUR, 0),
     (conv1d, (21, 2), 0),
     (one_channel, (99,), 0),

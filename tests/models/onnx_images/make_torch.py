@@ -55,8 +55,8 @@ class Case:
     folded: int = 0
     batch: int | None = 1
     """None leaves it open."""
-    opset: int = 17
-    """For the TorchScript exporter."""
+    opset: int | None = 17
+    """For the TorchScript exporter. None where that can't write it."""
     dtype: str = "float32"
     side_file: bool = False
     fold: bool = True
@@ -118,6 +118,17 @@ def spatial_gate(x, conv):
     return x * conv(torch.cat([x.mean(1, keepdim=True), x.max(1, keepdim=True)[0]], 1)).sigmoid()
 
 
+def coordinate_gate(x, shared, for_rows, for_columns):
+    rows, columns = x.mean(3, keepdim=True), x.mean(2, keepdim=True).permute(0, 1, 3, 2)
+    rows, columns = shared(torch.cat([rows, columns], 2)).relu().split(x.shape[2:], 2)
+    return x * for_rows(rows).sigmoid() * for_columns(columns.permute(0, 1, 3, 2)).sigmoid()
+
+
+def neighbour_gate(x, conv):
+    means = functional.adaptive_avg_pool2d(x, 1).squeeze(-1).transpose(-1, -2)
+    return x * conv(means).transpose(-1, -2).unsqueeze(-1).sigmoid().expand_as(x)
+
+
 def channel_layer_norm(x, gain, shift):
     mean = x.mean(1, keepdim=True)
     variance = (x - mean).pow(2).mean(1, keepdim=True)
@@ -163,6 +174,7 @@ def cases():
                 *(Conv(3, 5, 3, padding=1, bias=False), ReLU(), Norm(5), Conv(5, 3, 3, padding=1)),
                 *(nn.AdaptiveAvgPool2d(1), log_softmax),
             ],
+            folded=(2 * 4 - 3) + 5,  # the first leaves 3 biases, and the second's shifts stop at the padding
             batch=2,
         ),
         "norm_after_bias": Case(
@@ -351,11 +363,13 @@ def cases():
                 ),
                 head(4),
             ],
-            folded=4,
+            folded=2 * 4 + 4,  # LayerNorm's scale and shift, and gamma
             batch=None,
         ),
         "gelu": Case(grey, [Conv(1, 3, 3), nn.GELU(), Conv(3, 4, 3), nn.GELU("tanh"), head(4)], opset=14),
-        "prelu": Case(grey, [Conv(1, 3, 3), nn.PReLU(3), Conv(3, 4, 3), nn.PReLU(), head(4)], batch=2),
+        "prelu": Case(
+            grey, [Conv(1, 3, 3), nn.PReLU(3), Conv(3, 4, 3), nn.PReLU(), head(4)], folded=1, batch=2
+        ),
         "padding_modes": Case(
             (1, 6, 5),
             [
@@ -410,6 +424,26 @@ def cases():
             batch=2,
         ),
         "space_to_depth": Case((1, 8, 6), [nn.PixelUnshuffle(2), Conv(4, 3, 3), ReLU(), head(3)]),
+        "uneven_adaptive_pooling": Case(
+            colour, [Conv(3, 2, 3), nn.AdaptiveAvgPool2d((4, 3)), dense(24)], opset=None, batch=None
+        ),
+        "adaptive_pooling_upwards": Case(
+            colour, [Conv(3, 2, 3), nn.MaxPool2d(7), nn.AdaptiveAvgPool2d(3), dense(18)], opset=None
+        ),
+        "upsampled": Case(grey, [Conv(1, 4, 3), nn.Upsample(scale_factor=2), Conv(4, 2, 3), ReLU(), head(2)]),
+        "resized": Case(
+            colour, [nn.Upsample((16, 7), mode="bilinear"), Conv(3, 2, 3), ReLU(), head(2)], batch=None
+        ),
+        "pixel_shuffle": Case(grey, [Conv(1, 4, 3), nn.PixelShuffle(2), Conv(1, 2, 3), ReLU(), head(2)]),
+        "coordinate_gate": Case(
+            colour, [Conv(3, 4, 3), Do(coordinate_gate, Conv(4, 2, 1), Conv(2, 4, 1), Conv(2, 4, 1)), head(4)]
+        ),
+        "neighbour_gate": Case(
+            colour, [Conv(3, 4, 3), Do(neighbour_gate, nn.Conv1d(1, 1, 3, padding=1)), head(4)], batch=None
+        ),
+        "linear_across_pixels": Case(
+            colour, [Conv(3, 4, 3), nn.Flatten(2), nn.Linear(63, 2), ReLU(), dense(8)]
+        ),
         "pooling_first": Case(grey, [nn.AvgPool2d(2), dense(30)]),
     }
 
@@ -457,7 +491,7 @@ def main(names):
         with torch.no_grad(), FlopCounterMode(display=False) as counter:
             outputs = torch.stack([model(one[None]).ravel() for one in given])
         answers[name] = {
-            "files": [f"{name}.script.onnx", f"{name}.dynamo.onnx"],
+            "files": (files := [f"{name}.script.onnx"] * bool(case.opset) + [f"{name}.dynamo.onnx"]),
             "shape": case.shape,
             "dtype": case.dtype,
             "parameters": sum(p.numel() for p in model.parameters()),
@@ -465,8 +499,8 @@ def main(names):
             "flops": counter.get_total_flops() // len(given),
             "outputs": outputs.double().round(decimals=6).tolist(),
         }
-        export(model, case, HERE / f"{name}.script.onnx", dynamo=False)
-        export(model, case, HERE / f"{name}.dynamo.onnx", dynamo=True)
+        for file in files:
+            export(model, case, HERE / file, dynamo=".dynamo." in file)
     index.write_text("".join(json.dumps(answer) + "\n" for answer in answers.values()))
 
 

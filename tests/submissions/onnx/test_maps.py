@@ -1,10 +1,12 @@
 """Operators on feature maps, in the forms that no exporter at hand writes, against onnxruntime."""
 
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 from netgolf.engine.layers import Select
+from netgolf.submissions import read_model
 
 IMAGE = ("rows", 3, 7, 6)
 
@@ -43,6 +45,8 @@ ON_MAPS = {
     "depth to space": lambda g, x: conv(g, g.DepthToSpace(conv(g, x, 4, 8), blocksize=2), 2),
     "pixel shuffle": lambda g, x: g.DepthToSpace(conv(g, x, 4, 8), blocksize=2, mode="CRD"),
     "space to depth": lambda g, x: g.SpaceToDepth(conv(g, x, 4, 2, (2, 1)), blocksize=2),
+    "doubled": lambda g, x: g.Resize(x, "", [1.0, 1, 2, 3]),
+    "resized": lambda g, x: g.Resize(x, "", "", [5, 9], axes=[2, 3], mode="linear"),
     "joined by rows": lambda g, x: conv(g, g.Concat(x, g.Tanh(x), axis=2), 4),
     "joined, channels last": lambda g, x: g.Concat(last(g, x), last(g, conv(g, x, 4, 1)), axis=-1),
     "joined when flat": lambda g, x: g.Concat(g.Flatten(x), g.Flatten(g.GlobalMaxPool(x)), axis=1),
@@ -54,6 +58,7 @@ ON_MAPS = {
     "three merged": lambda g, x: g.Sum(x, g.GlobalMaxPool(x), g.ReduceMean(x, [1])),
     "a number for each pixel": lambda g, x: g.Mul(g.Add(x, g.weights(7, 6)), g.weights(4, 1, 1)),
     "a number for each column": lambda g, x: g.PRelu(x, g.weights(6)),
+    "expanded": lambda g, x: conv(g, g.Expand(conv(g, x, 4, 1), [1, 3, 1, 1])),
     "grey to colour": lambda g, x: g.Sub(conv(g, x, 4, 1), g.weights(3, 1, 1)),
     "softmax of channels": lambda g, x: g.Softmax(x, axis=1),
     "softmax of columns": lambda g, x: g.Softmax(x, axis=3),
@@ -149,3 +154,45 @@ def attention(g, x):
 )
 def test_what_is_refused_is_named(refusal, graph, words):
     assert words in refusal(graph, shape=IMAGE)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"mode": "cubic"},
+        {"mode": "linear", "coordinate_transformation_mode": "align_corners"},
+        {"mode": "linear", "coordinate_transformation_mode": "asymmetric"},
+        {"mode": "linear", "antialias": 1},
+        {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"},
+    ],
+)
+def test_resizing_that_takes_other_pixels_than_ours_is_refused(refusal, settings):
+    message = refusal(lambda g, x: g.Resize(x, "", "", [5, 9], axes=[2, 3], **settings), shape=IMAGE)
+    assert "Resize in a way that is not supported" in message
+
+
+def test_gathering_pixels_is_refused_unless_it_pools_them(refusal):
+    def graph(g, x):
+        pixels = g.GatherND(g.Transpose(conv(g, x), perm=[2, 3, 0, 1]), [[[[0, 0], [3, 1]]]])
+        return g.Add(g.ReduceMean(g.Transpose(pixels, perm=[3, 4, 0, 1, 2]), [4], keepdims=0), conv(g, x))
+
+    assert "GatherND for other than adaptive pooling" in refusal(graph, shape=IMAGE)
+
+
+def test_arithmetic_on_bytes_is_refused(refusal):
+    def graph(g, x):
+        return conv(g, g.Cast(g.Add(g.Identity(x), np.uint8(200)), to=1))
+
+    assert "Add on uint8 pixels" in refusal(graph, shape=IMAGE, dtype=np.uint8)
+
+
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_an_open_height_and_width_are_those_of_the_task(build, channels_last):
+    def graph(g, x):
+        return g.GlobalMaxPool(conv(g, g.Transpose(x, perm=[0, 3, 1, 2]) if channels_last else x))
+
+    shape = ("rows", "height", "width", 3) if channels_last else ("rows", 3, "height", "width")
+    Path("open.onnx").write_bytes(build(graph, shape=shape).SerializeToString())
+    model = read_model("open.onnx", (9, 5, 3))
+    assert model.input_shape == ((9, 5, 3) if channels_last else (3, 9, 5))
+    assert "leaves the size of its input open" in model.notes[0]
