@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ..common.markdown import as_html
 from ..common.number_display import show_number, show_percent
-from ..tasks.rules import goal, limits_in_words
+from ..tasks.rules import goal, judged_in_words, limits_in_words
 
 
 def render(template: str, **values: Any) -> str:
@@ -31,6 +31,6 @@ def _pages() -> jinja2.Environment:
     pages.filters.update(commas="{:,}".format, figure=show_number, percent=show_percent)
     pages.filters.update(markdown=lambda text: Markup(as_html(text)))
     digest = hashlib.sha256(pages.get_template("sorting.js").render().encode()).digest()
-    pages.globals.update(goal=goal, limits_in_words=limits_in_words)
+    pages.globals.update(goal=goal, judged_in_words=judged_in_words, limits_in_words=limits_in_words)
     pages.globals.update(script_hash=f"sha256-{base64.b64encode(digest).decode()}")
     return pages

@@ -44,6 +44,13 @@ def _or_else(remedy: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
+def _as_numbers(given: Any) -> Any:
+    """One number stands for a list of it. A form gives text, such as "(0.49, 0.48, 0.45)"."""
+    if isinstance(given, str):
+        return [float(one) for one in given.strip("()[] ").replace(",", " ").split()]
+    return given if isinstance(given, list | tuple) else [given]
+
+
 Names = Annotated[tuple[str, ...], _or_else('give a list of names in quotes, such as ["a", "b"]')]
 Number = Annotated[float, Field(strict=True)]
 PerInput = Annotated[
@@ -53,7 +60,7 @@ PerInput = Annotated[
 PerChannel = Annotated[
     tuple[Number, ...],
     Field(min_length=1),
-    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+    BeforeValidator(_as_numbers),
     _or_else("give a number, or one for each channel, such as [0.49, 0.48, 0.45]"),
 ]
 FILLS = tuple(
