@@ -21,7 +21,9 @@ from .options import (
     Gaps,
     HeaderLine,
     Json,
+    Mean,
     Missing,
+    Std,
     ModelFile,
     ScalingName,
     SheetName,
@@ -78,7 +80,7 @@ def inspect(file: ModelFile, as_json: Json = False) -> None:
 
 def predict(
     file: ModelFile,
-    rows: Annotated[Path, Argument(metavar="TABLE", help="Rows with the model's columns, in any order.")],
+    rows: Annotated[Path, Argument(metavar="TABLE", help="Rows with the model's columns, in any order. Or images: a file, a folder or an .npz.")],
     task: Annotated[
         str | None,
         Option("--task", metavar="TASK", help="Feed the model as this task's grader does."),
@@ -91,16 +93,21 @@ def predict(
     missing: Missing = None,
     as_json: Json = False,
 ) -> None:
-    """Print a model's answer and outputs for each row of a table, as CSV."""
+    """Print a model's answer and outputs for each row of a table, or each image, as CSV."""
     with using(file):
         from ..common.text import listed
         from ..submissions import Declaration, predict_table, read_model
         from ..tasks import load_task
 
         hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
-        result = predict_table(
-            read_model(file), rows, load_task(task) if task else None, Declaration.beside(file), hints
-        )
+        given = load_task(task) if task else None
+        model, declared = read_model(file, given.image_shape if given else None), Declaration.beside(file)
+        if given and given.image_shape:
+            from ..submissions.prediction import predict_images
+
+            result = predict_images(model, rows, given, declared)
+        else:
+            result = predict_table(model, rows, given, declared, hints)
     if result.pipeline and result.pipeline.guessed:
         say(f"Guessed on the training rows: {result.pipeline}.", aside=True)
     if result.unseen:
@@ -122,6 +129,8 @@ def grade(
     missing: Gaps = None,
     fill: Fill = None,
     cutoff: Cutoff = None,
+    mean: Mean = None,
+    std: Std = None,
     epochs: Annotated[
         int | None, Option(min=1, max=10**15, metavar="N", help="How many epochs it was trained for.")
     ] = None,
@@ -143,6 +152,8 @@ def grade(
                 missing=missing,
                 fill=fill,
                 cutoff=cutoff,
+                mean=mean,
+                std=std,
                 epochs=epochs,
             )
         result = grade(task, file, declared)

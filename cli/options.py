@@ -37,6 +37,10 @@ Seconds = Annotated[
 Jobs = Annotated[
     int | None, Option(min=1, max=1024, metavar="N", help="Threads to use. Default: one a core.")
 ]
+Mean = Annotated[
+    str | None, Option(metavar="X[,X,X]", help="For images: the model takes (pixel / 255 - mean) / std.")
+]
+Std = Annotated[str | None, Option(metavar="X[,X,X]", help="For images: goes with --mean.")]
 Columns = Annotated[str | None, Option(metavar="a,b", help="The columns that the model takes, in order.")]
 Gaps = Annotated[str | None, Option(metavar="a,b", help="The columns whose zeros were taken as missing.")]
 Fill = Annotated[

@@ -14,8 +14,10 @@ from .options import (
     Fill,
     Gaps,
     Json,
+    Mean,
     ModelFile,
     ScalingName,
+    Std,
 )
 from .output import FAILED, say, say_json
 
@@ -35,6 +37,8 @@ def submit(
     missing: Gaps = None,
     fill: Fill = None,
     cutoff: Cutoff = None,
+    mean: Mean = None,
+    std: Std = None,
     epochs: Annotated[
         int | None, Option(min=1, metavar="N", help="How many epochs it was trained for.")
     ] = None,
@@ -64,6 +68,8 @@ def submit(
         missing=missing,
         fill=fill,
         cutoff=cutoff,
+        mean=mean,
+        std=std,
         epochs=epochs,
     )
     if as_json:

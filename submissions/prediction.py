@@ -30,6 +30,8 @@ class Predictions:
     """How many cells were missing or unseen, and took the training rows' usual value."""
     unseen: dict[str, list[str]] = field(default_factory=dict)
     """By column, the words that are none of its categories."""
+    files: tuple[str, ...] = ()
+    """The file of each row, if they are pictures."""
 
     def to_json(self) -> dict[str, Any]:
         if self.target is None or self.answers is None:
@@ -37,6 +39,7 @@ class Predictions:
         labels, given = self.target.categories, self.answers.tolist()
         return {
             "target": self.target.name,
+            **({"files": list(self.files)} if self.files else {}),
             "predictions": [labels[number] for number in given] if labels else given,
             "classes": given if labels else None,
             "outputs": self.outputs.tolist(),
@@ -51,6 +54,8 @@ class Predictions:
                 columns[:0] = ("prediction", "%s", labels[self.answers]), ("class", "%d", self.answers)
             else:
                 columns = [("prediction", "%.8g", self.answers)]
+        if self.files:
+            columns.insert(0, ("file", "%s", np.array([csv_line([name]) for name in self.files], object)))
         names, formats, arrays = zip(*columns, strict=True)
         line = ",".join(formats) + "\n"  # several times as quick as the csv module
         stream.write(",".join(names) + "\n")
@@ -71,6 +76,8 @@ def predict_table(
     With a task, the model is fed as the grader would feed it. Without, a model that netgolf didn't write
     takes the table's columns as they stand.
     """
+    if model.has_maps or Path(path).is_dir() or Path(path).suffix.lower() == ".npz":
+        raise UnreadableTable("to predict from images, name a task on images with --task: it says how they are fed")
     if task:
         pipeline = find_feed(task, model, declared or Declaration())
         target, table = task.target, tuple(task.definition.columns)
@@ -87,6 +94,20 @@ def predict_table(
     outputs = pipeline.outputs(model, values)
     filled, unseen = int(np.isnan(values).sum()), {name: list(words) for name, words in unlisted.items()}
     return Predictions(outputs, pipeline, target, pipeline.decoder.answers(outputs), filled, unseen)
+
+
+def predict_images(model: Model, path: str | Path, task: Task, declared: Declaration | None = None) -> Predictions:
+    """Predict a picture, each in a folder, or those of an .npz, with the model fed as the grader feeds it."""
+    from ..tasks.images.unlabelled import read_unlabelled
+    from .grading import pixels
+
+    assert task.image_shape
+    images, files = read_unlabelled(Path(path), task.image_shape)
+    pipeline = pixels.find_feed(task, model, declared or Declaration())
+    places = {name: place for place, name in enumerate(task.columns)}
+    taken = images.reshape(len(images), -1).take([places[name] for name in pipeline.form.columns], axis=1)
+    outputs = pipeline.outputs(model, taken)
+    return Predictions(outputs, pipeline, task.target, pipeline.decoder.answers(outputs), files=files)
 
 
 def _own_feed(model: Model, card: Card) -> InputPipeline:

@@ -18,12 +18,14 @@ from .declaration import Declaration, Layout
 from .input_pipeline import InputPipeline
 from .output_decoding import OutputDecoder, possible_decoders
 
-ROUNDS = ((32, None), (128, 4), (500, 3), (2000, 2))
+ROUNDS = ((32, None), (80, 5), (200, 3), (500, 2), (1200, 2))
 """After how many training images the ways of feeding are compared, and how many at most get that far."""
 STANDARD_ERRORS = 3
 """By which a way's loss must exceed the best's, for it to be dropped."""
 WORST_LOSS = 5
 """For one image, so that a few wild outputs don't decide."""
+SHARPENINGS = 2 ** np.arange(-1, 3.1, 0.25)
+SHARE_OF_PLAIN_LOSS = 0.1
 ROUNDING = 0.006
 """A mean or deviation that is this near to a usual one is taken for a rounding of it."""
 
@@ -89,6 +91,10 @@ def _predicted(network: Network, inputs: np.ndarray, precision: Precision | None
         with timed():
             outputs.append(network.predict(inputs[few], precision))
     return np.concatenate(outputs)
+
+
+def find_feed(task: Task, network: Network, declared: Declaration) -> InputPipeline:
+    return best_pipeline(task, network, *possibilities(task, network, declared.over_file(network)), 1)[0]
 
 
 def possibilities(
@@ -161,16 +167,26 @@ def _contenders(losses: np.ndarray) -> list[int]:
 
 @np.errstate(all="ignore")
 def _losses(outputs: np.ndarray, decoder: OutputDecoder, truth: np.ndarray) -> np.ndarray:
-    """The cross-entropy for each image, whether the outputs are probabilities, their logarithms or logits."""
+    """The cross-entropy for each image, whether the outputs are probabilities, their logarithms or logits.
+
+    Dropout and label smoothing leave a network underconfident, and then a wrong scaling that merely
+    amplifies its logits has the lower loss. So most of the loss is taken after temperature scaling.
+    """
     scores = outputs.astype(np.float64)
     if scores.shape[1] == 1:
         is_share = decoder.name != "logit"
         scores = np.c_[1 - scores, scores].clip(0, 1) if is_share else np.c_[np.zeros(len(scores)), scores]
     else:
         is_share = bool(scores.min() >= 0 and scores.max() <= 1)
-    shares = scores if is_share else np.exp(scores - scores.max(axis=1, keepdims=True))
-    right = shares[np.equal.outer(truth, decoder.classes)] / shares.sum(axis=1)
-    return np.asarray(np.fmin(-np.log(right), WORST_LOSS))
+    logits = np.log(scores) if is_share else scores
+    logits -= logits.max(axis=1, keepdims=True)
+    right = logits[np.equal.outer(truth, decoder.classes)]
+
+    def at(factor: float) -> np.ndarray:
+        return np.asarray(np.fmin(np.log(np.exp(factor * logits).sum(axis=1)) - factor * right, WORST_LOSS))
+
+    calibrated: np.ndarray = min(map(at, SHARPENINGS), key=np.mean)
+    return calibrated + SHARE_OF_PLAIN_LOSS * at(1)
 
 
 def _layouts(task: Task, network: Network, declared: Declaration) -> list[Layout]:
@@ -180,7 +196,7 @@ def _layouts(task: Task, network: Network, declared: Declaration) -> list[Layout
         "channels_last": (height, width, channels),
         "channels_first": (channels, height, width),
     }
-    own = tuple(getattr(network, "input_shape", ())) or (network.input_width,)
+    own = network.input_shape or (network.input_width,)
     fitting = [layout for layout, shape in shapes.items() if _squeezed(shape) == _squeezed(own)]
     if (
         not fitting

@@ -149,8 +149,7 @@ def _converted(exported: Exported, suffix: str) -> bytes:
 def _check(live: LiveModel, model: Model, task: Task | None) -> None:
     """On the task's training rows, fed as they will be when it is graded, or else on random rows."""
     if task and task.image_shape:
-        ways = pixels.possibilities(task, model, Declaration().over_file(model))
-        pipeline, _ = pixels.best_pipeline(task, model, *ways, 1)
+        pipeline = pixels.find_feed(task, model, Declaration())
         inputs = pipeline.scaler(task.values("train", pipeline.form.columns, task.sample("train", 128)))
     elif task:
         pipeline = find_feed(task, model, Declaration())

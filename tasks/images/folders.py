@@ -4,7 +4,7 @@ import hashlib
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,10 +43,7 @@ def read_folders(root: Path, size: Size | None = None) -> LabelledImages:
             is_grey = is_grey and image.mode in _GREY
     size = size or _usual_size(Counter(sizes.values()))
     check_bytes(len(sizes) * size[0] * size[1] * (1 if is_grey else 3), "give a smaller --size")
-    pixels = {}
-    for path in sizes:
-        with _leaving_out(path, left_out), Image.open(path, formats=FORMATS) as image:
-            pixels[path] = _pixels(image, size, "L" if is_grey else "RGB")
+    pixels = read_pictures(sizes, size, "L" if is_grey else "RGB", left_out)
     notes = [
         f"Left out, as {why} ({len(paths):,}): {listed((str(one.relative_to(root)) for one in paths), 5)}."
         for why, paths in left_out.items()
@@ -103,13 +100,22 @@ def _labelled_files(root: Path, left_out: LeftOut) -> dict[Path, tuple[str, str]
         parts = [(part_of(one), classes_among(folders_in(one))) for one in top if part_of(one)]
         if others := [one for one in top if not part_of(one)]:
             left_out["neither training nor test images"] = others
-    return {
-        path: (part, folder.name)
-        for part, folders in parts
-        for folder in folders
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not any(map(_UNSEEN.fullmatch, path.relative_to(folder).parts))
-    }
+    return {path: (part, folder.name) for part, folders in parts for folder in folders for path in files_in(folder)}
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, without those that a system keeps for itself."""
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [path for path in paths if not any(map(_UNSEEN.fullmatch, path.relative_to(folder).parts))]
+
+
+def read_pictures(paths: Iterable[Path], size: Size, mode: str, left_out: LeftOut) -> dict[Path, np.ndarray]:
+    """In one of Pillow's modes. Those that can't be read are added to `left_out`."""
+    pixels = {}
+    for path in paths:
+        with _leaving_out(path, left_out), Image.open(path, formats=FORMATS) as image:
+            pixels[path] = _pixels(image, size, mode)
+    return pixels
 
 
 @contextmanager

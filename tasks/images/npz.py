@@ -4,6 +4,7 @@ import math
 import re
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +26,7 @@ _CLASS_NAMES = ("classes", "class_names", "label_names", "target_names")
 def read_npz(path: Path, shape: tuple[int, ...] | None = None) -> LabelledImages:
     """Images of the expected `shape` are taken as they lie. Otherwise the channels are the shorter axis."""
     try:
-        arrays = _arrays(path)
+        arrays = _arrays(path, lambda names: [key for pair in _keys(names).values() for key in pair])
         keys = _keys(list(arrays))
         parts = {
             part: LabelledImages(
@@ -50,6 +51,23 @@ def read_npz(path: Path, shape: tuple[int, ...] | None = None) -> LabelledImages
     )
 
 
+def read_pixels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """The one array of images, whether or not it has labels."""
+
+    def choose(names: list[str]) -> list[str]:
+        named = names if len(names) == 1 else [one for one in names if re.search(_KINDS["images"], one.lower().replace("arr_", "arr"))]
+        if len(named) != 1:
+            raise UnusableTask(f"its arrays are {listed(names) or 'none'}: save the images alone, as x")
+        return named
+
+    try:
+        arrays = _arrays(path, choose)
+        (key,) = choose(list(arrays))
+        return _as_bytes(_channels_last(arrays[key], key, shape))[0]
+    except UnusableTask as error:
+        raise UnusableTask(f"{path}: {error}") from None
+
+
 def write_npz(path: Path, pixels: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]) -> None:
     """As `np.savez_compressed`, but quicker."""
     arrays = {"x": pixels, "y": labels.astype(np.int64), "classes": np.array(classes)}
@@ -59,13 +77,13 @@ def write_npz(path: Path, pixels: np.ndarray, labels: np.ndarray, classes: tuple
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
-def _arrays(path: Path) -> dict[str, np.ndarray]:
+def _arrays(path: Path, choose: Callable[[list[str]], list[str]]) -> dict[str, np.ndarray]:
     """Those that matter. Others are not read, and may hold anything."""
     try:
         with zipfile.ZipFile(path) as archive:
             check_bytes(sum(entry.file_size for entry in archive.infolist()) // 4)
         with np.load(path, allow_pickle=False) as file:
-            wanted = [key for pair in _keys(file.files).values() for key in pair]
+            wanted = choose(file.files)
             return {key: np.asarray(file[key]) for key in file.files if key in (*wanted, *_CLASS_NAMES)}
     except (ValueError, EOFError, MemoryError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
         if "allow_pickle" in str(error):

@@ -32,7 +32,7 @@ MAX_GRADERS = 16
 MAX_WAITING = 32
 """Of one student's uploads."""
 MAX_FILES = 32
-TEXT_FIELDS = "columns", "encoding", "scaling", "missing", "fill", "cutoff", "epochs"
+TEXT_FIELDS = "columns", "encoding", "scaling", "missing", "fill", "cutoff", "mean", "std", "layout", "epochs"
 FILE_FIELDS = "model", "declaration", "weights", "attachment"
 FORM_KEY = "form_key"
 Answer = TypeVar("Answer")
