@@ -23,10 +23,10 @@ from .options import (
     Json,
     Mean,
     Missing,
-    Std,
     ModelFile,
     ScalingName,
     SheetName,
+    Std,
     TaskName,
     names,
     table_hints,
@@ -80,7 +80,13 @@ def inspect(file: ModelFile, as_json: Json = False) -> None:
 
 def predict(
     file: ModelFile,
-    rows: Annotated[Path, Argument(metavar="TABLE", help="Rows with the model's columns, in any order. Or images: a file, a folder or an .npz.")],
+    rows: Annotated[
+        Path,
+        Argument(
+            metavar="TABLE",
+            help="Rows with the model's columns, in any order. Or images: a file, a folder or an .npz.",
+        ),
+    ],
     task: Annotated[
         str | None,
         Option("--task", metavar="TASK", help="Feed the model as this task's grader does."),

@@ -38,6 +38,7 @@ def par(
 
     check_budget(seconds, trials)
     task = load_task(task_name)
+    task.require_table()
     task.baseline()
     started = time.monotonic()
 

@@ -90,9 +90,8 @@ class Results:
         if self.provisional:
             lines.append("These results are provisional. --final brings in the private rows.")
         elif not (self.task.definition.split.private or self.task.definition.split.hide_test):
-            lines.append(
-                "Without private rows, training on the test rows can't be detected unless it is blatant."
-            )
+            unless = "on images" if self.task.image_shape else "unless it is blatant"
+            lines.append(f"Without private rows, training on the test rows can't be detected {unless}.")
         return [*self.assumed, *lines]
 
     def to_json(self) -> dict[str, Any]:

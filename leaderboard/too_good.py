@@ -42,8 +42,11 @@ def too_good_flags(task: Task, entries: list[Entry]) -> Iterator[Flag]:
 
 
 def outdone(task: Task, grade: Grade) -> Honest | None:
-    """The best honest result, if the grade is too good beside it."""
-    if task.definition.split.hide_test or grade.test is None:
+    """The best honest result, if the grade is too good beside it.
+
+    On images an honest convolutional network beats every model that is fitted here, so none is judged.
+    """
+    if task.definition.split.hide_test or task.image_shape or grade.test is None:
         return None
     if len(task.rows["train"]) + len(task.rows["test"]) > MAX_ROWS or len(task.columns) > MAX_INPUTS:
         return None

@@ -20,8 +20,19 @@ def image_data(task: Task, guarded: bool) -> dict[str, Any]:
     for number in () if guarded else np.unique(labels)[:MAX_CLASSES].astype(int).tolist():
         own = order[labels == number]
         pictures = list(map(_data_url, task.images("train", own[:SAMPLES])))
-        classes.append({"number": number, "name": task.target.categories[number], "count": len(own), "pictures": pictures})
-    return {"samples": classes, "all_shown": len(classes) == len(np.unique(labels)), "statistics": task.channel_statistics}
+        classes.append(
+            {
+                "number": number,
+                "name": task.target.categories[number],
+                "count": len(own),
+                "pictures": pictures,
+            }
+        )
+    return {
+        "samples": classes,
+        "all_shown": len(classes) == len(np.unique(labels)),
+        "statistics": task.channel_statistics,
+    }
 
 
 def _data_url(pixels: np.ndarray) -> str:

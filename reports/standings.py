@@ -138,19 +138,19 @@ def _chart(task: Task, rows: Sequence[Row], references: Sequence[ReferenceRow]) 
 
 
 def _point(task: Task, grade: Grade) -> tuple[int, float] | None:
-    """Its size, and its error: on the test rows if that is ranked, or else the worse of the public two."""
+    """Its size, and its error: on the test rows if only that counts, or else the worse of the public two."""
     size, error = grade.size(task.contest.size), task.metric.to_error
     if not grade.counts or size is None or grade.train is None or grade.test is None:
         return None
-    return size, error(grade.test) if task.contest.rank_by == "score" else max(
-        error(grade.train), error(grade.test)
-    )
+    if task.contest.rank_by == "score" or "train" not in task.judged_on:
+        return size, error(grade.test)
+    return size, max(error(grade.train), error(grade.test))
 
 
 def _drawing(grade: Grade) -> dict[str, Any] | None:
-    """Columns of units in a box 600 wide, if the network is a short chain of layers."""
+    """Columns of units in a box 600 wide, if the network is a short chain of Dense layers."""
     layers = grade.layers
-    if not layers or any(layer.inputs != [before] for before, layer in enumerate(layers[1:])):
+    if not layers or any(layer.shape or layer.inputs != [before] for before, layer in enumerate(layers[1:])):
         return None
     widths = [layer.width for layer in layers if layer.type.startswith(("Input", "Dense"))]
     if not 2 <= len(widths) <= MAX_DRAWN_LAYERS:

@@ -41,7 +41,12 @@ def _data(task: Task, guarded: bool) -> dict[str, Any]:
         from .images import image_data
 
         fewest = {"named": disclosure.MIN_NAMED}
-        return {"guarded": guarded, "fewest": fewest, "classes": _classes(task, guarded), **image_data(task, guarded)}
+        return {
+            "guarded": guarded,
+            "fewest": fewest,
+            "classes": _classes(task, guarded),
+            **image_data(task, guarded),
+        }
     columns = [task.definition.columns[name] for name in (*task.columns, task.target.name)]
     table = task.values("train", [column.name for column in columns], task.sample("train", MAX_ROWS))
     target, targets = len(columns) - 1, table[:, -1]

@@ -77,7 +77,9 @@ def predict_table(
     takes the table's columns as they stand.
     """
     if model.has_maps or Path(path).is_dir() or Path(path).suffix.lower() == ".npz":
-        raise UnreadableTable("to predict from images, name a task on images with --task: it says how they are fed")
+        raise UnreadableTable(
+            "to predict from images, name a task on images with --task: it says how they are fed"
+        )
     if task:
         pipeline = find_feed(task, model, declared or Declaration())
         target, table = task.target, tuple(task.definition.columns)
@@ -96,7 +98,9 @@ def predict_table(
     return Predictions(outputs, pipeline, target, pipeline.decoder.answers(outputs), filled, unseen)
 
 
-def predict_images(model: Model, path: str | Path, task: Task, declared: Declaration | None = None) -> Predictions:
+def predict_images(
+    model: Model, path: str | Path, task: Task, declared: Declaration | None = None
+) -> Predictions:
     """Predict a picture, each in a folder, or those of an .npz, with the model fed as the grader feeds it."""
     from ..tasks.images.unlabelled import read_unlabelled
     from .grading import pixels

@@ -236,6 +236,14 @@ class Task:
         if not self.has_test_rows:
             raise UnusableTask(f"{self.source} is a students' copy, without the hidden test rows: {remedy}")
 
+    def require_table(self) -> None:
+        """For `task par`."""
+        if self.image_shape:
+            raise UnusableTask(
+                "par trains dense networks as a class would, and on images a class trains convolutions: "
+                "train a few of your own in Keras or PyTorch, and list them as [[references]]"
+            )
+
     def with_validation_rows(self) -> Self:
         """A task on the training rows alone, a fifth of which stand in for the test rows.
 

@@ -48,6 +48,7 @@ def find_par(
 ) -> ParResult:
     """Takes about `seconds`, 60 by default. With `trials` for each search instead, it repeats exactly."""
     task.require_test_rows()
+    task.require_table()
     require_dense(task)
     budget, public = budget_of(seconds, trials), task.without_private_rows()
     prepare()

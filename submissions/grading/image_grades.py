@@ -7,6 +7,7 @@ import numpy as np
 from ...engine import Network
 from ...tasks import Task
 from ..deadline import expect_rows
+from ..model import Model
 from .input_pipeline import HOW_TO_DECLARE_PIXELS, InputPipeline
 from .output_decoding import OutputDecoder
 from .pixels import PixelPipeline, best_pipeline
@@ -18,6 +19,10 @@ TRIED = 500
 """About so many more are run to find the scaling."""
 MAX_CLASSES = 50
 """With more, a confusion matrix is too large to read or to keep with each grade."""
+DENSE_ONLY = (
+    "netgolf trains dense networks over the pixels, and no convolutions. A convolutional network from Keras "
+    "or PyTorch can usually do as well with far fewer parameters."
+)
 
 
 def images_run(task: Task) -> int:
@@ -57,6 +62,8 @@ def run_on_images(
                 f"It does about as well with {pipeline.rival.scaling}. If your own score differs, say "
                 f"how you scaled them, {HOW_TO_DECLARE_PIXELS}."
             )
+    elif isinstance(network, Model) and network.card:
+        notes.append(DENSE_ONLY)
     return replace(
         blank,
         train=train,

@@ -104,14 +104,15 @@ def possibilities(
 
     One that names its pixels or scales each in its own way, as those of `search` do, is fed as for a table.
     """
-    if (
-        (isinstance(network, Model) and (network.card or network.preparation))
-        or declared.missing
-        or declared.fill is not None
-        or declared.columns
-        or declared.offset
-        or declared.scale
-    ):
+    is_by_column = any(
+        (declared.columns, declared.offset, declared.scale, declared.missing, declared.fill is not None)
+    )
+    if is_by_column and network.has_maps:
+        raise UnreadableModel("it takes whole images, and no columns: declare only mean and std, or scaling")
+    is_for_a_table = isinstance(network, Model) and (
+        network.preparation or (network.card and not network.has_maps)
+    )
+    if is_by_column or is_for_a_table:
         return input_pipeline.possibilities(task, network, declared)
     layouts, scalings = _layouts(task, network, declared), _scalings(task, network, declared)
     decoders = [one for one in possible_decoders(task, network, declared) if not one.swapped]
@@ -185,8 +186,7 @@ def _losses(outputs: np.ndarray, decoder: OutputDecoder, truth: np.ndarray) -> n
     def at(factor: float) -> np.ndarray:
         return np.asarray(np.fmin(np.log(np.exp(factor * logits).sum(axis=1)) - factor * right, WORST_LOSS))
 
-    calibrated: np.ndarray = min(map(at, SHARPENINGS), key=np.mean)
-    return calibrated + SHARE_OF_PLAIN_LOSS * at(1)
+    return np.asarray(min(map(at, SHARPENINGS), key=np.mean) + SHARE_OF_PLAIN_LOSS * at(1))
 
 
 def _layouts(task: Task, network: Network, declared: Declaration) -> list[Layout]:

@@ -58,7 +58,8 @@ def remarks(grade: Grade) -> list[str]:
             f"On {grade.images.training_images:,} of the training images: {metric.show(grade.train)}."
         )
     if grade.inputs:
-        lines.append(f"Columns: {listed(grade.inputs.columns, 30)}.")
+        title, most = ("Pixels", 8) if grade.images else ("Columns", 30)
+        lines.append(f"{title}: {listed(grade.inputs.columns, most)}.")
     if grade.inputs or grade.images:
         lines.append(f"{'Guessed on the training rows' if grade.guessed else 'Fed with'}: {grade.fed}.")
     return [*lines, *grade.notes]

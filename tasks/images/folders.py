@@ -100,7 +100,12 @@ def _labelled_files(root: Path, left_out: LeftOut) -> dict[Path, tuple[str, str]
         parts = [(part_of(one), classes_among(folders_in(one))) for one in top if part_of(one)]
         if others := [one for one in top if not part_of(one)]:
             left_out["neither training nor test images"] = others
-    return {path: (part, folder.name) for part, folders in parts for folder in folders for path in files_in(folder)}
+    return {
+        path: (part, folder.name)
+        for part, folders in parts
+        for folder in folders
+        for path in files_in(folder)
+    }
 
 
 def files_in(folder: Path) -> list[Path]:

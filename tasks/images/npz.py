@@ -55,7 +55,11 @@ def read_pixels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     """The one array of images, whether or not it has labels."""
 
     def choose(names: list[str]) -> list[str]:
-        named = names if len(names) == 1 else [one for one in names if re.search(_KINDS["images"], one.lower().replace("arr_", "arr"))]
+        named = (
+            names
+            if len(names) == 1
+            else [one for one in names if re.search(_KINDS["images"], one.lower().replace("arr_", "arr"))]
+        )
         if len(named) != 1:
             raise UnusableTask(f"its arrays are {listed(names) or 'none'}: save the images alone, as x")
         return named

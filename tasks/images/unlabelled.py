@@ -19,12 +19,16 @@ def read_unlabelled(path: Path, shape: tuple[int, int, int]) -> tuple[np.ndarray
     else:
         left_out: LeftOut = {}
         files = files_in(path) if path.is_dir() else [path]
-        pictures = read_pictures(files, shape[:2], {1: "L", 2: "LA", 4: "RGBA"}.get(shape[2], "RGB"), left_out)
+        pictures = read_pictures(
+            files, shape[:2], {1: "L", 2: "LA", 4: "RGBA"}.get(shape[2], "RGB"), left_out
+        )
         for why, paths in left_out.items():
             raise UnusableTask(f"{listed(map(str, paths), 5)}: {why}. Give pictures alone, or an .npz")
         if not pictures:
             raise UnusableTask(f"{path} is empty: give a picture, a folder of them or an .npz")
         pixels, names = np.array(list(pictures.values())), list(map(str, pictures))
     if pixels.shape[1:] != shape:
-        raise UnusableTask(f"{path} has images of {in_words(pixels.shape[1:])}: give them as {in_words(shape)}")
+        raise UnusableTask(
+            f"{path} has images of {in_words(pixels.shape[1:])}: give them as {in_words(shape)}"
+        )
     return pixels, tuple(names)

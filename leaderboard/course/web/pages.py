@@ -65,8 +65,9 @@ def home(request: Request, state: Server) -> str:
 def about(task: str, request: Request, state: Server, member: SignedIn) -> str:
     assignment = state.opened(task)
     values = _common(request, state, assignment)
+    public = not assignment.task.image_shape  # its samples are among the images that any student can download
     return task_page(
-        assignment.task, public=True, show_marking=True, template="course-task.html", here="Task", **values
+        assignment.task, public=public, show_marking=True, template="course-task.html", here="Task", **values
     )
 
 
