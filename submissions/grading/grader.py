@@ -218,8 +218,10 @@ def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
 
 
 def _is_in_doubt(task: Task, result: Grade, had_choice: bool) -> bool:
-    """Whether a miss may come of feeding it wrongly. Then a table's model hardly beats the baseline."""
-    if task.image_shape or not (result.guessed and result.pipeline and result.train is not None):
+    """Whether a miss may come of feeding it wrongly. Then, as a rule, it hardly beats the baseline."""
+    if not (result.guessed and result.pipeline and result.train is not None):
         return result.guessed
+    if result.pipeline.rival:
+        return True
     is_open = had_choice and not result.pipeline.scaled_inside
     return is_open and not shows_training(task, task.metric.to_error(result.train))

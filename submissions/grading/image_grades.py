@@ -57,9 +57,9 @@ def run_on_images(
         results = replace(
             results, layout=pipeline.layout, mean=pipeline.scaling.mean, std=pipeline.scaling.std
         )
-        if pipeline.rival and pipeline.rival.scaling != pipeline.scaling:
+        if pipeline.rival:
             notes.append(
-                f"It does about as well with {pipeline.rival.scaling}. If your own score differs, say "
+                f"It does about as well with {pipeline.rival}. If your own score differs, say "
                 f"how you scaled them, {HOW_TO_DECLARE_PIXELS}."
             )
     elif isinstance(network, Model) and network.card:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import product, takewhile
 from typing import Any, get_args
@@ -59,6 +59,8 @@ class InputPipeline:
     """Whether the author chose the scaler's numbers."""
     scaled_inside: bool = False
     """Whether the scaling is none because the model shows that it takes the columns as they are."""
+    rival: str | None = field(default=None, kw_only=True)
+    """Another way of feeding it, which the training rows could not tell from this one."""
     charges: tuple[Charge, ...] = ()
     """For what its author chose in filling and encoding the columns."""
     notes: tuple[str, ...] = ()

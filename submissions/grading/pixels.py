@@ -60,8 +60,6 @@ class PixelPipeline(InputPipeline):
 
     layout: Layout
     scaling: PixelScaling
-    rival: "PixelPipeline | None" = None
-    """Another that the training images could not tell from this one."""
 
     def outputs(self, network: Network, values: np.ndarray, precision: Precision | None = None) -> np.ndarray:
         offset, scale = (numbers.astype(np.float32) for numbers in (self.scaler.offset, self.scaler.scale))
@@ -155,7 +153,8 @@ def best_pipeline(
             losses = np.array([_losses(outputs(way, count), way.decoder, truth) for way in left])
             left = [left[place] for place in _contenders(losses)]
     winner, *rivals = left
-    return replace(winner, guessed=len(ways) > 1, rival=next(iter(rivals), None)), outputs(winner, rows)
+    others = (str(one.scaling) for one in rivals if one.scaling != winner.scaling)
+    return replace(winner, guessed=len(ways) > 1, rival=next(others, None)), outputs(winner, rows)
 
 
 def _contenders(losses: np.ndarray) -> list[int]:

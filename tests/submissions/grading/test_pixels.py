@@ -113,7 +113,7 @@ def test_a_scaling_of_its_own_can_be_declared_and_counts_as_it_would_in_the_file
     assert (declared["images"]["confusion"], declared["parameters"]) == (confusion.tolist(), 183)
     Path("m.toml").write_text("mean = 0.9\nstd = [0.1, 0.2, 0.3]")
     assert netgolf("grade shades.toml m.onnx --json").json == declared
-    assert "--mean: give a number" in netgolf("grade shades.toml m.onnx --mean half", status=2).stderr
+    assert "mean: give a number" in netgolf("grade shades.toml m.onnx --mean half", status=2).stderr
     unbiased = Model.stack([replace(network.nodes[0].layer, bias=None)])
     assert [grade(task, unbiased, Declaration(mean=mean, std=0.5)).parameters for mean in (0.5, 0.9)] == [
         180,
@@ -136,6 +136,14 @@ def test_a_network_that_cannot_be_fed_is_told_why(task, shape, declared, cause):
     network = Model.stack([Dense(np.ones((np.prod(shape), 3), np.float32), None)], input_shape=shape)
     result = grade(task, network, Declaration(**declared))
     assert (result.verdict, cause in result.reason) == ("invalid", True)
+
+
+def test_a_miss_blames_the_guess_only_if_the_network_hardly_beats_the_baseline(task):
+    Path("hard.toml").write_text('extends = "shades.toml"\nthreshold = 0.99')
+    scalings = (lambda x: x / 127.5 - 1), (lambda x: 1 - x / 255)
+    honest, inverted = (grade(load_task("hard.toml"), trained(task, scale)[0]) for scale in scalings)
+    assert honest.reason.startswith("test accuracy is")
+    assert "had to be guessed" in inverted.reason
 
 
 def test_a_table_takes_no_mean_and_std():
