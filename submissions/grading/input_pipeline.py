@@ -25,6 +25,7 @@ from . import zeros
 from .declaration import Declaration, PerInput
 from .encoder_charges import encoder_charges
 from .imputation import declared_fills, fill_charges, filled, has_gaps, usual_fills
+from .preprocessing import fitted_scaler, imputing, may_be_scaled
 from .output_decoding import SCALINGS, OutputDecoder, possible_decoders
 from .own_encoders import OwnEncoder, by_name, own_encoder
 
@@ -161,11 +162,10 @@ def best_pipeline(
         pipelines = [
             replace(pipeline, scaled_inside=True) for pipeline in pipelines if pipeline.form.scaling == "none"
         ]
-
-    def run(one: InputPipeline) -> np.ndarray:
-        return one.outputs_for(task, network, "train") if step == 1 else one.outputs(network, values())
-
-    outputs = [(one, run(one)) for one in pipelines]
+    outputs = [
+        (one, one.outputs_for(task, network, "train") if step == 1 else one.outputs(network, values()))
+        for one in pipelines
+    ]
 
     def best_of(decoders: list[OutputDecoder], guessed: bool) -> tuple[InputPipeline, np.ndarray, float]:
         best, least = (*outputs[0], pipelines[0].decoder), np.inf
@@ -182,38 +182,58 @@ def best_pipeline(
         if less < miss and shows_training(task, less, SWAP_SHARE):
             pipeline, given, miss = swapped, its_own, less
     if pipeline.doubtful_zeros and np.inf > miss > task.metric.to_error(task.threshold):
-        pipeline, given = _trying_fills(task, pipeline, given, decoders, run)
+        pipeline, given = _with_zeros_filled(task, network, pipeline, given, outputs, decoders) or (pipeline, given)
     return pipeline, given if step == 1 else None
 
 
-def _trying_fills(
+def _with_zeros_filled(
     task: Task,
-    pipeline: InputPipeline,
+    network: Network,
+    best: InputPipeline,
     given: np.ndarray,
+    outputs: list[tuple[InputPipeline, np.ndarray]],
     decoders: list[OutputDecoder],
-    run: Callable[[InputPipeline], np.ndarray],
-) -> tuple[InputPipeline, np.ndarray]:
-    """With its zeros filled, if it does clearly better so. `given` are its outputs for the training rows."""
-    truth, before, names = task.targets("train"), pipeline.decoder.answers(given), pipeline.doubtful_zeros
-    best, most = (pipeline, given), zeros.CLEAR
-    for rule in zeros.RULES:
-        fills = {name: usual_fills(task, name, (0.0,))[rule] for name in names}
-        encoder = filled(pipeline.encoder, dict.fromkeys(names, 0.0), fills)
-        scaler = pipeline.scaler if pipeline.own_scaler else _fitted(task, encoder, pipeline.form.scaling)
-        tried = replace(pipeline, encoder=encoder, scaler=scaler, guessed=True, doubtful_zeros=())
-        if not np.isfinite(outputs := run(tried)).all():
-            break
-        readings = {one: one.answers(outputs) for one in decoders if one.swapped == pipeline.decoder.swapped}
-        misses = {one: task.metric.to_error(task.metric.score(read, truth)) for one, read in readings.items()}
-        decoder = min(misses, key=misses.__getitem__)
-        if (clearness := zeros.clearness(task, truth, before, readings[decoder])) < zeros.PROMISING:
-            break
-        if clearness > most and shows_training(task, misses[decoder], 1):
-            note = zeros.filled_note(
-                dict.fromkeys(names, rule), "it does clearly better so on the training rows"
-            )
-            best, most = (replace(tried, decoder=decoder, notes=(*tried.notes, note)), outputs), clearness
-    return best
+) -> tuple[InputPipeline, np.ndarray] | None:
+    """A pipeline that fills the zeros, and its outputs for the training rows, if the model was trained so.
+
+    `given` are the outputs of the `best` that leaves them, and `outputs` those of each.
+    """
+    truth, names = task.targets("train"), best.doubtful_zeros
+    if len(task.target.categories) > 2 or len(truth) * network.input_width > CELLS_KEPT:
+        return None
+
+    def fit(pair: tuple[InputPipeline, np.ndarray]) -> zeros.Fit:
+        return zeros.Fit(best.decoder.residuals(pair[1], truth), zeros.basis(task, pair[0].encoder))
+
+    if fit((best, given)).has_converged:  # as most have, which spares them the trials
+        return None
+
+    def tried(one: InputPipeline, rule: str) -> tuple[InputPipeline, np.ndarray]:
+        encoder = zeros.with_rule(task, one.encoder, names, rule)
+        scaler = one.scaler if one.own_scaler else fitted_scaler(task, encoder, one.form.scaling)
+        one = replace(one, encoder=encoder, scaler=scaler, guessed=True, doubtful_zeros=())
+        return one, one.outputs_for(task, network, "train")
+
+    # Filling moves a column's least value, so a model that was trained on a range of 0 to 1 passes for another.
+    left = min(outputs, key=lambda pair: fit(pair).error)
+    scalings = (left[0].form.scaling, "minmax" if left[0].form.scaling == "standard" else None)
+    rule, *others = zeros.RULES
+    choice = min((tried(one, rule) for one, _ in outputs if one.form.scaling in scalings), key=lambda x: fit(x).error)
+    if fit(choice).gain_over(fit(left)) < zeros.PROMISING:
+        return None
+    for other in others:
+        if fit(rival := tried(choice[0], other)).gain_over(fit(choice)) > zeros.PROMISING:
+            rule, choice = other, rival
+    misses = {
+        one: task.metric.to_error(task.metric.score(one.answers(choice[1]), truth))
+        for one in decoders
+        if one.swapped == best.decoder.swapped
+    }
+    decoder = min(misses, key=misses.__getitem__)
+    if not (fit(choice).shows_training_over(fit(left)) and shows_training(task, misses[decoder])):
+        return None
+    note = zeros.filled_note(dict.fromkeys(names, rule), "it fits the training rows clearly better so")
+    return replace(choice[0], decoder=decoder, notes=(*best.notes, note)), choice[1]
 
 
 def shows_training(task: Task, miss: float, share: float = TRAINED_SHARE) -> bool:
@@ -293,7 +313,7 @@ def _possible_pipelines(
             continue
         if preparation:
             encoder = own_encoder(task, encoder, preparation)
-            if not _may_be_scaled(task, encoder, preparation, own_scaler):
+            if not may_be_scaled(task, encoder, preparation, own_scaler):
                 if own_scaler or scaling not in (None, "none"):
                     raise ValueError(
                         "it prepares the columns itself, so it takes them unscaled: put the scaler inside "
@@ -301,9 +321,9 @@ def _possible_pipelines(
                     )
                 scaling = "none"
         own = _own_scaler(task, encoder, declared) if own_scaler else None
-        encoder, facts = _imputing(task, network, encoder, declared, own)
+        encoder, facts = imputing(task, network, encoder, declared, own)
         for one in [scaling] if scaling else SCALINGS:
-            form, scaler = InputForm(columns, choice, one), own or _fitted(task, encoder, one)
+            form, scaler = InputForm(columns, choice, one), own or fitted_scaler(task, encoder, one)
             pipelines.append(InputPipeline(form, encoder, scaler, decoder, own_scaler=own_scaler, **facts))
     if not pipelines:
         offered = " or ".join(f"{width} ({name})" for name, width in widths.items())
@@ -314,53 +334,6 @@ def _possible_pipelines(
             'and logarithms" in docs/preprocessing.md'
         )
     return pipelines
-
-
-def _may_be_scaled(task: Task, encoder: OwnEncoder, preparation: Preparation, own_scaler: bool) -> bool:
-    """Whether the file's own steps leave the columns as they are, so that they may have been scaled first."""
-    if own_scaler and [one.source for one in encoder.features] != list(range(preparation.width)):
-        return False
-    return not preparation.whole and all(
-        one.otherwise is None
-        and all(key is None and not has_gaps(task, encoder.columns[place].name) for key, _ in one.table)
-        for one, place in zip(encoder.features, encoder.sources, strict=True)
-    )
-
-
-def _fitted(task: Task, encoder: Encoder, scaling: Scaling) -> Scaler:
-    if isinstance(encoder, OwnEncoder) and scaling != "none":
-        return task.fit_scaler(encoder, scaling, task.sample("train", ROWS_TO_CHOOSE_ON))[1]
-    return task.scaler(encoder, scaling)
-
-
-def _imputing(
-    task: Task, network: Network, encoder: Encoder, declared: Declaration, scaler: Scaler | None
-) -> tuple[Encoder, dict[str, Any]]:
-    """The encoder with the fills that are declared or evident, and the pipeline's other fields."""
-    columns = tuple(column.name for column in encoder.columns)
-    features = dict(enumerate(encoder.features)) if isinstance(encoder, OwnEncoder) else {}
-    kept = {at: one for at, one in features.items() if one.otherwise is None}
-    own = {encoder.names[at]: one.fill for at, one in kept.items() if one.fill is not None}
-    is_known = declared.missing is not None or (isinstance(network, Model) and network.card)
-    is_known = is_known or any(0.0 in dict(one.table) for one in kept.values())
-    doubtful = () if is_known else tuple(name for name in zeros.suspicious(task) if name in columns)
-    found: list[Charge | str] = [*encoder_charges(task, encoder)]
-    if doubtful and declared.fill is None:
-        offsets = dict(enumerate(scaler.offset.tolist())) if scaler else zeros.scaler_offsets(network)
-        named = {encoder.names[at]: x for at, x in offsets.items() if at in kept or not features}
-        fills = zeros.shown_by_scaler(task, {name: named[name] for name in columns if name in named}, own)
-        doubtful = () if fills == {} else doubtful
-        if fills := zeros.shown_by_imputer(task, own) if fills is None else fills:
-            found.append(zeros.filled_note(fills, f"its {'scaler' if named else 'imputer'} was fitted so"))
-            declared, doubtful = declared.model_copy(update={"missing": tuple(fills), "fill": fills}), ()
-    missing, values = declared_fills(task, columns, declared, own)
-    for name, value in values.items():
-        found += fill_charges(task, name, {None: value, missing.get(name): value})
-    return filled(encoder, missing, values) if values else encoder, {
-        "charges": tuple(one for one in found if isinstance(one, Charge)),
-        "notes": tuple(dict.fromkeys(one for one in found if isinstance(one, str))),
-        "doubtful_zeros": doubtful if declared.fill is None else (),
-    }
 
 
 def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:

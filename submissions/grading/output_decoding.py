@@ -59,6 +59,16 @@ class OutputDecoder:
         chosen = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > self.cut
         return np.take(self.classes, chosen.astype(np.intp))
 
+    @np.errstate(all="ignore")
+    def residuals(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """The truth less the predicted value, or less the probability of the second of two classes."""
+        scores = outputs[:, -1].astype(np.float64)
+        if not self.classes:
+            return np.asarray(truth - (scores * self.scale + self.shift))
+        if scores.min() < 0 or scores.max() > 1:
+            scores = 1 / (1 + np.exp((outputs[:, 0] if outputs.shape[1] > 1 else 0) - scores))
+        return np.asarray((truth == self.classes[1]) - scores)
+
 
 def check_outputs(network: Network, target: Column) -> None:
     wanted = {0: [1], 2: [1, 2]}.get(len(target.categories), [len(target.categories)])

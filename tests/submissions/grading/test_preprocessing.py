@@ -200,11 +200,11 @@ def test_zeros_that_were_turned_into_nan_reach_the_files_own_imputer(task, table
         assert (scores(result := grade(task, file, declared)), result.parameters) == (measured, 4)
 
 
-def test_a_fill_that_nothing_shows_is_found_where_it_is_clearly_better(make_task, table):
-    rows = scaled(with_fill(table, "median"))
-    truth = (rows[:, 0] + rows[:, 1] > 0.3).astype(int)
-    file, measured = exported(LogisticRegression(), rows, truth)
-    result = grade(make_task(table[NUMBERS].to_numpy(), truth, test=ROWS - TRAIN, threshold=0.9), file)
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()])
+def test_a_fill_that_nothing_shows_is_found_where_it_is_clearly_better(task, table, scaler):
+    frame = with_fill(table, "median").to_numpy(np.float32)
+    file, measured = exported(LogisticRegression(), scaler.fit(frame[:TRAIN]).transform(frame), table.ill)
+    result = grade(task, file, Declaration(columns=NUMBERS))
     assert (scores(result), result.guessed) == (measured, True)
     assert "were replaced by the median" in " ".join(result.notes)
 
