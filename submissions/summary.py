@@ -46,9 +46,7 @@ def layer_rows(model: Model) -> tuple[LayerRow, ...]:
             kind, shape = _kind(node.layer), node.shape and list(node.shape)
             macs = charge.macs if model.has_maps else None
             layers.append(
-                LayerRow(
-                    node.name, kind, node.width, sources, charge.parameters, charge.why, shape, macs
-                )
+                LayerRow(node.name, kind, node.width, sources, charge.parameters, charge.why, shape, macs)
             )
         rows.append(len(layers) - 1)
     return tuple(layers)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import product, takewhile
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -14,20 +14,17 @@ from ...engine import Network
 from ...engine.counting import Charge
 from ...engine.layers import Scale, Select, is_affine
 from ...engine.network import Precision
-from ...tasks import Encoder, Encoding, InputForm, Part, Scaler, Scaling, Task
+from ...tasks import Encoder, Encoding, InputForm, Part, Scaler, Task
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.limits import CELLS_AT_ONCE, chunks
 from ..deadline import timed
 from ..errors import UnreadableModel
 from ..model import Model, truncates
-from ..preparation import Preparation
 from . import zeros
 from .declaration import Declaration, PerInput
-from .encoder_charges import encoder_charges
-from .imputation import declared_fills, fill_charges, filled, has_gaps, usual_fills
-from .preprocessing import fitted_scaler, imputing, may_be_scaled
 from .output_decoding import SCALINGS, OutputDecoder, possible_decoders
-from .own_encoders import OwnEncoder, by_name, own_encoder
+from .own_encoders import by_name, own_encoder
+from .preprocessing import fitted_scaler, imputing, may_be_scaled
 
 ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
 ROWS_TO_CHOOSE_ON = 20_000
@@ -182,7 +179,10 @@ def best_pipeline(
         if less < miss and shows_training(task, less, SWAP_SHARE):
             pipeline, given, miss = swapped, its_own, less
     if pipeline.doubtful_zeros and np.inf > miss > task.metric.to_error(task.threshold):
-        pipeline, given = _with_zeros_filled(task, network, pipeline, given, outputs, decoders) or (pipeline, given)
+        pipeline, given = _with_zeros_filled(task, network, pipeline, given, outputs, decoders) or (
+            pipeline,
+            given,
+        )
     return pipeline, given if step == 1 else None
 
 
@@ -214,11 +214,13 @@ def _with_zeros_filled(
         one = replace(one, encoder=encoder, scaler=scaler, guessed=True, doubtful_zeros=())
         return one, one.outputs_for(task, network, "train")
 
-    # Filling moves a column's least value, so a model that was trained on a range of 0 to 1 passes for another.
+    # Filling moves a column's least value, so under minmax the model may have passed for a standard one.
     left = min(outputs, key=lambda pair: fit(pair).error)
     scalings = (left[0].form.scaling, "minmax" if left[0].form.scaling == "standard" else None)
     rule, *others = zeros.RULES
-    choice = min((tried(one, rule) for one, _ in outputs if one.form.scaling in scalings), key=lambda x: fit(x).error)
+    choice = min(
+        (tried(one, rule) for one, _ in outputs if one.form.scaling in scalings), key=lambda x: fit(x).error
+    )
     if fit(choice).gain_over(fit(left)) < zeros.PROMISING:
         return None
     for other in others:

@@ -37,7 +37,7 @@ def linear_scores(decided: Term, scores: Term) -> Term | None:
     """The plain scores whose largest is the label, given what it is taken from and the other output."""
     if (found := first_match(GUARDED, decided)) and (found := first_match(SQUASHED, found["share"])):
         return cast(Term, found["x"]) if scores is decided else None
-    if (found := first_match(IN_DOUBLE, scores)) and found["x"] is decided:
+    if (first_match(IN_DOUBLE, scores) or {}).get("x") == decided:
         return decided
     units = _units(decided)
     if not units or len({(unit.source, unit.squashed, unit.bias is None) for unit in units}) > 1:

@@ -157,7 +157,10 @@ def test_it_grades_a_convolutional_network_on_hidden_images(installed, image_tas
     (root / "submission/bars.onnx").write_bytes(model.SerializeToString())
     wanted = grade(task, root / "submission/bars.onnx")
     columns = {column["name"]: column["value"] for column in results_of(root)["leaderboard"]}
-    assert (columns["parameters"], columns["test accuracy"]) == (wanted.parameters, pytest.approx(wanted.test))
+    assert (columns["parameters"], columns["test accuracy"]) == (
+        wanted.parameters,
+        pytest.approx(wanted.test),
+    )
     assert wanted.test > 0.9
 
 

@@ -6,7 +6,6 @@ from threading import Event
 
 import numpy as np
 import pytest
-
 from netgolf.engine import Network, workload
 from netgolf.engine.graph import Graph
 from netgolf.engine.maps import AdaptivePool, Convolution, as_map, flatten

@@ -1,5 +1,6 @@
 """Preprocessing as real scikit-learn and PyTorch export it, and as it is declared."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -216,7 +217,8 @@ def test_zeros_that_were_left_are_left_and_a_miss_opens_with_its_cause(task, tab
     assert "Zeros in sugar, mass were fed as zeros" in " ".join(result.notes)
     file, _ = exported(LogisticRegression(), scaled(with_fill(table, "median")), table.ill)
     result = grade(task, file, Declaration(columns=NUMBERS, missing=MEASURED))
-    assert result.guessed and result.reason.startswith("train accuracy is")
+    assert result.guessed
+    assert result.reason.startswith("train accuracy is")
 
 
 @pytest.mark.parametrize(
@@ -363,3 +365,30 @@ def test_an_encoder_with_numbers_of_its_own_is_charged_for_each(task, table):
     values.ints[:] = [0, 1, 2, 3, 4, 70]
     onnx.save(model, file)
     assert grade(task, file).parameters == 3 + len(TOWNS)
+
+
+@pytest.mark.parametrize("example", [0, 1])
+def test_the_manuals_ratio_and_logarithm_are_graded_as_they_run(example):
+    manual = (Path(__file__).parents[3] / "docs/preprocessing.md").read_text()
+    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[example], names := {})
+    task, model = load_task("heart-disease"), names["model"]
+    rows = task.inputs(task.form(), "train")[0].astype(np.float32)
+    if isinstance(model, torch.nn.Module):
+        for _ in range(40):
+            model(torch.tensor(rows))  # so that BatchNorm learns the columns' scales
+        expected = model.eval()(torch.tensor(rows)).detach().numpy() > 0
+    else:
+        expected = np.asarray(model(rows)) > 0.5
+    result = grade(task, model, scaling="none", categories={"target": ["0", "1"]})
+    assert scores(result)[0] == pytest.approx(np.mean(expected[:, 0] == task.targets("train")))
+    assert result.parameters == 20
+
+
+def test_options_declare_a_fill_and_a_cutoff_as_the_toml_does(task, netgolf):
+    expected = graded(
+        task, Net(), missing={"sugar": 0, "age": 30}, fill={"sugar": "mean", "age": 9}, cutoff=0.2
+    )
+    line = f"grade {task.source} net.onnx --json --columns sugar,mass,age --scaling none --cutoff 0.2"
+    given = netgolf(line, "--missing", "sugar, age=30", "--fill", "sugar=mean, age = 9", status=1)
+    assert given.json == expected.to_json() != graded(task, Net()).to_json()
+    assert "is a leak" in netgolf(line, "--fill", "class_mean", status=2).json["error"]
