@@ -5,11 +5,11 @@ from functools import reduce
 from math import inf
 
 import numpy as np
-from onnx import TensorProto
 
 from ...engine.layers import MERGES, Activate, Array, Dense, Merge, Scale
 from ...engine.maps import Convolution
 from ..errors import UnreadableModel
+from ..onnx_messages import TensorProto
 from .call import Call, Operator
 from .refusals import BadNode, MixesRows, rounds
 from .tensors import dtype_of

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, NodeProto, TensorProto
 
 from ...engine.layers import Array
 from ..errors import UnreadableModel, shown
+from ..onnx_messages import AttributeProto, NodeProto, TensorProto
 from .refusals import USE_DENSE, BadNode, too_large
 from .tensors import TensorLoader
 from .terms import Pending

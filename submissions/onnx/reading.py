@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from math import prod
 
 import numpy as np
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from ...engine.graph import MAX_NODES, MAX_UNITS, BadGraph
 from ..errors import UnreadableModel, shown
 from ..limits import MAX_CONFIG_BYTES
 from ..model import CARD_KEY, DECLARATION_KEY, Model, parse_card
+from ..onnx_messages import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 from ..preparation import Preparation
 from .call import Call, decoded
 from .maps.inputs import as_taken, declared_sizes

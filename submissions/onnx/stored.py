@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from math import prod
 
-from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
-
+from ..onnx_messages import AttributeProto, GraphProto, NodeProto, TensorProto
 from .values import MAX_AXES
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from math import prod
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 
 from ...engine.graph import MAX_WEIGHTS
 from ...engine.layers import Array
 from ..errors import UnreadableModel, shown
 from ..limits import MAX_FILE_BYTES
 from ..memory import reserve
+from ..onnx_messages import TensorProto
 from .refusals import BadNode, too_large
 from .values import checked_size
 
@@ -19,6 +19,7 @@ ExternalData = Callable[[str], bytes | None]
 
 INTEGERS = ("INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
 TYPES = ("FLOAT", "DOUBLE", "FLOAT16", "BOOL", *INTEGERS)
+FIELDS = {"float32": "float", "float64": "double", "int64": "int64", "uint32": "uint64", "uint64": "uint64"}
 PLAIN_NAME = re.compile(r"[^./\\:][^/\\:]*")
 LONGEST_NAME = 255
 """In bytes, on the usual file systems."""
@@ -30,7 +31,16 @@ def dtype_of(code: int) -> np.dtype:
         raise UnreadableModel(
             f"it holds numbers of type {name}, which is not supported: export it in float32"
         )
-    return helper.tensor_dtype_to_np_dtype(code).newbyteorder("<")
+    return np.dtype("float32" if name == "FLOAT" else name.lower()).newbyteorder("<")
+
+
+def _numbers(tensor: TensorProto, dtype: np.dtype) -> Array:
+    """They are bytes, or else listed in the field for their type. A float16 is listed as its bits."""
+    if tensor.HasField("raw_data"):
+        return np.frombuffer(tensor.raw_data, dtype)
+    field = FIELDS.get(dtype.name, "int32")
+    listed = np.array(getattr(tensor, f"{field}_data"), dtype if field == "float" else field)
+    return listed.astype("<u2").view(dtype) if dtype.name == "float16" else listed.astype(dtype)
 
 
 class TensorLoader:
@@ -53,7 +63,7 @@ class TensorLoader:
             data = self._external(tensor, prod(tensor.dims) * dtype.itemsize)
             return np.frombuffer(data, dtype).reshape(tensor.dims)
         try:
-            return numpy_helper.to_array(tensor)
+            return _numbers(tensor, dtype).reshape(tensor.dims)
         except ValueError:
             raise BadNode(
                 f"tensor {shown(tensor.name)!r} doesn't hold as many numbers as it declares"

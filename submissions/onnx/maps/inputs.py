@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from onnx import NodeProto, TensorProto, ValueInfoProto
-
 from ....engine.layers import Activate
 from ...errors import UnreadableModel, shown
 from ...model import filled_shape
+from ...onnx_messages import NodeProto, TensorProto, ValueInfoProto
 from ..values import Tensor
 from .tracing import Maps
 
