@@ -99,7 +99,8 @@ def _check_whole(task: Task, column: Column, codes: Sequence[float]) -> None:
     cells = np.array(codes) if column.categories else task.values("train", [column.name])
     if (cells % 1 > 0).any():
         raise ValueError(
-            f"it rounds {column.name} to whole numbers, and that column has fractions: keep it as floats"
+            f"it rounds {column.name} to whole numbers, and that column has fractions. skl2onnx does that to "
+            "a DataFrame of mixed types: export with every column of numbers as float32"
         )
 
 

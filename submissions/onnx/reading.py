@@ -175,7 +175,7 @@ def _inputs(graph: GraphProto) -> tuple[Size, Term, dict[str, Tensor], Preparati
         frozenset(np.flatnonzero(is_so).tolist())
         for is_so in (kinds == TensorProto.STRING, np.isin(kinds, WHOLE))
     )
-    names = tuple(str(one.name) for one in inputs) if len(inputs) > 1 else ()
+    names = tuple(str(one.name) for one in inputs) if max(sizes) == 1 else ()
     return firsts[0][0], start, tensors, Preparation(start.width, (), names, words, whole)
 
 

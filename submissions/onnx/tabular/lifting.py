@@ -51,9 +51,8 @@ def lift(start: Term, output: Term, inputs: Preparation) -> tuple[Term, Term, Pr
     `inputs` says what the file takes, and has no features yet.
     """
     terms = sorted(uses_of(output), key=lambda term: term.number)
-    prepares = inputs != Preparation(inputs.width, ()) or any(
-        one.is_pending("lookup", "equal") for one in terms
-    )
+    prepares = len(inputs.names) > 1 or inputs.words or inputs.whole
+    prepares = prepares or any(term.is_pending("lookup", "equal") for term in terms)
     if not prepares or any(term.shape for term in terms):
         return start, output, None
     if sum(term.width for term in terms if not term.inputs) > MAX_ENTRIES * 10:

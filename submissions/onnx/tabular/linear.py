@@ -48,14 +48,16 @@ def linear_scores(decided: Term, scores: Term) -> Term | None:
     return Term(dense, (units[0].source,), len(units), decided.number, name=decided.name)
 
 
-def _units(term: Term, depth: int = 7) -> list[_Unit] | None:
-    """Each unit as a column of a LinearClassifier."""
+def _units(term: Term, depth: int = 7, *, in_double: bool = False) -> list[_Unit] | None:
+    """Each unit as a column of a linear classifier."""
+    if found := first_match(IN_DOUBLE, term):
+        return _units(found["x"], depth - 1, in_double=True) if term.width == 2 else None
     if isinstance(layer := term.layer, Dense):
-        is_linear = term.operator == "LinearClassifier"
+        is_linear = in_double or term.operator == "LinearClassifier"
         return [_Unit(term.inputs[0], column) for column in layer.kernel.T] if is_linear else None
     given: list[_Unit] = []
     for source in term.inputs:
-        if not depth or not (units := _units(source, depth - 1)):
+        if depth <= 0 or not (units := _units(source, depth - 1, in_double=in_double)):
             return None
         given += units
     squashed = {unit.squashed for unit in given}
@@ -66,6 +68,7 @@ def _units(term: Term, depth: int = 7) -> list[_Unit] | None:
             return [replace(unit, bias=bias) for unit, bias in zip(given, term.bias.tolist(), strict=True)]
         case Activate("sigmoid") if squashed == {False}:
             return [replace(unit, squashed=True) for unit in given]
-        case Scale(scale, shift) if squashed == {True} and np.all((scale == -1) & (shift == 1)):
+        case Scale(scale, shift) if np.all((scale == -1) & (shift == 1)):
+            # skl2onnx writes the other class as 1 - p even for a raw score, where scikit-learn cuts at 0.
             return [replace(unit, weights=-unit.weights, bias=unit.bias and -unit.bias) for unit in given]
     return None

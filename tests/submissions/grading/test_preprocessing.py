@@ -144,6 +144,7 @@ def test_a_new_column_is_refused_with_where_it_belongs(task, table):
         LinearDiscriminantAnalysis(),
         SGDClassifier(loss="log_loss", random_state=0),
         OneVsRestClassifier(LogisticRegression()),
+        OneVsRestClassifier(LinearSVC()),
     ],
 )
 def test_a_linear_classifier_is_one_dense_layer(make_task, estimator, classes):
@@ -392,3 +393,27 @@ def test_options_declare_a_fill_and_a_cutoff_as_the_toml_does(task, netgolf):
     given = netgolf(line, "--missing", "sugar, age=30", "--fill", "sugar=mean, age = 9", status=1)
     assert given.json == expected.to_json() != graded(task, Net()).to_json()
     assert "is a leak" in netgolf(line, "--fill", "class_mean", status=2).json["error"]
+
+
+def test_a_lone_column_is_found_by_name(task, table):
+    file, measured = exported(steps(OneHotEncoder(), LogisticRegression()), table[["town"]], table.ill)
+    assert scores(grade(task, file)) == measured
+
+
+def test_a_file_that_would_round_a_column_is_refused_with_advice_that_works(task, table):
+    frame, pipeline = table[["age", "mass"]], steps(StandardScaler(), LogisticRegression())
+    assert "numbers as float32" in grade(task, exported(pipeline, frame, table.ill)[0]).reason
+    file, measured = exported(pipeline, frame.astype(np.float32), table.ill)
+    assert scores(grade(task, file)) == measured
+
+
+def test_a_dummy_for_missing_cells_is_not_taken_for_its_column():
+    task = load_task("breast-cancer")
+    frame = pd.read_csv(task.definition.data.file)
+    order = np.r_[task.rows["train"], task.rows["test"]]
+    truth, frame = frame.pop(task.target.name), pd.get_dummies(frame).astype(np.float32)
+    assert "node-caps_?" in frame
+    model = steps(MinMaxScaler(), LogisticRegression()).fit(frame, truth)
+    Path("model.onnx").write_bytes(to_onnx(model, frame[:1]).SerializeToString())
+    parts = np.split((model.predict(frame) == truth)[order].to_numpy(), [len(task.rows["train"])])
+    assert scores(grade(task, "model.onnx")) == pytest.approx([part.mean() for part in parts])

@@ -35,6 +35,15 @@ def test_the_reply_is_the_grade_that_a_student_gets_at_home(live, ann, model_byt
     assert ann.get(f"/api/submissions/{here['id']}/file").content == Path("m.keras").read_bytes()
 
 
+def test_the_form_declares_a_fill_and_a_cutoff(ann, model_bytes):
+    refused = ann.send(model_bytes(), missing="x0", fill="class_median")
+    assert (refused.status_code, "is a leak" in refused.json()["detail"]) == (422, True)
+    reply = ann.send(model_bytes(), missing="x0=-7, x1", fill="x0=9, x1=mean", cutoff="0.35").json()
+    assert "missing values filled (x0, x1)" in reply["fed"]
+    assert "cut-off 0.35" in reply["fed"]
+    assert reply["parameters"] == 3 + 2
+
+
 def test_a_repeat_gets_the_first_grade_and_neither_it_nor_an_invalid_file_uses_quota(live, ann, model_bytes):
     live.set_terms("daily_quota = 2")
     data = model_bytes()
