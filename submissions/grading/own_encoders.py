@@ -127,7 +127,7 @@ def by_name(task: Task, preparation: Preparation) -> tuple[tuple[str, ...], Prep
         name, key = found[feature.source]
         if key is not None:
             absent, present = feature(np.array([0.0, 1.0])).tolist()
-            feature = Feature(0, ((key, present), (None, absent)), absent)
+            feature = Feature(0, ((None, absent), (key, present)), absent)
         features.append(replace(feature, source=columns.index(name)))
     whole = (
         columns.index(name) for at, (name, key) in found.items() if at in preparation.whole and key is None
@@ -138,7 +138,8 @@ def by_name(task: Task, preparation: Preparation) -> tuple[tuple[str, ...], Prep
 def _named(task: Task, name: str, spellings: dict[str, Column]) -> tuple[str, Cell] | None:
     """An input's column, and for a dummy its category."""
     if column := spellings.get(name) or spellings.get(_bare(name)):
-        return column.name, None
+        is_gap = name != column.name and name[:-1] == re.sub(r"\W", "_", column.name) + "_"  # as in thal_?
+        return column.name, "?" if is_gap else None
     for joint in re.finditer("_", name[:200]):
         if column := spellings.get(_bare(name[: joint.start()])):
             rest, categories = name[joint.end() :], task.public_column(column.name).categories
@@ -146,6 +147,8 @@ def _named(task: Task, name: str, spellings: dict[str, Column]) -> tuple[str, Ce
             words = words or [word for word in categories if _bare(word) == _bare(rest)]
             if len(words) == 1:
                 return column.name, words[0]
+            if plain(rest) in MISSING:
+                return column.name, "?"
             if number(decimal := rest.replace("_", ".")) is not None:
                 return column.name, decimal
     return None
