@@ -103,8 +103,8 @@ def test_each_path_ends_in_a_grade_and_a_hand_in_that_passes(
         for name, task in zip(names, tasks, strict=True):
             zipfile.ZipFile(io.BytesIO(ann.get(f"/api/tasks/{name}/data").content)).extractall(name)
             ran = run(Path(name, f"{name}.ipynb"))
-            handed_in = {one["file"]: one["verdict"] for one in ann.history() if one["task"] == name}
-            assert handed_in == {f"{framework}-model.onnx": "pass", "numpy-model.onnx": "pass"}
+            handed_in = {Path(one["file"]).stem: one["verdict"] for one in ann.history() if one["task"] == name}
+            assert handed_in == {f"{framework}-model": "pass", "numpy-model": "pass"}
             assert ("rows kept from training" in ran) == task.definition.split.hide_test
             assert ann.token not in ran
 
@@ -114,7 +114,7 @@ def test_without_a_server_it_writes_a_file_that_needs_nothing_beside_it(netgolf,
     netgolf("task export regression.toml out --for-students --encoding onehot --scaling minmax")
     with kernel(python_for("numpy", task), own_imports) as run:
         ran = run(Path("out/regression.ipynb"))
-    assert "Wrote numpy-model.onnx. Upload it" in ran
+    assert "Upload numpy-model.onnx to your course" in ran
     result = grade(task, shutil.copy("out/numpy-model.onnx", "uploaded.onnx"))
     assert result.verdict == "pass"
     [estimate] = re.findall(r"rows kept from training: rmse (\d[\d.,]*)", ran)
