@@ -47,7 +47,7 @@ def small():
 
 MAKERS = {
     "small": small,
-    "resnet": lambda: resnet([16, 16, 16, 32, 32, 64, 64]),
+    "resnet": lambda: resnet([16] * 4 + [32] * 4 + [64] * 2),
     "large": lambda: resnet([96, 96, 192, 368, 368], 4),
 }
 """

@@ -86,10 +86,10 @@ class _Value:
         return tensor.reshape(*wanted)
 
 
-def lower(input_width: int, nodes: Sequence[Node]) -> bytes:
-    """The model takes "rows", flat, and gives flat rows."""
+def lower(input_shape: tuple[int, ...], nodes: Sequence[Node]) -> bytes:
+    """The model takes any number of rows of that shape as "input", and gives flat ones as "output"."""
     trace, nodes = Trace(), merge_scalers(nodes)
-    values = [_Value(Tensor(trace, "rows"), (input_width,))]
+    values = [_Value(Tensor(trace, "input"), input_shape)]
     shapes = [None, *(node.shape for node in nodes)]
     for node in nodes:
         first = values[node.inputs[0]]
@@ -108,8 +108,8 @@ def lower(input_width: int, nodes: Sequence[Node]) -> bytes:
             given = [values[source].laid_out(shapes[source]) for source in node.inputs]
             result = _step(node, given, shapes[node.inputs[0]] or (1, 1, math.prod(first.held)))
         values.append(_Value.of(result, node.width, node.shape))
-    output = values[-1].laid_out(None).then("Identity")
-    takes, gives = protobuf.rows_of("rows", [input_width]), protobuf.rows_of(output.name, [nodes[-1].width])
+    trace.nodes.append(protobuf.node("Identity", [values[-1].laid_out(None).name], ["output"], {}))
+    takes, gives = protobuf.rows_of("input", input_shape), protobuf.rows_of("output", [nodes[-1].width])
     return protobuf.model(trace.nodes, trace.constants, takes, gives)
 
 

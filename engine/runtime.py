@@ -16,7 +16,7 @@ from .graph import Node
 from .lowering import lower
 from .workload import Work, on_batch
 
-BATCH_SECONDS, BATCH_VALUES, BATCH_ROWS = 0.02, 2**18, 64
+BATCH_SECONDS, BATCH_VALUES, BATCH_ROWS = 0.05, 2**18, 64
 """A batch is soon done, and its largest map stays in the processor's cache."""
 VALUES_AT_ONCE = 2**26
 """Of all the maps of the batches under way."""
@@ -37,7 +37,7 @@ class Session:
         options.log_severity_level = 4
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
-            lower(input_width, nodes), options, providers=["CPUExecutionProvider"]
+            lower((input_width,), nodes), options, providers=["CPUExecutionProvider"]
         )
         self._seconds, fitting = work.seconds, VALUES_AT_ONCE // work.values
         cached = BATCH_VALUES // max(node.width for node in nodes)
@@ -60,6 +60,6 @@ class Session:
     def _run(self, rows: np.ndarray) -> tuple[np.ndarray, float]:
         started = time.thread_time()
         with np.errstate(over="ignore"):
-            [output] = self._session.run(None, {"rows": np.ascontiguousarray(rows, np.float32)})
+            [output] = self._session.run(None, {"input": np.ascontiguousarray(rows, np.float32)})
         # A copy, since onnxruntime's own array would keep the memory of the whole run.
         return output.copy(), time.thread_time() - started

@@ -2,6 +2,7 @@
 
 import sys
 from contextvars import copy_context
+from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -56,10 +57,8 @@ def test_a_table_can_not_be_made_a_feature_map():
 
 def test_over_the_limit_on_macs_it_is_not_run(image_task):
     image_task()
-    with open("bars.toml", "r+", encoding="utf-8") as file:
-        text = file.read().replace("[limits]\n", "[limits]\nmacs = 143\n")
-        file.seek(0)
-        file.write(text)
+    path = Path("bars.toml")
+    path.write_text(path.read_text("utf-8").replace("[limits]\n", "[limits]\nmacs = 143\n"), "utf-8")
     result = grade(load_task("bars.toml"), bar_finder())
     assert (result.verdict, result.test, [check.rule for check in result.broken]) == ("fail", None, ["macs"])
 
@@ -91,9 +90,10 @@ def test_a_late_run_ends_after_one_batch(monkeypatch):
 def test_a_stopped_run_ends_after_the_next_batch():
     def run(network: Network):
         deadline.stop_on(stop := Event())
-        with pytest.raises(GradingStopped), deadline.within(10) as clock:
+        with deadline.within(10) as clock:
             clock.on_progress = lambda *_: stop.set()
-            network.predict(np.zeros((10_000, 48)))
+            with pytest.raises(GradingStopped):
+                network.predict(np.zeros((10_000, 48)))
         return clock.rows_done
 
     assert copy_context().run(run, bar_finder()) <= 128

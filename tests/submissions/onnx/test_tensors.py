@@ -5,9 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, numpy_helper
-
 from netgolf.submissions.onnx.tensors import TYPES, TensorLoader
+from onnx import TensorProto, helper, numpy_helper
 
 
 @pytest.mark.parametrize("name", TYPES)
