@@ -40,7 +40,7 @@ def using(file: Path) -> Iterator[None]:
     from ..submissions.errors import UnreadableModel
     from ..submissions.sandbox.pool import start_readers
 
-    start_readers()
+    start_readers(suffix=file.suffix.lower())
     try:
         yield
     except UnreadableModel as error:

@@ -28,8 +28,8 @@ from .maps import (
 )
 from .topology import COLOURS
 
-FREE_STEPS = 4
-"""For any network. Each Dense layer and convolution adds half the square root of its nonzero weights."""
+FREE_STEPS = 8
+"""For any network. Each Dense layer and convolution adds the square root of its nonzero weights, less 1."""
 SCALING_SHARE = 1 / 3
 """Up to this share of the weights' multiplications, `macs` leaves out those of scalers and slopes."""
 FOLDS = "BatchNorm and other scalers are free where they fold into a convolution or Dense layer"
@@ -53,7 +53,8 @@ class _MapCounter(Counter):
         super().__init__(input_width, nodes)
         self.shapes = [None, *(node.shape for node in nodes)]
         weighted = [node.layer for node in nodes if isinstance(node.layer, Dense | Convolution)]
-        self.allowed = FREE_STEPS + sum(math.isqrt(np.count_nonzero(one.kernel)) // 2 for one in weighted)
+        roots = (math.isqrt(np.count_nonzero(layer.kernel)) for layer in weighted)
+        self.allowed = FREE_STEPS + sum(max(root - 1, 0) for root in roots)
         self.steps_left = self.allowed
         self.scalings_left = SCALING_SHARE * sum(
             node.layer.kernel.size * node.width // node.layer.kernel.shape[-1]

@@ -1,5 +1,6 @@
-"""Writing Dense layers, and the slices between them, as an ONNX file."""
+"""Writing Dense layers and the slices between them, or a network with feature maps, as an ONNX file."""
 
+from contextlib import suppress
 from importlib.metadata import version
 
 import numpy as np
@@ -8,11 +9,14 @@ from onnx import NodeProto, TensorProto, defs, helper, numpy_helper
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
 from ...engine.layers import Select
+from ...engine.lowering import lower
 from ..card import Card
+from ..errors import UnreadableModel
 from ..model import CARD_KEY
 from ..sequential import check_writable
 from .arithmetic import Activation
 from .operators import OPERATORS
+from .reading import read_onnx
 
 OPSET, IR_VERSION = 13, 7
 """Those of ONNX 1.8, which every runtime in use reads."""
@@ -37,6 +41,8 @@ LEARNED = {
 
 def write_onnx(network: Network, card: Card | None) -> bytes:
     """The file takes float32 rows as "input", any number at once, and gives "output"."""
+    if network.has_maps:
+        return _with_maps(network)
     check_writable(network, "as ONNX")
     nodes: list[NodeProto] = []
     weights: list[TensorProto] = []
@@ -92,6 +98,16 @@ def write_onnx(network: Network, card: Card | None) -> bytes:
     if card:
         helper.set_model_props(model, {CARD_KEY: card.model_dump_json()})
     return bytes(model.SerializeToString())
+
+
+def _with_maps(network: Network) -> bytes:
+    """The graph that the grader runs. It spells out a few rare layers, which would then count as more."""
+    data = lower(network.input_shape or (network.input_width,), network.nodes)
+    with suppress(UnreadableModel):
+        written = read_onnx(data, lambda _: None)
+        if (written.parameters, written.macs) == (network.parameters, network.macs):
+            return data
+    raise ValueError("some of its layers on feature maps can't be written as ONNX at the same size")
 
 
 def writable_activations() -> dict[str, tuple[str, ...]]:

@@ -25,9 +25,9 @@ _large_turn = Lock()
 """Held from reading a large model to the end of its grade."""
 
 
-def start_readers(count: int = 1) -> None:
-    """Have reading processes start now, while the caller gets on with something else."""
-    _idle[:0] = (Reader() for _ in range(count - len(_idle)))
+def start_readers(count: int = 1, suffix: str = ".h5") -> None:
+    """Have reading processes get ready for files with this suffix, while the caller does something else."""
+    _idle[:0] = (Reader(suffix) for _ in range(count - len(_idle)))
 
 
 @contextmanager

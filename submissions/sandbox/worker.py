@@ -26,9 +26,10 @@ def serve() -> None:
     os.dup2(2, 1)  # so that nothing a library prints gets among the replies
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    # The libraries are slow to load, so all but the first are otherwise left to the first such file.
+    # The libraries are slow to load, so all but the likeliest are otherwise left to the first such file.
     readers = [one.reader for one in FORMATS if one.reader]
-    for reader in readers if "--every-format" in sys.argv else readers[:1]:
+    expected = [one.reader for one in FORMATS if one.reader and sys.argv[-1] in one.suffixes]
+    for reader in readers if "--every-format" in sys.argv else expected or readers[:1]:
         imported(reader)
     # On Windows, the process that the caller started may be only a launcher.
     _send(replies, (os.getpid(), _cap_memory()))

@@ -197,7 +197,7 @@ def test_numbers_and_choices_for_single_pixels_count(layers, cost):
 def test_a_classifier_of_crops_and_sums_pays_for_them():
     graph = Builder()
     graph.add(Merge("add"), *(graph.add(pixel(at, 27 - at), graph.image) for at in range(20)))
-    assert graph.network().parameters == graph.network().macs == 16 * 784 + 20
+    assert graph.network().parameters == graph.network().macs == 12 * 784 + 20
 
 
 def test_repeating_a_map_does_not_make_free_whole_number_weights():
@@ -209,10 +209,10 @@ def test_repeating_a_map_does_not_make_free_whole_number_weights():
 
 def test_weights_of_zero_and_tiny_convolutions_buy_no_free_steps():
     blur = Pool("average", (2, 2), (1, 1), ((0, 1), (0, 1)))
-    assert chain(*[blur] * 4).parameters == 0
-    assert chain(*[blur] * 6).parameters == 2 * 784
-    assert chain(*[blur, conv(1, 1, 1, False)] * 6).parameters == 2 * 784 + 6
-    assert chain(*[blur] * 6, Convolution(np.zeros((5, 5, 1, 9)), None)).nonzero == 2 * 784
+    assert chain(*[blur] * 8).parameters == 0
+    assert chain(*[blur] * 10).parameters == 2 * 784
+    assert chain(*[blur, conv(1, 1, 1, False)] * 10).parameters == 2 * 784 + 10
+    assert chain(*[blur] * 10, Convolution(np.zeros((5, 5, 1, 9)), None)).nonzero == 2 * 784
 
 
 def test_scalers_are_no_way_around_macs():
