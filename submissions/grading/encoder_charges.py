@@ -9,6 +9,7 @@ from ...engine.counting import Charge
 from ...tasks import Column, Encoder, Task
 from ...tasks.tables.categories import positions_in
 from ...tasks.tables.column import BLANK
+from ..deadline import timed
 from ..preparation import Feature
 from .imputation import cells_of, fill_charges, has_gaps, usual_fills
 from .own_encoders import OwnEncoder
@@ -17,6 +18,8 @@ FREE_CATEGORIES = 4
 """So few have so few orders that the choice among them is free, like that of an activation."""
 FEW_VALUES = 12
 """A column of numbers with no more than this may be encoded as categories."""
+UNKNOWN = (0, -1)
+"""What the usual encoders give for a category that they don't know. Any other number is a choice."""
 
 
 def encoder_charges(task: Task, encoder: Encoder) -> Iterator[Charge | str]:
@@ -31,7 +34,9 @@ def encoder_charges(task: Task, encoder: Encoder) -> Iterator[Charge | str]:
         features = [one for one in encoder.features if one.source == source and one.table]
         for feature in features:
             if feature.otherwise is None:
-                yield from fill_charges(task, column.name, dict(feature.table))
+                with timed():
+                    found = list(fill_charges(task, column.name, dict(feature.table)))
+                yield from found
         if lookups := [one for one in features if one.otherwise is not None]:
             if column.categories:
                 yield from _category_charges(task, column, encoder.codes(source), lookups)
@@ -49,10 +54,11 @@ def _category_charges(
     seen, gaps = set(positions_in(trained)), has_gaps(task, column.name)
     for feature in lookups:
         given = feature(codes).tolist()
-        usual = given[commonest], feature.otherwise
+        unknown = feature.otherwise if feature.otherwise in UNKNOWN else None
+        usual = given[commonest], unknown
         # An empty cell that is imputed, and a category that it never saw, are no part of its choice.
         values = {at: given[at] for at in public if at in worded or given[at] not in usual}
-        values = {at: one for at, one in values.items() if at in seen or one != feature.otherwise}
+        values = {at: one for at, one in values.items() if at in seen or one != unknown}
         results = [*values.values(), *([feature.fill] if gaps and feature.fill not in (None, *usual) else [])]
         if set(results) <= {0, 1}:
             if (more := results.count(1) - 1) > 0:
@@ -67,27 +73,24 @@ def _category_charges(
 
 def _number_charges(task: Task, column: Column, lookups: list[Feature]) -> Iterator[Charge]:
     """Only an encoder that was fitted on all of a few values chooses nothing."""
-    cells = cells_of(task, column.name, ("train",))
-    values, fills = np.unique(cells[~np.isnan(cells)]), np.array([*usual_fills(task, column.name).values()])
+    trained, public = (
+        set(cells[~np.isnan(cells)].astype(np.float32).tolist())
+        for cells in (cells_of(task, column.name, parts) for parts in (("train",), task.public_parts))
+    )
     free: set[Feature] = set()
-    if len(values) <= FEW_VALUES:
-        results = {
-            one: one(values)
+    if len(trained) <= FEW_VALUES:
+        fills, gaps = np.array([*usual_fills(task, column.name).values()]), has_gaps(task, column.name)
+        listed = {
+            one: dict(sorted((float(np.float32(key)), value) for key, value in one.table if key is not None))
             for one in lookups
-            if one.fill in (None, one.otherwise, *one(fills)) or not has_gaps(task, column.name)
+            if one.otherwise in UNKNOWN and not (gaps and one.fill not in (None, one.otherwise, *one(fills)))
         }
-        hot = {one: int(given.argmax()) for one, given in results.items() if _is_one_hot(one, given)}
-        free = set(hot) if len(set(hot.values())) >= len(values) - 1 else set()
-        listed = {one: sorted(entry for entry in one.table if entry[0] is not None) for one in results}
+        hot = {one: key for one, table in listed.items() for key in table if table == {key: 1}}
+        free = set(hot) if len(trained - set(hot.values())) <= 1 else set()
         free |= {
             one
-            for one, given in results.items()
-            if (np.diff(given) > 0).all()
-            and len(listed[one]) <= FEW_VALUES
-            and np.isin(
-                np.array([key for key, _ in listed[one]]), cells_of(task, column.name, task.public_parts)
-            ).all()
-            and [value for _, value in listed[one]] == list(range(len(listed[one])))
+            for one, table in listed.items()
+            if trained <= table.keys() <= public and list(table.values()) == list(range(len(table)))
         }
     for feature in lookups:
         if feature not in free:
@@ -95,11 +98,6 @@ def _number_charges(task: Task, column: Column, lookups: list[Feature]) -> Itera
             numbers = 0 if {value for _, value in feature.table} <= {0, 1} else len(feature.table)
             why = f"singling out values of {column.name} costs 1, and 1 for each number that it lists"
             yield Charge(1 + keys + numbers, why, steps=1)
-
-
-def _is_one_hot(feature: Feature, given: np.ndarray) -> bool:
-    listed = [value for key, value in feature.table if key is not None]
-    return listed == [1] and feature.otherwise == 0 and given.sum() <= 1
 
 
 def _are_ranks(values: list[Any]) -> bool:

@@ -51,7 +51,7 @@ def lift(start: Term, output: Term, inputs: Preparation) -> tuple[Term, Term, Pr
     `inputs` says what the file takes, and has no features yet.
     """
     terms = sorted(uses_of(output), key=lambda term: term.number)
-    prepares = len(inputs.names) > 1 or inputs.words or inputs.whole
+    prepares = len(inputs.names) > 1 or bool(inputs.words or inputs.whole)
     prepares = prepares or any(term.is_pending("lookup", "equal") for term in terms)
     if not prepares or any(term.shape for term in terms):
         return start, output, None

@@ -1,6 +1,7 @@
 """Preprocessing as real scikit-learn and PyTorch export it, and as it is declared."""
 
 import re
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -359,13 +360,27 @@ def test_a_comparison_that_would_be_a_step_function_is_refused(task, net):
     assert "on its data in a way that is not supported" in graded(task, net).reason
 
 
-def test_an_encoder_with_numbers_of_its_own_is_charged_for_each(task, table):
-    file, _ = exported(linear((OrdinalEncoder(), ["town"])), table[["town", "age"]], table.ill)
+@pytest.mark.parametrize(
+    ("column", "codes", "default", "charged"),
+    [
+        ("town", [0, 1, 2, 3, 4, 70], -1, 6),
+        ("town", [0, 1, 2, 3, 4], 70, 6),
+        ("town", [1, 0, 0, 1, 0, 1], 0, 2),
+        ("visits", [0, 1, 2, 3], -1, 0),
+        ("visits", [0, 2, 1, 3], -1, 8),
+        ("visits", [0, 1, 2], 70, 6),
+    ],
+)
+def test_an_encoder_that_is_used_as_a_lookup_table_pays_for_it(task, table, column, codes, default, charged):
+    file, _ = exported(linear((OrdinalEncoder(), [column])), table[[column, "age"]], table.ill)
     model = onnx.load(file)
-    (values,) = (one for node in model.graph.node for one in node.attribute if one.name == "values_int64s")
-    values.ints[:] = [0, 1, 2, 3, 4, 70]
+    (node,) = (node for node in model.graph.node if node.op_type == "LabelEncoder")
+    keys = sorted(set(table[column]))[: len(codes)]
+    listed = {"keys_strings" if column == "town" else "keys_int64s": keys, "values_int64s": codes}
+    del node.attribute[:]
+    node.attribute.extend(starmap(onnx.helper.make_attribute, [*listed.items(), ("default_int64", default)]))
     onnx.save(model, file)
-    assert grade(task, file).parameters == 3 + len(TOWNS)
+    assert grade(task, file).parameters == 3 + charged
 
 
 @pytest.mark.parametrize("example", [0, 1])
