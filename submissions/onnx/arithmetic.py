@@ -151,6 +151,11 @@ def gelu(call: Call) -> Tensor:
     return activate(call.tracer, names[form], call.input())
 
 
+def complementary_erf(call: Call) -> Tensor:
+    """No operator of ONNX's, but tf2onnx writes it for Keras's GELU."""
+    return call.tracer.apply(Scale(-1.0, 1.0), activate(call.tracer, "erf", call.input()))
+
+
 def swish(call: Call) -> Tensor:
     tracer, data = call.tracer, call.input()
     gate = activate(tracer, "sigmoid", tracer.apply(Scale(call.number("alpha", 1)), data))

@@ -81,6 +81,7 @@ OPERATORS: dict[str, Operator] = {
     "Abs": Activation("absolute"),
     "Sign": Activation("sign"),
     "Erf": Activation("erf"),
+    "Erfc": arithmetic.complementary_erf,
     "Sin": Activation("sin"),
     "Cos": Activation("cos"),
     "Cast": arithmetic.cast,

@@ -16,6 +16,7 @@ from .maps.inputs import as_taken, declared_sizes
 from .operators import OPERATORS, OPSETS
 from .outputs import answer
 from .refusals import BadNode, MixesRows, damaged, too_large, unsupported
+from .shaping import squeeze_branches
 from .stored import stored_parameters
 from .tabular.lifting import lift
 from .tensors import ExternalData, TensorLoader
@@ -77,7 +78,8 @@ def _read(model: ModelProto, loader: TensorLoader) -> Model:
     for stored in graph.initializer:
         _define(tensors, stored.name, decoded(stored, tracer, loader))
     for node in nodes:
-        _follow(node, tensors, opsets[_domain(node.domain)], tracer, loader)
+        for step in _branch_taken(node, tensors) if node.op_type == "If" else [node]:
+            _follow(step, tensors, opsets[_domain(node.domain)], tracer, loader)
     outputs = [_look_up(tensors, output.name) for output in graph.output]
     if not all(output.term and not output.term.is_pending("names") for output in outputs):
         raise UnreadableModel(
@@ -107,6 +109,8 @@ def _needed(graph: GraphProto) -> list[NodeProto]:
     for node in reversed(graph.node):
         if wanted.intersection(node.output):
             wanted.update(name for name in node.input if name)
+            for branch in squeeze_branches(node).values():
+                wanted.update(branch.node[-1].input[:2])
             nodes.append(node)
     made = [name for node in graph.node for name in node.output if name]
     if len(set(made)) < len(made):
@@ -131,7 +135,9 @@ def _check_operators(model: ModelProto, nodes: Sequence[NodeProto]) -> None:
                 f"it defines an operator of its own, {shown(node.op_type)}: export it with a current torch, "
                 "or pass it through onnx.inliner.inline_local_functions"
             )
-        if operator not in OPERATORS or "." in node.op_type:
+        if (
+            operator not in OPERATORS and not (operator == "If" and squeeze_branches(node))
+        ) or "." in node.op_type:
             unknown.append(shown(node.op_type if node.domain in OPSETS else operator))
     if unknown:
         raise unsupported(unknown)
@@ -201,6 +207,13 @@ def _first_tensor(source: ValueInfoProto) -> tuple[Size, Tensor]:
     if prod(shape) > MAX_UNITS:
         raise too_large(MAX_UNITS, "inputs")
     return batch, Tensor.of(Term(Pending("input"), (), prod(shape)), shape, None if batch == 1 else 0)
+
+
+def _branch_taken(node: NodeProto, tensors: Mapping[str, Tensor]) -> list[NodeProto]:
+    if (condition := _look_up(tensors, node.input[0])).term or condition.array.dtype != bool:
+        raise unsupported(["If"])
+    branch = squeeze_branches(node)[condition.array.item()]
+    return [*branch.node, NodeProto(op_type="Identity", input=[branch.output[0].name], output=node.output)]
 
 
 def _follow(

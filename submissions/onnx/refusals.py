@@ -23,8 +23,7 @@ KINDS = {
     ("Attention",): f"it uses the operator {{}}, and attention is not supported: {USE_DENSE}",
     ("Pool", "LRN"): f"it uses the operator {{}}, which is not supported: {USE_DENSE}",
     ("If", "Loop", "Scan"): (
-        "it uses the operator {}, and branches and loops are not supported: export a model without them "
-        "(in torch, squeeze(dim) can cause one: use reshape)"
+        "it uses the operator {}, and branches and loops are not supported: export a model without them"
     ),
     ("Random", "Bernoulli", "Multinomial"): (
         "it draws random numbers ({}): export it in evaluation mode, with model.eval()"

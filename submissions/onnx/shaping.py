@@ -7,6 +7,7 @@ import numpy as np
 
 from ...engine.layers import Scale, Select
 from ...engine.topology import COLOURS
+from ..onnx_messages import GraphProto, NodeProto
 from .call import Call
 from .classifiers import looked_up
 from .refusals import BadNode, MixesRows
@@ -16,6 +17,7 @@ from .values import BatchSize, Size, Tensor, checked_size, constant, known, quot
 
 TO_THE_END = 10**9
 """The least of the large numbers with which exporters end a slice that has no end."""
+SQUEEZING = ("Identity",), ("Squeeze",), ("Constant", "Squeeze")
 DROPOUT_NOTE = "A Dropout left in training mode was ignored, as onnxruntime does: call model.eval() first."
 
 
@@ -108,6 +110,20 @@ def squeeze(call: Call) -> Tensor:
     data = call.input()
     single = [axis for axis, length in enumerate(call.tracer.sizes(data)) if length == 1]
     return data.squeezed(*(call.listed("axes", 1, since=13) or single))
+
+
+def squeeze_branches(node: NodeProto) -> dict[bool, GraphProto]:
+    """If it is the If that PyTorch writes for squeeze(dim) where it has lost track of a size."""
+    if node.op_type != "If" or len(node.input) != 1 or len(node.output) != 1:
+        return {}
+    branches = {one.name: one.g for one in node.attribute}
+    for branch in branches.values():
+        steps = tuple(step.op_type for step in branch.node[:3] if not step.domain)
+        if steps not in SQUEEZING or len(branch.node) > len(steps) or len(branch.output) != 1:
+            return {}
+    if len(node.attribute) != 2 or set(branches) != {"then_branch", "else_branch"}:
+        return {}
+    return {True: branches["then_branch"], False: branches["else_branch"]}
 
 
 def unsqueeze(call: Call) -> Tensor:

@@ -64,7 +64,7 @@ def branches(k, x):
 
 
 def layer_norm(k, x):
-    x = chain(x, k.Conv2D(4, 3), k.LayerNormalization(), k.Dense(5), k.PReLU(shared_axes=[1, 2]))
+    x = chain(x, k.Conv2D(4, 3), k.LayerNormalization(), k.Dense(5, "gelu"), k.PReLU(shared_axes=[1, 2]))
     return chain(x, k.GlobalAveragePooling2D(), k.Dense(3))
 
 

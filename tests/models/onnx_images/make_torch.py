@@ -336,6 +336,11 @@ def cases():
         "squeezed_by_axis": Case(
             grey, [Conv(1, 3, (13, 11)), Do(lambda x: x.squeeze(-1).squeeze(-1))], batch=None
         ),
+        "squeezed_after_padding": Case(  # the TorchScript exporter writes each squeeze as an If
+            grey,
+            [nn.ZeroPad2d(1), Conv(1, 3, (15, 13)), Do(lambda x: x.squeeze(3).squeeze(2))],
+            batch=None,
+        ),
         "group_norm": Case(
             colour,
             [Conv(3, 6, 3), nn.GroupNorm(2, 6), ReLU(), Conv(6, 4, 3), nn.GroupNorm(1, 4), ReLU(), head(4)],

@@ -44,4 +44,4 @@ def test_its_macs_are_half_of_pytorchs_flops(file):
 
 def test_there_are_enough_networks_from_each_exporter():
     writers = Counter(file.split(".")[1] for file in CASES)
-    assert writers == {"script": 61, "dynamo": 63, "keras2": 10, "keras3": 10}
+    assert writers == {"script": 62, "dynamo": 64, "keras2": 10, "keras3": 10}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from netgolf.engine.layers import Select
 from netgolf.submissions import read_model
+from onnx import helper
 
 IMAGE = ("rows", 3, 7, 6)
 
@@ -196,3 +197,18 @@ def test_an_open_height_and_width_are_those_of_the_task(build, channels_last):
     model = read_model("open.onnx", (9, 5, 3))
     assert model.input_shape == ((9, 5, 3) if channels_last else (3, 9, 5))
     assert "leaves the size of its input open" in model.notes[0]
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+def test_an_if_squeezes_an_axis_only_where_its_length_is_one(agree, axis):
+    def graph(g, x):
+        def branch(operator, **settings):
+            node = helper.make_node(operator, [pooled], [operator], **settings)
+            return helper.make_graph([node], operator, [], [helper.make_empty_tensor_value_info(operator)])
+
+        pooled = g.GlobalMaxPool(conv(g, x))
+        is_one = g.Equal(g.Gather(g.Shape(pooled), [axis]), [1])
+        chosen = g.If(is_one, then_branch=branch("Squeeze", axes=[2]), else_branch=branch("Identity"))
+        return g.Concat(chosen, chosen, axis=-2)  # the order depends on how many axes are left
+
+    agree(graph, shape=IMAGE, opset=11)
