@@ -23,15 +23,16 @@ def depth(nodes: Sequence[Node]) -> int:
 
     Layer normalisations are tallied by themselves, since an ordinary layer has one beside its activation.
     """
-    tallies = [np.zeros(3, int)]
+    tallies = [[0, 0, 0]]
     for node in nodes:
-        own = [
+        own = (
             has_units(node.layer),
             _traits(node.layer)[0],
             isinstance(node.layer, Normalise | GroupNormalise),
-        ]
-        tallies.append(np.max([tallies[value] for value in node.inputs], axis=0) + own)
-    return max(0, int(tallies[-1].max()) - 1)
+        )
+        before = zip(*(tallies[value] for value in node.inputs), strict=True)
+        tallies.append([max(counts) + more for counts, more in zip(before, own, strict=True)])
+    return max(0, max(tallies[-1]) - 1)
 
 
 def hidden_widths(nodes: Sequence[Node]) -> list[int]:
@@ -120,7 +121,7 @@ def _has_dense_window(input_width: int, nodes: Sequence[Node]) -> bool:
 
 def inputs_read(input_width: int, nodes: Sequence[Node]) -> np.ndarray:
     """For each input, whether it is connected to the output. A slice can leave some out."""
-    if any(node.shape for node in nodes):
+    if any(node.shape for node in nodes) or not any(isinstance(node.layer, Select) for node in nodes):
         return np.ones(input_width, bool)
     read = [np.zeros(width, bool) for width in (input_width, *(node.width for node in nodes))]
     read[-1][:] = True

@@ -373,7 +373,9 @@ class Task:
         By default it is on the test rows, and in a copy without them on the training rows.
         """
         part = part or ("test" if self.has_test_rows else "train")
-        return self.metric.score(self._guesses(part), self.targets(part))
+        if part not in self._baselines:
+            self._baselines[part] = self.metric.score(self._guesses(part), self.targets(part))
+        return self._baselines[part]
 
     def errors(self, answers: np.ndarray) -> Errors:
         """Of a regression's answers for the test rows."""
@@ -447,6 +449,10 @@ class Task:
             len(self.rows[part]),
             most_frequent(training) if self.metric.is_classification else training.mean(),
         )
+
+    @cached_property
+    def _baselines(self) -> dict[Part, Score]:
+        return {}
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

@@ -6,7 +6,6 @@ one task give much the same outputs. What tells them apart is their first hidden
 """
 
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
@@ -45,6 +44,7 @@ SLACK = 5
 """A weight's gradient may be so many times that, as its column may have been on another scale."""
 ROUNDING, MAX_ROUNDING = 3e-7, 0.003
 """A few of float32's steps, and the most that columns with large means may make of that."""
+TINY = np.finfo(float).tiny
 _LAYOUT = struct.Struct(f"<BB?2f{UNIT_FEATURES + OUTPUT_FEATURES}f{SLOPE_FEATURES}d")
 _FIRST_LAYOUT = struct.Struct(f"<B{1 + UNIT_FEATURES + OUTPUT_FEATURES}f")
 
@@ -103,7 +103,9 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     scores = _scores(task, pipeline, values[last])
     outside = _direction(_damped(scores, None).ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
     if hidden:
-        effect = values[hidden].std(axis=0) * (1 if model.has_maps else _reach(model, hidden, last))
+        effect = _spread(values[hidden] - _mean(values[hidden])) * (
+            1 if model.has_maps else _reach(model, hidden, last)
+        )
         units, inside = _sketch_units(values[hidden], effect)
         outside, slopes = OUTPUTS * outside, _sketch_slopes(values[hidden], effect)
     else:
@@ -128,8 +130,19 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
 
 def _lean(values: np.ndarray) -> float:
     """The largest ratio of a column's mean to its spread. A bias that cancels it loses as many digits."""
-    spreads = values.std(axis=0)
-    return float((np.abs(values.mean(axis=0)) / spreads).max(where=np.ptp(values, axis=0) > 0, initial=0))
+    means = _mean(values)
+    return float(
+        (np.abs(means) / _spread(values - means)).max(where=(values != values[0]).any(axis=0), initial=0)
+    )
+
+
+def _mean(values: np.ndarray) -> np.ndarray:
+    """Of each column. On so few numbers, `mean` and `std` spend most of their time on their arguments."""
+    return np.asarray(values.sum(axis=0) / len(values))
+
+
+def _spread(centred: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(_mean(centred * centred)))
 
 
 @lru_cache(256)
@@ -225,7 +238,8 @@ def _is_solved(
     last = _before_output_activation(model)
     logits = replace(model, nodes=model.nodes[:last])
     # Most networks fail on the bias alone, which is far quicker to see.
-    biases = np.sum([weights @ errors for _, errors, weights in _errors(task, logits, pipeline)], axis=0)
+    errors, weights = _errors(task, logits, pipeline), _weighted_targets(task)[2]
+    biases = weights @ errors
     if not np.abs(biases).max(axis=1).min() <= tolerance:
         return False
     centre, spreads = probes.mean(axis=0), probes.std(axis=0)
@@ -235,33 +249,30 @@ def _is_solved(
     signs = np.sign(scores[1:] - scores[0]) * (np.abs(scores[1:] - scores[0]) > SOLVED)
 
     gradients = np.zeros((2, *scores.shape))
-    for values, errors, weights in _errors(task, logits, pipeline):
+    for rows in task.chunks("train", logits.input_width):
+        values = task.values("train", pipeline.form.columns, rows)
         inputs = (pipeline.scaler(pipeline.encoder(values))[:, watched] - centre[watched]) / spreads[watched]
-        gradients += np.column_stack([np.ones(len(inputs)), inputs]).T @ (weights[:, :, None] * errors)
+        gradients += np.column_stack([np.ones(len(inputs)), inputs]).T @ (
+            weights[:, rows, None] * errors[rows]
+        )
     return any(
         np.abs(one[0]).max() <= tolerance and (one[1:] * signs <= SLACK * SOLVED).all() for one in gradients
     )
 
 
-def _errors(
-    task: Task, logits: Network, pipeline: InputPipeline
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Some training rows at a time: their values, the loss's gradient at their scores, and two weightings."""
-    classes = len(pipeline.decoder.classes)
-    targets, labels, weights = _weighted_targets(task)
+def _errors(task: Task, logits: Network, pipeline: InputPipeline) -> np.ndarray:
+    """For each training row, the loss's gradient at its scores."""
+    targets, labels, _ = _weighted_targets(task)
+    scores = _scores(task, pipeline, pipeline.outputs_for(task, logits, "train").astype(np.float64))
+    if classes := len(pipeline.decoder.classes):
+        return np.asarray(Activate("softmax")(scores) - (labels[:, None] == np.arange(classes)))
     mean, spread = _target_moments(task)
-    for rows in task.chunks("train", logits.input_width):
-        values = task.values("train", pipeline.form.columns, rows)
-        scores = _scores(task, pipeline, pipeline.outputs(logits, values).astype(np.float64))
-        if classes:
-            errors = Activate("softmax")(scores) - (labels[rows, None] == np.arange(classes))
-        else:
-            errors = scores - (targets[rows, None] - mean) / spread
-        yield values, errors, weights[:, rows]
+    return np.asarray(scores - (targets[:, None] - mean) / spread)
 
 
 @lru_cache(16)
 def _weighted_targets(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The training targets, their classes, and two weightings of the rows."""
     targets = task.targets("train")
     labels = targets.astype(np.intp) if task.target.categories else np.zeros(len(targets), np.intp)
     counts = np.bincount(labels)
@@ -303,17 +314,17 @@ def _sketch_units(units: np.ndarray, effect: np.ndarray) -> tuple[float, np.ndar
 def _sketch_slopes(units: np.ndarray, effect: np.ndarray) -> np.ndarray:
     """Another such sum, which every unit's direction and share of the effect move, and no mean."""
     shares = np.outer(effect / effect.sum(), np.arange(1, SLOPE_FEATURES + 1))
-    features = np.cos(_direction(units - units.mean(axis=0)).T @ _mixer(PROBES, SLOPE_FEATURES))
+    features = np.cos(_direction(units - _mean(units)).T @ _mixer(PROBES, SLOPE_FEATURES))
     return _direction((np.sin(shares) * features).sum(axis=0))
 
 
 def _damped(values: np.ndarray, axis: int | None) -> np.ndarray:
     """With means that can't drown the rest, as they would in a network that never got near its targets."""
-    means = values.mean(axis=0)
-    spreads = (values - means).std(axis=axis) + 1e-12 * np.abs(means) + np.finfo(float).tiny
-    return np.asarray((values - means) / spreads + OFFSET * np.arcsinh(means / spreads))
+    centred = values - (means := _mean(values))
+    spreads = _spread(centred.ravel() if axis is None else centred) + 1e-12 * np.abs(means) + TINY
+    return np.asarray(centred / spreads + OFFSET * np.arcsinh(means / spreads))
 
 
 def _direction(vectors: np.ndarray) -> np.ndarray:
     """Each column at length 1, unless it is all zeros."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=0), np.finfo(float).tiny))
+    return np.asarray(vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=0)), TINY))

@@ -82,23 +82,23 @@ class Hdf5:
         return [one.replace("\\", "/").strip("/") for one in found]
 
     def _strings(self, group: str, name: str) -> list[str] | None:
-        try:
-            attribute = h5a.open(self._file, name.encode(), obj_name=self.paths[group])
-        except KeyError:
+        place = self.paths.get(group)
+        if place is None or not h5a.exists(self._file, name.encode(), obj_name=place):
             return None
+        attribute = h5a.open(self._file, name.encode(), obj_name=place)
         count, kind = attribute.get_space().get_simple_extent_npoints(), attribute.get_type()
         if not count:
             return []
         if not isinstance(kind, h5t.TypeStringID) or count > MAX_ENTRIES:
             raise _never_written(f"something other than a little text in {name}")
         if kind.is_variable_str():
-            values = np.empty(attribute.shape, object)
+            values = np.empty(count, object)
             attribute.read(values, mtype=_OBJECTS)
         else:
             self._check_text(count * kind.get_size())
-            values = np.empty(attribute.shape, f"S{kind.get_size()}")
+            values = np.empty(count, f"S{kind.get_size()}")
             attribute.read(values, mtype=kind)
-        strings = values.ravel().tolist()
+        strings = values.tolist()
         self._text_bytes += sum(map(len, strings)) + count
         self._check_text(0)
         return [one.decode(errors="replace") if isinstance(one, bytes) else one for one in strings]
