@@ -1,6 +1,7 @@
 """Whole `netgolf grade` and `netgolf rank` commands, beside a process of Keras on TensorFlow.
 
 python benchmarks/grading.py [--tensorflow PYTHON]
+python benchmarks/grading.py --live    # grade(task, live model), beside its framework's own export
 
 Keras only loads each file and predicts the task's rows once. netgolf also tries input forms and checks rules.
 Needs Linux or macOS. This script imports nothing large, since a child's peak memory starts at its parent's.
@@ -42,6 +43,48 @@ for file in sys.argv[2:]:
     outputs = model.predict(rows, len(rows), verbose=0) if sys.argv[1] == "predict" else np.array(model(rows))
     print(np.mean((outputs[:, 0] > 0.5) == targets))
 """
+LIVE = """
+import json, sys, time, warnings
+import numpy as np
+from netgolf.tasks import load_task
+warnings.simplefilter("ignore")
+task = load_task(sys.argv[1])
+(rows,), targets = task.inputs(task.form(scaling="standard"), "train"), task.targets("train").astype(int)
+{make}
+seconds = []
+for _ in range(2):
+    started = time.perf_counter()
+    if sys.argv[2] == "grade":
+        from netgolf.submissions import grade
+        assert (result := grade(task, model)).verdict != "invalid", result.reason
+    else:
+        {export}
+    seconds.append(time.perf_counter() - started)
+print(json.dumps(seconds))
+"""
+TORCH = "import torch; from torch.nn import *\nmodel = Sequential(Linear(13, 12), ReLU(), Linear(12, 1))"
+LIVE_MODELS = {
+    "PyTorch, default exporter": (
+        TORCH,
+        "torch.onnx.export(model, (torch.zeros(2, 13),), 'm.onnx', verbose=False)",
+    ),
+    "PyTorch, dynamo=False": (
+        TORCH,
+        "torch.onnx.export(model, (torch.zeros(2, 13),), 'm.onnx', dynamo=False)",
+    ),
+    "Keras": (
+        "import keras; from keras.layers import Dense\n"
+        "model = keras.Sequential([keras.Input((13,)), Dense(12, 'relu'), Dense(1, 'sigmoid')])\n"
+        "model.compile('adam', 'binary_crossentropy'); model.fit(rows, targets, verbose=0)",
+        "model.save('m.keras')",
+    ),
+    "scikit-learn": (
+        "from sklearn.neural_network import MLPClassifier\nmodel = MLPClassifier((12,)).fit(rows, targets)",
+        "import skl2onnx; skl2onnx.to_onnx(model, rows[:1].astype('f4')).SerializeToString()",
+    ),
+    "arrays": ("model = [(np.ones((13, 1)), np.zeros(1), 'sigmoid')]", "np.savez('m.npz', *model[0][:2])"),
+}
+"""How each is made, and how its framework exports it."""
 
 
 def run(command: list[str], folder: Path, statuses: tuple[int, ...] = (0,)) -> tuple[float, float, str]:
@@ -78,12 +121,29 @@ def compare(arguments: list[str], files: list[str], python: str, folder: Path, r
         print(f"  {name:28} {seconds:6.2f} s {seconds / ours:5.1f}x netgolf's time {memory:5.0f} MiB")
 
 
+def compare_live(folder: Path, rounds: int) -> None:
+    """A first call pays for its imports, so each has a process of its own. Keras runs on KERAS_BACKEND."""
+    ENVIRONMENT["KERAS_BACKEND"] = os.environ.get("KERAS_BACKEND", "jax")
+    print(f"Seconds, median of {rounds}: first call (later call)")
+    for name, (make, export) in LIVE_MODELS.items():
+        command, times = [sys.executable, "-c", LIVE.format(make=make, export=export), TASK], []
+        for job in "export", "grade":
+            runs = [json.loads(run([*command, job], folder)[2].splitlines()[-1]) for _ in range(rounds)]
+            times.append([median(call) for call in zip(*runs, strict=True)])
+        times.append([ours - theirs for theirs, ours in zip(*times, strict=True)])
+        cells = zip(("export", "grade", "more"), times, strict=True)
+        print(f"  {name:26}", *(f"{job} {first:5.2f} ({later:5.2f}) " for job, (first, later) in cells))
+
+
 def main(folder: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tensorflow", default=sys.executable, metavar="PYTHON", help="one with TensorFlow")
     parser.add_argument("--files", type=int, default=300, help="in the folder to rank; at least 2")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--live", action="store_true", help="time live models, and not commands")
     options = parser.parse_args()
+    if options.live:
+        return compare_live(folder, options.rounds)
     python = str(Path(options.tensorflow).absolute()) if os.sep in options.tensorflow else options.tensorflow
     (folder / "models").mkdir()
     run([*NETGOLF, "task", "export", TASK, "rows"], folder)

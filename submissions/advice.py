@@ -2,8 +2,10 @@
 
 import re
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 NEVER_LOADED = "which is never loaded because that could run code"
 _RUN = "Where you trained it, run `from netgolf.submissions import write_model` and "
@@ -31,7 +33,7 @@ PICKLED = {
 }
 """Names of modules that a pickle spells out, the more telling first."""
 PICKLE = rb"\x80[\x02-\x05]|\([dl]p\d|[\]}]q[\0\1]|c(copy_reg|__builtin__|collections)\n"
-COMPRESSED = {
+COMPRESSED: dict[bytes, Callable[[], Any]] = {
     rb"\x1f\x8b|\x78[\x01\x5e\x9c\xda]": lambda: zlib.decompressobj(zlib.MAX_WBITS | 32),
     rb"BZh": lambda: import_module("bz2").BZ2Decompressor(),
     rb"\xfd7zXZ|\]\0\0": lambda: import_module("lzma").LZMADecompressor(memlimit=2**27),

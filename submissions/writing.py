@@ -42,10 +42,11 @@ def with_declaration(data: bytes, suffix: str, declared: str | None) -> bytes:
     if not declared:
         return data
     if suffix == ".onnx":
-        from onnx import ModelProto
+        from onnx import ModelProto, helper
 
         proto = ModelProto.FromString(data)
-        proto.metadata_props.add(key=DECLARATION_KEY, value=declared)
+        noted = {entry.key: entry.value for entry in proto.metadata_props}
+        helper.set_model_props(proto, noted | {DECLARATION_KEY: declared})
         return bytes(proto.SerializeToString())
     import h5py
 

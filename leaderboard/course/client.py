@@ -73,22 +73,23 @@ def submit(
     *,
     allow_http: bool = False,
     attach: Sequence[str | Path] = (),
+    scaler: Any = None,
     **declarations: Any,
 ) -> Receipt:
-    """Hand in a model, with `model` and `declarations` as `grade` takes them.
+    """Hand in a model, with `model`, `scaler` and `declarations` as `grade` takes them.
 
     A live model is first checked against its file, which takes the task itself and not only its name.
     Raises UnreadableModel if that fails, and UnusableInput if the course takes no submission.
     """
     name, known = (task, None) if isinstance(task, str) else (task.name, task)
     declared = merged(known, None, declarations)
-    if isinstance(model, str | PathLike):
+    if isinstance(model, str | PathLike) and scaler is None:
         return send(url, name, model, token, allow_http=allow_http, attach=attach, declared=declared)
     if not known:
         raise TypeError("a live model is checked on its task's rows: give the task, as load_task returns it")
     from ...submissions.live.export import export
 
-    exported = export(model, known, declared)
+    exported = export(model, known, declared, scaler)
     with TemporaryDirectory() as folder:
         (path := Path(folder, f"model{exported.suffix}")).write_bytes(exported.data)
         return send(url, name, path, token, allow_http=allow_http, attach=attach)

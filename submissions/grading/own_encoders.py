@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -109,11 +109,8 @@ def by_name(task: Task, preparation: Preparation) -> tuple[tuple[str, ...], Prep
 
     An input may be one of `pandas.get_dummies`, such as cp_2. None, if no name is a column's.
     """
-    known = (task.column(name) for name in task.columns)
-    spellings = {_bare(alias): column for column in known for alias in (*column.aliases, column.name)}
-    spellings |= {name: task.column(name) for name in task.columns}
     used = sorted({feature.source for feature in preparation.features})
-    found = {source: one for source in used if (one := _named(task, preparation.names[source], spellings))}
+    found = {source: one for source in used if (one := named_input(task, preparation.names[source]))}
     if not found:
         return None
     if unknown := [shown(preparation.names[source]) for source in used if source not in found]:
@@ -135,8 +132,17 @@ def by_name(task: Task, preparation: Preparation) -> tuple[tuple[str, ...], Prep
     return columns, Preparation(len(columns), tuple(features), whole=frozenset(whole))
 
 
-def _named(task: Task, name: str, spellings: dict[str, Column]) -> tuple[str, Cell] | None:
+@lru_cache(16)
+def _spellings(task: Task) -> dict[str, Column]:
+    known = (task.column(name) for name in task.columns)
+    spellings = {_bare(alias): column for column in known for alias in (*column.aliases, column.name)}
+    spellings |= {name: task.column(name) for name in task.columns}
+    return spellings
+
+
+def named_input(task: Task, name: str) -> tuple[str, Cell] | None:
     """An input's column, and for a dummy its category."""
+    spellings = _spellings(task)
     if column := spellings.get(name) or spellings.get(_bare(name)):
         is_gap = name != column.name and name[:-1] == re.sub(r"\W", "_", column.name) + "_"  # as in thal_?
         return column.name, "?" if is_gap else None

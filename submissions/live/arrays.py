@@ -9,6 +9,7 @@ import numpy as np
 from ...common.text import did_you_mean, plain
 from ...engine import Activate, Dense, Network
 from ...engine.activations import ACTIVATIONS
+from ...engine.graph import BadGraph
 from ...engine.layers import Layer
 from ..errors import UnreadableModel, quoted
 from .model import Shape, as_array
@@ -36,7 +37,10 @@ def network_of(layers: Sequence[Any], shapes: Sequence[Shape]) -> Network:
     for kernel, bias, (_, _, activation) in zip(kernels, biases, layers, strict=True):
         name = _activation(activation)
         steps += [Dense(kernel, bias), *([] if name == "linear" else [Activate(name)])]
-    return Network.stack(steps)
+    try:
+        return Network.stack(steps)
+    except BadGraph as error:
+        raise UnreadableModel(str(error)) from None
 
 
 def _check_shapes(kernels: list[np.ndarray], biases: list[Any], shapes: Sequence[Shape]) -> None:

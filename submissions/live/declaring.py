@@ -1,4 +1,4 @@
-"""A declaration from Python values: keywords, a fitted scaler, or what a model knows of itself."""
+"""A declaration from Python values."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,20 +8,13 @@ from pydantic import ValidationError
 
 from ...common.text import names_in
 from ...common.validation import explain
-from ...tasks import Task
 from ..grading.declaration import Declaration
 
 
-def declaration_of(task: Task | None, keys: Mapping[str, Any]) -> Declaration:
-    """MODEL.toml's keys, with arrays, tensors or Series for its lists, and `scaler`. Raises ValueError."""
-    if (scaler := (keys := dict(keys)).pop("scaler", None)) is not None:
-        from .scalers import declared_by
-
-        given = declaration_of(task, keys)
-        return given.over(declaration_of(task, declared_by(scaler, task, given)))
+def declaration_of(keys: Mapping[str, Any]) -> Declaration:
+    """MODEL.toml's keys, with arrays, tensors or Series for its lists. Raises ValueError."""
     plain = {key: _plain(value) for key, value in keys.items() if value is not None}
-    if isinstance(columns := plain.get("columns"), str):
-        plain["columns"] = names_in(columns)
+    plain |= {key: names_in(plain[key]) for key in ("columns", "missing") if isinstance(plain.get(key), str)}
     try:
         return Declaration.model_validate(plain)
     except ValidationError as error:

@@ -1,9 +1,12 @@
 """From a live model to a file that is known to give its outputs."""
 
 import json
+import re
 from collections.abc import Mapping
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,18 +16,19 @@ import numpy as np
 from ...engine import Network
 from ...tasks import Task
 from ..errors import UnreadableModel
-from ..formats import parse_model
-from ..grading import pixels
+from ..formats import FORMATS, contents, parse_model, weights_beside
 from ..grading.declaration import Declaration
-from ..grading.input_pipeline import ENCODINGS, find_feed
-from ..model import Model
+from ..model import Model, image_shape
+from ..sandbox.pool import read_model
 from ..writing import model_bytes, with_declaration
 from .arrays import FORM, network_of
+from .checking import check, inputs_to_check, outputs_of
+from .conversion import converted
 from .declaring import declaration_of
+from .feeding import encoders, feed_of
 from .isolation import isolated
-from .model import LiveModel, Shape, as_array, failure, is_a
+from .model import Export, LiveModel, Shape, failure, is_a
 
-ROWS_TO_CHECK = 20_000
 KINDS = "give a file's name, a torch Module, a Keras model, a scikit-learn estimator or a list of arrays"
 
 
@@ -35,57 +39,56 @@ class Exported:
     suffix: str
     model: Model
     """As it is read from that."""
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
 
-def export(model: Any, task: Task | None, declared: Declaration, suffix: str | None = None) -> Exported:
+def export(
+    model: Any, task: Task | None, declared: Declaration, scaler: Any = None, suffix: str | None = None
+) -> Exported:
     """In the format of `suffix`, or else in its framework's own.
 
     Raises UnreadableModel, or ModuleNotFoundError for an exporter that isn't installed.
     """
     with isolated():
-        live = _live_model(model, task, input_shapes(task, declared), suffix or "")
-        declared = declared.over(declaration_of(task, live.declared))
-        errors: list[UnreadableModel] = []
+        live = _live_model(model, task, declared, suffix or "")
+        faults: list[UnreadableModel] = []
         for attempt in live.exports:
             try:
-                exported = _read(_attempted(attempt), live.suffix, declared, live.notes)
-                if suffix and suffix != live.suffix:
-                    exported = _read(_converted(exported, suffix), suffix, declared, live.notes)
-                _check(live, exported.model, task)
-                return exported
+                plain = _read(_attempted(attempt, faults), live.suffix, task)
             except UnreadableModel as error:
-                errors.append(error)
-            except ModuleNotFoundError as error:
-                if errors:
-                    raise UnreadableModel(f"{errors[0]}. Or perhaps {error}") from None
-                raise
-        raise errors[-1]
+                faults.append(error)
+                continue
+            fed, exported = _finished(live, plain, task, declared, scaler, suffix)
+            inputs = inputs_to_check(task, exported.model)
+            try:
+                check(fed, exported.model, inputs)
+            except UnreadableModel as error:
+                faults.append(error)
+            else:
+                return replace(exported, notes=fed.notes)
+        # What our reader or check says of a file is clearer than an exporter's own error.
+        raise next((one for one in reversed(faults) if not one.__cause__), faults[0]) from None
 
 
 def input_shapes(task: Task | None, declared: Declaration) -> list[Shape]:
-    """Those in which a model for this task may take one row, the likeliest first."""
+    """Those in which a model for this task may take one row or image, the likeliest first."""
     if task and task.image_shape and not declared.columns:
         height, width, channels = task.image_shape
         layouts = {"channels_first": (channels, height, width), "channels_last": task.image_shape}
         shapes: list[Shape] = [shape for name, shape in layouts.items() if declared.layout in (None, name)]
         # A model that takes flat rows can't show the order of its pixels, so the grader must be left to try.
         return [(height * width * channels,), *shapes, *[(height, width)] * (channels == 1)]
-    if task is None:
-        return [(len(declared.columns),)] if declared.columns else []
-    try:
-        forms = [task.form(declared.columns, one) for one in ENCODINGS if declared.encoding in (None, one)]
-    except ValueError as error:
-        raise UnreadableModel(str(error)) from None
-    return list(dict.fromkeys((len(task.encoder(form).names),) for form in forms))
+    widths = [len(one.names) for one in encoders(task, declared.columns, declared.encoding)]
+    return [(width,) for width in dict.fromkeys([*widths, len(declared.columns or ())]) if width]
 
 
-def _live_model(model: Any, task: Task | None, shapes: list[Shape], suffix: str) -> LiveModel:
+def _live_model(model: Any, task: Task | None, declared: Declaration, suffix: str) -> LiveModel:
+    shapes = input_shapes(task, declared)
     # On its torch backend a Keras model is a torch Module too.
     if any(is_a(model, module, "Model") for module in ("keras", "tf_keras")):
         from . import keras
 
-        return keras.live_model(model, shapes, suffix)
+        return keras.live_model(model, suffix, task.image_shape if task else None)
     if is_a(model, "torch.nn", "Module"):
         from . import pytorch
 
@@ -95,18 +98,32 @@ def _live_model(model: Any, task: Task | None, shapes: list[Shape], suffix: str)
     if is_a(model, "sklearn.base", "BaseEstimator"):
         from . import scikit_learn
 
-        return scikit_learn.live_model(model)
+        return scikit_learn.live_model(model, declared.columns or (task.columns if task else ()))
     if isinstance(model, list | tuple):
         return _of_network(network_of(model, shapes), suffix)
     if isinstance(model, Network):
         return _of_network(model, suffix)
+    if isinstance(model, str | PathLike):
+        return _of_file(Path(model), task)
     raise UnreadableModel(_what_else(model))
 
 
 def _of_network(network: Network, suffix: str) -> LiveModel:
     suffix = suffix or ".keras"  # which has the most activations
     write = partial(model_bytes, network, Path(f"model{suffix}"))
-    return LiveModel((write,), partial(network.predict, precision=np.float64), suffix)
+    return LiveModel((write,), lambda rows: network.predict(np.asarray(rows, np.float64), np.float64), suffix)
+
+
+def _of_file(path: Path, task: Task | None) -> LiveModel:
+    """For a saved model that is given a scaler or declarations. Its MODEL.toml goes with it."""
+    model, data = read_model(path, task.image_shape if task else None), contents(path)
+    suffix = next(one.suffixes[0] for one in FORMATS if one.reader and re.match(one.signature or b"", data))
+    if weights_beside(path, data):
+        import onnx
+
+        data = onnx.load(path).SerializeToString()
+    declared = Declaration.beside(path).over_file(model).said()
+    return LiveModel((lambda: data,), partial(outputs_of, model), suffix, declared=declared)
 
 
 def _what_else(thing: object) -> str:
@@ -119,61 +136,50 @@ def _what_else(thing: object) -> str:
     return f"it is a {type(thing).__name__}: {KINDS}. For a network of your own making, {FORM}"
 
 
-def _attempted(attempt: Any) -> bytes:
+def _attempted(attempt: Export, earlier: list[UnreadableModel]) -> bytes:
     try:
-        return bytes(attempt())
-    except (UnreadableModel, ModuleNotFoundError):
+        return attempt()
+    except ModuleNotFoundError as error:
+        if earlier and not earlier[-1].__cause__:  # a file was written, and the fault is the model's
+            raise earlier[-1] from None
+        raise ModuleNotFoundError(str(error), name=error.name) from None
+    except UnreadableModel:
         raise
     except Exception as error:  # an exporter may raise anything
         raise failure("it can't be exported", error) from error
 
 
-def _read(data: bytes, suffix: str, declared: Declaration, notes: tuple[str, ...]) -> Exported:
-    """In this process, since the file is its user's own."""
+def _finished(
+    live: LiveModel,
+    plain: Exported,
+    task: Task | None,
+    declared: Declaration,
+    scaler: Any,
+    suffix: str | None,
+) -> tuple[LiveModel, Exported]:
+    """The model with all that feeds it, and its file likewise, in the format that is asked for."""
+    feed = feed_of(plain.model, task, declared.over(declaration_of(live.declared)), scaler, live.names)
+    if feed.front and suffix not in (None, ".onnx"):
+        raise UnreadableModel(f"a {suffix} file can't hold its preprocessing: name the file model.onnx")
+    data, declared, suffix = plain.data, feed.declared, ".onnx" if feed.front else suffix or plain.suffix
+    if suffix != plain.suffix:
+        try:
+            data = converted(plain.model, suffix)
+        except ValueError as error:
+            own_format = f'keep its own format, with `write_model(model, "model{plain.suffix}", task=task)`'
+            remedy = "train it on the task's own columns" if feed.front else own_format
+            raise UnreadableModel(f"{error}: {remedy}") from None
+        declared = declared.over(Declaration(output="logit" if plain.model.from_logits else None))
+    data = feed.front(data) if feed.front else data
     data = with_declaration(data, suffix, json.dumps(said) if (said := declared.said()) else None)
+    fed = replace(live, run=lambda rows: live.run(feed.prepare(rows)), notes=(*live.notes, *feed.notes))
+    return fed, plain if data == plain.data else _read(data, suffix, task)
+
+
+def _read(data: bytes, suffix: str, task: Task | None) -> Exported:
+    """In this process, since the file is its user's own."""
+    context = copy_context()
+    context.run(image_shape.set, task.image_shape if task else None)
     with TemporaryDirectory() as folder:
         (path := Path(folder, f"model{suffix}")).write_bytes(data)
-        return Exported(data, suffix, parse_model(path), notes)
-
-
-def _converted(exported: Exported, suffix: str) -> bytes:
-    try:
-        return model_bytes(replace(exported.model, declaration=None), Path(f"model{suffix}"))
-    except ValueError as error:
-        raise UnreadableModel(
-            f"{error}: keep its framework's format, with "
-            f'`write_model(model, "model{exported.suffix}", task=task)`'
-        ) from None
-
-
-def _check(live: LiveModel, model: Model, task: Task | None) -> None:
-    """On the task's training rows, fed as they will be when it is graded, or else on random rows."""
-    if task and task.image_shape:
-        pipeline = pixels.find_feed(task, model, Declaration())
-        inputs = pipeline.scaler(task.values("train", pipeline.form.columns, task.sample("train", 128)))
-    elif task:
-        pipeline = find_feed(task, model, Declaration())
-        values = task.values("train", pipeline.form.columns, task.sample("train", ROWS_TO_CHECK))
-        inputs = pipeline.scaler(pipeline.encoder(values))
-    else:
-        inputs = np.random.default_rng(0).normal(size=(256, model.input_width))
-    read = model.predict(inputs).astype(np.float64)
-    try:
-        own = as_array(live.run(inputs)).reshape(len(inputs), -1)
-    except UnreadableModel:
-        raise
-    except Exception as error:
-        raise failure("it doesn't run on the training rows", error) from error
-    if {own.shape[1], read.shape[1]} == {1, 2}:  # of two classes, one may give only the second
-        own, read = own[:, -1:], read[:, -1:]
-    if own.shape == read.shape:
-        allowed = live.tolerance * (1 + np.nan_to_num(own.std()))
-        wrong = int((~np.isclose(read, own, 1e-5, allowed, equal_nan=True)).any(axis=1).sum())
-    else:
-        wrong = len(inputs)
-    if wrong:
-        raise UnreadableModel(
-            f"its exported file gives other outputs than the model itself, on {wrong:,} of {len(inputs):,} "
-            f"{'training' if task else 'random'} rows: compute each row's answer from that row alone, with "
-            "the framework's own operations, and without NumPy, .item() or an `if` on the values"
-        )
+        return Exported(data, suffix, context.run(parse_model, path))

@@ -1,7 +1,7 @@
 """What netgolf needs of a live model, whatever its framework."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
@@ -20,11 +20,13 @@ Export = Callable[[], bytes]
 class LiveModel:
     exports: tuple[Export, ...]
     """The ways to get its file, the quickest first. The next is tried if one gives no faithful file."""
-    run: Callable[[np.ndarray], Any]
-    """Its outputs for inputs of shape (rows, width), laid out as its file takes them."""
+    run: Callable[[Any], Any]
+    """Its outputs for an array or DataFrame of shape (rows, width), laid out as its file takes them."""
     suffix: str = ".onnx"
+    names: Sequence[str] = ()
+    """Of its inputs, if it has any for them."""
     declared: Mapping[str, Any] = field(default_factory=dict)
-    """What it knows of itself that its file would lose, such as its columns' names."""
+    """What it knows of itself that its file would lose, such as a cut-off."""
     tolerance: float = 1e-3
     notes: tuple[str, ...] = ()
     """Sentences for its grade."""
@@ -49,6 +51,20 @@ def as_array(values: Any) -> np.ndarray:
     if is_a(values, "torch", "Tensor"):
         values = values.detach().cpu().double()
     return np.asarray(values, np.float64)
+
+
+def names_of(model: Any) -> list[str]:
+    """Of the DataFrame's columns, if it was fitted on one."""
+    return [str(name) for name in getattr(model, "feature_names_in_", ())]
+
+
+def as_fitted(model: Any, inputs: Any) -> Any:
+    """A copy of the inputs, as a DataFrame or an array, whichever the model was fitted on."""
+    if not (names := names_of(model)):
+        return np.array(inputs)
+    import pandas as pd
+
+    return pd.DataFrame(inputs, copy=True).set_axis(names, axis=1)
 
 
 def failure(what: str, error: BaseException, remedy: str = "") -> UnreadableModel:

@@ -18,6 +18,10 @@ from .model import LiveModel, Shape, as_array, failure, require
 OPSET = 18
 CONTAINERS = (list, tuple, set, dict)
 TRAIN_DIFFERENTLY = (nn.modules.dropout._DropoutNd, nn.modules.batchnorm._BatchNorm, nn.RReLU)
+RANDOM = (
+    "it gives other outputs each time that it runs, even after model.eval(): in forward(), write dropout as "
+    "`F.dropout(x, p, training=self.training)`, and add noise only if self.training"
+)
 
 
 def live_model(model: nn.Module, shapes: Sequence[Shape]) -> LiveModel:
@@ -32,15 +36,9 @@ def live_model(model: nn.Module, shapes: Sequence[Shape]) -> LiveModel:
     with torch.random.fork_rng(devices=[]):
         own = _copy(model, dtype)
         example = _example(own, [*shapes, *_own_shapes(own)], dtype)
-        if not np.array_equal(_run(own, example), _run(own, example), equal_nan=True):
-            raise UnreadableModel(
-                "it gives other outputs each time that it runs, even after model.eval(): in forward(), "
-                "write dropout as `F.dropout(x, p, training=self.training)`, and add noise only "
-                "if self.training"
-            )
 
-    def run(inputs: np.ndarray) -> np.ndarray:
-        rows = torch.tensor(inputs, dtype=dtype).reshape(-1, *example.shape[1:])
+    def run(inputs: Any) -> np.ndarray:
+        rows = torch.tensor(np.asarray(inputs, np.float64), dtype=dtype).reshape(-1, *example.shape[1:])
         return _run(own, rows) if len(example) > 1 else np.stack([_run(own, row[None]) for row in rows])
 
     notes = []
@@ -48,8 +46,8 @@ def live_model(model: nn.Module, shapes: Sequence[Shape]) -> LiveModel:
         notes.append("It is in training mode. To measure the same score yourself, first call `model.eval()`.")
     if is_half:
         notes.append("It has 16-bit weights and is computed in float32, so its outputs may differ slightly.")
-    exports = (partial(_export, own, example, dynamo=dynamo) for dynamo in (False, True))
-    return LiveModel(tuple(exports), run, notes=tuple(notes))
+    ways = partial(_traced, any_batch=len(example) > 1), _traced, _compiled
+    return LiveModel(tuple(partial(way, own, example) for way in ways), run, notes=tuple(notes))
 
 
 def _copy(model: nn.Module, dtype: torch.dtype) -> nn.Module:
@@ -96,7 +94,13 @@ def _example(model: nn.Module, shapes: Sequence[Shape], dtype: torch.dtype) -> t
         for shape in shapes:
             example = torch.linspace(0.1, 1, rows * prod(shape), dtype=dtype).reshape(rows, *shape)
             try:
-                if _run(model, example).size % rows == 0:
+                forwards, backwards = (
+                    _run(model, one).reshape(rows, -1) for one in (example, example.flip(0))
+                )
+                if not np.array_equal(forwards.ravel(), _run(model, example).ravel(), equal_nan=True):
+                    raise UnreadableModel(RANDOM)
+                # A wrong shape may be broadcast or reshaped into rows that are not the example's.
+                if np.allclose(forwards, backwards[::-1], 1e-3, 1e-4, equal_nan=True):
                     return example
             except UnreadableModel:
                 raise
@@ -120,13 +124,18 @@ def _run(model: nn.Module, rows: torch.Tensor) -> np.ndarray:
     return as_array(outputs)
 
 
-def _export(model: nn.Module, example: torch.Tensor, *, dynamo: bool) -> bytes:
+def _traced(model: nn.Module, example: torch.Tensor, *, any_batch: bool = False) -> bytes:
     """TorchScript's exporter takes milliseconds where the newer one takes seconds, and needs no package."""
+    file: Any = io.BytesIO()
+    axes = {"input": {0: "rows"}} if any_batch else None
+    options: dict[str, Any] = {"input_names": ["input"], "dynamic_axes": axes, "opset_version": OPSET}
     with torch.random.fork_rng(devices=[]):
-        if not dynamo:
-            file: Any = io.BytesIO()
-            torch.onnx.export(model, (example.clone(),), file, dynamo=False, opset_version=OPSET)
-            return bytes(file.getvalue())
-        require("onnxscript")
-        program: Any = torch.onnx.export(model, (example.clone(),), dynamo=True, verbose=False)
-        return bytes(program.model_proto.SerializeToString())
+        torch.onnx.export(model, (example.clone(),), file, dynamo=False, **options)
+    return bytes(file.getvalue())
+
+
+def _compiled(model: nn.Module, example: torch.Tensor) -> bytes:
+    require("onnxscript")
+    with torch.random.fork_rng(devices=[]):
+        program = torch.onnx.export(model, (example.clone(),), dynamo=True, verbose=False)
+    return bytes(program.model_proto.SerializeToString())

@@ -5,9 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 import requests
+from netgolf.leaderboard import submit
+from netgolf.submissions import UnreadableModel, grade
+from netgolf.tasks import load_task
 
 WITHOUT_THE_EXTRA = """
 import sys
@@ -66,3 +70,26 @@ def test_a_token_goes_unencrypted_to_another_machine_only_if_the_user_says_so(ne
     assert "--allow-http" in netgolf(line, status=2).stderr
     with pytest.raises(pytest.fail.Exception, match="it was sent"):
         netgolf(f"{line} --allow-http")
+
+
+def test_a_live_model_is_handed_in_with_its_declarations(live, ann):
+    task, model = load_task(live.task_file), [(np.array([[-3.0]]), [0.0], "sigmoid")]
+    said = {"columns": ["x0"], "scale": np.array([-1.0]), "epochs": 7}
+    receipt = submit(live.server.url, task, model, ann.token, **said)
+    assert (receipt["verdict"], receipt.grade.own_scaler) == ("pass", True)
+    assert receipt.grade.checks == grade(task, model, **said).checks
+    for shown in str(receipt), receipt._repr_html_():
+        assert f"Handed in as submission {receipt['id']}" in shown
+    assert submit(live.server.url, task, model, ann.token, **said)["repeated"]
+
+    with pytest.raises(UnreadableModel, match="it takes 1 inputs"):
+        submit(live.server.url, task, model, ann.token)
+    assert len(ann.history()) == 1
+
+
+def test_keywords_go_over_a_files_own_model_toml(live, ann, model_bytes):
+    Path("m.h5").write_bytes(model_bytes())
+    Path("m.toml").write_text('epochs = 9000\nscaling = "minmax"')
+    receipt = submit(live.server.url, live.task, "m.h5", ann.token, epochs=5)
+    assert receipt["inputs"]["scaling"] == "minmax"
+    assert [check["value"] for check in receipt["checks"] if check["rule"] == "epochs"] == [5]
