@@ -24,6 +24,7 @@ from netgolf.leaderboard.kit.notebook import starter_notebook
 from netgolf.leaderboard.kit.wheel import kit_wheel, wheel_name
 from netgolf.submissions import grade
 from netgolf.tasks import load_task
+from netgolf.tasks.definition import Limits
 
 FRAMEWORKS = {"numpy": [], "keras": ["keras", "jax"], "torch": ["torch"]}
 ODD = 'a "b" <i>`c`</i> {{ d }} $e$ \\'
@@ -63,7 +64,7 @@ def kernel(python, environment):
     """Gives a function that runs a notebook in its folder. All share a process, and so its imports."""
     manager = KernelManager(transport="ipc")
     manager.kernel_spec.argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    manager.start_kernel(env=environment)
+    manager.start_kernel(env=environment | {"OMP_NUM_THREADS": "1"})
 
     def run(path):
         notebook = nbformat.read(path, 4)
@@ -95,7 +96,10 @@ def python_for(python_with, tmp_path):
 def test_each_path_ends_in_a_grade_and_a_hand_in_that_passes(
     framework, live, ann, image_task, python_for, own_imports
 ):
-    tasks = [*map(shop, RULES), image_task(channels=3, hide_test=True)]
+    # The images have three classes too, and a framework is slow to start on each task.
+    tables = [shop(kind) for kind in RULES if kind != "classes" or framework == "numpy"]
+    images = amended(image_task(channels=3, hide_test=True), limits=Limits(macs=6000, epochs=25))
+    tasks = [*tables, images]
     tasks = [amended(task, name=f"{live.task}-{task.name}") for task in tasks]
     with Course(live.folder) as course:
         names = [add_task(course, task) for task in tasks]
@@ -103,7 +107,9 @@ def test_each_path_ends_in_a_grade_and_a_hand_in_that_passes(
         for name, task in zip(names, tasks, strict=True):
             zipfile.ZipFile(io.BytesIO(ann.get(f"/api/tasks/{name}/data").content)).extractall(name)
             ran = run(Path(name, f"{name}.ipynb"))
-            handed_in = {Path(one["file"]).stem: one["verdict"] for one in ann.history() if one["task"] == name}
+            handed_in = {
+                Path(one["file"]).stem: one["verdict"] for one in ann.history() if one["task"] == name
+            }
             assert handed_in == {f"{framework}-model": "pass", "numpy-model": "pass"}
             assert ("rows kept from training" in ran) == task.definition.split.hide_test
             assert ann.token not in ran
