@@ -247,7 +247,7 @@ class _MapCounter(Counter):
                 case Crop() | Concatenate() | Activate("linear"):
                     alike[user] = all(given)
                 case Scale(scale, shift):
-                    most = max(by_channel(one, self.shapes[user]).size for one in (scale, shift))
+                    most = max(np.size(scale), np.size(shift))
                     alike[user] = all(given) and most <= (self._channels(user) if self.shapes[user] else 1)
                 case Rearrange() | Select():
                     is_point = self.shapes[user] == (1, 1, self.widths[user])

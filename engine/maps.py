@@ -93,11 +93,14 @@ class Pool:
     stride: Pair
     padding: Padding = NO_PADDING
     dilation: Pair = (1, 1)
+    """Only for a maximum."""
     ceil: bool = False
     counts_padding: bool = False
     """Whether an average takes the padding as zeros, or leaves it out."""
 
     def result(self, given: Shape) -> Shape | None:
+        if self.how == "average" and self.dilation != (1, 1):
+            return None
         if self.how not in POOLINGS or any(
             max(pads) >= size for pads, size in zip(self.padding, self.size, strict=True)
         ):

@@ -21,6 +21,8 @@ BATCH_SECONDS, BATCH_VALUES, BATCH_ROWS = 0.05, 2**18, 64
 VALUES_AT_ONCE = 2**26
 """Of all the maps of the batches under way."""
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+FAULTY = ["Pad_Fusion"]
+"""It can move zero padding into a pooling layer, whose own padding is ignored and not zero."""
 
 _threads = ThreadPoolExecutor(THREADS, "feature maps")
 
@@ -37,7 +39,10 @@ class Session:
         options.log_severity_level = 4
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
-            lower((input_width,), nodes), options, providers=["CPUExecutionProvider"]
+            lower((input_width,), nodes),
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=FAULTY,
         )
         self._seconds, fitting = work.seconds, VALUES_AT_ONCE // work.values
         cached = BATCH_VALUES // max(node.width for node in nodes)

@@ -1,11 +1,12 @@
 """The work of running a network on one row: what is limited, and what its time is estimated from."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import NamedTuple
 
 from .layers import Activate, Dense, Layer
-from .maps import Convolution, Pool, Shape
+from .maps import Concatenate, Convolution, Pool, Shape, spans
 
 LANES = 16
 """onnxruntime may store a map's channels in whole blocks of so many."""
@@ -38,12 +39,18 @@ def work_of(layer: Layer, widths: Sequence[int], width: int, shape: Shape | None
     values = pixels * -(-width // pixels // LANES) * LANES
     match layer:
         case Convolution(kernel):
-            return Work(kernel.size * pixels, kernel[..., 0].size * layer.groups * pixels, values)
+            window, spare = kernel[..., 0].size, -kernel.shape[3] % LANES  # its filters are rounded up too
+            return Work(kernel.size * pixels, window * layer.groups * pixels, values + window * spare)
         case Dense(kernel):
             return Work(kernel.size * layer.positions, widths[0], values)
-        case Pool(_, (rows, columns), _, padding):
-            padded = (rows * columns + sum(padding[0]) + sum(padding[1])) * width
-            return Work(0, widths[0] + padded, values)
+        case Pool(_, size, stride, _, dilation) if shape:
+            if dilation != (1, 1) or layer.counts_padding:  # it is given a padded copy of its map
+                reach = zip(shape[:2], stride, spans(size, dilation), layer.padding, strict=True)
+                padded = (count * step + span + sum(pads) for count, step, span, pads in reach)
+                values += math.prod(padded) * values // pixels
+            return Work(0, widths[0] + math.prod(size) * width, values)
+        case Concatenate():
+            return Work(0, width, values)
         case Activate(name) if name not in QUICK_ACTIVATIONS:
             return Work(0, 8 * width, values)
     return Work(0, max(width, *widths) * len(widths), values)

@@ -259,6 +259,14 @@ def test_a_convolution_over_a_whole_large_map_is_a_dense_layer(layers, is_dense)
         ([conv(1, 512), *[conv(512, 512, padding=SAME)] * 3], "4,000,000,000 multiply-adds"),
         ([Pad(((0, 400), (0, 400))), Pool("maximum", (200, 200), (1, 1))], "values read"),
         ([Pad(((0, 400), (0, 400))), conv(1, 1, 200)], "values read"),
+        (
+            [Pool("maximum", (2, 2), (60_000, 60_000), dilation=(50_000, 50_000), ceil=True)],
+            "all its feature",
+        ),
+        (
+            [Convolution(np.ones((2200, 2200, 1, 1), "f4"), None, padding=((0, 2172), (0, 2172)))],
+            "all its feature",
+        ),
         ([Pad(((0, 900), (0, 900))), *[RELU] * 5], "values in all its feature maps"),
     ],
 )

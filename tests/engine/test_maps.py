@@ -192,3 +192,13 @@ def test_many_rows_or_none_give_what_each_gives_alone():
     network, rows = chain(as_map(SHAPE), AdaptivePool("maximum")), np.tile(ROWS, (61, 1))
     np.testing.assert_array_equal(network.predict(rows), np.tile(IMAGES.max(axis=(1, 2)), (61, 1)))
     assert pickle.loads(pickle.dumps(network)).predict(rows[:0]).shape == (0, 4)
+
+
+def test_zeros_that_are_padded_before_pooling_take_part_in_it():
+    pad, padded = Pad(((1, 1), (1, 1))), functional.pad(PLANES, (1, 1, 1, 1))
+    for how, pool in ("maximum", functional.max_pool2d), ("average", functional.avg_pool2d):
+        assert_gives(chain(as_map(SHAPE), pad, Pool(how, (3, 3), (2, 2))), pool(padded, 3, 2))
+        network = chain(as_map(SHAPE), pad, Pool(how, (3, 3), (2, 2), pad.padding))
+        assert_gives(
+            network, pool(padded, 3, 2, 1, **({"count_include_pad": False} if how == "average" else {}))
+        )
