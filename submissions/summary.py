@@ -62,7 +62,7 @@ def summarise(model: Model) -> dict[str, Any]:
         "hidden_layers": model.hidden_layers,
         "depth": model.depth,
         "layers": [layer.to_json() for layer in layer_rows(model)],
-        "notes": [*model.notes, *count_notes(model)],
+        "notes": [*model.notes, *_own_steps(model), *count_notes(model)],
         "writer": model.writer,
         "labels": list(model.labels),
         "steps": model.steps,
@@ -71,6 +71,15 @@ def summarise(model: Model) -> dict[str, Any]:
         "columns": card and [column.name for column in card.columns],
         "recipe": card and card.recipe,
     }
+
+
+def _own_steps(model: Model) -> list[str]:
+    steps = []
+    if model.preparation:
+        steps.append(f"It makes these inputs itself, by picking, filling or encoding {model.preparation.width:,} columns.")
+    if model.cutoff is not None:
+        steps.append(f"It answers yes above the cut-off {model.cutoff:g}.")
+    return [f"{step} Only `grade` can tell what that adds to its size." for step in steps]
 
 
 def _kind(layer: Layer) -> str:

@@ -285,10 +285,11 @@ def test_a_fill_has_one_score_and_size_inside_the_file_or_declared(task, table, 
     assert inside.parameters == declared.parameters == (6 if rule == 90 else 4)
 
 
-def test_a_file_with_a_fill_predicts_from_the_columns_as_they_are(task):
+def test_a_file_with_a_fill_predicts_from_the_columns_as_they_are(task, netgolf):
     graded(task, net := Net(lambda x: torch.where(x == 0, 7.0, x)))
     rows = torch.tensor([[0, 3, 0.0], [100, 0, 2]])
     np.testing.assert_allclose(read_model("net.onnx").predict(rows), net(rows).detach(), rtol=1e-5)
+    assert "filling or encoding 3 columns" in netgolf("inspect net.onnx").stdout
 
 
 @pytest.mark.parametrize("bias", [True, False])
