@@ -76,7 +76,9 @@ def summarise(model: Model) -> dict[str, Any]:
 def _own_steps(model: Model) -> list[str]:
     steps = []
     if model.preparation:
-        steps.append(f"It makes these inputs itself, by picking, filling or encoding {model.preparation.width:,} columns.")
+        steps.append(
+            f"It makes these inputs itself, by filling or encoding {model.preparation.width:,} columns."
+        )
     if model.cutoff is not None:
         steps.append(f"It answers yes above the cut-off {model.cutoff:g}.")
     return [f"{step} Only `grade` can tell what that adds to its size." for step in steps]

@@ -175,6 +175,8 @@ class Declaration(Strict):
 def _typed(key: str, text: str | float) -> object:
     if not isinstance(text, str):
         return text
+    if key == "missing" and plain(text) == "none":
+        return []
     if key == "epochs":
         return int(text) if text.isdecimal() and len(text) < 100 else text
     if key not in ("columns", "missing") and not (key == "fill" and "=" in text):

@@ -396,7 +396,8 @@ def test_the_manuals_ratio_and_logarithm_are_graded_as_they_run(example):
         expected = model.eval()(torch.tensor(rows)).detach().numpy() > 0
     else:
         expected = np.asarray(model(rows)) > 0.5
-    result = grade(task, model, scaling="none", categories={"target": ["0", "1"]})
+    output = "logit" if isinstance(model, torch.nn.Module) else "probability"
+    result = grade(task, model, scaling="none", output=output, categories={"target": ["0", "1"]})
     assert scores(result)[0] == pytest.approx(np.mean(expected[:, 0] == task.targets("train")))
     assert result.parameters == 20
 
@@ -408,6 +409,8 @@ def test_options_declare_a_fill_and_a_cutoff_as_the_toml_does(task, netgolf):
     line = f"grade {task.source} net.onnx --json --columns sugar,mass,age --scaling none --cutoff 0.2"
     given = netgolf(line, "--missing", "sugar, age=30", "--fill", "sugar=mean, age = 9", status=1)
     assert given.json == expected.to_json() != graded(task, Net()).to_json()
+    assert "Zeros" not in netgolf(line, "--missing", "none", status=1).stdout
+    assert "Zeros" in netgolf(line, status=1).stdout
     assert "is a leak" in netgolf(line, "--fill", "class_mean", status=2).json["error"]
 
 
