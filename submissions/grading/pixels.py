@@ -24,7 +24,8 @@ STANDARD_ERRORS = 3
 """By which a way's loss must exceed the best's, for it to be dropped."""
 WORST_LOSS = 5
 """For one image, so that a few wild outputs don't decide."""
-SHARPENINGS = 2 ** np.arange(-1, 3.1, 0.25)
+SHARPENINGS = 2 ** np.arange(0, 3.1, 0.25)
+"""Factors on its logits. None is below 1, since a network is not overconfident on its own training images."""
 SHARE_OF_PLAIN_LOSS = 0.1
 ROUNDING = 0.006
 """A mean or deviation that is this near to a usual one is taken for a rounding of it."""
@@ -152,7 +153,7 @@ def best_pipeline(
             truth = task.targets("train")[order[:count]]
             losses = np.array([_losses(outputs(way, count), way.decoder, truth) for way in left])
             left = [left[place] for place in _contenders(losses)]
-    winner, *rivals = left
+    winner, *rivals = sorted(left, key=lambda way: way.scaling not in RANGES)  # in a tie, the commoner choice
     others = (str(one.scaling) for one in rivals if one.scaling != winner.scaling)
     return replace(winner, guessed=len(ways) > 1, rival=next(others, None)), outputs(winner, rows)
 
