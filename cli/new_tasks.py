@@ -83,6 +83,7 @@ def new(
         from ..tasks import new_task
 
         if not target or size:
+            file.stat()  # it may be a misspelt folder
             raise Refusal(
                 "a table needs --target COLUMN and no --size. Give images as an .npz or as a folder"
             )

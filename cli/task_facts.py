@@ -37,6 +37,9 @@ def fact_rows(task: Task) -> list[list[str]]:
         part = "test" if task.has_test_rows else "training"
         baseline = f"{task.metric.show(task.baseline())} on the {part} rows, {task.metric.guess}"
         rows += [["rows", sizes], ["baseline", baseline]]
+        if task.image_shape:
+            mean, std = (", ".join(f"{one:.4f}" for one in numbers) for numbers in task.channel_statistics)
+            rows += [["pixels", f"mean {mean} and std {std} in the training images, on a scale from 0 to 1"]]
         rows += [["missing", filled(task.missing)]] if task.missing else []
     else:
         downloads = task.data_status == "to download"

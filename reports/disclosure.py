@@ -1,5 +1,7 @@
 """What a public page may say of a table that is not public: only what many rows have in common."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..tasks import Task
@@ -14,6 +16,14 @@ MIN_NAMED = 20
 def may_plot_rows(task: Task) -> bool:
     data = task.definition.data
     return task.definition.plot_rows or bool(data.url) or bool(data.file and data.file.parent == BUILTIN)
+
+
+@lru_cache(32)
+def class_names(task: Task) -> dict[int, str]:
+    """Those that may be shown, and that say more than their number."""
+    sizes = np.bincount(task.targets("train").astype(np.intp))
+    named = np.flatnonzero(sizes >= (1 if may_plot_rows(task) else MIN_NAMED)).tolist()
+    return {number: name for number in named if (name := task.target.categories[number]) != str(number)}
 
 
 def is_crowded(cells: np.ndarray) -> bool:

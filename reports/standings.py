@@ -14,6 +14,7 @@ from markupsafe import Markup
 from ..common.number_display import tick_labels
 from ..submissions import Grade
 from ..tasks import Task
+from . import disclosure
 from .axes import count_axis, linear_axis
 from .rendering import render
 
@@ -95,7 +96,10 @@ def _rendered_cells(**values: Any) -> Markup:
 
 
 def entry_page(task: Task, row: Row, *, template: str = "entry.html", **more: Any) -> str:
-    return render(template, task=task, row=row, grade=row.grade, drawing=_drawing(row.grade), **more)
+    classes = disclosure.class_names(task) if row.grade.images else {}
+    return render(
+        template, task=task, row=row, grade=row.grade, classes=classes, drawing=_drawing(row.grade), **more
+    )
 
 
 def _chart(task: Task, rows: Sequence[Row], references: Sequence[ReferenceRow]) -> dict[str, Any] | None:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..common.atomic_write import check_free, writing
 from ..common.text import as_cell, csv_line
-from . import images
 from .errors import UnusableTask
+from .images.npz import write_npz
+from .images.store import images_hash
 from .preprocessing import InputForm
 from .row_ranges import entries
 from .store import values_hash
@@ -85,7 +86,7 @@ def copy_task(
         _write_parts(task, shown, form, replace)
     if task.image_shape:
         every = (np.concatenate(list(map(of, parts))) for of in (task.images, task.targets))
-        hashed = images.store.images_hash(*every)
+        hashed = images_hash(*every)
     else:
         hashed = values_hash(np.concatenate([task.filled(part) for part in parts]))
     data = {"file": read["train"].name, "exported": True}
@@ -166,8 +167,8 @@ def _write_images(
 ) -> dict[str, Any]:
     pixels, labels = (array[task.table[kept, -1].astype(np.intp)] for array in task.stored_images)
     with writing(path, replace=replace) as draft:
-        images.npz.write_npz(draft, pixels, labels, columns[0].categories)
-    return {"file": path.name, "values_sha256": images.store.images_hash(pixels, labels)}
+        write_npz(draft, pixels, labels, columns[0].categories)
+    return {"file": path.name, "values_sha256": images_hash(pixels, labels)}
 
 
 def file_stem(task: Task) -> str:
@@ -228,7 +229,7 @@ def _write_parts(task: Task, paths: dict[Part, Path], form: InputForm, replace: 
         for part, path in paths.items():
             with writing(path, replace=replace) as draft:
                 classes = task.public_column(task.target.name).categories
-                images.npz.write_npz(draft, task.images(part), task.targets(part), classes)
+                write_npz(draft, task.images(part), task.targets(part), classes)
         return
     encoder = task.encoder(form)
     scaler, shown = task.scaler(encoder, form.scaling), task.public_encoder(encoder)

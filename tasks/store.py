@@ -44,8 +44,24 @@ def table_path(data: Data) -> Path | None:
     return next((path for path in (data.file, _kept_at(data)) if path and path.is_file()), None)
 
 
+def image_paths(data: Data) -> list[Path]:
+    """Where a task's pixels and labels are kept, once they are recognised."""
+    folder = home() / ("parsed" if data.file else "data")
+    return [folder / f"{data.values_sha256}.{name}.npy" for name in ("pixels", "labels")]
+
+
+def has_data(definition: Definition) -> bool:
+    data = definition.data
+    return bool(table_path(data) or (definition.image_shape and all(map(Path.is_file, image_paths(data)))))
+
+
 def how_to_supply(definition: Definition, source: str) -> str:
     data = definition.data
+    if definition.image_shape and not data.exported:
+        command = f"netgolf task add-data {as_argument(source)} FILE_OR_FOLDER"
+        if data.file:
+            return f"{definition.name} needs {data.file}: keep a task file and its images together"
+        return f"{definition.name} needs {data.wanted}. Give them with: {command}"
     if data.exported:
         files = " and ".join(str(path) for path in (data.file, data.test_file) if path)
         return f"{definition.name} needs {files}: keep the files of its hand-out together, in one folder"

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..common.text import did_you_mean, listed, plain
-from . import images, store
+from . import store
 from .baselines import Chunks, Errors, linear_answers
 from .contest import Contest
 from .definition import Definition, Limits, Split, read_definition
@@ -98,14 +98,15 @@ class Task:
     def columns(self) -> tuple[str, ...]:
         """The columns that a model may take."""
         if self.image_shape:
-            return images.pixels.pixel_names(*self.image_shape)
+            from .images.pixels import pixel_names
+
+            return pixel_names(*self.image_shape)
         left_out = {self.definition.target, *self.definition.ignore}
         return tuple(name for name in self.definition.columns if name not in left_out)
 
     @property
     def has_data(self) -> bool:
-        is_here = images.store.has_images if self.image_shape else store.table_path
-        return "table" in vars(self) or bool(is_here(self.definition.data))
+        return "table" in vars(self) or store.has_data(self.definition)
 
     @property
     def data_status(self) -> str:
@@ -114,8 +115,7 @@ class Task:
 
     @property
     def how_to_supply(self) -> str:
-        explain = images.store.how_to_supply if self.image_shape else store.how_to_supply
-        return explain(self.definition, self.source)
+        return store.how_to_supply(self.definition, self.source)
 
     def summary(self) -> dict[str, Any]:
         """What can be said of the task without its table, ready for JSON."""
@@ -140,7 +140,9 @@ class Task:
     def add_data(self, path: str | Path, hints: TableHints | None = None) -> None:
         """Keep a copy of the file at `path`, after checking that it is this task's table or images."""
         if self.image_shape:
-            images.store.add_images(self.definition, Path(path))
+            from .images.store import add_images
+
+            add_images(self.definition, Path(path))
         else:
             store.add_data(self.definition, Path(path), hints or TableHints())
 
@@ -169,7 +171,9 @@ class Task:
         """All the pixels and labels, memory-mapped."""
         if not self.image_shape:
             raise UnusableTask(f"{self.name} is a table, and has no images")
-        return images.store.load_images(self.definition, self.source)
+        from .images.store import load_images
+
+        return load_images(self.definition, self.source)
 
     def images(self, part: Part, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Bytes, of shape (rows, height, width, channels). `rows` picks among those of the part."""
@@ -177,16 +181,20 @@ class Task:
 
     def images_hash(self, part: Part) -> str:
         """Of a part's pixels, which is the same in a copy of the task."""
+        from .images.pixels import digest
+
         pixels, numbers = self.stored_images[0], self._image_numbers(part)
         key = ("hash", store.values_hash(numbers))
-        return store.derived(pixels, key, lambda: images.pixels.digest(pixels, numbers)).tobytes().hex()
+        return store.derived(pixels, key, lambda: digest(pixels, numbers)).tobytes().hex()
 
     @cached_property
     def channel_statistics(self) -> np.ndarray:
         """Each channel's mean, and in a second row its deviation, over the training images, from 0 to 1."""
+        from .images.pixels import channel_statistics
+
         pixels, numbers = self.stored_images[0], self._image_numbers("train")
         key = ("channels", store.values_hash(numbers))
-        return store.derived(pixels, key, lambda: images.pixels.channel_statistics(pixels, numbers))
+        return store.derived(pixels, key, lambda: channel_statistics(pixels, numbers))
 
     @cached_property
     def missing(self) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...common.text import listed, printable
+from ...common.text import listed, printable, tabulate
 from ...submissions import Grade
 from ...submissions.grading.text import grade_text
 from ...tasks import Task
@@ -57,6 +57,7 @@ def feedback_text(
     if shown_as:
         lines.append(f"On the leaderboard you are: {shown_as}")
     grades = [grade_text(entry.grade), *([grade_text(earlier.grade, earlier.file or "")] if earlier else [])]
+    grades[1:1] = image_lines(task, entry.grade)
     marking = [task.marks_in_words()] if show_marking else []
     return (
         "\n\n".join(["\n".join(map(printable, lines)), *grades, *contest_lines(task, standing), *marking])
@@ -80,6 +81,23 @@ def contest_lines(task: Task, standing: Standing) -> list[str]:
         return []
     own = f"To win: {task.contest.in_words()}. Your entry has {measures(task, standing.grade)}."
     return ["\n".join([own, *lines])]
+
+
+def image_lines(task: Task, grade: Grade) -> list[str]:
+    """For a stored grade on images: a table of its layers, and its confusion matrix."""
+    if not grade.images:
+        return []
+    layers = [[printable(one.type), one.output, f"{one.parameters:,}"] for one in grade.layers]
+    tables = [tabulate(layers, ("layer", "output", "parameters"), disable_numparse=True)]
+    if confusion := grade.images.confusion:
+        names = task.public_column(task.target.name).categories
+        rows = [
+            [number, printable(name), *counts]
+            for number, (name, counts) in enumerate(zip(names, confusion, strict=False))
+        ]
+        table = tabulate(rows, ("", "true class", *range(len(confusion))), disable_numparse=[1])
+        tables.append(f"The test images, with a column for each answer:\n{table}")
+    return tables
 
 
 def measures(task: Task, grade: Grade) -> str:

@@ -15,7 +15,7 @@ from ...submissions.formats import USUAL_SUFFIXES
 from ...submissions.grading.text import grade_text
 from ...tasks import Task, load_task
 from ..entries import Student, missing_entry
-from ..export.feedback import contest_lines, measures, passed_over
+from ..export.feedback import contest_lines, image_lines, measures, passed_over
 from ..grading import grade_attempt
 from ..intake.archives import files_of
 from ..intake.attempts import Attempt
@@ -44,7 +44,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     for entry in entries:
         if entry.grade.verdict == "ungraded" and not passed:
             raise GradingFault(f"{entry.file}: {entry.grade.reason}")
-    lines = [_heading(standing), grade_text(grade), *contest_lines(task, standing)]
+    lines = [_heading(standing), grade_text(grade), *image_lines(task, grade), *contest_lines(task, standing)]
     others = [
         printable(f"{one.file}: {one.grade.reason or f'passes, with {measures(task, one.grade)}'}")
         for one in entries

@@ -78,9 +78,8 @@ def _files(path: Path) -> Iterator[tuple[str, bytes]]:
         near = path.rglob("*") if path.is_dir() else path.parent.iterdir()
         found: dict[str | None, Path] = {}
         for file in sorted(one for one in near if _known_as(one.name) and one.is_file()):
-            if (
-                first := found.setdefault(_known_as(file.name), file)
-            ).parent.parent != file.parent.parent and (first.parent not in file.parents):
+            first = found.setdefault(_known_as(file.name), file)
+            if first.parent not in file.parents and file.parent not in first.parents:
                 raise UnusableTask(f"{path} holds both {first} and {file}: give the folder of one of them")
         for name, file in found.items():
             with file.open("rb") as stream:

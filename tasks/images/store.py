@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...common.text import as_argument
 from .. import store
 from ..definition import Data, Definition
 from ..errors import UnusableTask
@@ -21,30 +20,17 @@ if TYPE_CHECKING:
     from .labelled import LabelledImages
 
 
-def has_images(data: Data) -> bool:
-    return _is_beside(data) or all(path.is_file() for path in _kept_at(data))
-
-
-def how_to_supply(definition: Definition, source: str) -> str:
-    data = definition.data
-    if data.file:
-        files = " and ".join(str(path) for path in (data.file, data.test_file) if path)
-        return f"{definition.name} needs {files}: keep a task file and its images together, in one folder"
-    command = f"netgolf task add-data {as_argument(source)} FILE_OR_FOLDER"
-    return f"{definition.name} needs {data.wanted}. Give them with: {command}"
-
-
 def load_images(definition: Definition, source: str) -> tuple[np.ndarray, np.ndarray]:
     """Bytes of shape (images, height, width, channels), and class numbers. Downloads them if need be."""
     data = definition.data
     with suppress(OSError, ValueError, EOFError):
         return _fitting(definition, *_mapped(data))
-    if data.file and _is_beside(data):
+    if data.file and store.table_path(data):
         images = _recognised(definition, [data.file, *filter(None, [data.test_file])])
     elif data.downloads:
         images = _downloaded(definition, source)
     else:
-        raise UnusableTask(how_to_supply(definition, source))
+        raise UnusableTask(store.how_to_supply(definition, source))
     with suppress(OSError):  # without a writable cache, they are read each time
         _keep(data, images)
         return _fitting(definition, *_mapped(data))
@@ -64,21 +50,12 @@ def images_hash(pixels: np.ndarray, labels: np.ndarray) -> str:
     return hashlib.sha256(of_pixels + labels.astype("<i8").tobytes()).hexdigest()
 
 
-def _is_beside(data: Data) -> bool:
-    return bool(data.file) and all(path.is_file() for path in (data.file, data.test_file) if path)
-
-
-def _kept_at(data: Data) -> list[Path]:
-    folder = store.home() / ("parsed" if data.file else "data")
-    return [folder / f"{data.values_sha256}.{name}.npy" for name in ("pixels", "labels")]
-
-
 def _mapped(data: Data) -> list[np.ndarray]:
-    return [np.asarray(np.load(path, mmap_mode="r")) for path in _kept_at(data)]
+    return [np.asarray(np.load(path, mmap_mode="r")) for path in store.image_paths(data)]
 
 
 def _keep(data: Data, images: "LabelledImages") -> None:
-    for path, array in zip(_kept_at(data), (images.pixels, images.labels), strict=True):
+    for path, array in zip(store.image_paths(data), (images.pixels, images.labels), strict=True):
         with store.keeping(path) as draft, draft.open("wb") as file:
             np.save(file, np.ascontiguousarray(array))
 
@@ -144,8 +121,10 @@ def _downloaded(definition: Definition, source: str) -> "LabelledImages":
             except OSError as error:
                 cause = error.strerror or error
                 raise UnusableTask(
-                    f"the download failed ({cause}). {how_to_supply(definition, source)}"
+                    f"the download failed ({cause}). {store.how_to_supply(definition, source)}"
                 ) from None
             if _file_hash(path) != wanted:
-                raise UnusableTask(f"the download has the wrong hash. {how_to_supply(definition, source)}")
+                raise UnusableTask(
+                    f"the download has the wrong hash. {store.how_to_supply(definition, source)}"
+                )
         return _recognised(definition, [path])

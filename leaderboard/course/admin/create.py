@@ -2,12 +2,14 @@
 
 import filecmp
 import json
+import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ....reports.disclosure import may_plot_rows
+from ....submissions.limits import MAX_FILE_BYTES
 from ....tasks import Task, copy_task
 from ....tasks.toml_writer import task_text
 from ...edited import EditedFiles
@@ -22,6 +24,8 @@ from ..database import create_database
 from ..settings import AssignmentSettings, CourseSettings, read_settings, zone_named
 from ..tokens import tokens_csv
 
+BYTES_A_PARAMETER = 13
+"""Keras saves each weight with two numbers of Adam's, and a file has some more."""
 COMMENTS = {
     "": ["A running server follows this file as soon as it is saved. netgolf course check reports mistakes."],
     "upload_mib": ["The most that one upload may hold, and all of one student's together."],
@@ -51,7 +55,7 @@ def new_course(
 ) -> Path:
     """Gives the path of tokens.csv. The folder gets its own copy of each task and its files."""
     folder = Path(folder)
-    keys = {"title": title or folder.resolve().name}
+    keys: dict[str, object] = {"title": title or folder.resolve().name}
     if time_zone:
         try:
             keys["time_zone"] = zone_named(time_zone).key
@@ -59,6 +63,9 @@ def new_course(
             raise UnusableInput(str(error)) from None
     for key in "upload_mib", "storage_mib", "requests_a_minute":
         keys[key] = CourseSettings.model_fields[key].default
+    largest = max((task.limits.parameters for task in tasks if task.image_shape), default=0)
+    needed = min(largest * BYTES_A_PARAMETER, MAX_FILE_BYTES) / 2**20
+    keys["upload_mib"] = max(CourseSettings.model_fields["upload_mib"].default, math.ceil(needed))
     with drafting(folder) as draft:
         text = task_text(keys, COMMENTS) + ("" if time_zone else NO_ZONE)
         text += "".join(_terms(_copy_in(task, draft)) for task in tasks)

@@ -146,6 +146,18 @@ def test_a_miss_blames_the_guess_only_if_the_network_hardly_beats_the_baseline(t
     assert "had to be guessed" in inverted.reason
 
 
+def test_a_table_too_may_be_judged_on_its_test_rows_alone(make_task):
+    inputs = np.linspace(-1, 1, 40)[np.random.default_rng(0).permutation(40), None]
+    targets = (inputs[:, 0] > 0) ^ (np.arange(40) < 10)
+    network = Model.stack([Dense(np.ones((1, 1), np.float32), None), Activate("sigmoid")])
+    verdicts = [
+        grade(task, network, Declaration(scaling="none")).verdict
+        for extra in ("", 'judged_on = ["test"]')
+        for task in [make_task(inputs, targets, test=10, threshold=0.9, extra=extra)]
+    ]
+    assert verdicts == ["fail", "pass"]
+
+
 def test_a_table_takes_no_mean_and_std():
     network = Model.stack([Dense(np.ones((4, 3), np.float32), None)])
     assert "for whole images" in grade(load_task("iris"), network, Declaration(mean=0.5)).reason

@@ -127,6 +127,12 @@ def test_other_files_are_refused_and_not_kept(files, cause):
     assert not load_task("small.toml").has_data
 
 
+def test_a_folder_with_two_sets_is_refused():
+    written("data/fashion", IDX), written("data/digits", IDX)
+    with pytest.raises(UnusableTask, match="holds both"):
+        small("mnist", IDX).add_data("data")
+
+
 def test_downloads_are_checked_by_hash():
     folder = written("served", IDX, "{}.gz".format, gzip.compress)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:

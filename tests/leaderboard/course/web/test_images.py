@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.engine import Dense, Network
+from netgolf.leaderboard.course.admin.create import new_course
+from netgolf.leaderboard.course.course import Course
 from netgolf.reports import task_page
 from netgolf.submissions import Declaration, grade, write_model
 from netgolf.tasks import load_task
@@ -60,6 +62,12 @@ def test_a_public_page_shows_images_only_if_the_task_allows_it(private_task):
     assert "not on this machine" in task_page(load_task("cifar-10"))
 
 
+def test_a_new_course_takes_uploads_as_large_as_its_image_tasks_allow(private_task):
+    new_course("course", [private_task], [])
+    with Course(Path("course")) as course:
+        assert course.settings.upload_mib * 2**20 > 3 * 4 * private_task.limits.parameters
+
+
 def test_rank_marks_a_class_against_a_reference_on_the_private_images(private_task, netgolf):
     Path("class").mkdir()
     write_reader("class/ann.onnx")
@@ -74,4 +82,6 @@ def test_rank_marks_a_class_against_a_reference_on_the_private_images(private_ta
         ("fail", None),
     ]
     assert [one["name"] for one in result["references"]] == ["TA"]
+    feedback = next(Path("out/feedback").glob("ann*")).read_text()
+    assert re.search(r"Dense +3 +144\n.*\n *2 +<low> +0 +0 +20\n", feedback, re.DOTALL)
     assert sum("Confusion matrix" in page.read_text() for page in Path("out/site").rglob("*.html")) == 2

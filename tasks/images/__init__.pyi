@@ -1,1 +1,0 @@
-from . import npz as npz, pixels as pixels, store as store
