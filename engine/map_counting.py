@@ -125,6 +125,8 @@ class _MapCounter(Counter):
         match layer:
             case Merge() | Concatenate():
                 return len(self.inputs[value]) - 1
+            case Select():
+                return len(self.inputs[value])
             case Rearrange(_, axes):  # going into a map or out of one, in either order of channels
                 return int(axes not in [(*range(at, len(axes)), *range(at)) for at in range(len(axes))])
             case Pad(_, "constant", _, (0, 0)):  # as a convolution's own padding

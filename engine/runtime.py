@@ -22,7 +22,7 @@ VALUES_AT_ONCE = 2**26
 """Of all the maps of the batches under way."""
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 FAULTY = ["Pad_Fusion"]
-"""It can move zero padding into a pooling layer, whose own padding is ignored and not zero."""
+"""Some releases move zero padding into a pooling layer, whose own padding is left out and not zero."""
 
 _threads = ThreadPoolExecutor(THREADS, "feature maps")
 

@@ -205,6 +205,9 @@ def test_repeating_a_map_does_not_make_free_whole_number_weights():
     one, other = graph.add(pixel(3, 4), graph.image), graph.add(pixel(9, 9), graph.image)
     graph.add(Reduce("add"), graph.add(Concatenate(), *[one] * 7, *[other] * 3))
     assert graph.network().parameters == 20
+    one, other = (graph.add(flatten((1, 1, 1)), value) for value in (one, other))
+    graph.then(graph.add(Select(np.arange(10)), *[one] * 7, *[other] * 3), as_map((2, 5, 1)), GLOBAL)
+    assert graph.network().parameters == 20
 
 
 def test_weights_of_zero_and_tiny_convolutions_buy_no_free_steps():

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 import onnxruntime
 import pytest
-
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.graph import BadGraph, Graph
 from netgolf.engine.layers import Merge, Normalise, Reduce, Scale, Select

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.submissions import write_model
-from netgolf.submissions.errors import UnreadableModel
 from netgolf.submissions.formats import parse_model
 from onnx import checker, load
 
@@ -27,6 +26,6 @@ def test_it_is_read_back_as_the_same_network(path):
 
 
 def test_one_that_would_grow_is_not_written():
-    with pytest.raises((ValueError, UnreadableModel), match="at the same size"):
+    with pytest.raises(ValueError, match="at the same size"):
         write_model(parse_model(FOLDER / "resized.script.onnx"), "again.onnx")
     assert not Path("again.onnx").exists()
