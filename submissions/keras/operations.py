@@ -29,6 +29,7 @@ ARGUMENT_NAMES = {
     "slice_spec": "key",
     "alpha": "negative_slope",
     "ksize": "pool_size",
+    "method": "interpolation",
     "perm": "axes",
     "paddings": "pad_width",
     "num_or_size_splits": "sizes",
@@ -225,6 +226,22 @@ def _adaptive_pool(how: str, call: Call, x: Tensor, output_size: Any, data_forma
     return convolutions.adaptive_pool(how, min(len(x.shape) - 1, 2), replace(call, options=options), x)
 
 
+def _resize(call: Call, x: Tensor, size: list[int], **options: Any) -> Tensor:
+    known = "interpolation antialias crop_to_aspect_ratio pad_to_aspect_ratio fill_mode fill_value data_format"
+    if any(value for key, value in options.items() if key not in known.split()):
+        raise call.refusal("resizes in a way that netgolf doesn't know: use a Resizing layer")
+    height, width = size
+    return images.resizing(replace(call, options=options | {"height": height, "width": width}), x)
+
+
+def _repeat(call: Call, x: Tensor, repeats: Any, axis: Any = None) -> Tensor:
+    (along,) = call.axes(axis, len(x.shape))
+    if type(repeats) is not int or not 0 < repeats <= MAX_NODES:
+        raise call.refusal(f"repeats unevenly, or over {MAX_NODES:,} times: give one small number of repeats")
+    copies = call.concatenate([_expand(call, x, along + 2)] * repeats, along + 2)
+    return call.reshape(copies, [*x.shape[:along], -1, *x.shape[along + 1 :]])
+
+
 def _cast(call: Call, x: Tensor, dtype: str) -> Tensor:
     if dtype not in ("float32", "float64"):
         raise call.refusal(f"turns its values into {shown(dtype)}: build the model in float32")
@@ -239,6 +256,7 @@ _ON_MAPS: dict[str, Callable[..., Tensor]] = {
     "AveragePool nn.avg_pool nn.avg_pool1d nn.avg_pool2d compat.v1.nn.avg_pool": partial(
         convolutions.pool_operation, "average"
     ),
+    "Resize image.resize": _resize,
     "AdaptiveMaxPool": partial(_adaptive_pool, "maximum"),
     "AdaptiveAveragePool": partial(_adaptive_pool, "average"),
 }
@@ -246,6 +264,7 @@ _BY_NAMES: dict[str, Callable[..., Tensor | list[Tensor]]] = {
     **_ON_MAPS,
     "Transpose transpose compat.v1.transpose": _transpose,
     "Split split": _split,
+    "Repeat repeat": _repeat,
     "Add AddV2 __operators__.add math.add": partial(_arithmetic, "add"),
     "Subtract Sub math.subtract": partial(_arithmetic, "subtract"),
     "Multiply Mul math.multiply": partial(_arithmetic, "multiply"),

@@ -355,6 +355,12 @@ def split_and_mirrored(x):
     return through(L.Concatenate()([L.Concatenate(axis=1)([bottom, top]), left[:, :, :, ::-1]]), *flat())
 
 
+@network((7, 6, 1))
+def grey_for_a_colour_model(x):
+    x = ops.image.resize(ops.repeat(x, 3, axis=-1), (9, 10))
+    return through(x, L.Conv2D(2, 3, activation="relu"), *flat())
+
+
 @network((2, 9, 8))
 def pooling_operations(x):
     average = ops.nn.average_pool if VERSION == 3 else ops.nn.avg_pool2d

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from netgolf.submissions import UnreadableModel, read_model
+from netgolf.submissions import UnreadableModel, grade, read_model
 from netgolf.submissions.keras import read_h5, read_keras
 from netgolf.submissions.model import image_shape
 
@@ -42,7 +42,7 @@ def read(file, images=None):
 def networks(request, keras_images):
     """By name, each as it is read, and Keras's answers."""
     answers = {file: dict(np.load(file.with_suffix(".npz"))) for file in keras_images.glob(request.param)}
-    assert len(answers) >= 58
+    assert len(answers) >= 60
     return {file.stem: (read(file, (11, 9, 3)), known) for file, known in answers.items()}
 
 
@@ -76,6 +76,14 @@ def test_an_open_size_is_that_of_the_images_and_the_grade_says_so(keras_images):
     file = keras_images / "3/any_size.keras"
     assert read(file).input_shape == (32, 32, 3)
     assert "read as (20, 14, 3)" in read_model(file, (20, 14, 3)).notes[0]
+
+
+def test_a_network_for_any_size_is_graded_on_the_tasks_images(files, image_task):
+    config = files.stack(files.layer("GlobalMaxPooling2D"), shape=(None, None, 3))
+    Path("open.h5").write_bytes(files.h5(config, {}))
+    result = grade(image_task(channels=3), "open.h5")
+    assert result.verdict == "fail"
+    assert "read as (6, 8, 3)" in " ".join(result.notes)
 
 
 def one_layer(files, class_name, shape=(4, 4, 1), version="2.15.0", **options):
