@@ -227,7 +227,9 @@ def _adaptive_pool(how: str, call: Call, x: Tensor, output_size: Any, data_forma
 
 
 def _resize(call: Call, x: Tensor, size: list[int], **options: Any) -> Tensor:
-    known = "interpolation antialias crop_to_aspect_ratio pad_to_aspect_ratio fill_mode fill_value data_format"
+    known = (
+        "interpolation antialias crop_to_aspect_ratio pad_to_aspect_ratio fill_mode fill_value data_format"
+    )
     if any(value for key, value in options.items() if key not in known.split()):
         raise call.refusal("resizes in a way that netgolf doesn't know: use a Resizing layer")
     height, width = size
