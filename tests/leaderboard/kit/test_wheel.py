@@ -32,6 +32,7 @@ COLAB = {
     "psutil": "5.9.5",
     "pydantic": "2.14.1",
     "requests": "2.32.4",
+    "rich": "13.9.4",
     "tabulate": "0.9.0",
     "typer": "0.27.3",
 }
