@@ -58,7 +58,7 @@ def of_classes(task: Task) -> list[str]:
     sizes, notes = np.bincount(task.targets("train").astype(np.intp)), []
     if rare := [repr(label) for label, size in zip(task.target.categories, sizes, strict=False) if size < 2]:
         notes.append(
-            f"These classes have one training row each: {listed(rare)}. Check them for typing slips."
+            f"These classes have one training row each, or none: {listed(rare)}. Check them for typing slips."
         )
     if not task.metric.balanced and sizes.max() >= LOPSIDED * sizes.min():
         large, small = (task.target.categories[int(at)] for at in (sizes.argmax(), sizes.argmin()))
