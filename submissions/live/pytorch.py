@@ -9,6 +9,7 @@ from types import MethodType
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 
@@ -18,6 +19,7 @@ from .model import LiveModel, Shape, as_array, failure, require
 OPSET = 18
 CONTAINERS = (list, tuple, set, dict)
 TRAIN_DIFFERENTLY = (nn.modules.dropout._DropoutNd, nn.modules.batchnorm._BatchNorm, nn.RReLU)
+UNTRACED = "its forward() leaves PyTorch, as with .numpy() or .item(): use only torch's own operations"
 RANDOM = (
     "it gives other outputs each time that it runs, even after model.eval(): in forward(), write dropout as "
     "`F.dropout(x, p, training=self.training)`, and add noise only if self.training"
@@ -34,7 +36,10 @@ def live_model(model: nn.Module, shapes: Sequence[Shape]) -> LiveModel:
     # A forward() that casts its input with .double() runs in nothing else.
     dtype = torch.float64 if is_double else torch.float32
     with torch.random.fork_rng(devices=[]):
-        own = _copy(model, dtype)
+        try:
+            own = _copy(model, dtype)
+        except Exception as error:
+            raise failure("it can't be copied", error, "keep only layers and tensors in it") from None
         example = _example(own, [*shapes, *_own_shapes(own)], dtype)
 
     def run(inputs: Any) -> np.ndarray:
@@ -61,11 +66,11 @@ def _copy(model: nn.Module, dtype: torch.dtype) -> nn.Module:
             memo[id(part)] = part  # a logger, an optimiser or a data loader
     for module in reversed(list(model.modules())):
         is_parallel = isinstance(module, nn.DataParallel | nn.parallel.DistributedDataParallel)
-        if (inner := module._modules.get("module" if is_parallel else "_orig_mod")) is not None:
+        if (inner := dict(module.named_children()).get("module" if is_parallel else "_orig_mod")) is not None:
             memo[id(module)] = copy.deepcopy(inner, memo)
     own = copy.deepcopy(model, memo)
     for module in [own, *_parts(own, nn.Module)]:
-        module.to("cpu", dtype).eval().requires_grad_(False)
+        module.to("cpu", dtype).eval()
     return own
 
 
@@ -131,6 +136,8 @@ def _traced(model: nn.Module, example: torch.Tensor, *, any_batch: bool = False)
     options: dict[str, Any] = {"input_names": ["input"], "dynamic_axes": axes, "opset_version": OPSET}
     with torch.random.fork_rng(devices=[]):
         torch.onnx.export(model, (example.clone(),), file, dynamo=False, **options)
+    if not onnx.load_from_string(file.getvalue()).graph.input:
+        raise UnreadableModel(UNTRACED)
     return bytes(file.getvalue())
 
 

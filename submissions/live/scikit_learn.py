@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Perceptron
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -52,6 +53,10 @@ def exported(model: Any, columns: Sequence[str], opset: int | None = None) -> by
             is_number = isinstance(step.missing_values, int | float | np.number)
             step.missing_values = float(step.missing_values) if is_number else np.nan
             step.missing_values = "" if _has_words(step.statistics_) else step.missing_values
+    if isinstance(model, Pipeline) and type(last := model[-1]).__name__ == "LinearSVC":
+        # skl2onnx fails on one in a Pipeline. A Perceptron predicts by the same formula.
+        model.steps[-1] = "linear", (alike := Perceptron())
+        alike.coef_, alike.intercept_, alike.classes_ = last.coef_, last.intercept_, last.classes_
     words, names = _words(model), names_of(model)
     if words or (names and hasattr(_first(model), "transformers_")):
         if len(names := names or list(columns)) != model.n_features_in_:
@@ -143,6 +148,11 @@ def _check_is_network(model: Any) -> None:
         raise UnreadableModel(
             "skl2onnx can't export its scaler of the target: give the network alone, with "
             "`model = model.regressor_`, and the usual scalings of a target are tried"
+        )
+    if getattr(model, "out_activation_", None) == "logistic" and model.n_outputs_ > 1:
+        raise UnreadableModel(
+            "it was fitted on one-hot targets, so it may give a row no class or several: fit it on the "
+            "classes, with `model.fit(X_train, np.argmax(y_train, axis=1))`"
         )
     parts = model.estimators_ if name == "OneVsRestClassifier" else [model]
     is_linear = all(hasattr(one, "coef_") and not hasattr(one, "support_") for one in parts)

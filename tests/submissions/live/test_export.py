@@ -19,8 +19,10 @@ from netgolf.tasks import load_task
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, RobustScaler, StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
@@ -137,6 +139,7 @@ def by_the_first_row(self, x):
         (lambda: Forward(lambda self, x: self.linear(x).softmax(0)), "mixes rows"),
         (lambda: Forward(lambda self, x: (self.linear(x), x)), "returns a tuple: return one tensor"),
         (lambda: Forward(lambda self, x: self.linear(x).no_such), "doesn't run on inputs of shape"),
+        (lambda: Forward(lambda self, x: self.linear(torch.from_numpy(x.numpy()))), "leaves PyTorch"),
         (lambda: nn.Linear(3, 3), "it takes 3 inputs.*as keywords"),
         (lambda: nn.LazyLinear(3), "no weights yet"),
         (lambda: nn.Linear(4, 3).state_dict(), "state_dict"),
@@ -177,6 +180,26 @@ def test_the_advice_for_an_unfitted_estimator_or_a_lone_scaler_works(follow):
     result = follow(grade(IRIS, scaler).reason, known | {"scaler": scaler})
     assert float(result.train) == model.score(scaler.transform(X), Y)
     assert (result.inputs.scaling, result.guessed) == ("standard", False)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_torchscript_is_graded_as_the_module_that_it_came_from():
+    model = MODELS["torch"]().eval()
+    assert grade(IRIS, torch.jit.script(model)).checks == grade(IRIS, model).checks != ()
+
+
+def test_a_linear_svc_in_a_pipeline_gets_its_score():
+    for task in IRIS, load_task("heart-disease"):
+        (rows,), classes = task.inputs(task.form(), "train"), task.targets("train").astype(int)
+        model = make_pipeline(StandardScaler(), LinearSVC()).fit(rows, classes)
+        assert float(grade(task, model).train) == model.score(rows, classes)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_advice_for_one_hot_targets_works(follow):
+    model = MLPClassifier((4,), solver="lbfgs", max_iter=9, random_state=0).fit(X, np.eye(3)[Y])
+    follow(grade(IRIS, model).reason, {"model": model, "np": np, "X_train": X, "y_train": np.eye(3)[Y]})
+    assert float(grade(IRIS, model, scaling="none").train) == model.score(X, Y)
 
 
 def test_a_scaler_of_some_columns_needs_their_names(follow):

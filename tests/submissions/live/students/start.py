@@ -25,6 +25,7 @@ from torch.nn.utils import prune
 
 keras.utils.set_random_seed(0)
 torch.manual_seed(0)
+torch.set_num_threads(1)  # more would only wait for each other
 
 if Path("train.npz").exists():
     train, test = np.load("train.npz"), np.load("test.npz")
