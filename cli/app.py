@@ -1,7 +1,9 @@
 """The list of commands."""
 
+import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -84,5 +86,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     gc.set_threshold(20_000)  # by default, imports alone set off hundreds of collections that free nothing
+    atexit.register(gc.freeze)  # nor does the last one, as Python ends
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every installed package for them
     with unwinding_on_sigterm():
         app(prog_name="netgolf")
