@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import sys
 import tempfile
 from importlib.resources import files
@@ -125,6 +126,9 @@ def main(scratch: Path) -> None:
     parser.add_argument("--folder", type=Path, default=scratch, metavar="DIR")
     parser.add_argument("--rounds", type=int, default=3, help="the quickest counts")
     parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="of files, or rank")
+    parser.add_argument(
+        "--tensorflow", metavar="PYTHON", help="one with TensorFlow, to run Keras on that too"
+    )
     options = parser.parse_args()
     folder = options.folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
@@ -139,14 +143,20 @@ def main(scratch: Path) -> None:
     print("| --- |" + " ---: |" * 5)
     for name in filter(options.only.search, FILES):
         seconds, memory, output = best([*NETGOLF, "grade", "fashion.toml", name, "--json"])
-        theirs, their_memory, accuracy = best([sys.executable, "-c", FILES[name], Path(name).stem])
-        grade = json.loads(output)
-        print(
-            f"| {name} | {grade['parameters']:,} | {seconds:.2f} s, {memory:.0f} MiB | {theirs:.2f} s, "
-            f"{their_memory:.0f} MiB | {theirs / seconds:.1f} | {grade['test']}, {accuracy.strip()} |",
-            flush=True,
-        )
+        grade, script = json.loads(output), ["-c", FILES[name], Path(name).stem]
+        peers = {"Keras on JAX" if FILES[name] is KERAS else "PyTorch": [sys.executable]}
+        if FILES[name] is KERAS and options.tensorflow:
+            peers["Keras on TensorFlow"] = ["env", "KERAS_BACKEND=tensorflow", options.tensorflow]
+        for peer, python in peers.items():
+            theirs, their_memory, accuracy = best([*python, *script])
+            print(
+                f"| {name} | {grade['parameters']:,} | {seconds:.2f} s, {memory:.0f} MiB "
+                f"| {peer}: {theirs:.2f} s, {their_memory:.0f} MiB | {theirs / seconds:.1f} "
+                f"| {grade['test']}, {accuracy.strip()} |",
+                flush=True,
+            )
     if options.only.search("rank"):
+        shutil.rmtree(folder / "home/grades", ignore_errors=True)  # kept from an earlier run
         out = os.fspath(scratch / "results")
         seconds, memory, _ = run([*NETGOLF, "rank", "fashion.toml", "class", "--out", out], folder)
         print(f"\nRanking 100 small networks: {seconds:.1f} s, {memory:.0f} MiB")

@@ -33,7 +33,7 @@ class Session:
             import onnxruntime
         except ImportError:
             raise ImportError(
-                'networks with convolutions or pooling need onnxruntime: pip install "netgolf[images]"'
+                "networks with convolutions or pooling need onnxruntime: pip install onnxruntime"
             ) from None
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
