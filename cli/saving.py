@@ -1,9 +1,11 @@
 """Writing the model that a command has trained, without losing it or anything else."""
 
+import re
 from itertools import count
 from pathlib import Path
 
 from ..common.atomic_write import draft_in
+from ..common.text import listed
 from ..submissions import Model, write_model
 from ..submissions.formats import WRITABLE_SUFFIXES
 from .output import Refusal, say
@@ -27,6 +29,33 @@ def check_destination(out: Path, force: bool, suffixes: tuple[str, ...] = WRITAB
 def save(model: Model, out: Path, force: bool) -> Path:
     write_model(model, path := free_name(out, force), replace=force)
     return path
+
+
+def check_front(folder: Path, out: Path, force: bool) -> None:
+    """A front's sizes aren't known beforehand, so any file with a name that it could give is in the way."""
+    if folder.resolve() == out.resolve() or (folder.exists() and not folder.is_dir()):
+        raise Refusal(f"--front needs a folder, and {folder} is a file: choose another name")
+    for path in [*_front_files(folder, out), _front_file(folder, out, 0)]:
+        check_destination(path, force)
+
+
+def save_front(
+    models: dict[tuple[int, float], Model], folder: Path, out: Path, force: bool
+) -> dict[tuple[int, float], Path]:
+    """Each goes by its size and score, and is named after `out` and its size."""
+    files = {point: save(model, _front_file(folder, out, point[0]), force) for point, model in models.items()}
+    if others := [path.name for path in _front_files(folder, out) if path not in files.values()]:
+        say(f"{folder} also holds {listed(others)}, which this search did not write.", aside=True)
+    return files
+
+
+def _front_file(folder: Path, out: Path, size: int) -> Path:
+    return folder / f"{out.stem}-{size}{out.suffix}"
+
+
+def _front_files(folder: Path, out: Path) -> list[Path]:
+    name = re.compile(rf"{re.escape(out.stem)}-\d+{re.escape(out.suffix)}")
+    return sorted(path for path in folder.glob("*") if name.fullmatch(path.name))
 
 
 def free_name(out: Path, force: bool) -> Path:

@@ -31,6 +31,12 @@ def search(
             help="Run until there are this many trials instead. Unbroken, that repeats exactly.",
         ),
     ] = None,
+    size: Annotated[
+        int | None, Option(min=1, metavar="N", help="Look for the best score within this size instead.")
+    ] = None,
+    front: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the best network of each size here too.")
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     study: Annotated[
@@ -62,13 +68,16 @@ def search(
     started = time.monotonic()
     start_readers()
 
+    from ..common.text import listed
     from ..nas.tuning.driver import DEFAULT_SECONDS, seconds_to_grade
     from ..submissions import grade
     from ..submissions.grading.text import grade_text
     from .progress import load_trainer, watch_search
-    from .saving import check_destination, free_name, save
+    from .saving import check_destination, check_front, free_name, save, save_front
 
     check_destination(out, force)
+    if front:
+        check_front(front, out, force)
     if report:
         check_destination(report, force, (".html",))
         import_module("..reports.search", __package__)  # now, so that its time is measured and not guessed
@@ -87,10 +96,21 @@ def search(
     with Interrupts() as interrupts:
         with interrupts.allowing_one():
             result = watch_search(
-                task, seconds=seconds, trials=trials, seed=seed, jobs=jobs, study=study, scheduler=scheduler
+                task,
+                seconds=seconds,
+                trials=trials,
+                size=size,
+                seed=seed,
+                jobs=jobs,
+                study=study,
+                scheduler=scheduler,
             )
         path = save(result.network, out, force)
-        result = replace(result, grade=grade(task, path))
+        result, files = replace(result, grade=grade(task, path)), {}
+        if front:
+            files = save_front(
+                dict(zip(result.front_points, result.front_networks(), strict=True)), front, out, force
+            )
         if report:
             try:
                 with interrupts.allowing_one():
@@ -99,17 +119,23 @@ def search(
                 report = None
     graded = result.grade if task is given else grade(given, path)
     if result.grade.verdict != "pass":
-        say(f"No network passed. The nearest miss is in {path}; a longer search may find one.", aside=as_json)
+        remedy = "a larger --size or a longer search" if size else "a longer search"
+        say(f"No network passed. The nearest miss is in {path}; {remedy} may find one.", aside=as_json)
     if as_json:
-        say_json(result.to_json() | graded.to_json() | {"file": str(path), "report": report and str(report)})
+        found = result.to_json()
+        for point, file in zip(found["front"], files.values(), strict=False):
+            point["file"] = str(file)
+        say_json(found | graded.to_json() | {"file": str(path), "report": report and str(report)})
     else:
         say(*grade_text(graded, str(path)).splitlines())
         winner = result.winner_point
         costs = [
-            [f"{size:,}", task.metric.show_as_threshold(score), "winner" * ((size, score) == winner)]
-            for size, score in sorted({*result.front_points, winner})
+            [f"{point[0]:,}", task.metric.show_as_threshold(point[1]), "winner" * (point == winner)]
+            for point in sorted({*result.front_points, winner})
         ]
         say("", *table(costs, (task.contest.unit, "passes a threshold of", "")), "", *result.summary())
+        if files:
+            say(f"The networks on the front are in {front}: {listed(file.name for file in files.values())}.")
         if report:
             say(f"The report is in {report}.")
     raise Exit(EXIT_STATUS[graded.verdict])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..engine import Architecture
+from ..engine import Architecture, Hidden
 from ..engine.activations import FIXED
 from ..engine.training.architecture import MAX_PARAMETERS
 from ..tasks import Task, UnusableTask
@@ -39,6 +39,20 @@ def fits_limits(task: Task, architecture: Architecture) -> bool:
         and len(hidden) <= limits.hidden_layers
         and all(layer.units <= limits.units and allows(task, layer.activation) for layer in hidden)
     )
+
+
+def within_size(task: Task, size: int) -> Task:
+    """The task as a contest for the best score, among networks of at most this size in its own measure."""
+    measure = task.contest.size
+    size = min(size, getattr(task.limits, measure) or size)
+    return task.redefined(rank_by="score", limits=task.limits.model_copy(update={measure: size}))
+
+
+def require_allowed(task: Task, hidden: Sequence[Hidden]) -> None:
+    require_dense(task)
+    if forbidden := forbidden_activations(task, {layer.activation for layer in hidden}):
+        allowed = ", ".join([*hidden_activations(task, ()), "linear"])
+        raise ValueError(f"{task.name} doesn't allow {' or '.join(forbidden)}: choose from {allowed}")
 
 
 def allows(task: Task, activation: str) -> bool:

@@ -44,6 +44,8 @@ class Recipe:
     """Whether two classes get an output each, as more do, and not one sigmoid."""
     validation: float = 0.0
     """The share of the training rows that is held out, at random, for early stopping to watch."""
+    temperature: float = field(default=1.0, kw_only=True)
+    """What the trained output layer is divided by, to calibrate its probabilities."""
     qualifier: Qualifier | None = None
     loss: str | None = None
     """A name in `LOSSES`, if not the usual one for the task."""
@@ -52,6 +54,8 @@ class Recipe:
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**64 or not 0 <= (self.restart or 0) < 2**32:
             raise ValueError(f"seed {self.seed} or restart {self.restart} is out of range")
+        if not 1e-3 <= self.temperature <= 1e3:
+            raise ValueError(f"the temperature must be from 0.001 to 1,000, not {self.temperature}")
         if not 0 <= self.validation < 1:
             raise ValueError(f"the validation share must be at least 0 and below 1, not {self.validation}")
         if self.epoch is not None and not 1 <= self.epoch <= self.settings.epochs:

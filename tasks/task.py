@@ -420,6 +420,10 @@ class Task:
             vars(copy)["stored_images"] = self.stored_images
         return copy
 
+    def redefined(self, **keys: Any) -> Self:
+        """This task on the same table, with some keys of its definition changed. They are not checked."""
+        return replace(self, definition=self.definition.model_copy(update=keys)).with_table(self.table)
+
     def with_images(self, pixels: np.ndarray, labels: np.ndarray) -> Self:
         """This task with its `stored_images` given, so that it reads no file."""
         copy = replace(self)

@@ -13,9 +13,11 @@ from ...engine.training.losses import LOSSES
 from ...submissions import Model
 from ...submissions.writing import model_bytes
 from ...tasks import Task
+from ..allowed import require_allowed
 from ..errors import Diverged
 from ..profiles import profile_for
 from ..recipe import TRAINER_VERSION, Recipe
+from .calibration import at_temperature
 from .callbacks import LAST, LOWEST_LOSS, MONITORED, Callbacks, Checkpoint, EarlyStopping, Monitor
 from .dataset import TrainingData, card_of
 from .history import History
@@ -62,6 +64,9 @@ def train(
     epochs = recipe.last_epoch
     if restarts < 1:
         raise ValueError(f"restarts must be at least 1, not {restarts}")
+    require_allowed(task, recipe.hidden)
+    if recipe.temperature != 1 and not task.metric.is_classification:
+        raise ValueError(f"a temperature is for classes, and the target of {task.name} is a number")
     if monitor and not task.metric.is_classification:
         raise ValueError(f"the monitor watches accuracy, and {task.name} has no classes: stop early instead")
     if early_stopping:
@@ -95,7 +100,8 @@ def train(
         )
     recipe = replace(recipe, restart=kept.restart, epoch=kept.epoch, trainer=TRAINER_VERSION)
     card = card_of(task, recipe, "netgolf train")
-    return Trained.stack(data.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
+    trained = Trained.stack(data.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
+    return at_temperature(trained, recipe.temperature)
 
 
 def _history(task: Task, data: TrainingData, curves: np.ndarray, kept: int) -> History:

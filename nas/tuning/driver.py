@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 
 from ...common.progress import progress_bar
 from ...engine.trainer import prepare
-from ...submissions import Model, grade
+from ...submissions import grade
 from ...tasks import Task
-from ..allowed import require_dense
+from ..allowed import require_dense, within_size
 from ..errors import NothingTrained, UnusableCluster
-from ..training.dataset import card_of
+from ..recipe import Recipe
 from ..training.threads import thread_pool
 from ..trials.cross_validation import estimate_unseen, fold_count, picks_anew
 from ..trials.objective import TrialResult
 from ..trials.pareto import Candidate
 from ..trials.resources import TrialResources
-from .result import SearchResult
+from .result import SearchResult, finished_model
 from .runners import Runner, on_threads
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def search(
     trials: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    size: int | None = None,
     study: str | Path | None = None,
     scheduler: str | None = None,
     verbose: bool | None = None,
@@ -67,12 +68,14 @@ def search(
 ) -> SearchResult:
     """Search for `seconds`, 60 by default, or up to a number of trials. Ctrl-C ends it with the best so far.
 
+    With `size`, it looks for the best score within that size, whatever the task ranks by.
     `study` is a folder that keeps every trial, to carry on from. `scheduler` is a Dask scheduler's address.
     `verbose` shows a bar, which by default only a notebook does.
     """
     budget = budget_of(seconds, trials)
     task.require_test_rows("search task.with_validation_rows() instead")
     require_dense(task)
+    task = task if size is None else within_size(task, size)
     task.baseline()  # reads the table: neither a download nor the first compilation is on the clock
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(verbose))
@@ -104,7 +107,7 @@ def search(
         advice = "none stayed finite: check the table's scale" if state.trials else "give it more time"
         raise NothingTrained(f"the search ended with no network: {cut_short or advice}")
 
-    network = Model.stack(best.layers, card=card_of(task, best.recipe, "netgolf search"))
+    network = finished_model(task, best)
     verdict, estimate = grade(task, network), None
     left = min(deadline - time.monotonic(), SECONDS_AFTER_INTERRUPT if cut_short else math.inf)
     with suppress(KeyboardInterrupt), thread_pool(threads, left) as (pool, stop):
@@ -114,7 +117,7 @@ def search(
         task,
         network,
         verdict,
-        best.recipe,
+        Recipe.from_json(network.card.recipe) if network.card else best.recipe,
         state.trials,
         state.networks_trained,
         time.monotonic() - started,

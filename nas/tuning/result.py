@@ -11,12 +11,19 @@ from ...submissions import Grade, Model
 from ...tasks import Task
 from ..profiles import profile_for
 from ..recipe import Recipe
-from ..training.dataset import TrainingData
+from ..training.calibration import calibrated
+from ..training.dataset import TrainingData, card_of
 from ..training.restarts import start_cohort
 from ..trials.cross_validation import Estimate
 from ..trials.pareto import Candidate
 
 CURVE_POINTS = 400
+
+
+def finished_model(task: Task, candidate: Candidate) -> Model:
+    """As it is written: with its card, and calibrated."""
+    model = Model.stack(candidate.layers, card=card_of(task, candidate.recipe, "netgolf search"))
+    return calibrated(task, model)
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,14 @@ class SearchResult:
                 front.append((size, score))
         return front
 
+    def front_networks(self) -> list[Model]:
+        """The network at each of `front_points`."""
+        found = {(one.size, self.score(one)): one for one in self.front}
+        return [
+            self.network if point == self.winner_point else finished_model(self.task, found[point])
+            for point in self.front_points
+        ]
+
     @property
     def winner_point(self) -> tuple[int, float]:
         """The same, of `network`. With private rows it may not be on the front."""
@@ -101,7 +116,9 @@ class SearchResult:
         ending, metric = f", until {self.cut_short}" if self.cut_short else "", self.task.metric
         work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
         contest = self.task.contest
-        lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}, looking for {contest.aims[0]}."]
+        aim, limit = contest.aims[0], getattr(self.task.limits, contest.size)
+        aim += f" within {limit:,} {contest.unit}" if limit and contest.rank_by == "score" else ""
+        lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}, looking for {aim}."]
         if contest.rank_by == "score" and self.grade.test is not None:
             tested = metric.show(self.grade.test)
             lines.append(f"The test rows picked this one, so its {tested} on them flatters it.")
