@@ -50,6 +50,12 @@ def new(
     test: Annotated[float, Option(metavar="SHARE", help="The share of test rows.")] = 0.2,
     private: Annotated[float, Option(metavar="SHARE", help="The share of private rows.")] = 0.2,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Another gives another split.")] = 0,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Such as a patient's id: test on other groups only.")
+    ] = None,
+    time_order: Annotated[
+        str | None, Option(metavar="COLUMN", help="Of dates or numbers: test on later rows only.")
+    ] = None,
     part_repeats: Annotated[
         bool, Option("--part-repeats", help="Let identical rows fall on different sides of the split.")
     ] = False,
@@ -71,12 +77,25 @@ def new(
     from .task_facts import fact_rows, facts
 
     asked, ignored, kept = (all_names(lists or ()) for lists in (categories, ignore, keep))
-    choices = Choices(metric, threshold, asked, ignored, kept, test, private, seed, part_repeats, hide_test)
+    choices = Choices(
+        metric,
+        threshold,
+        asked,
+        ignored,
+        kept,
+        test,
+        private,
+        seed,
+        part_repeats,
+        hide_test,
+        group,
+        time_order,
+    )
     hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
     if file.is_dir() or file.suffix.lower() == ".npz":
         from ..tasks import new_image_task
 
-        if target or asked or ignored or kept or hints.given() or metric == "rmse":
+        if target or group or time_order or asked or ignored or kept or hints.given() or metric == "rmse":
             raise Refusal("images have classes and no columns: leave out the options that are for a table")
         made = new_image_task(file, out, choices, size=size, replace=force)
     else:

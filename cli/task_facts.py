@@ -36,7 +36,11 @@ def fact_rows(task: Task) -> list[list[str]]:
         sizes += "; the test rows are hidden from students" * about.split.hide_test
         part = "test" if task.has_test_rows else "training"
         baseline = f"{task.metric.show(task.baseline())} on the {part} rows, {task.metric.guess}"
-        rows += [["rows", sizes], ["baseline", baseline]]
+        rows += [
+            ["rows", sizes],
+            *[["", about.split.in_words]] * bool(about.split.blocks),
+            ["baseline", baseline],
+        ]
         if task.image_shape:
             mean, std = (", ".join(f"{one:.4f}" for one in numbers) for numbers in task.channel_statistics)
             rows += [["pixels", f"mean {mean} and std {std} in the training images, on a scale from 0 to 1"]]

@@ -81,6 +81,28 @@ class Split(Strict):
     private: Rows = ()
     hide_test: bool = False
     """Whether students get the training rows only."""
+    group: str = ""
+    """The column whose groups are each on one side."""
+    time_order: str = ""
+    """The column by which the test and the private rows are later than the training rows."""
+    blocks: tuple[Rows, ...] = ()
+    """With either: the training rows in blocks that no group or time crosses, the earliest first."""
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if bool(self.group) + bool(self.time_order) != bool(self.blocks):
+            raise ValueError(
+                "blocks go with either group or time_order, and these only record how the rows were split: "
+                "make the task with netgolf task new --group COLUMN or --time-order COLUMN"
+            )
+        return self
+
+    @property
+    def in_words(self) -> str:
+        """How the test rows differ from the training rows, if they do."""
+        if self.group:
+            return f"the test rows are of other groups, by {self.group}"
+        return self.time_order and f"the test rows are later, by {self.time_order}"
 
 
 class Limits(Strict):

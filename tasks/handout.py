@@ -90,7 +90,7 @@ def copy_task(
     else:
         hashed = values_hash(np.concatenate([task.filled(part) for part in parts]))
     data = {"file": read["train"].name, "exported": True}
-    split = task.definition.split.model_dump(include={"hide_test"}, exclude_defaults=True)
+    split = task.split_keys(task.rows["train"])
     if "test" in read:
         data["test_file"] = read["test"].name
         split["test"] = entries(len(task.rows["train"]) + np.arange(len(task.rows["test"])))
@@ -114,7 +114,7 @@ def grader_copy(task: Task, folder: str | Path, *, private: bool, replace: bool 
     kept = np.sort(np.concatenate([task.rows[part] for part in parts]))
     columns = [task.public_column(name, parts) for name in about.columns if name not in about.ignore]
     data = (_write_images if task.image_shape else _write_table)(task, paths[1], kept, columns, replace)
-    split = about.split.model_dump(include={"hide_test"}, exclude_defaults=True) | {
+    split = task.split_keys(kept) | {
         part: entries(np.searchsorted(kept, task.rows[part])) for part in parts[1:]
     }
     references = [

@@ -1,6 +1,7 @@
 """Parting rows: a task's own split, folds for cross-validation, and rows held out for validation."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,14 @@ from .errors import UnusableTask
 
 MAX_BANDS = 10
 """A target of numbers is stratified by this many bands of equal size."""
+FOLDS = 5
+
+
+class Fold(NamedTuple):
+    """Places among a task's training rows. In time order, rows later than the held ones are in neither."""
+
+    fitted: np.ndarray
+    held: np.ndarray
 
 
 def row_hashes(columns: Sequence[np.ndarray], seed: int, *, part_repeats: bool) -> np.ndarray:
@@ -23,15 +32,19 @@ def row_hashes(columns: Sequence[np.ndarray], seed: int, *, part_repeats: bool) 
     return hashes
 
 
-def split_rows(
-    hashes: np.ndarray, targets: np.ndarray, *, are_classes: bool, test: float, private: float
-) -> dict[str, np.ndarray]:
-    """The test and the private rows: a stratified train-test split that keeps rows of one hash together."""
+def check_shares(test: float, private: float) -> None:
     if not (test > 0 and private >= 0 and test + private < 1):
         raise UnusableTask(
             f"the test and private shares are {test:g} and {private:g}: give shares such as 0.2, "
             "with some test rows and some left to train on"
         )
+
+
+def split_rows(
+    hashes: np.ndarray, targets: np.ndarray, *, are_classes: bool, test: float, private: float
+) -> dict[str, np.ndarray]:
+    """The test and the private rows: a stratified train-test split that keeps rows of one hash together."""
+    check_shares(test, private)
     _, firsts, group_of, sizes = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     strata = targets[firsts]
     if not are_classes:
@@ -62,9 +75,26 @@ def stratified_places(targets: np.ndarray, random: "np.random.RandomState") -> n
     return np.argsort(np.lexsort((random.permutation(len(targets)), targets)))
 
 
-def folds(keys: np.ndarray, count: int) -> np.ndarray:
-    """Each row's fold. Rows are dealt out in the order of their places or hashes, and equal ones together."""
-    return np.asarray(np.unique(keys, return_inverse=True)[1] % count)
+def dealt_folds(keys: np.ndarray) -> list[Fold]:
+    """Rows are dealt out in the order of their places, hashes or blocks, and equal ones together."""
+    fold_of = np.unique(keys, return_inverse=True)[1] % FOLDS
+    return [
+        Fold(np.flatnonzero(fold_of != one), np.flatnonzero(fold_of == one)) for one in np.unique(fold_of)
+    ]
+
+
+def forward_folds(blocks: np.ndarray) -> list[Fold]:
+    """Each of the later half of the blocks is held, the latest first, and all before it are fitted."""
+    numbers = np.unique(blocks)
+    later = numbers[::-1][: min(FOLDS, len(numbers) // 2)]
+    return [Fold(np.flatnonzero(blocks < one), np.flatnonzero(blocks == one)) for one in later]
+
+
+def last_blocks(blocks: np.ndarray, share: float) -> np.ndarray:
+    """Whether each row is in the last blocks, as many as come nearest to a share of the rows, but not all."""
+    numbers, sizes = np.unique(blocks, return_counts=True)
+    after = 1 - np.cumsum(sizes)[:-1] / len(blocks)
+    return np.asarray(blocks > numbers[np.abs(after - share).argmin()])
 
 
 def held_out(places: np.ndarray, share: float) -> np.ndarray:

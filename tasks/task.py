@@ -18,8 +18,8 @@ from .definition import Definition, Limits, Split, read_definition
 from .errors import UnusableTask
 from .metrics import METRICS, Metric, Score
 from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling, fill_value, most_frequent
-from .row_ranges import entries
-from .splits import folds, stratified_places
+from .row_ranges import PackedRows, entries
+from .splits import FOLDS, Fold, dealt_folds, forward_folds, held_out, last_blocks, stratified_places
 from .tables import limits as sizes
 from .tables.categories import positions_in
 from .tables.column import Column
@@ -28,7 +28,6 @@ from .tables.options import TableHints
 Part = Literal["train", "test", "private"]
 CELLS_IN_CACHE = 2**16
 MAX_ONEHOT_INPUTS = 2000
-VALIDATION_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +124,8 @@ class Task:
             ),
             "threshold": float(self.threshold),
             "hide_test": self.definition.split.hide_test,
+            "group": self.definition.split.group or None,
+            "time_order": self.definition.split.time_order or None,
             "rank_by": self.contest.rank_by,
             "size": self.contest.size,
             "references": [one.name for one in self.definition.references],
@@ -207,8 +208,63 @@ class Task:
     @cached_property
     def rows(self) -> dict[Part, np.ndarray]:
         """Each part's row numbers, in the table's order."""
-        split, part = self.definition.split, np.zeros(len(self.table), np.int8)
-        for number, key, spans in (1, "test", split.test), (2, "private", split.private):
+        split = self.definition.split
+        part = self._numbered([("test", split.test), ("private", split.private)])
+        if part.all():
+            raise UnusableTask(f"{self.source}: split: no training row is left")
+        train, test, private = (np.flatnonzero(part == number) for number in range(3))
+        return {"train": train, "test": test, "private": private}
+
+    def folds(self, rows: np.ndarray | slice = slice(None), alike: np.ndarray | None = None) -> list[Fold]:
+        """For cross-validating on the training rows, or on some `rows` of them, which the folds then index.
+
+        Held rows differ from fitted ones as the test rows do: they are other groups, or later. Otherwise the
+        folds are stratified, or dealt by the hashes `alike`, of which equal ones stay together.
+        """
+        if (blocks := self._blocks_of(rows)) is not None:
+            return forward_folds(blocks) if self.definition.split.time_order else dealt_folds(blocks)
+        if alike is None:
+            alike = stratified_places(self.targets("train")[rows], np.random.RandomState(0))
+        return dealt_folds(alike)
+
+    def held_out(
+        self, share: float, random: "np.random.RandomState", rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """Whether each training row, or each of some `rows`, is for validation, by the rule of `folds`."""
+        if (blocks := self._blocks_of(rows)) is not None:
+            return last_blocks(blocks, share)
+        return held_out(stratified_places(self.targets("train")[rows], random), share)
+
+    def split_keys(self, kept: np.ndarray) -> dict[str, Any]:
+        """A task file's [split], but for the test and private rows, for a table of the rows `kept`."""
+        split = self.definition.split
+        keys = split.model_dump(include={"hide_test", "group", "time_order"}, exclude_defaults=True)
+        if split.blocks:
+            blocks = (self.rows["train"][self._blocks == one] for one in np.unique(self._blocks))
+            inside = (np.flatnonzero(np.isin(kept, rows)) for rows in blocks)
+            keys["blocks"] = [entries(rows) for rows in inside if len(rows)]
+        return keys
+
+    @cached_property
+    def _blocks(self) -> np.ndarray:
+        """Each training row's block, counted from 1."""
+        lists = [("blocks", spans) for spans in self.definition.split.blocks]
+        blocks: np.ndarray = self._numbered(lists)[self.rows["train"]]
+        if not blocks.all():
+            raise UnusableTask(
+                f"{self.source}: split.blocks: training row {self.rows['train'][blocks.argmin()]} is in "
+                "none: list it in one, or make the task again"
+            )
+        return blocks
+
+    def _blocks_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
+        """None unless they are of several."""
+        return self._blocks[rows] if self.definition.split.blocks and np.ptp(self._blocks[rows]) else None
+
+    def _numbered(self, lists: Sequence[tuple[str, Sequence[range | PackedRows]]]) -> np.ndarray:
+        """For each row of the table, which of these keys of [split] lists it, from 1, or else 0."""
+        part = np.zeros(len(self.table), np.min_scalar_type(len(lists)))
+        for number, (key, spans) in enumerate(lists, 1):
             for span in spans:
                 listed_rows = span if isinstance(span, range) else span.numbers
                 if listed_rows[-1] >= len(part):
@@ -221,10 +277,7 @@ class Task:
                         f"{self.source}: split.{key}: row {listed_rows[taken.argmax()]} is listed twice"
                     )
                 part[index] = number
-        if part.all():
-            raise UnusableTask(f"{self.source}: split: no training row is left")
-        train, test, private = (np.flatnonzero(part == number) for number in range(3))
-        return {"train": train, "test": test, "private": private}
+        return part
 
     @property
     def has_private_rows(self) -> bool:
@@ -257,17 +310,16 @@ class Task:
 
         It is the same whether it is made from a task or from its students' copy.
         """
-        targets, names = (
-            self.targets("train"),
-            [*self.listed_columns, self.target.name],
-        )
-        if len(targets) < 2:
+        names, train = [*self.listed_columns, self.target.name], self.rows["train"]
+        if len(train) < 2:
             raise UnusableTask(f"{self.name} has one training row, so none can stand in for the test rows")
-        held = folds(stratified_places(targets, np.random.RandomState(0)), VALIDATION_FOLDS) == 1
+        blocks = self._blocks_of(slice(None))
+        held = self.folds()[1].held if blocks is None else np.flatnonzero(last_blocks(blocks, 1 / FOLDS))
+        split = self.split_keys(train) | {"hide_test": False, "test": entries(held)}
         changes = {
             "ignore": (),
             "columns": {name: self.public_column(name) for name in names},
-            "split": Split.model_validate({"test": entries(np.flatnonzero(held))}),
+            "split": Split.model_validate(split),
         }
         copy = replace(self, definition=self.definition.model_copy(update=changes), validating=True)
         table = self.table[self.rows["train"]] if self.image_shape else self.filled("train")

@@ -51,6 +51,9 @@ def _assignment(key: str, value: object) -> str:
     line = f"{_key(key)} = {_value(value)}"
     if len(line) <= WIDTH or not isinstance(value, list | tuple):
         return line
+    if value and isinstance(value[0], list):
+        inner = (textwrap.indent(_assignment("_", one).removeprefix("_ = "), "    ") for one in value)
+        return "\n".join([f"{_key(key)} = [", *(f"{one}," for one in inner), "]"])
     lines = ["   "]
     for item in map(_value, value):
         if len(lines[-1]) + len(item) + 2 > WIDTH and lines[-1].strip():

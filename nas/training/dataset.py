@@ -13,7 +13,6 @@ from ...engine.training.initialisers import seeded
 from ...engine.training.losses import LOSSES
 from ...submissions import Card
 from ...tasks import InputForm, Part, Scaler, Task
-from ...tasks.splits import held_out, stratified_places
 from ...tasks.task import CELLS_IN_CACHE
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe
@@ -37,7 +36,7 @@ class TrainingData:
         task, targets = profile.task, profile.targets[rows]
         if recipe.validation:
             numbers = np.arange(len(profile.targets))[rows]
-            held = held_out(stratified_places(targets, seeded(recipe.seed)), recipe.validation)
+            held = task.held_out(recipe.validation, seeded(recipe.seed), rows)
             rest = cls.of(profile, replace(recipe, validation=0), numbers[~held])
             return replace(rest, validation=rest.examples("train", numbers[held]))
         architecture = architecture_for(task, recipe)

@@ -12,7 +12,7 @@ from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
 from ...submissions.grading.output_decoding import OutputDecoder
 from ...tasks import Part, Task
-from ...tasks.splits import folds, stratified_places
+from ...tasks.splits import FOLDS, Fold
 from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
 from ..profiles.base import Profile
@@ -22,7 +22,6 @@ from ..training.restarts import fit
 from .pareto import Candidate
 from .resources import TrialResources
 
-FOLDS = 5
 ENOUGH_HELD_OUT = 100_000
 ROWS_FOR_A_FREE_CHOICE = 50
 """With fewer for each factor of e in the ways to choose the columns, that choice is cross-validated too."""
@@ -56,26 +55,26 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
     task, profile, truth = resources.task, resources.profile, resources.profile.targets
     if len(truth) < FOLDS:
         return None
-    taken, anew, count = len(recipe.inputs.columns), picks_anew(task, recipe), fold_count(profile)
-    fold_of, given = folds(stratified_places(truth, np.random.RandomState(0)), FOLDS), np.empty(len(truth))
+    taken, anew, every = len(recipe.inputs.columns), picks_anew(task, recipe), task.folds()
+    folds = every[: fold_count(profile)]
 
-    def hold_out(fold: int) -> None:
-        own, held = recipe, fold_of == fold
+    def hold_out(fold: Fold) -> np.ndarray:
+        own = recipe
         if anew:
-            columns = forward_selection(task, np.flatnonzero(~held))[:taken]
+            columns = forward_selection(task, fold.fitted)[:taken]
             own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
         with resources.room_for(own, len(truth), stop):
-            data = TrainingData.of(profile, own, np.flatnonzero(~held))
+            data = TrainingData.of(profile, own, fold.fitted)
             if not (kept := fit(data, own, profile.restarts(own.settings), stop).kept):
                 raise Diverged
-        given[held] = _answers(task, data.folded(kept.weights), input_blocks(task, own.inputs, "train", held))
+        return _answers(task, data.folded(kept.weights), input_blocks(task, own.inputs, "train", fold.held))
 
-    list(pool.map(hold_out, range(count)))
+    given, held = np.concatenate([*pool.map(hold_out, folds)]), np.concatenate([one.held for one in folds])
     method = (
-        f"by {f'{count} of the folds of a ' * (count < FOLDS)}{FOLDS}-fold cross-validation of its recipe"
-        + ", with columns picked anew in each fold" * anew
+        f"by {f'{len(folds)} of the folds of a ' * (len(folds) < len(every))}{len(every)}-fold "
+        "cross-validation of its recipe" + ", with columns picked anew in each fold" * anew
     )
-    return _estimate(task, given[fold_of < count], truth[fold_of < count], "train", method)
+    return _estimate(task, given, truth[held], "train", method)
 
 
 def fold_count(profile: Profile) -> int:

@@ -1,5 +1,6 @@
 """Making a task from anyone's own table: as a task file, or in memory."""
 
+import dataclasses
 import os
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
@@ -79,35 +80,48 @@ def new_task(
         "threshold": ["It must hold on the training and on the test rows.", *filter(None, [made.proposal])],
         "ignore": ["Columns that no model may take.", *made.notes],
     }
+    if about.split.blocks:
+        blocks = "Cross-validation holds out whole blocks of training rows, which no group or time crosses."
+        comments["split"] = [*comments["split"], blocks]
     with writing(out, replace=replace) as path:
         path.write_text(task_text(keys, comments), encoding="utf-8")
     return NewTask(load_task(out).with_table(made.task.table), made.notes, made.proposal)
 
 
 def task_from_data(
-    inputs: Any, target: Any, choices: Choices | None = None, *, name: str = "data"
+    inputs: Any, target: Any, choices: Choices | None = None, *, name: str = "data", groups: Any = None
 ) -> NewTask:
     """A task on an array or a data frame, which touches no file.
 
     `target` names one of the columns, or holds a value for each row. An array's columns are x0, x1 ...
+    `groups` holds each row's group, in place of a column that `choices.group` names.
     """
     import pandas as pd
 
     from ..tables.dataframes import as_frame, frame_source
 
     frame, choices = as_frame(inputs), choices or Choices()
-    if not isinstance(target, str):
-        column = pd.Series(target)
+
+    def joined(cells: Any, noun: str, usual: str) -> str:
+        """Add a column to the frame, and give its name."""
+        nonlocal frame
+        column = pd.Series(cells)
         if len(column) != len(frame):
             raise UnusableTask(
-                f"there are {len(frame):,} rows and {len(column):,} targets: give one for each row"
+                f"there are {len(frame):,} rows and {len(column):,} {noun}: give one for each row"
             )
-        target = column.name if isinstance(column.name, str) and column.name.strip() else "y"
-        while plain(target) in map(plain, frame.columns):
-            target += "_"
+        header = column.name if isinstance(column.name, str) and column.name.strip() else usual
+        while plain(header) in map(plain, frame.columns):
+            header += "_"
         frame = pd.concat(
-            [frame.reset_index(drop=True), column.reset_index(drop=True).rename(target)], axis=1
+            [frame.reset_index(drop=True), column.reset_index(drop=True).rename(header)], axis=1
         )
+        return header
+
+    if not isinstance(target, str):
+        target = joined(target, "targets", "y")
+    if groups is not None:
+        choices = dataclasses.replace(choices, group=joined(groups, "groups", "group"))
     return _finished(
         draft(lambda: nullcontext(frame_source(frame)), target, choices, TableHints()), name, choices
     )

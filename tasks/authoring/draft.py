@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...common.text import did_you_mean, listed, plain, unquoted
+from ...common.text import as_argument, did_you_mean, listed, plain, unquoted
 from ..errors import UnreadableTable, UnusableTask
 from ..metrics import METRICS
 from ..row_ranges import entries
@@ -20,12 +20,13 @@ from ..store import values_hash
 from ..tables.categories import category_of, positions_in, recoded
 from ..tables.column import BLANK, Column, in_order
 from ..tables.headers import header_cells, header_place, named, numbered
-from ..tables.number_formats import bounds, is_range, number
+from ..tables.number_formats import bounds, is_date, is_range, number
 from ..tables.options import TableHints, option
 from ..tables.reader import below_titles, data_blocks, is_header, parse
 from ..tables.source import Source, filled
 from ..toml_writer import column_keys
-from .screening import why_drop
+from .screening import GROUP_HINT, recurring_ids, why_drop
+from .split_column import SplitColumn
 from .type_inference import (
     ColumnStats,
     UnusableColumn,
@@ -61,6 +62,10 @@ class Choices:
     """Whether identical rows may fall on different sides of the split."""
     hide_test: bool = True
     """Whether students get the training rows only."""
+    group: str | None = None
+    """A column such as a patient's id. Its rows of one value stay on one side, and it is no input."""
+    time_order: str | None = None
+    """A column of dates or numbers. The test and private rows are the latest by it, and it is no input."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +79,33 @@ class Draft:
 def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints) -> Draft:
     if choices.metric not in (None, *METRICS):
         raise UnusableTask(f"metric: expected one of {', '.join(METRICS)}, not {choices.metric!r}")
+    if choices.group is not None and choices.time_order is not None:
+        raise UnusableTask(
+            "give --group or --time-order, not both: which will the new rows be, other groups or later?"
+        )
+    split_by = [name for name in (choices.group, choices.time_order) if name is not None]
     with open_source() as source:
         names, start = _header(source, target, hints)
         (aim,), asked, ignored, kept = (
             _places(names, wanted) for wanted in ([target], choices.categories, choices.ignore, choices.keep)
         )
-        all_stats = _column_stats(source, start, names, ignored - {aim}, hints)
+        if (apart := _places(names, split_by)) & {aim, *kept}:
+            raise UnusableTask(
+                f"the rows are split by {split_by[0]}, so it can be neither the target nor kept as an input"
+            )
+        all_stats = _column_stats(source, start, names, (ignored | apart) - {aim}, hints)
         declared: dict[int, tuple[str, ...]] = dict.fromkeys(asked, ()) | source.categories
         target_column, notes = _target(all_stats.pop(aim), choices.metric, declared.get(aim))
-        columns, left_out = _inputs(all_stats, declared)
+        columns, left_out = _inputs(all_stats, declared, is_split=bool(apart))
     columns = dict(sorted((columns | {aim: target_column}).items()))
     with open_source() as source:
         values = parse(source, start, len(names), columns, hints)
+    by = None
+    for at in apart:
+        with open_source() as source:
+            blocks, is_time = source.blocks(start, len(names)), choices.time_order is not None
+            filled_blocks = (block for block in blocks if len(block.lines))
+            by = SplitColumn.read(names[at], at, filled_blocks, source.unit, hints.missing, is_time=is_time)
 
     def without(reasons: dict[int, str]) -> tuple[dict[int, Column], np.ndarray]:
         left_out.extend(
@@ -98,8 +118,17 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         taken = [place not in reasons for place in columns]
         return dict(compress(columns.items(), taken)), values.T[taken].T if reasons else values
 
+    notes += [] if by else recurring_ids(list(columns.values()), values, target_column)
     columns, values = without(_columns_to_drop(columns, values, {aim, *kept}))
-    split, of_repeats = _split(list(columns.values()), values, target_column, choices)
+    targets = values[:, list(columns).index(aim)]
+    if len(gaps := np.flatnonzero(np.isnan(targets))):
+        raise UnusableTask(
+            f"row {gaps[0]} (counted from 0) has no {names[aim]}: fill it in, or remove the row"
+        )
+    if by:
+        split, rule, of_split = _split_by(by, targets, target_column, choices)
+    else:
+        rule, (split, of_split) = {}, _split(list(columns.values()), values, target_column, choices)
     unlisted = []
     if withheld := [rows for part, rows in split.items() if part == "private" or choices.hide_test]:
         public = np.delete(np.arange(len(values)), np.concatenate(withheld))
@@ -111,9 +140,11 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         "metric": choices.metric or ("accuracy" if target_column.categories else "rmse"),
         "data": data | {"rows": len(values), "values_sha256": values_hash(values)},
         "columns": column_keys(list(columns.values())),
-        "split": {"hide_test": choices.hide_test} | {part: entries(rows) for part, rows in split.items()},
+        "split": {"hide_test": choices.hide_test}
+        | {part: entries(rows) for part, rows in split.items()}
+        | rule,
     }
-    return Draft(keys, values, [*left_out, *_of_categories(columns.values(), unlisted), *notes, *of_repeats])
+    return Draft(keys, values, [*left_out, *_of_categories(columns.values(), unlisted), *notes, *of_split])
 
 
 def _columns_to_drop(
@@ -166,15 +197,34 @@ def _of_categories(columns: Collection[Column], unlisted: list[str]) -> list[str
     return [f"{note}: {listed(names)}." for note, names in notes.items() if names]
 
 
+def _split_by(
+    by: SplitColumn, targets: np.ndarray, target: Column, choices: Choices
+) -> tuple[dict[str, np.ndarray], dict[str, Any], list[str]]:
+    """The test and the private rows, the other keys of [split], and a note on them."""
+    split, blocks = by.split(
+        targets,
+        are_classes=bool(target.categories),
+        test=choices.test,
+        private=choices.private,
+        seed=choices.seed,
+    )
+    train = np.concatenate(blocks)
+    if target.categories and len(unseen := np.setdiff1d(targets, targets[train])):
+        raise UnusableTask(
+            f"split by {by.name}, no training row is of the class {target.categories[int(unseen[0])]!r}, so "
+            "no model could learn it: remove its rows, or hold out less with --test and --private"
+            + ", or try another --seed"
+            * (not by.is_time)
+        )
+    rule = {"time_order" if by.is_time else "group": by.name, "blocks": list(map(entries, blocks))}
+    return split, rule, [by.in_words({"train": train} | split)]
+
+
 def _split(
     columns: list[Column], values: np.ndarray, target: Column, choices: Choices
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """The test and the private rows, and a note if some rows are identical."""
     targets, are_classes = values[:, columns.index(target)], bool(target.categories)
-    if len(gaps := np.flatnonzero(np.isnan(targets))):
-        raise UnusableTask(
-            f"row {gaps[0]} (counted from 0) has no {target.name}: fill it in, or remove the row"
-        )
     # By name, so that the order of a table's columns has no say in its split.
     by_name = sorted(range(len(columns)), key=lambda place: plain(columns[place].name))
     hashes = row_hashes(
@@ -250,7 +300,7 @@ def _column_stats(
 
 
 def _inputs(
-    all_stats: dict[int, ColumnStats], declared: dict[int, tuple[str, ...]]
+    all_stats: dict[int, ColumnStats], declared: dict[int, tuple[str, ...]], *, is_split: bool
 ) -> tuple[dict[int, Column], list[str]]:
     """The columns that can be parsed, and a note on each that can't."""
     columns, notes, empty = {}, [], []
@@ -266,11 +316,22 @@ def _inputs(
             columns[place] = infer_column(stats, declared.get(place))
         except UnusableColumn as unusable:
             notes.append(f"{stats.name} {unusable}. It is left out; --categories takes it.")
+            if not is_split:
+                notes[-1] += _as_split_column(stats)
         except UnreadableTable as error:
             raise UnreadableTable(f"{error}; to leave it out, --ignore") from None
     if empty:
         notes.append(f"These are empty, and are left out: {listed(empty)}.")
     return columns, notes
+
+
+def _as_split_column(stats: ColumnStats) -> str:
+    """What to add of a column of words that is left out, if the rows may have to be split by it."""
+    option_value = as_argument(stats.name)
+    if 2 * sum(map(is_date, stats.words)) > len(stats.words):
+        return f" If the model is to predict later rows, give --time-order {option_value}."
+    recurs = 2 * sum(count > 1 for count in stats.words.values()) > len(stats.words)
+    return f" Its values recur. {GROUP_HINT.format(option_value)}" * recurs
 
 
 def _target(

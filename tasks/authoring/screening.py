@@ -1,8 +1,11 @@
 """Columns that would spoil a task: identifiers, constants, and those that give the target away."""
 
+import re
+
 import numpy as np
 
-from ...common.text import listed
+from ...common.text import as_argument, listed
+from ..tables.column import Column
 from ..tables.headers import NAMES_A_ROW
 from ..task import Task
 from .leakage import dominant_column
@@ -10,6 +13,15 @@ from .leakage import dominant_column
 ROWS_TO_JUDGE_ON = 5000
 LOPSIDED = 3
 """How many times as large the largest class is as the smallest."""
+GROUP_HINT = "If the model is to work for new ones, give --group {}, or the test score will flatter it."
+NAMES_A_GROUP = re.compile(
+    r"(?i)(subject|subj|patient|participant|person|customer|client|user|student|speaker|household|firm)"
+    r"[\W_]?(id|no|nr|num|number|code)?"
+)
+MIN_GROUPS, MIN_NAMED_GROUPS = 20, 5
+FIXED_COLUMNS = 2
+"""How many others must never change within a column's groups, as sex and year of birth don't."""
+MAX_COMPARED = 60
 
 
 def why_drop(name: str, values: np.ndarray, *, may_identify: bool) -> str | None:
@@ -27,6 +39,44 @@ def why_drop(name: str, values: np.ndarray, *, may_identify: bool) -> str | None
     different = len(np.unique(present))
     is_identifier = different == len(values) if counts_rows else different > len(values) / 2
     return "looks like an identifier" if is_identifier else None
+
+
+def recurring_ids(columns: list[Column], values: np.ndarray, target: Column) -> list[str]:
+    """A note on each column that seems to say whose row it is, where many have several rows."""
+    notes, sample = [], values[:ROWS_TO_JUDGE_ON]
+    for place, (column, cells) in enumerate(zip(columns, values.T, strict=True)):
+        is_named = bool(NAMES_A_ROW.fullmatch(column.name) or NAMES_A_GROUP.fullmatch(column.name))
+        if (
+            column == target
+            or np.nan_to_num(sample[:, place] % 1).any()
+            or not (is_named or place < MAX_COMPARED)
+        ):
+            continue
+        _, sizes = np.unique(cells[~np.isnan(cells)], return_counts=True)
+        if (
+            len(sizes) < (MIN_NAMED_GROUPS if is_named else MIN_GROUPS)
+            or sizes[sizes > 1].sum() < len(cells) / 4
+        ):
+            continue
+        if is_named or _fixed_within(sample[:, place], sample[:, :MAX_COMPARED]) >= FIXED_COLUMNS:
+            notes.append(
+                f"{column.name} looks like an id that recurs: {len(sizes):,} values in {len(cells):,} rows. "
+                + GROUP_HINT.format(as_argument(column.name))
+            )
+    return notes
+
+
+def _fixed_within(ids: np.ndarray, table: np.ndarray) -> int:
+    """How many columns never change among the rows of one id, though they often do from one to the next.
+
+    Those that only rise or fall with it, as an age group does with age, don't count.
+    """
+    order = np.argsort(ids, kind="stable")
+    same, steps = np.diff(ids[order]) == 0, np.sign(np.diff(np.nan_to_num(table[order]), axis=0))
+    if min(same.sum(), (~same).sum()) < MIN_GROUPS - 1:
+        return 0
+    turns = np.minimum((steps[~same] > 0).mean(axis=0), (steps[~same] < 0).mean(axis=0))
+    return int(np.count_nonzero(~steps[same].any(axis=0) & (turns > 0.05)))
 
 
 def cautions(task: Task) -> list[str]:

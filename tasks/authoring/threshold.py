@@ -7,10 +7,9 @@ import numpy as np
 
 from ...common.text import plain
 from ..preprocessing import Scaler
-from ..splits import folds, row_hashes
+from ..splits import FOLDS, row_hashes
 from ..task import Task
 
-FOLDS = 5
 MAX_ROWS = 10_000
 MAX_CELLS = 2_000_000
 UNITS = 16
@@ -52,14 +51,16 @@ def _cross_validated(task: Task, part_repeats: bool) -> list[float]:
     rows = task.sample("train", min(MAX_ROWS, MAX_CELLS // len(encoder.names)))
     inputs, targets = encoder(task.values("train", columns, rows)), task.targets("train")[rows]
     hashes = row_hashes([*inputs.T, targets], FOLDS, part_repeats=part_repeats)
-    fold_of = folds(hashes, FOLDS)
-    answers = np.empty((2, len(rows)))
-    for fold in np.unique(fold_of):
-        held = fold_of == fold
-        fitted = held if held.all() else ~held
+    folds = task.folds(rows, hashes)
+    answers, scored = np.empty((2, len(rows))), np.concatenate([fold.held for fold in folds])
+    for fitted, held in folds:
+        fitted = fitted if len(fitted) else held
         scaler = Scaler.fit(inputs[fitted], "standard", encoder.scalable)
         answers[:, held] = _answers(task, scaler(inputs[fitted]), targets[fitted], scaler(inputs[held]))
-    return [float(task.baseline("train")), *(float(task.metric.score(one, targets)) for one in answers)]
+    return [
+        float(task.baseline("train")),
+        *(float(task.metric.score(one[scored], targets[scored])) for one in answers),
+    ]
 
 
 def _answers(task: Task, inputs: np.ndarray, targets: np.ndarray, held: np.ndarray) -> list[np.ndarray]:
