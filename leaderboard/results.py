@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ..common.text import listed
-from ..submissions.grading.record import Verdict
+from ..submissions.grading.findings import Verdict
 from ..tasks import Task
 from .entries import names_listed
 from .export.aliases import Alias, aliases, file_stems

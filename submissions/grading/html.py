@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from html import escape
 
 from ...common.text import printable
-from .record import Grade
+from .findings import Findings
 from .text import Table, heading, reason, remarks, tables
 
 GREEN, RED, AMBER = "#1a7f37", "#cf222e", "#9a6700"
@@ -21,7 +21,7 @@ NO_MATHS = "tex2jax_ignore mathjax_ignore"
 """Or two dollar signs in a column's name would start a formula."""
 
 
-def grade_html(grade: Grade, after: Sequence[str] = ()) -> str:
+def grade_html(grade: Findings, after: Sequence[str] = ()) -> str:
     """`after` is for sentences of the caller's own."""
     parts = [
         f'<p style="margin:0 0 .5em;font-size:1.1em">{_badge(grade.verdict, grade.verdict.upper())} '

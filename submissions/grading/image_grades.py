@@ -8,10 +8,11 @@ from ...engine import Network
 from ...tasks import Task
 from ..deadline import expect_rows
 from ..model import Model
+from .findings import ImageResults
 from .input_pipeline import HOW_TO_DECLARE_PIXELS, InputPipeline
 from .output_decoding import OutputDecoder
 from .pixels import PixelPipeline, best_pipeline
-from .record import Grade, ImageResults
+from .record import Grade
 
 TRAINING_IMAGES = 500
 """So many give the training score, where the task doesn't judge it."""

@@ -6,7 +6,7 @@ from ...common.text import listed, printable, tabulate
 from ...tasks.baselines import Errors
 from ...tasks.metrics import METRICS, Metric
 from ...tasks.rules import HIDDEN
-from .record import Grade
+from .findings import Findings
 
 WHOSE = {"model": "this model", "mean": "the mean", "linear": "linear regression"}
 
@@ -17,7 +17,7 @@ class Table:
     rows: list[list[str]]
 
 
-def grade_text(grade: Grade, file: str = "") -> str:
+def grade_text(grade: Findings, file: str = "") -> str:
     """The verdict, its reason and each rule."""
     verdict = grade.verdict.upper()
     if not grade.checks:
@@ -28,7 +28,7 @@ def grade_text(grade: Grade, file: str = "") -> str:
     return "\n".join(map(printable, [*lines, *remarks(grade)]))
 
 
-def heading(grade: Grade) -> str:
+def heading(grade: Findings) -> str:
     """What follows the verdict."""
     if not grade.checks:
         return f"on {grade.task}"
@@ -36,17 +36,17 @@ def heading(grade: Grade) -> str:
     return f"on {grade.task}, with {grade.parameters:,} parameters, {shape}"
 
 
-def reason(grade: Grade) -> list[str]:
+def reason(grade: Findings) -> list[str]:
     return [f"{grade.reason[0].upper()}{grade.reason[1:]}."] if grade.reason else []
 
 
-def tables(grade: Grade) -> list[Table]:
+def tables(grade: Findings) -> list[Table]:
     rows = [[check.title, check.wanted, check.found, check.status] for check in grade.checks]
     rules = Table(["rule", "limit", "measured", "status"], rows)
     return [rules, *([_errors(_metric(grade), grade.errors)] if grade.errors else [])]
 
 
-def remarks(grade: Grade) -> list[str]:
+def remarks(grade: Findings) -> list[str]:
     """What follows the tables."""
     metric = _metric(grade)
     rows_named = "training" if any(check.found == HIDDEN for check in grade.checks) else "test"
@@ -65,7 +65,7 @@ def remarks(grade: Grade) -> list[str]:
     return [*lines, *grade.notes]
 
 
-def _metric(grade: Grade) -> Metric:
+def _metric(grade: Findings) -> Metric:
     """Without the task's threshold, so a stored grade reads the same."""
     return METRICS[grade.metric.name]
 
