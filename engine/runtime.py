@@ -9,6 +9,8 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
@@ -27,14 +29,18 @@ FAULTY = ["Pad_Fusion"]
 _threads = ThreadPoolExecutor(THREADS, "feature maps")
 
 
+def load_runtime() -> ModuleType:
+    try:
+        return import_module("onnxruntime")
+    except ImportError:
+        raise ImportError(
+            "networks with convolutions or pooling need onnxruntime: pip install onnxruntime"
+        ) from None
+
+
 class Session:
     def __init__(self, input_width: int, nodes: Sequence[Node], work: Work) -> None:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise ImportError(
-                "networks with convolutions or pooling need onnxruntime: pip install onnxruntime"
-            ) from None
+        onnxruntime = load_runtime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = 1

@@ -19,6 +19,7 @@ from ..submissions.sandbox.turns import taking_turns
 from ..tasks import Task
 from .copies.fingerprints import fingerprint
 from .entries import Entry, Student
+from .errors import UnusableInput
 from .grade_cache import GradeCache
 from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
@@ -26,6 +27,17 @@ from .intake.unpacking import FileOutcome, Outcome, Unpacker, lay_out_in
 
 QUICK_SECONDS = 1
 WAITING = "it is handed in, and waits to be graded"
+
+
+def check_can_grade(task: Task) -> None:
+    """Raises UnusableInput now, where otherwise each student with a convolution would go ungraded."""
+    if task.image_shape:
+        from ..engine.runtime import load_runtime
+
+        try:
+            load_runtime()
+        except ImportError as error:
+            raise UnusableInput(f"{task.name} is a task of images, and {error}") from None
 
 
 def grade_file(

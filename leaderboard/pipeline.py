@@ -13,7 +13,7 @@ from ..tasks.tables.options import TableHints
 from .entries import Entry, Student, missing_entry, names_listed
 from .errors import UnusableInput
 from .grade_cache import GradeCache
-from .grading import grade_attempt, reader_pool
+from .grading import check_can_grade, grade_attempt, reader_pool
 from .intake.attempts import intake_of
 from .intake.unpacking import Outcome
 from .lms.gradebooks import read_gradebook
@@ -46,6 +46,7 @@ def rank(
     `verbose` shows a bar, which by default only a notebook does.
     """
     task.require_test_rows()
+    check_can_grade(task)
     book = read_gradebook(Path(gradebook), task, column, hints) if gradebook else None
     enrolled = book.students.values() if book else ()
     members = read_roster(roster, None if book else hints, for_teams=True) if roster else []

@@ -92,12 +92,15 @@ def check(folder: Folder) -> None:
 
 def add_task(folder: Folder, task_name: TaskName) -> None:
     """Copy another task into a course."""
-    from ...leaderboard.course.admin.create import add_task
+    from ...leaderboard.course.admin.create import add_task, make_room
     from ...tasks import load_task
 
     with opened(folder) as course:
-        name = add_task(course, load_task(task_name))
+        name = add_task(course, task := load_task(task_name))
+        raised = " and ".join(f"{key} to {mib}" for key, mib in make_room(course, task).items())
     say(f"Added {name}. Set its times in {folder / 'course.toml'}.")
+    if raised:
+        say(f"Raised {raised} there, to make room for networks of {task.limits.parameters:,} parameters.")
 
 
 def backup(

@@ -3,6 +3,7 @@
 import filecmp
 import json
 import math
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from ...edited import EditedFiles
 from ...errors import UnusableInput
 from ...export.pseudonyms import new_key
 from ...export.public_folder import check_not_public
+from ...grading import check_can_grade
 from ...lms.roster import Member
 from ...references import with_references_in
 from ..assignment import amended
@@ -26,6 +28,8 @@ from ..tokens import tokens_csv
 
 BYTES_A_PARAMETER = 13
 """Keras saves each weight with two numbers of Adam's, and a file has some more."""
+UPLOADS_STORED = 32
+"""So many of the largest uploads fit in a student's storage, about as with the default limits."""
 COMMENTS = {
     "": ["A running server follows this file as soon as it is saved. netgolf course check reports mistakes."],
     "upload_mib": ["The most that one upload may hold, and all of one student's together."],
@@ -63,9 +67,7 @@ def new_course(
             raise UnusableInput(str(error)) from None
     for key in "upload_mib", "storage_mib", "requests_a_minute":
         keys[key] = CourseSettings.model_fields[key].default
-    largest = max((task.limits.parameters for task in tasks if task.image_shape), default=0)
-    needed = min(largest * BYTES_A_PARAMETER, MAX_FILE_BYTES) / 2**20
-    keys["upload_mib"] = max(CourseSettings.model_fields["upload_mib"].default, math.ceil(needed))
+    keys |= _room_for(tasks, CourseSettings.model_fields["upload_mib"].default)
     with drafting(folder) as draft:
         text = task_text(keys, COMMENTS) + ("" if time_zone else NO_ZONE)
         text += "".join(_terms(_copy_in(task, draft)) for task in tasks)
@@ -83,6 +85,7 @@ def add_task(course: Course, task: Task) -> str:
     What a removed task of that name left in tasks/ moves to edited/, if it differs.
     """
     course.store.check_writable()
+    check_can_grade(task)  # a running server would take it up at once
     listed, edited = read_settings(course.folder / SETTINGS).tasks, EditedFiles(course.folder)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=course.folder) as draft:
         name = _copy_in(task, Path(draft))
@@ -99,6 +102,27 @@ def add_task(course: Course, task: Task) -> str:
         with (course.folder / SETTINGS).open("a", encoding="utf-8") as file:
             file.write(_terms(name))
     return name
+
+
+def make_room(course: Course, task: Task) -> dict[str, int]:
+    """Raise the limits in course.toml that are too low for the task's networks. Gives their new values."""
+    settings = read_settings(path := course.folder / SETTINGS)
+    needed = _room_for([task], settings.upload_mib)
+    raised = {key: mib for key, mib in needed.items() if mib > getattr(settings, key)}
+    text = path.read_text(encoding="utf-8-sig")
+    for key, mib in raised.items():
+        text, found = re.subn(rf"""(?m)^([ \t]*["']?{key}["']?[ \t]*=[ \t]*)[^\s#]+""", rf"\g<1>{mib}", text)
+        text = text if found else f"{key} = {mib}\n{text}"
+    if raised:
+        path.write_text(text, encoding="utf-8")
+    return raised
+
+
+def _room_for(tasks: Sequence[Task], upload_mib: float) -> dict[str, int]:
+    """The limits that the largest networks on images need. None, if those fit in `upload_mib`."""
+    largest = max((task.limits.parameters for task in tasks if task.image_shape), default=0)
+    needed = math.ceil(min(largest * BYTES_A_PARAMETER, MAX_FILE_BYTES) / 2**20)
+    return {"upload_mib": needed, "storage_mib": needed * UPLOADS_STORED} if needed > upload_mib else {}
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from ....submissions.errors import GradingFault
 from ....submissions.sandbox.pool import readying_readers, stop_grading
 from ....tasks import UnusableTask
 from ...errors import UnusableInput
+from ...grading import check_can_grade
 from ..admin.maintenance import refresh_fingerprints
 from ..course import Clock, Course, system_clock
 from ..errors import Refused
@@ -65,6 +66,7 @@ def serve(
                 state = AppState(course)
                 assignments = course.assignments()
             for assignment in assignments:
+                check_can_grade(assignment.task)
                 for notice in refresh_fingerprints(course, assignment):
                     log.warning("%s", notice)
                 state.boards.view(assignment)

@@ -65,7 +65,7 @@ def test_over_the_limit_on_macs_it_is_not_run(image_task):
 
 def test_a_missing_runtime_is_our_fault(image_task, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(GradingFault, match=r"need onnxruntime: pip install .netgolf\[images\]"):
+    with pytest.raises(GradingFault, match=r"need onnxruntime: pip install onnxruntime"):
         grade(image_task(), bar_finder())
 
 

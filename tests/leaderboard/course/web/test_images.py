@@ -3,6 +3,8 @@
 import base64
 import io
 import re
+import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -66,6 +68,30 @@ def test_a_new_course_takes_uploads_as_large_as_its_image_tasks_allow(private_ta
     new_course("course", [private_task], [])
     with Course(Path("course")) as course:
         assert course.settings.upload_mib * 2**20 > 3 * 4 * private_task.limits.parameters
+
+
+@pytest.mark.parametrize("limits", ["", "upload_mib = 16.0  # mine\nstorage_mib=500\n"])
+def test_adding_a_task_of_large_networks_raises_the_limits_and_says_so(private_task, netgolf, limits):
+    new_course("course", [load_task("iris")], [])
+    Path("course/course.toml").write_text(f"{limits}[tasks.iris]\n")
+    for name, parameters in ("small", 1000), ("large", 5_000_000):
+        Path(f"{name}.toml").write_text(f'extends = "bars.toml"\nlimits.parameters = {parameters}')
+    assert "Raised" not in netgolf("course add-task course small.toml").stdout
+    assert "upload_mib to 62 and storage_mib to 1984" in netgolf("course add-task course large.toml").stdout
+    with Course(Path("course")) as course:
+        assert (course.settings.upload_mib, course.settings.storage_mib) == (62, 1984)
+        assert list(course.settings.tasks) == ["iris", "small", "large"]
+
+
+def test_without_onnxruntime_nothing_begins_on_a_task_of_images(private_task, netgolf, monkeypatch):
+    new_course("images", [private_task], [])
+    new_course("tables", [load_task("iris")], [])
+    Path("class").mkdir()
+    write_reader("class/ann.onnx")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setattr(tempfile, "tempdir", tempfile.tempdir)  # the server takes it over
+    for command in "rank bars.toml class", "course serve images --port 0", "course add-task tables bars.toml":
+        assert "pip install onnxruntime" in netgolf(command, status=2).stderr
 
 
 def test_rank_marks_a_class_against_a_reference_on_the_private_images(private_task, netgolf):
