@@ -60,8 +60,8 @@ def run_on_images(
         )
         if pipeline.rival:
             notes.append(
-                f"It does about as well with {pipeline.rival}. If your own score differs, say "
-                f"how you scaled them, {HOW_TO_DECLARE_PIXELS}."
+                f"The guess is in doubt: it does about as well with {pipeline.rival}. If your own score "
+                f"differs, say how you scaled them, {HOW_TO_DECLARE_PIXELS}."
             )
     elif isinstance(network, Model) and network.card:
         notes.append(DENSE_ONLY)

@@ -1,12 +1,15 @@
 """Feeding images to a network: their layout from its input's shape, and their scaling by trial."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import product
+from itertools import product, takewhile
 
 import numpy as np
 
 from ...engine import Network
+from ...engine.layers import Scale
+from ...engine.maps import Crop, Pad, Rearrange, Resize
 from ...engine.network import Precision
 from ...tasks import Encoder, InputForm, Part, Scaler, Task
 from ...tasks.tables.limits import chunks
@@ -18,10 +21,14 @@ from .declaration import Declaration, Layout
 from .input_pipeline import InputPipeline
 from .output_decoding import OutputDecoder, possible_decoders
 
-ROUNDS = ((32, None), (80, 5), (200, 3), (500, 2), (1200, 2))
+ROUNDS = ((32, None), (80, 5), (200, 3), (500, 3), (1200, 3))
 """After how many training images the ways of feeding are compared, and how many at most get that far."""
 STANDARD_ERRORS = 3
 """By which a way's loss must exceed the best's, for it to be dropped."""
+TIED, NEAR = 1.03, 1.25
+"""Times the best loss. Training can stop so far short of the best scaling: as a rule, and if it is brief."""
+SHRINKING = 1 / 16
+"""A scaler at the start that multiplies by less was made for bytes."""
 WORST_LOSS = 5
 """For one image, so that a few wild outputs don't decide."""
 SHARPENINGS = 2 ** np.arange(0, 3.1, 0.25)
@@ -148,14 +155,31 @@ def best_pipeline(
         known[way] = np.concatenate([known[way], *(way.outputs(network, block) for block in blocks)])
         return known[way][:count]
 
+    is_for_bytes = _first_factor(network) < SHRINKING
+    behind: dict[PixelPipeline, float] = {}
     for count, most in ROUNDS:
         if len(left := left[:most]) > 1:
             truth = task.targets("train")[order[:count]]
             losses = np.array([_losses(outputs(way, count), way.decoder, truth) for way in left])
+            behind |= zip(left, losses.mean(axis=1) / max(losses.mean(axis=1).min(), 1e-12), strict=True)
+            # The loss may still overrule the scaler, since some authors divide by 255 twice.
+            if is_for_bytes and any(way.scaling == BYTES and behind[way] < NEAR for way in left):
+                losses = losses[[way.scaling == BYTES for way in left]]
+                left = [way for way in left if way.scaling == BYTES]
             left = [left[place] for place in _contenders(losses)]
     winner, *rivals = sorted(left, key=lambda way: way.scaling not in RANGES)  # in a tie, the commoner choice
+    if winner.scaling not in RANGES:  # it amplifies, which flatters a network that is not fully trained
+        rivals += sorted((way for way in behind if behind[way] < NEAR), key=behind.__getitem__)
     others = (str(one.scaling) for one in rivals if one.scaling != winner.scaling)
     return replace(winner, guessed=len(ways) > 1, rival=next(others, None)), outputs(winner, rows)
+
+
+def _first_factor(network: Network) -> float:
+    """The most by which scalers multiply a pixel before anything else computes with it."""
+    start = takewhile(
+        lambda node: isinstance(node.layer, Scale | Rearrange | Resize | Pad | Crop), network.nodes
+    )
+    return math.prod(float(np.abs(one.layer.scale).max()) for one in start if isinstance(one.layer, Scale))
 
 
 def _contenders(losses: np.ndarray) -> list[int]:
@@ -163,6 +187,7 @@ def _contenders(losses: np.ndarray) -> list[int]:
     ranked = np.argsort(losses.mean(axis=1), kind="stable")
     gaps = losses - losses[ranked[0]]
     is_close = gaps.mean(axis=1) < STANDARD_ERRORS * gaps.std(axis=1) / np.sqrt(gaps.shape[1])
+    is_close |= losses.mean(axis=1) < TIED * losses[ranked[0]].mean()
     return [int(ranked[0]), *(int(place) for place in ranked[1:] if is_close[place])]
 
 

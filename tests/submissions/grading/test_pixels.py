@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense
+from netgolf.engine.layers import Scale
 from netgolf.submissions import Declaration, Grade, grade, write_model
 from netgolf.submissions.grading import pixels
 from netgolf.submissions.grading.text import grade_text
@@ -71,6 +72,33 @@ def test_a_network_gets_the_score_that_its_author_measured(task, scale, options,
     assert result.images.confusion == tuple(map(tuple, confusion))
     assert (result.verdict, float(result.test)) == ("pass", confusion.trace() / confusion.sum())
     assert Grade.from_record(json.loads(json.dumps(result.to_record()))).images == result.images
+
+
+@pytest.mark.parametrize(("kernel_for", "words"), [("nothing", "from 0 to 255"), ("twice", "from 0 to 1")])
+def test_a_rescaling_layer_settles_the_scaling_unless_the_loss_clearly_objects(task, kernel_for, words):
+    dense = trained(task, lambda x: x / 255**2)[0].nodes[0].layer
+    if kernel_for == "nothing":
+        dense = Dense(np.random.default_rng(0).normal(0, 0.1, (60, 3)).astype(np.float32), None)
+    result = grade(task, Model.stack([Scale(1 / 255), dense]))
+    assert words in result.fed
+    assert not result.pipeline.rival
+
+
+@pytest.mark.parametrize(
+    ("unit_loss", "words", "in_doubt"),
+    [(1.02, "from 0 to 1", True), (1.15, "standardised", True), (1.5, "standardised", False)],
+)
+def test_a_standardisation_must_win_clearly(task, monkeypatch, unit_loss, words, in_doubt):
+    """Even a small gap that is the same for each image is significant."""
+    losses = {pixels.UNIT: unit_loss, pixels._standard(task): 1}
+    monkeypatch.setattr(
+        pixels.PixelPipeline,
+        "outputs",
+        lambda way, network, rows: np.full((len(rows), 3), losses.get(way.scaling, 3.0)),
+    )
+    monkeypatch.setattr(pixels, "_losses", lambda outputs, *_: outputs[:, 0])
+    result = grade(task, Model.stack([Dense(np.ones((60, 3), np.float32), None)], input_shape=(4, 5, 3)))
+    assert (words in result.fed, "in doubt" in grade_text(result)) == (True, in_doubt)
 
 
 def test_standard_scaling_is_by_each_channel_of_the_training_images(task):
