@@ -14,6 +14,7 @@ from .graph import Graph, Node
 from .layers import Activate, Dense, Layer, Scale, Select, flat, is_affine
 from .maps import Rearrange
 from .topology import depth, hidden_widths
+from .wiring import widest_level
 from .workload import Work, work_of
 
 if TYPE_CHECKING:
@@ -93,6 +94,11 @@ class Network:
     @property
     def hidden_layers(self) -> list[int]:
         return hidden_widths(self.nodes)
+
+    @property
+    def most_units(self) -> int:
+        """In a hidden layer, or in Dense layers side by side."""
+        return max([widest_level(self.nodes), *self.hidden_layers])
 
     @property
     def depth(self) -> int:

@@ -1,6 +1,6 @@
 """Dense calls that lie side by side, at one level."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from .graph import Node
@@ -16,6 +16,17 @@ def levels(nodes: Sequence[Node]) -> list[int]:
             max([found[value] for value in node.inputs]) + isinstance(node.layer, Dense | Convolution)
         )
     return found
+
+
+def widest_level(nodes: Sequence[Node]) -> int:
+    """The most units that lie side by side before the output layer. Branches of feature maps don't add up."""
+    if not side_by_side(nodes):
+        return 0
+    level, units = levels(nodes), Counter[int]()
+    for value, node in enumerate(nodes, 1):
+        if isinstance(node.layer, Dense) and level[value] < level[-1]:
+            units[level[value]] += node.width
+    return max(units.values(), default=0)
 
 
 def side_by_side(nodes: Sequence[Node]) -> list[list[int]] | None:

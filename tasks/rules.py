@@ -33,6 +33,9 @@ class Counted(Protocol):
     @property
     def hidden_layers(self) -> list[int]: ...
 
+    @property
+    def most_units(self) -> int: ...
+
 
 @dataclass(frozen=True)
 class Measurements:
@@ -116,9 +119,7 @@ LIMITS = (
     Limit("nonzero", "nonzero parameters", lambda model: model.network.nonzero),
     Limit("macs", "multiplications for a row", lambda model: model.network.macs),
     Limit("hidden_layers", "hidden layers", lambda model: model.depth, stops_run=True),
-    Limit(
-        "units", "units in a layer", lambda model: max(model.network.hidden_layers, default=0), stops_run=True
-    ),
+    Limit("units", "units in a layer", lambda model: model.network.most_units, stops_run=True),
     AllColumns("columns", "columns as inputs", lambda model: model.columns),
     Limit("epochs", "epochs", lambda model: model.epochs, provable=False),
 )

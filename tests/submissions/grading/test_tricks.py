@@ -128,6 +128,18 @@ def test_a_grade_describes_what_lies_before_the_output_layer(task_with, steps, w
     assert grade_text(stored).splitlines()[0].endswith(words)
 
 
+@pytest.mark.parametrize(("limit", "found"), [(4, {}), (3, {"units": "4"})])
+def test_the_limit_on_units_adds_up_hidden_layers_side_by_side(task_with, limit, found):
+    halves = [dense([[1, 2]]), (dense([[3, 4]]), 0), (Select(np.arange(4)), 1, 2), dense([[1]] * 4)]
+    result = grade(task_with(f"limits.units = {limit}"), chain(*halves), RAW)
+    assert faults(result) == found
+
+
+def test_an_output_layer_in_slices_is_not_held_to_the_limit_on_units():
+    outputs = [(dense(), 1)] * 5
+    assert chain(dense(), *outputs, (Select(np.arange(5)), *range(2, 7))).most_units == 1
+
+
 SAWTEETH = {
     "float32": [dense([[1, 1]], [2**25, 0]), dense(np.eye(2), [-(2**25), 0]), dense([[1], [-1]])],
     "float64 inside one step": [
