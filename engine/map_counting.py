@@ -3,14 +3,14 @@
 Otherwise crops, sums and activations could spell out a whole classifier at a size of 0.
 """
 
-import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from .activations import ACTIVATIONS
-from .counting import SHARED, Charge, Counter, numbers_chosen, unusual_epsilon
+from .counting import Charge, Counter, numbers_chosen, unusual_epsilon
 from .folding import by_channel, merge_scalers
 from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Normalise, Scale, Select, is_affine
@@ -28,12 +28,13 @@ from .maps import (
 )
 from .topology import COLOURS
 
-FREE_STEPS = 8
-"""For any network. Each Dense layer and convolution adds the square root of its nonzero weights, less 1."""
+FREE_STEPS, WEIGHTS_PER_STEP = 8, 4
+"""Any network has so many, and one more for every so many nonzero weights in its kernels."""
 SCALING_SHARE = 1 / 3
 """Up to this share of the weights' multiplications, `macs` leaves out those of scalers and slopes."""
 FOLDS = "BatchNorm and other scalers are free where they fold into a convolution or Dense layer"
 LACKS_BIAS = "a shift that folds counts as the bias that its layer lacks"
+AGAIN = "numbers that are used again count once"
 
 
 def map_charges(input_width: int, nodes: Sequence[Node]) -> list[Charge]:
@@ -46,16 +47,38 @@ def _only_reshapes(layer: Layer | None) -> bool:
     return reshapes or (isinstance(layer, Activate) and is_affine(layer))
 
 
+def _is_normalising(layer: Layer | None) -> bool:
+    return is_affine(layer) or isinstance(layer, Normalise | GroupNormalise)
+
+
+def _key(*numbers: float | np.ndarray | None) -> tuple[object, ...]:
+    """Equal for equal numbers, whether or not their file keeps them as one tensor."""
+    return tuple(one if one is None else (np.shape(one), np.float64(one).tobytes()) for one in numbers)
+
+
 class _MapCounter(Counter):
-    """Flat values cost what they do in any network."""
+    """Flat values cost what they do in any network, but for merges and layers that are called again."""
 
     def __init__(self, input_width: int, nodes: Sequence[Node]) -> None:
         super().__init__(input_width, nodes)
         self.shapes = [None, *(node.shape for node in nodes)]
-        weighted = [node.layer for node in nodes if isinstance(node.layer, Dense | Convolution)]
-        roots = (math.isqrt(np.count_nonzero(layer.kernel)) for layer in weighted)
-        self.allowed = FREE_STEPS + sum(max(root - 1, 0) for root in roots)
-        self.steps_left = self.allowed
+        self.picked: set[int] = set()
+        """Flat values that were sliced or joined for free, which could spell out weights in a free step."""
+        for value, node in enumerate(nodes, 1):
+            is_picked = isinstance(node.layer, Select) or not self.picked.isdisjoint(node.inputs)
+            if is_picked and not (node.shape or isinstance(node.layer, Dense)):
+                self.picked.add(value)
+        shared = [calls for calls in self._calls_by_layer() if len(calls) > 1]
+        self.shared = {value for calls in shared for call in calls for value in call}
+        """Layers that are called more than once, with their own scalers. No other folds into them."""
+        self.repeats = {value: call[0] for calls in shared for call in calls[1:] for value in call}
+        weights = sum(
+            int(np.count_nonzero(layer.kernel))
+            for value, layer in enumerate(self.layers)
+            if isinstance(layer, Dense | Convolution) and value not in self.repeats
+        )
+        self.steps_left = self.allowed = FREE_STEPS + weights // WEIGHTS_PER_STEP
+        self.paid: set[tuple[object, ...]] = set()
         self.scalings_left = SCALING_SHARE * sum(
             node.layer.kernel.size * node.width // node.layer.kernel.shape[-1]
             for node in nodes
@@ -68,11 +91,41 @@ class _MapCounter(Counter):
         }
         self.slopes: set[np.float32] = set()
         self.mapped: set[int] = set()
-        """Maps, and flattened maps until their values are combined."""
+        """Maps. Also flattened maps and merges of whole flat values, until a Dense layer or a slice."""
+
+    def _calls_by_layer(self) -> list[list[list[int]]]:
+        """A call includes a scaler straight after it, since exporters fold that into its weights."""
+        found = defaultdict(list)
+        for value, layer in enumerate(self.layers):
+            if not isinstance(layer, Dense | Convolution) or self.inputs[value][0] in self.picked:
+                continue
+            call, numbers = [value], list[float | np.ndarray | None]([layer.kernel, layer.bias])
+            while len(users := self.users[call[-1]]) == 1 and is_affine(after := self.layers[users[0]]):
+                if isinstance(after, Scale):
+                    if max(np.size(after.scale), np.size(after.shift)) > self._channels(value):
+                        break
+                    numbers += after.scale, after.shift
+                call += users
+            found[self._channels(value), _key(*numbers)].append(call)
+        return list(found.values())
 
     def charge(self, value: int, layer: Layer) -> Charge:
+        charge = self._in_full(value, layer)
+        if value not in self.repeats:
+            return charge
+        self.steps_left -= self.repeats[value] == value
+        if self.steps_left < 0:
+            return replace(charge, why=f"{self._past_free_steps}, a layer that is called again counts again")
+        return Charge(0, AGAIN if charge.parameters else "", reuses=charge.macs)
+
+    @property
+    def _past_free_steps(self) -> str:
+        return f"past the {self.allowed:,} free steps that its weights allow"
+
+    def _in_full(self, value: int, layer: Layer) -> Charge:
         keeps_apart = isinstance(layer, Rearrange | Scale | Activate | Normalise)
-        if self.shapes[value] or (keeps_apart and self.inputs[value][0] in self.mapped):
+        is_skip = isinstance(layer, Merge) and value not in self.picked
+        if self.shapes[value] or is_skip or (keeps_apart and self.inputs[value][0] in self.mapped):
             self.mapped.add(value)
         if isinstance(layer, Convolution):
             return self._convolution(value, layer)
@@ -90,20 +143,16 @@ class _MapCounter(Counter):
         if self.steps_left >= 0 or not steps:
             return own
         entering = sum(self.widths[source] for source in self.inputs[value])
-        why = f"past the {self.allowed:,} free steps that its weights allow, each value entering one costs 1"
+        why = f"{self._past_free_steps}, each value entering one costs 1"
         return replace(own, parameters=own.parameters + entering, why=why, steps=entering)
 
     def _convolution(self, value: int, layer: Convolution) -> Charge:
         used = np.count_nonzero(layer.kernel) + (0 if layer.bias is None else np.count_nonzero(layer.bias))
-        again = any(
-            isinstance(one, Convolution) and one.kernel is layer.kernel for one in self.layers[:value]
-        )
         pixels = self.widths[value] // self._channels(value)
         return Charge(
             layer.weights,
-            SHARED if again else "",
-            layer.weights - int(used),
-            layer.weights - layer.kernel.size,
+            zeros=layer.weights - int(used),
+            biases=layer.weights - layer.kernel.size,
             reuses=layer.kernel.size * (pixels - 1),
         )
 
@@ -131,8 +180,10 @@ class _MapCounter(Counter):
                 return int(axes not in [(*range(at, len(axes)), *range(at)) for at in range(len(axes))])
             case Pad(_, "constant", _, (0, 0)):  # as a convolution's own padding
                 return int(not all(isinstance(self.layers[one], Convolution) for one in self.users[value]))
+            case Normalise() | GroupNormalise():
+                return 0
             case Activate(name):
-                source = self._back(value, is_affine)
+                source = self._back(value, _is_normalising)
                 is_own = isinstance(self.layers[source], Convolution) and len(self.users[source]) == 1
                 return int(not (is_own or (name in ("softmax", "log_softmax") and not self.users[value])))
         return 1
@@ -165,13 +216,16 @@ class _MapCounter(Counter):
             else:
                 count += numbers
         if count:
-            return self._multiplying(value, count, "an activation's own numbers count")
+            return self._multiplying(value, count, layer.settings, "an activation's own numbers count")
         return Charge(0, "one slope or cap for a layer is free" if has_free else "")
 
-    def _multiplying(self, value: int, numbers: int, why: str) -> Charge:
+    def _multiplying(self, value: int, count: int, numbers: Sequence[float | np.ndarray], why: str) -> Charge:
         """For numbers that are no weights, and that are applied to each value of a map."""
         self.scalings_left -= self.widths[value]
-        return Charge(numbers, why, biases=numbers, reuses=self.widths[value] * (self.scalings_left < 0))
+        if (key := (count, *_key(*(by_channel(one, self.shapes[value]) for one in numbers)))) in self.paid:
+            count, why = 0, AGAIN
+        self.paid.add(key)
+        return Charge(count, why, biases=count, reuses=self.widths[value] * (self.scalings_left < 0))
 
     def _scaler(self, value: int, layer: Scale) -> Charge:
         scales, shifts = numbers_chosen(layer.scale, 1), numbers_chosen(layer.shift, 0)
@@ -185,20 +239,27 @@ class _MapCounter(Counter):
         if isinstance(self.layers[source], Convolution) and varied in (1, self._channels(source)):
             ways += [self._fold({source}, shifts)] * (len(self.users[source]) == 1)
         source = self._back(value, lambda one: is_affine(one) or isinstance(one, Rearrange))
-        if isinstance(self.layers[source], Dense) and len(self.users[source]) == 1:
+        is_its_own = len(self.users[source]) == 1 and (source in self.shared) == (value in self.shared)
+        if isinstance(self.layers[source], Dense) and is_its_own:
             ways.append(self._fold({source}, shifts))
         homes, takes_shift = self._layers_ahead(value, varied)
+        homes = homes if self.shared.isdisjoint({value, *homes}) else set()
         shifts_ahead = shifts and max(scales, shifts)  # free scales turn one shift into one for each channel
         if homes and takes_shift:
             ways.append(self._fold(homes, shifts_ahead))
         elif homes:
             ways.append((shifts_ahead, set(), "a scaler's shift can't fold into a convolution that pads"))
         if not ways:
-            return self._multiplying(value, scales + shifts, "a scaler that folds into no layer counts")
+            why = "a scaler that folds into no layer counts"
+            return self._multiplying(value, scales + shifts, (layer.scale, layer.shift), why)
         cost, homes, why = min(ways, key=lambda way: way[0])
         filled = sum(self._fill_biases(home) for home in homes if shifts)
         self.biased |= homes if shifts else set()
         return Charge(cost, why, -filled, cost)
+
+    def _dense_ahead(self, value: int) -> set[int] | None:
+        homes = super()._dense_ahead(value)
+        return homes if homes and self.shared.isdisjoint({value, *homes}) else None
 
     def _back(self, value: int, passes: Callable[[Layer | None], bool]) -> int:
         """What `value` is made from, looking through such layers where nothing else takes their results."""

@@ -1,13 +1,14 @@
 """What networks with feature maps count as, the limits on their work, and tricks that must not pay."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
 import torch
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.graph import BadGraph, Graph
-from netgolf.engine.layers import Merge, Reduce, Scale, Select, flat
+from netgolf.engine.layers import Merge, Normalise, Reduce, Scale, Select, flat
 from netgolf.engine.maps import (
     AdaptivePool,
     Concatenate,
@@ -29,16 +30,24 @@ IMAGE, SAME = (28, 28, 1), ((1, 1), (1, 1))
 RELU, HALVE, GLOBAL = Activate("relu"), Pool("maximum", (2, 2), (2, 2)), AdaptivePool("average")
 
 
+SEEDS = count(2)
+
+
 def numbers(*shape, seed=0):
     return np.random.default_rng(seed).uniform(0.5, 1.5, shape).astype(np.float32)
 
 
 def conv(inputs, outputs, size=3, bias=True, **settings):
-    return Convolution(numbers(size, size, inputs, outputs), numbers(outputs) if bias else None, **settings)
+    kernel = numbers(size, size, inputs, outputs, seed=next(SEEDS))
+    return Convolution(kernel, numbers(outputs) if bias else None, **settings)
+
+
+def dense(inputs, units):
+    return Dense(numbers(inputs, units, seed=next(SEEDS)), None)
 
 
 def scaler(size):
-    return Scale(numbers(size), numbers(size, seed=1))
+    return Scale(numbers(size, seed=next(SEEDS)), numbers(size, seed=1))
 
 
 class Builder(Graph):
@@ -82,7 +91,7 @@ def test_a_random_network_counts_as_pytorch_does_less_what_folds(seed):
             value = graph.then(value, GroupNormalise(1e-5, 2), scaler(outputs))
             modules.append(nn.GroupNorm(2, outputs))
         if random.random() < 0.5:
-            value = graph.add(Activate("leaky_relu", (numbers(outputs),)), value)
+            value = graph.add(Activate("leaky_relu", (numbers(outputs, seed=next(SEEDS)),)), value)
             modules.append(nn.PReLU(outputs))
         else:
             value = graph.add(RELU, value)
@@ -133,9 +142,9 @@ def test_batch_norm_after_an_activation_is_free_as_far_as_it_folds_into_the_next
 def test_skips_gates_and_dense_connections_are_free():
     graph = Builder()
     maps = [graph.then(graph.image, conv(1, 8), RELU)]
-    for count in range(1, 13):
-        x = graph.then(graph.add(Concatenate(), *maps), conv(8 * count, 8, padding=SAME), scaler(8))
-        squeezed = graph.then(x, GLOBAL, flatten((1, 1, 8)), Dense(numbers(8, 8), None), Activate("sigmoid"))
+    for known in range(1, 13):
+        x = graph.then(graph.add(Concatenate(), *maps), conv(8 * known, 8, padding=SAME), scaler(8))
+        squeezed = graph.then(x, GLOBAL, flatten((1, 1, 8)), dense(8, 8), Activate("sigmoid"))
         x = graph.add(Merge("multiply"), x, graph.add(as_map((1, 1, 8)), squeezed))
         maps.append(graph.add(RELU, graph.add(Merge("add"), x, maps[-1])))
     weighted = (node.layer for node in graph.nodes if isinstance(node.layer, Convolution | Dense))
@@ -210,12 +219,64 @@ def test_repeating_a_map_does_not_make_free_whole_number_weights():
     assert graph.network().parameters == 20
 
 
-def test_weights_of_zero_and_tiny_convolutions_buy_no_free_steps():
+def test_four_weights_buy_a_free_step_unless_they_are_zero_or_used_again():
     blur = Pool("average", (2, 2), (1, 1), ((0, 1), (0, 1)))
     assert chain(*[blur] * 8).parameters == 0
     assert chain(*[blur] * 10).parameters == 2 * 784
-    assert chain(*[blur, conv(1, 1, 1, False)] * 10).parameters == 2 * 784 + 10
+    assert chain(*[blur] * 12, *(conv(1, 1, 1, False) for _ in range(11))).parameters == 2 * 784 + 11
+    assert chain(*[conv(1, 1, 1, False)] * 20).parameters == 20 - 8
     assert chain(*[blur] * 10, Convolution(np.zeros((5, 5, 1, 9)), None)).nonzero == 2 * 784
+
+
+def test_a_narrow_network_has_steps_for_normalising_gates_and_skips_in_every_block():
+    graph, silu = Builder(), Activate("silu")
+    x = graph.add(conv(1, 2), graph.image)
+    for _ in range(20):
+        y = graph.then(x, conv(1, 2, padding=SAME, groups=2), GroupNormalise(1e-5, 1), silu)
+        gate = graph.then(y, GLOBAL, conv(2, 1, 1), RELU, conv(1, 2, 1), Activate("sigmoid"))
+        y = graph.then(graph.add(Merge("multiply"), y, gate), conv(2, 2, 1), Normalise(1e-5, True, 676))
+        x = graph.add(silu, graph.add(Merge("add"), x, y))
+    assert graph.network().parameters == 20 + 20 * (20 + 3 + 4 + 6)
+
+
+def test_a_block_that_is_called_again_counts_once_but_multiplies_each_time():
+    layer, slopes = conv(4, 4, bias=False, padding=SAME), Activate("leaky_relu", (numbers(4),))
+    rest = scaler(4), GroupNormalise(1e-5, 2), scaler(4), slopes
+    copies = (one for _ in range(5) for one in (replace(layer, kernel=layer.kernel.copy()), *rest))
+    network = chain(conv(1, 4), *copies)
+    assert network.parameters == network.nonzero == 40 + 148 + 8 + 4
+    assert network.macs == 676 * (36 + 5 * 144)
+
+
+def test_a_gate_that_shares_its_dense_layers_between_two_poolings_counts_them_once():
+    graph, shared = Builder(), (flatten((1, 1, 4)), dense(4, 2), RELU, dense(2, 4))
+    x = graph.add(conv(1, 4), graph.image)
+    both = graph.add(
+        Merge("add"), *(graph.then(x, one, *shared) for one in (GLOBAL, AdaptivePool("maximum")))
+    )
+    graph.add(Merge("multiply"), x, graph.then(both, Activate("sigmoid"), as_map((1, 1, 4))))
+    assert (graph.network().parameters, graph.network().macs) == (40 + 16, 36 * 676 + 2 * 16)
+
+
+@pytest.mark.parametrize("on_maps", [True, False])
+def test_a_scaler_for_one_call_of_a_shared_layer_is_not_free(on_maps):
+    start, layer = [conv(1, 4), GLOBAL, RELU], conv(4, 4, 1, False) if on_maps else dense(4, 4)
+    start += [] if on_maps else [flatten((1, 1, 4)), dense(4, 4), RELU]
+    plain = chain(*start, layer, RELU, layer).parameters
+    assert plain == chain(*start).parameters + 16
+    assert chain(*start, Scale(numbers(4)), layer, RELU, layer).parameters == plain + 4
+    assert chain(*start, layer, RELU, Scale(numbers(4)), layer).parameters == plain + 4
+    assert chain(*start, layer, RELU, layer, Scale(numbers(4))).parameters == plain + 16
+
+
+def test_picked_pixels_are_not_summed_for_free_by_a_shared_layer_or_a_merge():
+    graph, total = Builder(), dense(20, 1)
+    x = graph.then(graph.image, HALVE, flatten((14, 14, 1)))
+    picks = [graph.add(Select(np.random.default_rng(seed).permutation(196)[:20]), x) for seed in range(5)]
+    graph.add(Select(np.arange(5)), *(graph.add(total, one) for one in picks))
+    assert graph.network().parameters == 100
+    graph.add(Merge("add"), *picks)
+    assert graph.network().parameters == 100
 
 
 def test_scalers_are_no_way_around_macs():

@@ -24,8 +24,6 @@ FOLDED = {
     "group_norm": 2,
     "layer_norm": 2 * (4 * 3 * 2),
     "convnext": 2 * 4 + 2 * 4,
-    # A layer that is called twice counts twice.
-    "shared_convolution": -(3 * 3 * 2 * 2 + 2),
 }
 """Worked out from the layers in make_keras_images.py. In the other networks nothing folds away."""
 
