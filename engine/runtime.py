@@ -25,8 +25,11 @@ VALUES_AT_ONCE = 2**26
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 FAULTY = ["Pad_Fusion"]
 """Some releases move zero padding into a pooling layer, whose own padding is left out and not zero."""
+LIGHT_SECONDS = 1e-4
+"""For an image. Lighter networks have their own threads, or each short batch would wait for long ones."""
 
-_threads = ThreadPoolExecutor(THREADS, "feature maps")
+_light_threads = ThreadPoolExecutor(THREADS, "light feature maps")
+_heavy_threads = ThreadPoolExecutor(THREADS, "heavy feature maps")
 
 
 def load_runtime() -> ModuleType:
@@ -50,6 +53,7 @@ class Session:
             providers=["CPUExecutionProvider"],
             disabled_optimizers=FAULTY,
         )
+        self._threads = _light_threads if work.seconds < LIGHT_SECONDS else _heavy_threads
         self._seconds, fitting = work.seconds, VALUES_AT_ONCE // work.values
         cached = BATCH_VALUES // max(node.width for node in nodes)
         self._rows = max(1, min(BATCH_ROWS, int(BATCH_SECONDS / work.seconds), cached, fitting // THREADS))
@@ -61,7 +65,7 @@ class Session:
         outputs = []
         while starts or under_way:
             while starts and len(under_way) < self._at_once:
-                under_way.append(_threads.submit(self._run, rows[starts.popleft() :][: self._rows]))
+                under_way.append(self._threads.submit(self._run, rows[starts.popleft() :][: self._rows]))
             output, seconds = under_way.popleft().result()
             outputs.append(output)
             if listener:

@@ -1,13 +1,14 @@
 """Grading a network with feature maps: where it is allowed, its deadline and its progress."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from pathlib import Path
-from threading import Event
+from threading import Event, Semaphore
 
 import numpy as np
 import pytest
-from netgolf.engine import Network, workload
+from netgolf.engine import Network, runtime, workload
 from netgolf.engine.graph import Graph
 from netgolf.engine.maps import AdaptivePool, Convolution, as_map, flatten
 from netgolf.submissions import deadline, grade
@@ -97,3 +98,24 @@ def test_a_stopped_run_ends_after_the_next_batch():
         return clock.rows_done
 
     assert copy_context().run(run, bar_finder()) <= 128
+
+
+def test_a_light_network_runs_while_a_heavy_one_holds_its_threads(monkeypatch):
+    heavy, light, run = bar_finder((64, 512, 1)), bar_finder(), runtime.Session._run
+    entered, light_is_done = Semaphore(0), Event()
+
+    def held(session, rows):
+        if rows.shape[1] == heavy.input_width:
+            entered.release()
+            assert light_is_done.wait(30)
+        return run(session, rows)
+
+    monkeypatch.setattr(runtime.Session, "_run", held)
+    monkeypatch.setattr(runtime, "BATCH_ROWS", 1)
+    monkeypatch.setattr(runtime, "LIGHT_SECONDS", (light.work.seconds + heavy.work.seconds) / 2)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(heavy.predict, np.ones((runtime.THREADS, heavy.input_width)))
+        assert all(entered.acquire(timeout=30) for _ in range(runtime.THREADS))
+        assert light.predict(np.ones((1, 48))).tolist() == [[1, 1, 1]]
+        light_is_done.set()
+        assert slow.result().tolist() == [[1, 1, 1]] * runtime.THREADS
