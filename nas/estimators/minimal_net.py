@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,25 +11,47 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from ...common.text import listed, plain
 from ...submissions import write_model
 from ...submissions.grading.output_decoding import OutputDecoder
 from ...tasks import Choices, task_from_data
+from ...tasks.definition import Limits
 from ..training.threads import thread_count
-from ..tuning.driver import search
-from .validation import as_value_errors, checked_frame, network_inputs, with_labels
+from ..tuning.driver import budget_of, search
+from ..tuning.result import SearchResult
+from .sample import Sample
+from .selection import (
+    Finalist,
+    best_of,
+    class_chances,
+    cross_validated,
+    loss_on_all_rows,
+    reference_recipes,
+    searched_recipes,
+    smallest_good,
+    threshold_for,
+    trained,
+    unseen_estimate,
+)
+from .validation import Given, as_value_errors, checked_frame, network_inputs, with_labels
 
 DEFAULT_TRIALS = 200
+TRIALS_A_SECOND = 200
+"""It caps a trial's length. Where no network is safe, trials would else grow a hundredfold."""
+CLEARLY_WORSE = 1.05
+UNREACHED = {"accuracy": 1, "balanced_accuracy": 1, "rmse": 1e-20}
+"""A task needs a threshold before the one to search for is known."""
 
 
 @dataclass(eq=False, repr=False)
 class _MinimalNet(BaseEstimator):  # type: ignore[misc]
     threshold: float | str | None = None
     _: KW_ONLY
+    max_parameters: int | None = None
     trials: int | None = None
     seconds: float | None = None
     categories: Sequence[str] = ()
@@ -52,50 +75,47 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         tags.non_deterministic = self.seconds is not None
         return tags
 
-    def _checked(self, rows: Any, y: Any, dtype: type | None) -> tuple[pd.DataFrame, np.ndarray]:
+    def _checked(self, rows: Any, y: Any, dtype: type | None, weights: Any, groups: Any) -> Given:
         if self.__sklearn_is_fitted__():  # a fit that fails must not leave the last one's network to predict
             del self.network_
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        frame = checked_frame(self, rows, fitting=True)
-        return frame, column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+        budget_of(self.seconds, self.trials)
+        if self.max_parameters is not None:
+            check_scalar(self.max_parameters, "max_parameters", Integral, min_val=1)
+        return Given.of(checked_frame(self, rows, fitting=True), y, dtype, weights, groups)
 
-    def _search(self, frame: pd.DataFrame, targets: "pd.Series[Any]", metric: str) -> Self:
+    def _fit(self, given: Given, targets: np.ndarray, metric: str) -> Self:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        choices = Choices(
-            metric,
-            self.threshold,
-            categories=(self.categories,) if isinstance(self.categories, str) else tuple(self.categories),
-            keep=tuple(frame.columns),
-            test=self.test,
-            hide_test=False,
-            private=self.private,
-            seed=seed,
-            part_repeats=True,
-        )
         # scikit-learn counts negative jobs back from the number of cores.
         jobs = (
             max(1, thread_count(None) + 1 + self.n_jobs) if self.n_jobs and self.n_jobs < 0 else self.n_jobs
         )
-        trials = DEFAULT_TRIALS if self.trials is None and self.seconds is None else self.trials
         with as_value_errors():
-            made = task_from_data(frame, targets, choices)
-            task = with_labels(made.task, self.classes_) if made.task.metric.is_classification else made.task
-            result = search(
-                task, seconds=self.seconds, trials=trials, seed=seed, jobs=jobs, verbose=self.verbose
-            )
-        if result.cut_short:  # or Ctrl-C would end only one fit of a grid search, and spoil its score
-            raise KeyboardInterrupt
-        self.result_, self.network_ = result, result.network
-        self.columns_ = result.recipe.inputs.columns
-        self.front_ = result.front_points
-        self.threshold_ = float(task.threshold)
-        self.unseen_score_ = result.unseen_estimate and result.unseen_estimate.score
-        self.notes_ = (*filter(None, [made.proposal]), *made.notes)
-        offered = set(map(plain, task.columns))
-        if left_out := [name for name in frame.columns if plain(name) not in offered]:
-            warnings.warn(f"No network may take {listed(left_out)}: notes_ says why", stacklevel=3)
-        if result.grade.verdict != "pass":
+            sample = self._sample(given, targets, metric, seed)
+            task, references = sample.task, []
+            if self.threshold is None or self.max_parameters:
+                references = cross_validated(sample, reference_recipes(task, seed), jobs)
+            result = self._search(sample, references, seed, jobs)
+        recipes = searched_recipes(result)
+        searched = cross_validated(sample, recipes if references else recipes[:1], jobs)
+        if self.threshold is None and self.max_parameters is None and references:
+            chosen: Finalist | None = smallest_good(sample, references, searched)
+        else:
+            within = [one for one in references if one.size <= (self.max_parameters or 0)]
+            chosen = best_of([*within, *searched]) if within or searched else None
+        network = trained(sample, chosen.recipe, task, jobs) if chosen else result.network
+        # A tiny network may owe its fit to a lucky start, which training again needn't have.
+        if chosen and chosen.recipe is recipes[0]:
+            again, before = (loss_on_all_rows(sample, one) for one in (network, result.network))
+            network = result.network if again > CLEARLY_WORSE * before else network
+        assert network.card
+        self.result_, self.network_ = result, network
+        self.columns_ = tuple(column.name for column in network.card.columns)
+        self.front_, self.threshold_ = result.front_points, float(result.task.threshold)
+        estimate = chosen and unseen_estimate(sample, chosen.held_out)
+        self.unseen_score_, self.unseen_interval_ = estimate and estimate[0], estimate and estimate[1]
+        if self.threshold is not None and result.grade.verdict != "pass":
             warnings.warn(
                 f"No network met the threshold of {task.metric.show(task.threshold)}, so this is the nearest "
                 "miss: ease the threshold, or search for longer",
@@ -103,6 +123,49 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
                 stacklevel=3,
             )
         return self
+
+    def _sample(self, given: Given, targets: np.ndarray, metric: str, seed: int) -> Sample:
+        choices = Choices(
+            metric,
+            UNREACHED[metric] if self.threshold is None else self.threshold,
+            categories=(self.categories,) if isinstance(self.categories, str) else tuple(self.categories),
+            keep=tuple(given.frame.columns),
+            hide_test=False,
+            private=0,
+            part_repeats=True,
+        )
+        made = task_from_data(given.frame, pd.Series(targets, name=given.target_name), choices)
+        task = with_labels(made.task, self.classes_) if made.task.metric.is_classification else made.task
+        self.notes_, offered = made.notes, set(map(plain, task.columns))
+        if left_out := [name for name in given.frame.columns if plain(name) not in offered]:
+            warnings.warn(f"No network may take {listed(left_out)}: notes_ says why", stacklevel=4)
+        return Sample.of(task, given.weights, given.groups, test=self.test, private=self.private, seed=seed)
+
+    def _search(
+        self, sample: Sample, references: list[Finalist], seed: int, jobs: int | None
+    ) -> SearchResult:
+        """By default, for a smaller network than the reference that would otherwise be taken."""
+        task = sample.for_search()
+        if self.threshold is None and references:
+            standard = smallest_good(sample, references, [])
+            task = task.redefined(threshold=threshold_for(sample, standard))
+            if not self.max_parameters:
+                task = task.redefined(limits=Limits(parameters=standard.size))
+        trials = DEFAULT_TRIALS if self.trials is None and self.seconds is None else self.trials
+        size = self.max_parameters and int(self.max_parameters)
+        result = search(
+            task,
+            seconds=self.seconds,
+            trials=trials,
+            seed=seed,
+            jobs=jobs,
+            size=size,
+            planned_seconds=max(trials or 0, DEFAULT_TRIALS) / TRIALS_A_SECOND,
+            verbose=self.verbose,
+        )
+        if result.cut_short:  # or Ctrl-C would end only one fit of a grid search, and spoil its score
+            raise KeyboardInterrupt
+        return result
 
     def _outputs(self, rows: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -120,46 +183,49 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
-    """The smallest network that reaches an accuracy. X may hold word categories and missing cells.
+    """The smallest network that does as well as ordinary models. X may hold words and missing cells.
 
-    threshold: such as 0.9 or "90%". By default, a little below what ordinary models reach on new rows.
-    balanced: whether the threshold is a balanced accuracy, which weighs all classes alike.
-    trials, seconds: the budget, as one or the other. With trials, `random_state` repeats a fit exactly.
+    threshold: an accuracy to reach instead, such as 0.9 or "90%".
+    max_parameters: a size within which to look for the best score instead.
+    balanced: whether to go by balanced accuracy, which weighs all classes alike.
+    trials, seconds: the search's budget, as either. With trials, `random_state` repeats a fit exactly.
     categories: columns that hold categories although they look like numbers.
-    test, private: the shares of rows that only judge networks, and that only score the winner.
+    test, private: the shares of rows that judge the search's networks, and that it never sees.
     n_jobs: threads; all cores by default.
     verbose: whether to show a bar, which by default only a notebook does.
 
-    Fitting sets `network_`, `columns_`, `front_`, `threshold_`, `unseen_score_`, `notes_` and `result_`.
+    Fitting sets `network_`, `columns_`, `front_`, `threshold_`, `unseen_score_`,
+    `unseen_interval_`, `notes_` and `result_`.
     """
 
     balanced: bool = False
 
-    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
-        frame, labels = self._checked(X, y, None)
-        check_classification_targets(labels)
-        self.classes_, numbers = np.unique(labels, return_inverse=True)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # noqa: N803
+        """Rows with the same value in `groups` are never on both sides of a split."""
+        given = self._checked(X, y, None, sample_weight, groups)
+        check_classification_targets(given.targets)
+        self.classes_, numbers = np.unique(given.targets, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to learn")
-        metric = "balanced_accuracy" if self.balanced else "accuracy"
-        return self._search(frame, pd.Series(numbers, name=getattr(y, "name", None)), metric)
+        self._priors = np.bincount(numbers, given.weights) if self.balanced else np.ones(len(self.classes_))
+        return self._fit(given, numbers, "balanced_accuracy" if self.balanced else "accuracy")
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         numbers = self._answers(X)
         return np.asarray(self.classes_[numbers])
 
     def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
-        outputs = self._outputs(X)
-        chances = outputs if outputs.shape[1] > 1 else np.hstack([1 - outputs, outputs])
+        """For classes as common as they were in `fit`. With `balanced`, `predict` favours the rarer ones."""
+        chances = class_chances(self._outputs(X)) * self._priors
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
 
 class MinimalNetRegressor(RegressorMixin, _MinimalNet):  # type: ignore[misc]
-    """The smallest network whose RMSE is at most `threshold`. All else is as in `MinimalNetClassifier`."""
+    """As `MinimalNetClassifier`, for amounts. Its scores and its `threshold` are RMSEs."""
 
-    def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
-        frame, amounts = self._checked(X, y, np.float64)
-        return self._search(frame, pd.Series(amounts, name=getattr(y, "name", None)), "rmse")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # noqa: N803
+        given = self._checked(X, y, np.float64, sample_weight, groups)
+        return self._fit(given, given.targets, "rmse")
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         return self._answers(X)

@@ -3,11 +3,12 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from ...common.text import listed, plain
 from ...submissions import Card
@@ -16,7 +17,38 @@ from ...tasks.tables.cells import Unlisted
 from ...tasks.tables.dataframes import as_frame, read_rows
 from ...tasks.tables.source import cell_text
 
-MIN_ROWS = 3
+MIN_ROWS = MIN_GROUPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """What `fit` was given, without the rows that weigh nothing."""
+
+    frame: pd.DataFrame
+    targets: np.ndarray
+    target_name: Any
+    weights: np.ndarray
+    groups: np.ndarray | None
+    """Numbered."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, y: Any, dtype: type | None, weights: Any, groups: Any) -> Self:
+        targets = column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+        weights = np.ones(len(frame)) if weights is None else weights
+        weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+        for name, values in ("y", targets), ("sample_weight", weights), ("groups", groups):
+            if values is not None and np.shape(values) != (len(frame),):
+                raise ValueError(f"{name} has shape {np.shape(values)}: give one value for each row of X")
+        if weights.min() < 0 or not weights.any():
+            raise ValueError("each sample_weight must be at least 0, and some above zero")
+        kept = weights > 0
+        if groups is not None:
+            groups = pd.factorize(pd.Series(groups), sort=True)[0][kept]
+            if groups.min() < 0 or len(np.unique(groups)) < MIN_GROUPS:
+                raise ValueError(
+                    f"groups needs a value for every row, and at least {MIN_GROUPS} different ones"
+                )
+        return cls(frame[kept], targets[kept], getattr(y, "name", None), weights[kept], groups)
 
 
 @contextmanager

@@ -54,11 +54,13 @@ def train(
     monitor: Monitor | None = None,
     history: bool = False,
     verbose: bool | None = None,
+    weights: np.ndarray | None = None,
 ) -> Trained:
     """Train restarts of a recipe for all its epochs, and keep the one that fits the training rows best.
 
     `early_stopping` and `monitor` keep an earlier epoch instead, and bring a history too. A recipe that names
     its restart and epoch gives exactly that network.
+    `weights` say how much each training row counts, in place of the metric. The result won't replay.
     `verbose` shows a bar, which by default only a notebook does.
     """
     epochs = recipe.last_epoch
@@ -75,6 +77,10 @@ def train(
         recipe = replace(recipe, validation=early_stopping.validation)
     wanted = range(restarts) if recipe.restart is None else range(recipe.restart, recipe.restart + 1)
     data, callbacks = TrainingData.of(profile_for(task), recipe), Callbacks()
+    if weights is not None:
+        if weights.shape != data.training.targets.shape:
+            raise ValueError(f"give a weight for each of the {len(data.training.targets):,} rows that train")
+        data = replace(data, training=replace(data.training, weights=weights / weights.mean()))
     if history or early_stopping or monitor:
         if epochs > MAX_WATCHED_EPOCHS:
             raise ValueError(f"at most {MAX_WATCHED_EPOCHS:,} epochs can be watched, not {epochs:,}")

@@ -19,6 +19,7 @@ from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import TrainingData, input_blocks
 from ..training.restarts import fit
+from .intervals import BLOCKS, score_interval
 from .pareto import Candidate
 from .resources import TrialResources
 
@@ -35,6 +36,8 @@ class Estimate:
     meets: bool
     """Whether it meets the threshold."""
     method: str
+    interval: tuple[float, float] | None
+    """The lowest and the highest likely score: see `intervals.py`."""
 
 
 def estimate_unseen(
@@ -97,4 +100,11 @@ def _answers(task: Task, layers: list[Layer], blocks: Iterable[np.ndarray]) -> n
 
 def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, part: Part, method: str) -> Estimate:
     score, baseline = task.metric.score(given, truth), task.baseline(part)
-    return Estimate(float(score), float(baseline), task.metric.meets(score, task.threshold), method)
+    rows = np.arange(len(truth))  # of one group or time, they mostly stand together
+    interval = score_interval(
+        task.metric,
+        lambda kept: float(task.metric.score(given[kept], truth[kept])),
+        rows * BLOCKS // len(rows) if task.definition.split.blocks else rows,
+        task.metric.design_effect(truth),
+    )
+    return Estimate(float(score), float(baseline), task.metric.meets(score, task.threshold), method, interval)

@@ -61,6 +61,7 @@ def search(
     seed: int = 0,
     jobs: int | None = None,
     size: int | None = None,
+    planned_seconds: float = DEFAULT_SECONDS,
     study: str | Path | None = None,
     scheduler: str | None = None,
     verbose: bool | None = None,
@@ -69,6 +70,7 @@ def search(
     """Search for `seconds`, 60 by default, or up to a number of trials. Ctrl-C ends it with the best so far.
 
     With `size`, it looks for the best score within that size, whatever the task ranks by.
+    Trials lengthen while no record falls. A number of them get as long as in a search of `planned_seconds`.
     `study` is a folder that keeps every trial, to carry on from. `scheduler` is a Dask scheduler's address.
     `verbose` shows a bar, which by default only a notebook does.
     """
@@ -88,7 +90,7 @@ def search(
             warnings.filterwarnings("ignore", "IProgress not found")  # of Optuna's own bar, which is unused
             from .study import open_study  # Optuna is slow to import, and `train` has no use for it
 
-        folder, planned = Path(study) if study else None, DEFAULT_SECONDS if trials else budget
+        folder, planned = Path(study) if study else None, planned_seconds if trials else budget
         state = stack.enter_context(open_study(resources.profile, seed, planned, folder))
         grading = seconds_to_grade(task)
 

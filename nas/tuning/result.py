@@ -15,6 +15,7 @@ from ..training.calibration import calibrated
 from ..training.dataset import TrainingData, card_of
 from ..training.restarts import start_cohort
 from ..trials.cross_validation import Estimate
+from ..trials.intervals import LEVEL
 from ..trials.pareto import Candidate
 
 CURVE_POINTS = 400
@@ -102,6 +103,7 @@ class SearchResult:
             "seconds": round(self.seconds, 3),
             "recipe": self.recipe.to_json(),
             "unseen_estimate": estimate and estimate.score,
+            "unseen_interval": estimate and estimate.interval and list(estimate.interval),
             "unseen_method": estimate and estimate.method,
             "cut_short": self.cut_short,
             "front": [{contest.size: size, "score": score} for size, score in self.front_points],
@@ -143,6 +145,8 @@ class SearchResult:
             return [*lines, f"There is no estimate for unseen rows: {cause}."]
         scores = f"{metric.show(estimate.score)} (baseline {metric.show(estimate.baseline)})"
         lines.append(f"The estimate for unseen rows is {scores}, {estimate.method}.")
+        if estimate.interval:
+            lines.append(f"Its {LEVEL:.0%} interval is {' to '.join(map(metric.show, estimate.interval))}.")
         if not estimate.meets:
             lines.append(
                 "That falls short of the threshold: don't expect this network to meet it on new rows."

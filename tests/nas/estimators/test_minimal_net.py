@@ -91,6 +91,95 @@ def test_a_grid_search_over_a_pipeline_prefers_the_stricter_threshold():
     assert (grid.best_index_, grid.best_estimator_[-1].columns_) == (1, ("x0", "x1"))
 
 
+def test_by_default_many_weak_columns_are_not_given_up_for_size():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(4400, 10)), columns=list("abcdefghij"))
+    kinds = random.integers(6, size=4400)
+    amounts = rows.sum(axis=1) + np.array([3, -3, 0, 2, -2, 1])[kinds] + random.normal(size=4400)
+    rows["kind"] = np.array(list("uvwxyz"))[kinds]
+    model = MinimalNetRegressor(trials=8, random_state=0).fit(rows[:400], amounts[:400])
+    error = np.sqrt(np.mean((model.predict(rows[400:]) - amounts[400:]) ** 2))
+    assert error < 1.06
+    assert model.network_.parameters <= 17
+    assert model.unseen_interval_[0] < error < model.unseen_interval_[1]
+
+
+@pytest.mark.parametrize("options", [{}, {"threshold": 1.5}, {"max_parameters": 2}])
+def test_the_last_training_has_every_row(options):
+    """What fills a missing cell is the median of the rows that trained."""
+    rows, noise = np.random.default_rng(0).normal(size=(2, 100))
+    model = MinimalNetRegressor(trials=4, random_state=0, **options).fit(rows[:, None], 3 * rows + noise + 2)
+    assert model.network_.card.fills == (np.median(rows),)
+    assert model.result_.network.card.fills != (np.median(rows),)
+
+
+@pytest.mark.parametrize(("most", "columns"), [(2, ("x0",)), (3, ("x0", "x1"))])
+def test_max_parameters_is_spent_on_the_best_columns(most, columns):
+    rows = np.random.default_rng(0).normal(size=(200, 4))
+    model = MinimalNetRegressor(max_parameters=most, trials=25, random_state=0)
+    model.fit(rows, rows @ [4, 2, 1, 0] + 5)
+    assert (model.network_.parameters, model.columns_) == (most, columns)
+
+
+def test_weights_decide_between_rows_that_disagree():
+    rows, heavy = np.random.default_rng(0).normal(size=(300, 1)), np.arange(300) % 3 == 0
+    amounts = np.where(heavy, 1, -1) * rows[:, 0]
+    model = MinimalNetRegressor(trials=4, random_state=0)
+    model.fit(rows, amounts, sample_weight=np.where(heavy, 9.5, 0.25))
+    assert np.diff(model.predict([[0], [1]]))[0] == pytest.approx(0.9, abs=0.1)
+
+
+def test_groups_keep_the_estimate_from_rewarding_memory():
+    random = np.random.default_rng(0)
+    people = np.repeat(np.arange(40), 10)
+    rows = random.normal(size=(40, 8))[people] + random.normal(0, 0.01, (400, 8))
+    amounts, model = random.normal(size=40)[people], MinimalNetRegressor(trials=3, random_state=0)
+    assert model.fit(rows, amounts).unseen_score_ < 0.2
+    assert model.fit(rows, amounts, groups=[f"p{one}" for one in people]).unseen_score_ > 0.6
+
+
+def test_a_class_and_a_category_that_one_group_alone_has_are_learnt():
+    people = np.repeat(np.arange(10), 12)
+    rows = pd.DataFrame({"size": np.random.default_rng(0).normal(size=120)})
+    rows["ward"], labels = (
+        np.array([*"abcdefghij"])[people],
+        np.where(np.arange(120) % 12, people % 2, people + 2),
+    )
+    for seed in range(2):
+        model = MinimalNetClassifier(trials=3, random_state=seed).fit(rows, labels, groups=people)
+        assert model.predict_proba(rows).shape == (120, 12)
+
+
+def test_whole_weights_on_few_cases_are_counts():
+    rows, labels = [[0], [0], [1], [1]], ["no", "yes", "no", "yes"]
+    model = MinimalNetClassifier(trials=3, random_state=0).fit(rows, labels, sample_weight=[270, 30, 60, 240])
+    assert model.predict_proba([[0], [1]])[:, 1] == pytest.approx([0.1, 0.8], abs=0.04)
+    assert model.unseen_interval_[0] < 0.85 < model.unseen_interval_[1] < 0.95
+
+
+def test_balanced_probabilities_are_for_classes_as_common_as_they_are():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1500, 1))
+    rare = random.random(1500) < 1 / (1 + np.exp(3 - rows[:, 0]))
+    model = MinimalNetClassifier(balanced=True, trials=3, random_state=0).fit(rows, rare)
+    assert model.predict(rows).mean() > 0.25
+    assert model.predict_proba(rows)[:, 1].mean() == pytest.approx(rare.mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"groups": [1, 2] * 200}, "at least 3 different"),
+        ({"groups": [None, *range(399)]}, "a value for every row"),
+        ({"groups": range(7)}, "one value for each row"),
+        ({"sample_weight": np.linspace(-1, 9, 400)}, "at least 0"),
+    ],
+)
+def test_unusable_groups_and_weights_are_named(patients, given, cause):
+    with pytest.raises(ValueError, match=cause):
+        MinimalNetClassifier(trials=2).fit(*patients, **given)
+
+
 def test_labels_that_differ_only_in_case_stay_apart():
     rows, labels = np.linspace(-1, 1, 60)[:, None], np.repeat(["a", "A"], 30)
     assert MinimalNetClassifier(0.9, trials=6, random_state=0).fit(rows, labels).score(rows, labels) > 0.9

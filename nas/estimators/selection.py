@@ -1,0 +1,205 @@
+"""Model selection: a few recipes are cross-validated on the same folds, and one is trained on all rows."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import product
+
+import numpy as np
+
+from ...engine import Hidden, Settings
+from ...submissions import Model
+from ...tasks import Part, Task
+from ..allowed import size_of
+from ..errors import Diverged
+from ..profiles import profile_for
+from ..recipe import Recipe
+from ..training.api import train
+from ..training.calibration import calibrated
+from ..training.dataset import architecture_for
+from ..training.threads import thread_pool
+from ..trials.intervals import score_interval
+from ..tuning.result import SearchResult
+from .sample import Sample
+
+REFERENCES = (0, 0.5), (0, 3), (0, 15), (4, 3), (16, 1), (16, 8)
+"""The hidden units of each, and its weight decay, where 1 is about as strong as scikit-learn's default."""
+ROWS_FOR_A_UNIT = 15
+STEPS, MIN_EPOCHS, MAX_EPOCHS, MAX_DECAY = 3000, 12, 400, 3
+FINALISTS = 6
+BEHIND_LINEAR, BEHIND_BEST = 0.5, 2
+"""How far the choice may be behind each, in standard errors of that one's cross-validated loss."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """How a model does on some of a sample's rows."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    errors: np.ndarray
+    """Whether each row's class is wrong, or its squared error."""
+    losses: np.ndarray
+    """Each row's Brier score or squared error. These tell models apart with less luck than errors."""
+
+    @property
+    def loss(self) -> float:
+        return float(np.mean(self.weights * self.losses))
+
+
+@dataclass(frozen=True, eq=False)
+class Finalist:
+    recipe: Recipe
+    size: int
+    held_out: Scores
+
+
+def reference_recipes(task: Task, seed: int) -> list[Recipe]:
+    """Linear models and ordinary networks, on all columns, with categories one-hot."""
+    rows, encoder = len(task.rows["train"]), task.widest_encoder(task.columns)
+    batch_size = min(max(32, rows // 1600 * 16), 256)
+    epochs = min(max(MIN_EPOCHS, STEPS // math.ceil(rows / batch_size)), MAX_EPOCHS)
+    rate = 0.05 * min(1, math.sqrt(12 / len(encoder.names)))
+    usual = Settings(epochs, batch_size, learning_rate=rate, final_rate=0.01)
+    # Adam divides a gradient by its noise, which falls with the root of the batch size, but not the decay.
+    decay = 3 * math.sqrt(batch_size) / rows
+    return [
+        Recipe(
+            task.form(None, encoder.encoding, "standard"),
+            (Hidden(units, "tanh"),) if units else (),
+            replace(usual, weight_decay=min(strength * decay, MAX_DECAY)),
+            seed,
+        )
+        for units, strength in REFERENCES
+        if units * ROWS_FOR_A_UNIT <= rows
+    ]
+
+
+def searched_recipes(result: SearchResult) -> list[Recipe]:
+    """The winner's, and those of a few larger networks that the search expects more of."""
+    winner = result.history[-1][1]
+    better = [winner]
+    for one in sorted(
+        [*result.front, *(best for _, best in result.history)], key=lambda one: (one.size, one.risk)
+    ):
+        if one.size > better[-1].size and one.risk < better[-1].risk:
+            better.append(one)
+    spread = np.unique(np.linspace(0, len(better) - 1, FINALISTS).round().astype(int))
+    return [better[place].recipe for place in spread]
+
+
+def cross_validated(sample: Sample, recipes: Sequence[Recipe], jobs: int | None) -> list[Finalist]:
+    """Without those that diverge on a fold."""
+    folds = sample.folds()
+
+    def held_out(recipe: Recipe, fold: Task) -> np.ndarray:
+        try:
+            return _outputs(trained(sample, recipe, fold, jobs=1), fold, "test")
+        except Diverged:
+            return np.full((len(fold.rows["test"]), architecture_for(fold, recipe).outputs), np.nan)
+
+    with thread_pool(jobs) as (pool, _):
+        outputs = iter([*pool.map(lambda pair: held_out(*pair), product(recipes, folds))])
+    rows = np.concatenate([fold.rows["test"] for fold in folds])
+    finalists = [
+        Finalist(
+            recipe,
+            size_of(sample.task, architecture_for(sample.task, recipe)),
+            _scores(sample, rows, np.concatenate([next(outputs) for _ in folds])),
+        )
+        for recipe in recipes
+    ]
+    return [one for one in finalists if math.isfinite(one.held_out.loss)]
+
+
+def trained(sample: Sample, recipe: Recipe, task: Task, jobs: int | None) -> Model:
+    """From the start, on the training rows of one of the sample's tasks, and calibrated."""
+    restarts = len(profile_for(task).restarts(recipe.settings)) if recipe.restart is not None else 1
+    weights, anew = sample.scored_weights(task.rows["train"]), replace(recipe, restart=None, epoch=None)
+    model = train(task, anew, restarts=restarts, jobs=jobs, verbose=False, weights=weights)
+    return calibrated(task, model, weights)
+
+
+def loss_on_all_rows(sample: Sample, model: Model) -> float:
+    return _scores(sample, sample.task.rows["train"], _outputs(model, sample.task, "train")).loss
+
+
+def best_of(finalists: Iterable[Finalist]) -> Finalist:
+    return min(finalists, key=lambda one: one.held_out.loss)
+
+
+def smallest_good(sample: Sample, references: list[Finalist], searched: list[Finalist]) -> Finalist:
+    """The smallest that is surely about as good as the best linear model, and not far from the best of all.
+
+    A difference from the linear model counts as a standard error worse than it was measured, since the
+    search has seen most of these rows, and has picked what was lucky on them.
+    """
+    linear = best_of([one for one in references if not one.recipe.hidden] or references)
+    allowed = BEHIND_LINEAR * _standard_error(sample, linear.held_out, linear.held_out.losses)
+
+    def is_safe(scores: Scores) -> bool:
+        luck = _standard_error(sample, scores, scores.losses - linear.held_out.losses)
+        return scores.loss - linear.held_out.loss + luck <= allowed
+
+    safe = [one for one in [*references, *searched] if is_safe(one.held_out)]
+    best = best_of(safe).held_out
+    worst = best.loss + BEHIND_BEST * _standard_error(sample, best, best.losses)
+    return min(
+        (one for one in safe if one.held_out.loss <= worst), key=lambda one: (one.size, one.held_out.loss)
+    )
+
+
+def score_of(sample: Sample, scores: Scores, among: np.ndarray | slice = slice(None)) -> float:
+    """In the task's metric."""
+    metric = sample.task.metric
+    error = float(np.mean(sample.scored_weights(scores.rows[among]) * scores.errors[among]))
+    return metric.to_score(min(error, 1) if metric.is_classification else math.sqrt(error))
+
+
+def unseen_estimate(sample: Sample, scores: Scores) -> tuple[float, tuple[float, float] | None]:
+    """The score on the private rows, or without them on all that were held out, and its interval."""
+    places = np.arange(len(sample.private) or len(scores.rows))
+    rows = scores.rows[places]
+    effect = float(np.square(sample.scored_weights(rows)).mean())
+    return score_of(sample, scores, places), score_interval(
+        sample.task.metric, lambda kept: score_of(sample, scores, places[kept]), sample.groups[rows], effect
+    )
+
+
+def threshold_for(sample: Sample, standard: Finalist) -> Decimal:
+    """Its score, eased by a standard error of the test rows, as the search keeps a margin of its own."""
+    metric, rows = sample.task.metric, len(sample.test)
+    error = metric.to_error(score_of(sample, standard.held_out))
+    effect = float(np.square(standard.held_out.weights).mean())
+    error += metric.standard_error(
+        max(error, 1 / rows) if metric.is_classification else error, rows, design_effect=effect
+    )
+    return Decimal(f"{max(metric.to_score(error), 1e-20):.4g}")
+
+
+def class_chances(outputs: np.ndarray) -> np.ndarray:
+    return outputs if outputs.shape[1] > 1 else np.hstack([1 - outputs, outputs])
+
+
+def _outputs(model: Model, task: Task, part: Part) -> np.ndarray:
+    assert model.card
+    return np.concatenate([model.predict(inputs) for _, inputs in task.encoded(part, model.card.encoder)])
+
+
+def _scores(sample: Sample, rows: np.ndarray, outputs: np.ndarray) -> Scores:
+    truth, outputs = sample.task.targets("train")[rows], outputs.astype(np.float64)
+    if sample.task.metric.is_classification:
+        chances = class_chances(outputs)
+        errors = 1.0 * (chances.argmax(axis=1) != truth)
+        losses = np.square(chances - (truth[:, None] == np.arange(chances.shape[1]))).sum(axis=1)
+    else:
+        errors = losses = np.square(outputs[:, 0] - truth)
+    return Scores(rows, sample.scored_weights(rows), errors, losses)
+
+
+def _standard_error(sample: Sample, scores: Scores, values: np.ndarray) -> float:
+    """Of the weighted mean of a value for each scored row, if only whole groups are independent."""
+    groups = np.unique(sample.groups[scores.rows], return_inverse=True)[1]
+    totals = np.bincount(groups, scores.weights * (values - np.mean(scores.weights * values)))
+    return float(np.sqrt(np.square(totals).sum()) / len(values))
