@@ -11,7 +11,7 @@ import numpy as np
 from .activations import ACTIVATIONS
 from .graph import Node
 from .layers import Activate, Dense, Layer, Merge, Mirror, Normalise, Reduce, Scale, Select, flat, is_affine
-from .maps import Rearrange
+from .maps import Convolution, GroupNormalise, Rearrange
 from .topology import LINEAR_WAYS, is_no_choice
 from .wiring import levels
 
@@ -179,12 +179,49 @@ class Counter:
             numbers = numbers_chosen(chosen, 0 if name == "leak" else usual)
             if not (numbers == 1 and name in activation.free and owner and self._spend(owner, chosen)):
                 count += numbers
-        if count or not layer.settings:
-            return Charge(count, "an activation's own numbers count" if count else "")
+        if count:
+            return self._as_biases(value, Charge(count, "an activation's own numbers count"))
+        if not layer.settings:
+            return Charge(0)
         if owner in self.spent_free_setting:
             return Charge(0, "one slope or cap on a Dense layer is free")
         per_unit = any(np.size(setting) > 1 for setting in layer.settings)
         return Charge(0, "an activation's numbers are free while all are the usual ones" if per_unit else "")
+
+    def _as_biases(self, value: int, charge: Charge) -> Charge:
+        """A shift or threshold costs at least the biases that the units before it lack.
+
+        One number could stand for them all, since a ReLU unit's weights can be scaled to suit any bias.
+        """
+        absent, zero, seen, pending = 0, 0, set[int](), [value]
+        while pending:
+            for source in set(self.inputs[pending.pop()]) - seen:
+                seen.add(source)
+                layer = self.layers[source]
+                if isinstance(layer, Dense | Convolution):
+                    absent += 0 if source in self.biased else self._channels(source)
+                    is_open = layer.bias is not None and source not in self.shifted
+                    zero += int(np.count_nonzero(layer.bias == 0)) if is_open else 0
+                elif is_affine(layer) or not isinstance(layer, Activate | Normalise | GroupNormalise):
+                    pending.append(source)
+        more = max(0, min(absent, self._channels(value)) - charge.parameters)
+        filled = max(0, min(absent + zero, self._channels(value)) - charge.parameters - more)
+        why = (
+            "a shift or threshold that units share counts as the biases that they lack"
+            if more
+            else charge.why
+        )
+        return replace(
+            charge,
+            parameters=charge.parameters + more,
+            why=why,
+            zeros=charge.zeros - filled,
+            biases=charge.biases + more,
+        )
+
+    def _channels(self, value: int) -> int:
+        shape = self.nodes[value - 1].shape if value else None
+        return shape[2] if shape else self.widths[value]
 
     def _spend(self, owner: int, chosen: float | np.ndarray) -> bool:
         """Takes a Dense call's one free setting, which calls side by side must agree on."""
@@ -219,10 +256,11 @@ class Counter:
         scales, shifts = numbers_chosen(scale, 1), numbers_chosen(shift, 0)
         before = {source} if isinstance(self.layers[source], Dense) and len(self.users[source]) == 1 else None
         homes = [home for home in (before, self._dense_ahead(value)) if home]
-        if not homes or not scales + shifts:
-            return Charge(
-                scales + shifts, "a scaler that folds into no Dense layer counts" if scales + shifts else ""
-            )
+        if not scales + shifts:
+            return Charge(0)
+        if not homes:
+            charge = Charge(scales + shifts, "a scaler that folds into no Dense layer counts")
+            return self._as_biases(value, charge) if shifts else charge
         added, home = min(
             ((sum(self.widths[v] for v in home - self.biased), home) for home in homes), key=lambda x: x[0]
         )
@@ -231,8 +269,8 @@ class Counter:
             or isinstance(self.layers[source], Select | Rearrange)
             or is_affine(self.layers[source])
         )
-        if shifts and is_scaled and source not in home:
-            shifts = self.widths[value]  # free scales turn one shared shift into one for each input
+        if shifts and (is_scaled or source in home):
+            shifts = self.widths[value]  # free scales or weights turn one shared shift into one for each
         filled = sum(self._fill(one, shift != 0 if one == source else None) for one in home) if shifts else 0
         if not added or not shifts:
             return Charge(0, "a scaler that folds into a Dense layer is free", -filled)

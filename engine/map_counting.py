@@ -156,9 +156,6 @@ class _MapCounter(Counter):
             reuses=layer.kernel.size * (pixels - 1),
         )
 
-    def _channels(self, value: int) -> int:
-        return (self.shapes[value] or [self.widths[value]])[-1]
-
     def _reaches_map(self, value: int) -> bool:
         """Without passing a Dense layer."""
         reached = {value}
@@ -216,7 +213,8 @@ class _MapCounter(Counter):
             else:
                 count += numbers
         if count:
-            return self._multiplying(value, count, layer.settings, "an activation's own numbers count")
+            why = "an activation's own numbers count"
+            return self._as_biases(value, self._multiplying(value, count, layer.settings, why))
         return Charge(0, "one slope or cap for a layer is free" if has_free else "")
 
     def _multiplying(self, value: int, count: int, numbers: Sequence[float | np.ndarray], why: str) -> Charge:
@@ -237,11 +235,11 @@ class _MapCounter(Counter):
         # Each way to fold it: the cost, the layers whose biases take the shift, and why.
         ways: list[tuple[int, set[int], str]] = []
         if isinstance(self.layers[source], Convolution) and varied in (1, self._channels(source)):
-            ways += [self._fold({source}, shifts)] * (len(self.users[source]) == 1)
+            ways += [self._fold({source}, shifts and self._channels(source))] * (len(self.users[source]) == 1)
         source = self._back(value, lambda one: is_affine(one) or isinstance(one, Rearrange))
         is_its_own = len(self.users[source]) == 1 and (source in self.shared) == (value in self.shared)
         if isinstance(self.layers[source], Dense) and is_its_own:
-            ways.append(self._fold({source}, shifts))
+            ways.append(self._fold({source}, shifts and self._channels(source)))
         homes, takes_shift = self._layers_ahead(value, varied)
         homes = homes if self.shared.isdisjoint({value, *homes}) else set()
         shifts_ahead = shifts and max(scales, shifts)  # free scales turn one shift into one for each channel
@@ -251,7 +249,8 @@ class _MapCounter(Counter):
             ways.append((shifts_ahead, set(), "a scaler's shift can't fold into a convolution that pads"))
         if not ways:
             why = "a scaler that folds into no layer counts"
-            return self._multiplying(value, scales + shifts, (layer.scale, layer.shift), why)
+            charge = self._multiplying(value, scales + shifts, (layer.scale, layer.shift), why)
+            return self._as_biases(value, charge) if shifts else charge
         cost, homes, why = min(ways, key=lambda way: way[0])
         filled = sum(self._fill_biases(home) for home in homes if shifts)
         self.biased |= homes if shifts else set()

@@ -104,6 +104,24 @@ def test_the_ranked_count(name):
     assert chain(*steps).parameters == parameters
 
 
+ONE_BIAS_FOR_ALL = {
+    "a shift": [Scale(1, 1), RELU],
+    "a shift behind a slice": [pick(0, 1, 2), Scale(1, 1), RELU],
+    "the floor of a clip": [Activate("clip", (-1, np.inf))],
+}
+
+
+@pytest.mark.parametrize("name", ONE_BIAS_FOR_ALL)
+@pytest.mark.parametrize("zeros", [None, np.zeros(3)])
+def test_scaling_relu_units_to_share_one_bias_saves_nothing(name, zeros):
+    kernel, rows = dense().kernel, np.linspace(-3, 3, 60).reshape(20, 3)
+    plain = chain(Dense(kernel, EACH), RELU, dense(1))
+    last = Dense(dense(1).kernel * EACH[:, None], np.ones(1) + ("clip" in name) * EACH @ dense(1).kernel)
+    tied = chain(Dense(kernel / EACH, zeros), *ONE_BIAS_FOR_ALL[name], last)
+    np.testing.assert_allclose(tied.predict(rows), plain.predict(rows), rtol=1e-4)
+    assert tied.nonzero == plain.nonzero == 16 <= tied.parameters
+
+
 def sparse(bias=(0, 0, 0)):
     return Dense(np.diag(EACH), None if bias is None else np.array(bias, "f4"))
 

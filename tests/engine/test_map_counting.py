@@ -279,6 +279,13 @@ def test_picked_pixels_are_not_summed_for_free_by_a_shared_layer_or_a_merge():
     assert graph.network().parameters == 100
 
 
+@pytest.mark.parametrize(
+    "steps", [[Scale(1.0, 1.0), RELU], [HALVE, Scale(1.0, 1.0), RELU], [Activate("clip", (-1, np.inf))]]
+)
+def test_one_shift_for_all_channels_counts_as_their_biases(steps):
+    assert chain(conv(1, 4, bias=False), *steps, conv(4, 4, bias=False), *steps).parameters == 40 + 148
+
+
 def test_scalers_are_no_way_around_macs():
     network = chain(conv(1, 4, 1, False), *[Activate("leaky_relu", (numbers(4),))] * 3)
     assert network.macs == 4 * 4 * 784

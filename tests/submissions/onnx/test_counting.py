@@ -192,7 +192,7 @@ def mirrored(g, x):
 COUNTS = {
     "a bias of zeros": (lambda g, x: g.Add(g.MatMul(x, g.weights(6, 4)), np.zeros(4)), 28, 28),
     "a single zero bias": (lambda g, x: g.Add(g.MatMul(x, g.weights(6, 1)), [0.0]), 7, 7),
-    "one shift for all units": (lambda g, x: g.Gemm(x, g.weights(6, 4), 0.5), 25, 25),
+    "one shift for all units": (lambda g, x: g.Gemm(x, g.weights(6, 4), 0.5), 28, 25),
     "an input scaler": (lambda g, x: g.dense(g.Div(g.Sub(x, g.weights(6)), g.weights(6)), 6, 1), 7, 7),
     "a scaler on some columns": (
         lambda g, x: g.dense(g.Mul(g.Gather(x, [0, 2], axis=1), g.weights(2)), 2, 1),
