@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ...common.text import as_cell, printable, tabulate
 from ...submissions import Grade
+from ...submissions.grading.grader import may_be_misfed
 from ...tasks import Task
 from ...tasks.contest import Contest
 from ...tasks.rules import goal
@@ -99,7 +100,7 @@ def _grade_cells(task: Task, grade: Grade, notes: Sequence[str]) -> dict[str, st
         "hidden": grade.hidden.replace(", ", ",") if graded else "",
         **{part: "" if score is None else task.metric.show(score) for part, score in scores.items()},
         "verdict": grade.verdict,
-        "notes": "; ".join(filter(None, [*notes, _short_reason(grade)])),
+        "notes": "; ".join(filter(None, [*notes, _short_reason(task, grade)])),
     }
 
 
@@ -107,11 +108,11 @@ def _with_members(student: Student) -> str:
     return student.name + (f" ({names_listed(one.name for one in student.members)})" if student.team else "")
 
 
-def _short_reason(grade: Grade) -> str | None:
+def _short_reason(task: Task, grade: Grade) -> str | None:
     """A failing grade's own reason tells a student what to do, and repeats what the table shows."""
     if grade.verdict != "fail":
         return None if grade.verdict == "disqualified" else grade.reason  # which has a flag
-    return grade.shortfall + (" (inputs guessed)" if grade.guessed else "")
+    return grade.shortfall + (" (inputs guessed)" if may_be_misfed(task, grade) else "")
 
 
 def _as_markdown(text: str) -> str:

@@ -61,6 +61,8 @@ class Findings:
     hidden_layers: list[int] | None = None
     checks: tuple[Check, ...] = ()
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = field(default=(), kw_only=True)
+    """Those of the notes that say why its author may have measured another score. They are shown first."""
     nonzero: int | None = None
     macs: int | None = None
     """A grade that 0.1.0 stored has neither."""

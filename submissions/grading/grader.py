@@ -20,6 +20,7 @@ from ..model import Model, truncates
 from ..sandbox.pool import read_model
 from ..summary import count_notes
 from .declaration import Declaration
+from .doubts import doubts
 from .input_pipeline import (
     HOW_TO_DECLARE,
     HOW_TO_DECLARE_PIXELS,
@@ -31,10 +32,10 @@ from .input_pipeline import (
 from .output_decoding import OutputDecoder
 from .record import Grade
 from .rounding import LARGEST, check_rounding
-from .zeros import unfilled_note
 
 IN_FLOAT64 = 4
 """How many times as long NumPy takes over the same work as onnxruntime."""
+BLAMES_THE_GUESS = "its input form had to be guessed"
 LEFT_TO_CHECK = (
     "it meets every rule that can be checked here. The test rows are hidden, so hand it in to learn whether "
     "it passes"
@@ -98,9 +99,8 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         result = run_on_images(task, network, pipelines, decoders, blank)
     elif may_run:
         pipeline, known = best_pipeline(task, network, pipelines, decoders)
-        trained = (
-            answers(task, network, pipeline, "train") if known is None else pipeline.decoder.answers(known)
-        )
+        outputs = pipeline.outputs_for(task, network, "train") if known is None else known
+        trained = pipeline.decoder.answers(outputs)
         result = _run(task, network, pipeline, trained, blank)
     else:
         result = replace(blank, notes=("It is over the task's limits on size, so it was not run.",))
@@ -116,6 +116,9 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         checks=(*check_scores(task, {"train": result.train, "test": result.test}), *limits),
         notes=(*(network.notes if isinstance(network, Model) else ()), *count_notes(counted), *result.notes),
     )
+    misses = any(check.kind == "score" for check in result.broken)
+    if may_run and not task.image_shape and (said := tuple(doubts(task, pipeline, outputs, misses=misses))):
+        result = replace(result, doubts=said, notes=(*said, *result.notes))
     if may_run and not task.image_shape and counted.nonzero <= LARGEST and not result.broken:
         result = replace(result, checks=(*result.checks, *check_rounding(task, network, pipeline, trained)))
     if not (result.broken or task.has_test_rows):
@@ -123,14 +126,11 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     if not result.broken:
         return replace(result, verdict="pass")
     reason = "; ".join(check.fault for check in result.broken)
-    if result.pipeline and any(check.kind == "score" for check in result.broken):
-        if _is_in_doubt(task, result, len(pipelines) > 1):
-            reason = (
-                f"its input form had to be guessed ({result.fed}); if that is wrong, declare it "
-                f"{HOW_TO_DECLARE if result.inputs else HOW_TO_DECLARE_PIXELS}. Fed that way, {reason}"
-            )
-        if zeros := result.pipeline.doubtful_zeros:
-            result = replace(result, notes=(*result.notes, unfilled_note(zeros)))
+    if misses and _is_in_doubt(task, result, len(pipelines) > 1):
+        reason = (
+            f"{BLAMES_THE_GUESS} ({result.fed}); if that is wrong, declare it "
+            f"{HOW_TO_DECLARE if result.inputs else HOW_TO_DECLARE_PIXELS}. Fed that way, {reason}"
+        )
     return replace(result, verdict="fail", reason=reason)
 
 
@@ -215,6 +215,17 @@ def _epochs(task: Task, network: Network, declared: Declaration) -> int | None:
     at_least = -(-(network.steps or 0) // len(task.rows["train"]))
     said = [declared.epochs, network.card and network.card.epochs, at_least > task.limits.epochs and at_least]
     return max((epochs for epochs in said if epochs), default=None)
+
+
+def may_be_misfed(task: Task, result: Grade) -> bool:
+    """Whether its reason rightly blames the guess. One that 0.1.0 stored does so for every miss."""
+    if not (result.reason or "").startswith(BLAMES_THE_GUESS):
+        return False
+    return (
+        bool(result.images)
+        or result.train is None
+        or not shows_training(task, task.metric.to_error(result.train))
+    )
 
 
 def _is_in_doubt(task: Task, result: Grade, had_choice: bool) -> bool:

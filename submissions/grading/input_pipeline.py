@@ -64,6 +64,11 @@ class InputPipeline:
     notes: tuple[str, ...] = ()
     doubtful_zeros: tuple[str, ...] = ()
     """The columns whose zeros may have been replaced in training, though nothing says so."""
+    doubts: tuple[str, ...] = ()
+    """Sentences on what was guessed, and may well have been otherwise."""
+    scalings_tried: int = 1
+    scalings_passing: int = 0
+    """Of those, how many meet the threshold on the training rows."""
 
     def outputs(self, network: Network, values: np.ndarray, precision: Precision | None = None) -> np.ndarray:
         """For values of shape (rows, form.columns)."""
@@ -166,11 +171,18 @@ def best_pipeline(
 
     def best_of(decoders: list[OutputDecoder], guessed: bool) -> tuple[InputPipeline, np.ndarray, float]:
         best, least = (*outputs[0], pipelines[0].decoder), np.inf
+        goal, passing = task.metric.to_error(task.threshold), set()
         for (pipeline, given), decoder in product(outputs, decoders):
             with suppress(UnreadableModel):  # outputs that aren't finite only rule this pipeline out
                 if (miss := task.metric.to_error(task.metric.score(decoder.answers(given), truth))) < least:
                     best, least = (pipeline, given, decoder), miss
-        return replace(best[0], decoder=best[2], guessed=guessed), best[1], least
+                if miss <= goal:
+                    passing.add(pipeline.form.scaling)
+        tried = len({one.form.scaling for one in pipelines})
+        chosen = replace(
+            best[0], decoder=best[2], guessed=guessed, scalings_tried=tried, scalings_passing=len(passing)
+        )
+        return chosen, best[1], least
 
     usual = [decoder for decoder in decoders if not decoder.swapped]
     pipeline, given, miss = best_of(usual, len(pipelines) * len(usual) > 1)
@@ -234,8 +246,7 @@ def _with_zeros_filled(
     decoder = min(misses, key=misses.__getitem__)
     if not (fit(choice).shows_training_over(fit(left)) and shows_training(task, misses[decoder])):
         return None
-    note = zeros.filled_note(dict.fromkeys(names, rule), "it fits the training rows clearly better so")
-    return replace(choice[0], decoder=decoder, notes=(*best.notes, note)), choice[1]
+    return replace(choice[0], decoder=decoder, doubts=(zeros.guessed_note(names, rule),)), choice[1]
 
 
 def shows_training(task: Task, miss: float, share: float = TRAINED_SHARE) -> bool:

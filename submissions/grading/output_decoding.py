@@ -61,7 +61,15 @@ class OutputDecoder:
 
     @np.errstate(all="ignore")
     def residuals(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """The truth less the predicted value, or less the probability of the second of two classes."""
+        """The truth less the predicted value, or less the probability of the second of two classes.
+
+        With more classes there is a column for each.
+        """
+        if len(self.classes) > 2:
+            shares = outputs.astype(np.float64)
+            if shares.min() < 0 or shares.max() > 1:
+                shares = np.exp(shares - shares.max(axis=1, keepdims=True))
+            return np.asarray((truth[:, None] == self.classes) - shares / shares.sum(axis=1, keepdims=True))
         scores = outputs[:, -1].astype(np.float64)
         if not self.classes:
             return np.asarray(truth - (scores * self.scale + self.shift))

@@ -108,6 +108,8 @@ class Grade(Findings):
         for shown, check in zip(record["checks"], self.checks, strict=True):
             shown.update(title=check.title, wanted=check.wanted, found=check.found)
         record.update(fed=self.fed, layers=[layer.to_json() for layer in self.layers], made_by=self.made_by)
+        if self.doubts:
+            record["doubts"] = list(self.doubts)
         if self.branches:
             record["branches"] = self.branches
         if self.weightless_steps:
@@ -125,6 +127,7 @@ class Grade(Findings):
             metric=METRICS[record["metric"]],
             checks=tuple(starmap(_shared_check, map(_check_fields, record["checks"]))),
             notes=tuple(record["notes"]),
+            doubts=tuple(record.get("doubts", ())),
             errors=errors and {whose: Errors.from_json(own) for whose, own in errors.items()},
             inputs=form and InputForm(tuple(form["columns"]), form["encoding"], form["scaling"]),
             images=ImageResults.from_json(record["images"]) if "images" in record else None,

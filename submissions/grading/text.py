@@ -37,7 +37,8 @@ def heading(grade: Findings) -> str:
 
 
 def reason(grade: Findings) -> list[str]:
-    return [f"{grade.reason[0].upper()}{grade.reason[1:]}."] if grade.reason else []
+    """With any doubts of the score."""
+    return [*([f"{grade.reason[0].upper()}{grade.reason[1:]}."] if grade.reason else []), *grade.doubts]
 
 
 def tables(grade: Findings) -> list[Table]:
@@ -62,7 +63,7 @@ def remarks(grade: Findings) -> list[str]:
         lines.append(f"{title}: {listed(grade.inputs.columns, most)}.")
     if grade.inputs or grade.images:
         lines.append(f"{'Guessed on the training rows' if grade.guessed else 'Fed with'}: {grade.fed}.")
-    return [*lines, *grade.notes]
+    return [*lines, *(note for note in grade.notes if note not in grade.doubts)]
 
 
 def _metric(grade: Findings) -> Metric:

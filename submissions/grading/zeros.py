@@ -1,5 +1,6 @@
 """Telling whether an author who doesn't say so took zeros as missing, as is usual on the Pima table."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,11 @@ GAP, FEWEST_VALUES = 3, 10
 """Zeros are suspicious if they lie so many usual steps below the least of so many other values."""
 PROMISING, CLEAR = 1.5, 2.5
 """In standard errors: where the other rules are tried too, and where the best is taken."""
+STILL_LEFT = 0.7
+"""The most that a fill may leave of what there was to learn without it."""
+LOOSE = 4
+"""Times what noise would leave to learn. Over that, a model is fed wrongly or was stopped early."""
+WHERE = "in MODEL.toml or in the course's form"
 NEAR = 1e-3
 """In standard deviations, how near a scaler's offset must be to a column's mean."""
 
@@ -89,14 +95,29 @@ def filled_note(fills: Mapping[str, Fill], evidence: str) -> str:
     how = f"the {rules.pop()}".replace("_", " ") if len(rules) == 1 and str in map(type, rules) else "a fill"
     return (
         f"Zeros in {listed(fills)} were replaced by {how}, since {evidence}. "
-        "If that is not what you did, set missing and fill in MODEL.toml or in the course's form."
+        f"If that is not what you did, set missing and fill {WHERE}."
     )
 
 
+def guessed_note(names: tuple[str, ...], rule: str) -> str:
+    return (
+        f"Zeros in {listed(names)} were replaced by the {rule.replace('_', ' ')}, since it fits the training "
+        f"rows clearly better so. The rule and the columns may not be yours: {_how_to_say(names, rule)}"
+    )
+
+
+@lru_cache(64)
 def unfilled_note(names: tuple[str, ...]) -> str:
     return (
-        f"Zeros in {listed(names)} were fed as zeros. If you replaced them before training, "
-        "set missing and fill in MODEL.toml or in the course's form."
+        f"Zeros in {listed(names)} were fed as zeros. If you replaced them before training, this is not the "
+        f"score that you measured: {_how_to_say(names, RULES[0])}"
+    )
+
+
+def _how_to_say(names: tuple[str, ...], rule: str) -> str:
+    return (
+        f"declare what you did {WHERE}, as in `missing = {json.dumps(names, ensure_ascii=False)}` and "
+        f'`fill = "{rule}"`. If you left the zeros, declare `missing = []`.'
     )
 
 
@@ -130,7 +151,7 @@ class Fit:
 
     @property
     def error(self) -> float:
-        error = float(self.residuals @ self.residuals)
+        error = float(np.vdot(self.residuals, self.residuals))
         return error if isfinite(error) else np.inf
 
     def gain_over(self, other: Self) -> float:
@@ -141,8 +162,8 @@ class Fit:
         return float(gains.sum() / (np.sqrt(gains @ gains) or 1))
 
     def shows_training_over(self, other: Self) -> bool:
-        """A fill can help a weak model that never saw one, but then leaves it more to learn, not less."""
-        return self.gain_over(other) > CLEAR and self.left_to_learn < other.left_to_learn
+        """A fill can help a weak model that never saw one, but leaves it nearly as much to learn."""
+        return self.gain_over(other) > CLEAR and self.left_to_learn < STILL_LEFT * other.left_to_learn
 
     @property
     def left_to_learn(self) -> float:
@@ -152,7 +173,15 @@ class Fit:
     @property
     def has_converged(self) -> bool:
         """Whether that is no more than it would take away from noise."""
-        return self.left_to_learn <= self.error * len(self.basis) / len(self.residuals)
+        return self.left_to_learn <= self._by_chance
+
+    @property
+    def is_settled(self) -> bool:
+        return self.left_to_learn <= LOOSE * self._by_chance
+
+    @property
+    def _by_chance(self) -> float:
+        return self.error * len(self.basis) / len(self.residuals)
 
 
 @lru_cache(64)

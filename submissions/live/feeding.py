@@ -16,6 +16,7 @@ from ..grading.declaration import Declaration
 from ..grading.input_pipeline import ENCODINGS
 from ..grading.output_decoding import SCALINGS
 from ..grading.own_encoders import named_input
+from ..grading.zeros import suspicious
 from ..model import Model
 from .declaring import declaration_of
 from .model import as_fitted, names_of
@@ -139,5 +140,7 @@ def _scaling(own: Scaler, task: Task | None, declared: Declaration) -> dict[str,
                 usual = task.scaler(encoder, scaling)
                 gaps = np.array([own.scale - usual.scale, own.offset - usual.offset]) / own.scale
                 if np.abs(gaps).max() < 1e-5:
-                    return {"scaling": scaling}
+                    # Its numbers show that it was fitted with the zeros still in.
+                    kept = scaling != "none" and declared.fill is None and suspicious(task)
+                    return {"scaling": scaling, "missing": () if kept else None}
     return {"offset": own.offset, "scale": own.scale}

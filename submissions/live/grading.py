@@ -8,6 +8,7 @@ from ..errors import UnreadableModel
 from ..grading.declaration import Declaration
 from ..grading.grader import grade
 from ..grading.record import Grade
+from ..grading.zeros import WHERE
 from .export import export
 
 AS_KEYWORDS = "In Python, give MODEL.toml's keys as keywords to grade, write_model and submit"
@@ -22,11 +23,24 @@ def grade_live(task: Task, model: Any, declared: Declaration, scaler: Any) -> Gr
     except UnreadableModel as error:
         return Grade.unmeasured(task, str(error) + f". {AS_KEYWORDS}" * ("MODEL.toml" in str(error)))
     result = grade(task, exported.model)
-    notes = [*result.notes, *exported.notes]
+    doubts = {doubt: _in_python(doubt) for doubt in result.doubts}
+    notes = [*(doubts.get(note, note) for note in result.notes), *exported.notes]
     said = Declaration().over_file(exported.model).said()
-    is_told = said.keys() & {"scaling", "offset", "scale", "mean", "std"}
-    if result.guessed and not (is_told or (result.pipeline and result.pipeline.scaled_inside)):
+    is_told = said.keys() & {"scaling", "mean", "std"} or any(
+        "scaler=scaler" in doubt for doubt in doubts.values()
+    )
+    if (
+        result.pipeline
+        and not is_told
+        and (result.guessed if task.image_shape else result.pipeline.scalings_tried > 1)
+    ):
         notes.append(PIXELS if task.image_shape else COLUMNS)
     if any("MODEL.toml" in text for text in (result.reason or "", *notes)):
         notes.append(f"{AS_KEYWORDS}.")
-    return replace(result, notes=tuple(notes))
+    return replace(result, notes=tuple(notes), doubts=tuple(doubts.values()))
+
+
+def _in_python(doubt: str) -> str:
+    return doubt.replace(WHERE, "in the call").replace(
+        "offset and scale", "offset and scale (or `scaler=scaler`)"
+    )
