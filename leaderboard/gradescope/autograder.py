@@ -16,7 +16,7 @@ from ...submissions.grading.text import grade_text
 from ...tasks import Task, load_task
 from ..entries import Student, missing_entry
 from ..export.feedback import contest_lines, image_lines, measures, passed_over
-from ..grading import grade_attempt
+from ..grading import check_can_grade, grade_attempt
 from ..intake.archives import files_of
 from ..intake.attempts import Attempt
 from ..intake.unpacking import Attachment
@@ -111,7 +111,8 @@ def _columns(task: Task, grade: Grade) -> list[dict[str, Any]]:
 
 def run(root: Path) -> None:
     [task_file] = (root / "source" / "task").glob("*.toml")
-    results = results_for(load_task(task_file), root / "submission")
+    check_can_grade(task := load_task(task_file))  # so setup.sh's trial, which has no model, fails too
+    results = results_for(task, root / "submission")
     if (quota := root / "source" / QUOTA_FILE).exists() and (
         about := root / "submission_metadata.json"
     ).exists():

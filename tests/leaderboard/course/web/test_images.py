@@ -13,6 +13,8 @@ import pytest
 from netgolf.engine import Dense, Network
 from netgolf.leaderboard.course.admin.create import new_course
 from netgolf.leaderboard.course.course import Course
+from netgolf.leaderboard.errors import UnusableInput
+from netgolf.leaderboard.gradescope import autograder
 from netgolf.reports import task_page
 from netgolf.submissions import Declaration, grade, write_model
 from netgolf.tasks import load_task
@@ -92,6 +94,10 @@ def test_without_onnxruntime_nothing_begins_on_a_task_of_images(private_task, ne
     monkeypatch.setattr(tempfile, "tempdir", tempfile.tempdir)  # the server takes it over
     for command in "rank bars.toml class", "course serve images --port 0", "course add-task tables bars.toml":
         assert "pip install onnxruntime" in netgolf(command, status=2).stderr
+    Path("stage/source").mkdir(parents=True)
+    Path("images/tasks").rename("stage/source/task")
+    with pytest.raises(UnusableInput, match="pip install onnxruntime"):
+        autograder.run(Path("stage"))
 
 
 def test_rank_marks_a_class_against_a_reference_on_the_private_images(private_task, netgolf):
