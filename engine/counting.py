@@ -237,7 +237,7 @@ class Counter:
 
     @cached_property
     def levels(self) -> list[int]:
-        return levels(self.nodes)
+        return levels(self.widths[0], self.nodes)
 
     def _scale(self, value: int) -> Charge:
         """A run of scalers is one scaler, and is charged at its end."""

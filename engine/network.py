@@ -98,7 +98,7 @@ class Network:
     @property
     def most_units(self) -> int:
         """In a hidden layer, or in Dense layers side by side."""
-        return max([widest_level(self.nodes), *self.hidden_layers])
+        return max([widest_level(self.input_width, self.nodes), *self.hidden_layers])
 
     @property
     def depth(self) -> int:

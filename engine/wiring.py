@@ -3,38 +3,49 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from .graph import Node
-from .layers import Dense
-from .maps import Convolution
+from .layers import Activate, Dense, Scale, Select
+from .maps import Convolution, Rearrange
 
 
-def levels(nodes: Sequence[Node]) -> list[int]:
-    """For each value, the Dense calls and convolutions on the longest path to it."""
-    found = [0]
-    for node in nodes:
-        found.append(
-            max([found[value] for value in node.inputs]) + isinstance(node.layer, Dense | Convolution)
-        )
+def levels(input_width: int, nodes: Sequence[Node]) -> list[int]:
+    """For each value, the Dense calls and convolutions on the longest path to it.
+
+    Units that a slice drops lie on no path, or joining and dropping them would lift a call to a new level.
+    """
+    found, widths = [0], [input_width, *(node.width for node in nodes)]
+    by_unit: dict[int, list[int]] = {}
+    for value, node in enumerate(nodes, 1):
+        if isinstance(layer := node.layer, Select):
+            given = [level for one in node.inputs for level in by_unit.get(one) or [found[one]] * widths[one]]
+            by_unit[value] = [given[place] for place in layer.units.tolist()]
+        elif isinstance(layer, Scale | Activate | Rearrange) and node.inputs[0] in by_unit:
+            before = by_unit[node.inputs[0]]
+            by_unit[value] = layer(np.array([before]))[0].tolist() if isinstance(layer, Rearrange) else before
+        deepest = max(by_unit.get(value) or [found[one] for one in node.inputs])
+        found.append(deepest + isinstance(layer, Dense | Convolution))
     return found
 
 
-def widest_level(nodes: Sequence[Node]) -> int:
+def widest_level(input_width: int, nodes: Sequence[Node]) -> int:
     """The most units that lie side by side before the output layer. Branches of feature maps don't add up."""
-    if not side_by_side(nodes):
+    if not side_by_side(input_width, nodes):
         return 0
-    level, units = levels(nodes), Counter[int]()
+    level, units = levels(input_width, nodes), Counter[int]()
     for value, node in enumerate(nodes, 1):
         if isinstance(node.layer, Dense) and level[value] < level[-1]:
             units[level[value]] += node.width
     return max(units.values(), default=0)
 
 
-def side_by_side(nodes: Sequence[Node]) -> list[list[int]] | None:
+def side_by_side(input_width: int, nodes: Sequence[Node]) -> list[list[int]] | None:
     """The units of each Dense call but the last, by level, if some level has several."""
     calls = [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)][:-1]
     if len(calls) < 2 or any(node.shape for node in nodes):
         return None
-    level, widths = levels(nodes), defaultdict(list)
+    level, widths = levels(input_width, nodes), defaultdict(list)
     for value in calls:
         widths[level[value]].append(nodes[value - 1].width)
     return [widths[one] for one in sorted(widths)] if len(widths) < len(calls) else None

@@ -109,7 +109,7 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         parameters=counted.parameters,
         nonzero=counted.nonzero,
         macs=counted.macs,
-        branches=side_by_side(network.nodes),
+        branches=side_by_side(network.input_width, network.nodes),
         weightless_steps=counted.weightless_steps,
         stored_parameters=network.stored_parameters,
         hidden_layers=network.hidden_layers,

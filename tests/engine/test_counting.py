@@ -5,6 +5,7 @@ import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.graph import MAX_NODES, BadGraph, Graph
 from netgolf.engine.layers import Merge, Mirror, Normalise, Reduce, Scale, Select
+from netgolf.engine.maps import Rearrange
 from netgolf.engine.topology import inputs_read
 
 EACH = np.array([2.0, 3.0, 5.0])
@@ -102,6 +103,14 @@ COUNTS = {
 def test_the_ranked_count(name):
     steps, parameters = COUNTS[name]
     assert chain(*steps).parameters == parameters
+
+
+@pytest.mark.parametrize("between", [[], [Scale(2)], [Rearrange((4,), (0,))]])
+def test_joining_a_unit_and_dropping_it_lifts_no_layer_to_a_new_level(between):
+    first = dense(1), Activate("leaky_relu", (0.1,))
+    second = (pick(0, 1, 2, 3), 0, 2), *between, pick(0, 1, 2), dense(1), Activate("leaky_relu", (0.2,))
+    network = chain(*first, *second, (pick(0, 1), 2, 2 + len(second)), Dense(np.ones((2, 1)), None))
+    assert (network.parameters, network.most_units) == (4 + 4 + 1 + 2, 2)
 
 
 ONE_BIAS_FOR_ALL = {
