@@ -72,6 +72,11 @@ def split_table(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     return given, held, target
 
 
+def task_of(given: pd.DataFrame, target: str, threshold: float | None = None) -> Task:
+    worded = tuple(given.drop(columns=target).select_dtypes(exclude="number"))
+    return task_from_data(given, target, Choices(threshold=threshold, categories=worded)).task
+
+
 def parsed(task: Task, held: pd.DataFrame, columns: list[str]) -> np.ndarray:
     """As `Task.values` gives them. A category that the task has never seen is a missing cell."""
     values = []
@@ -79,7 +84,10 @@ def parsed(task: Task, held: pd.DataFrame, columns: list[str]) -> np.ndarray:
         places = {word: place for place, word in enumerate(column.categories)}
         cells = held[column.name]
         values.append(cells.fillna("(blank)").astype(str).map(places) if places else cells)
-    return np.column_stack(values).astype(float)
+    table = np.column_stack(values).astype(float)
+    if (lost := (np.isnan(table) & held[columns].notna()).mean()).max() > 0.2:
+        raise ValueError(f"the task spells the categories of {lost.idxmax()} otherwise than the table")
+    return table
 
 
 def held_out_error(task: Task, held: pd.DataFrame, answers: np.ndarray) -> float:
@@ -135,7 +143,7 @@ def peers(task: Task, held: pd.DataFrame) -> Iterator[Peer]:
 def prepared(name: str, seed: int, tight: bool, cache: Path) -> tuple[Task, pd.DataFrame, list[Peer]]:
     """A `tight` threshold lies 5% of the way from the third best peer's score back to the baseline."""
     given, held, target = split_table(name, seed)
-    task, path = task_from_data(given, target).task, cache / f"{name.replace('/', '-')}-{seed}.json"
+    task, path = task_of(given, target), cache / f"{name.replace('/', '-')}-{seed}.json"
     if not path.exists():
         with warnings.catch_warnings(action="ignore"):
             path.write_text(json.dumps(list(peers(task, held))))
@@ -143,7 +151,7 @@ def prepared(name: str, seed: int, tight: bool, cache: Path) -> tuple[Task, pd.D
     if tight:
         good, trivial = sorted(one.error for one in others)[2], task.metric.to_error(task.baseline("train"))
         threshold = f"{task.metric.to_score(good + SLACK * (trivial - good)):.4g}"
-        task = task_from_data(given, target, Choices(threshold=float(threshold))).task
+        task = task_of(given, target, float(threshold))
     return task, held, others
 
 

@@ -5,5 +5,17 @@ from .layers import Activate, Dense, Layer
 from .network import Network
 from .training.architecture import LANES, Architecture, Hidden
 from .training.settings import Settings
+from .training.sparsity import Sparsity
 
-__all__ = ["LANES", "Activate", "Architecture", "Dense", "Hidden", "Layer", "Network", "Node", "Settings"]
+__all__ = [
+    "LANES",
+    "Activate",
+    "Architecture",
+    "Dense",
+    "Hidden",
+    "Layer",
+    "Network",
+    "Node",
+    "Settings",
+    "Sparsity",
+]

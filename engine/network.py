@@ -44,10 +44,16 @@ class Network:
     @classmethod
     def stack(cls, layers: Sequence[Layer], **facts: Any) -> Self:
         """The network in which each layer feeds the next. `facts` are for a subclass's own fields."""
-        dense = [layer for layer in layers if isinstance(layer, Dense)]
-        graph = Graph(len(dense[0].kernel))
+        graph = Graph(next(len(layer.kernel) for layer in layers if isinstance(layer, Dense)))
         for value, layer in enumerate(layers):
             graph.add(layer, value)
+        return cls.of(graph, **facts)
+
+    @classmethod
+    def of(cls, graph: Graph, **facts: Any) -> Self:
+        """Of a graph whose only weights are those of its Dense layers and activations."""
+        layers = [node.layer for node in graph.nodes]
+        dense = [layer for layer in layers if isinstance(layer, Dense)]
         settings = (one for layer in layers if isinstance(layer, Activate) for one in layer.settings)
         stored = sum(layer.weights for layer in dense) + sum(np.size(one) for one in settings if np.ndim(one))
         return cls(graph.input_width, tuple(graph.nodes), stored, **facts)

@@ -91,15 +91,23 @@ class Cohort:
             list(LOSSES).index(architecture.loss),
             list(OPTIMISERS).index(settings.optimiser),
             int(min(settings.batch_size, len(training.rows))),
-            *map(float, (settings.momentum, settings.weight_decay, settings.rate_decay, settings.give_up)),
+            float(settings.momentum),
+            float(settings.weight_decay),
+            float(settings.rate_decay),
+            float(settings.give_up),
+            settings.fitness == "brier",
+            self._layout.links,
+            int(settings.pruning),
         )
-        self._state, self._errors_met = aligned(4, self._layout.size), aligned()
+        self._state, self._errors_met = (
+            aligned(5 if architecture.sparsity else 4, self._layout.size),
+            aligned(),
+        )
         random = seeded(seed, number)
         first = architecture.initial_weights(settings, random)
         self.weights = first if lane is None else first[:, lane, None]
         self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
-        epochs = settings.generation if settings.generation and settings.is_bred else settings.epochs
-        self._rates = settings.learning_rate * np.linspace(1, settings.final_rate, epochs)
+        self._rates = settings.learning_rate * np.linspace(1, settings.final_rate, settings.period)
 
     @property
     def weights(self) -> Array:
@@ -108,7 +116,13 @@ class Cohort:
 
     @weights.setter
     def weights(self, checkpoint: Array) -> None:
+        """In a sparse network, the links that are zero count as pruned."""
         self._state[0] = self._packed(checkpoint[None])[0]
+        if self.architecture.sparsity:
+            kernels, _, skips = self.architecture.blocks(mask := np.ones(checkpoint.shape, np.float32))
+            for links in kernels[0][:, : self.architecture.inputs], *skips:
+                links[...] = 0
+            self._state[4] = self._packed(np.maximum(mask, checkpoint != 0)[None])[0]
 
     def advance(self, epochs: int, *, keep_all: bool = False) -> Array:
         """Train on, but not past the last epoch. Returns each epoch's checkpoint, or just the latest."""

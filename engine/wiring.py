@@ -1,4 +1,4 @@
-"""Dense calls that lie side by side, at one level."""
+"""How Dense calls are wired: which lie side by side, and which units each reads."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,6 +8,9 @@ import numpy as np
 from .graph import Node
 from .layers import Activate, Dense, Scale, Select
 from .maps import Convolution, Rearrange
+
+Unit = tuple[int, int]
+"""The value that made it, and its place there."""
 
 
 def levels(input_width: int, nodes: Sequence[Node]) -> list[int]:
@@ -49,3 +52,19 @@ def side_by_side(input_width: int, nodes: Sequence[Node]) -> list[list[int]] | N
     for value in calls:
         widths[level[value]].append(nodes[value - 1].width)
     return [widths[one] for one in sorted(widths)] if len(widths) < len(calls) else None
+
+
+def unit_sources(input_width: int, nodes: Sequence[Node]) -> tuple[dict[int, list[Unit]], list[Unit]]:
+    """The units that each step reads, by its value, and those of the output.
+
+    Slices, concatenations and linear activations are no steps: they are looked through.
+    """
+    units, reads = [[(0, place) for place in range(input_width)]], {}
+    for value, node in enumerate(nodes, 1):
+        given = [unit for source in node.inputs for unit in units[source]]
+        if isinstance(node.layer, Select):
+            given = [given[place] for place in node.layer.units.tolist()]
+        elif not (isinstance(node.layer, Activate) and node.layer.name == "linear"):
+            reads[value], given = given, [(value, place) for place in range(node.width)]
+        units.append(given)
+    return reads, units[-1]

@@ -19,8 +19,14 @@ def require_dense(task: Task) -> None:
 
 
 def size_of(task: Task, architecture: Architecture) -> int:
-    """Training leaves no weight at zero, so every parameter counts as `nonzero`."""
-    return architecture.macs if task.contest.size == "macs" else architecture.parameters
+    """A pruned weight is left out of the file, so every parameter counts as `nonzero`."""
+    return architecture.macs if task.contest.size == "macs" else architecture.kept
+
+
+def allows_slices(task: Task) -> bool:
+    """Whether a network may pick among its inputs, which could leave out a column."""
+    layers = task.limits.layers
+    return not task.limits.all_columns and (layers is None or {"slice", "merge"} <= set(layers))
 
 
 def max_parameters(task: Task) -> int:
@@ -34,7 +40,7 @@ def max_macs(task: Task) -> float:
 def fits_limits(task: Task, architecture: Architecture) -> bool:
     limits, hidden = task.limits, architecture.hidden
     return (
-        architecture.parameters <= max_parameters(task)
+        architecture.kept <= max_parameters(task)
         and architecture.macs <= max_macs(task)
         and len(hidden) <= limits.hidden_layers
         and all(layer.units <= limits.units and allows(task, layer.activation) for layer in hidden)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ..engine import Hidden, Settings
+from ..engine import Hidden, Settings, Sparsity
 from ..tasks import InputForm
 
 TRAINER_VERSION = 1
@@ -49,6 +49,9 @@ class Recipe:
     qualifier: Qualifier | None = None
     loss: str | None = None
     """A name in `LOSSES`, if not the usual one for the task."""
+    categories: tuple[tuple[int, ...], ...] = ()
+    """For each column of a one-hot form, the positions of the categories that are inputs, if not all."""
+    sparsity: Sparsity | None = None
     trainer: int = TRAINER_VERSION
 
     def __post_init__(self) -> None:
@@ -60,6 +63,11 @@ class Recipe:
             raise ValueError(f"the validation share must be at least 0 and below 1, not {self.validation}")
         if self.epoch is not None and not 1 <= self.epoch <= self.settings.epochs:
             raise ValueError(f"epoch {self.epoch} is not among the {self.settings.epochs} trained")
+        first = (self.qualifier or self).settings
+        if self.sparsity and not (
+            first.pruning and first.is_pruned(first.epochs if self.qualifier else self.last_epoch)
+        ):
+            raise ValueError("a sparse network needs settings.pruning, and must end on an epoch after that")
 
     @property
     def last_epoch(self) -> int:

@@ -9,11 +9,16 @@ from pydantic import ValidationError
 from ..common.validation import explain
 from ..engine import Activate, Dense, Network
 from ..engine.activations import ACTIVATIONS
+from ..engine.wiring import unit_sources
 from ..submissions import Card, Model, UnreadableModel
 from ..tasks import Task
 from .errors import Diverged, OtherTrainer
 from .recipe import TRAINER_VERSION, Recipe
 from .training.api import train
+from .training.dataset import architecture_for
+
+MAX_PRUNED = 10_000
+"""A sparse network may start with so many parameters, whatever the task allows it to end with."""
 
 
 @dataclass(frozen=True)
@@ -55,31 +60,55 @@ def _replay(task: Task, model: Model, card: Card) -> Replay:
     # The file is a stranger's, and mustn't be able to ask for any amount of work.
     if max(epochs, card.epochs) > task.limits.epochs:
         raise ValueError(f"it asks for more than the task's {task.limits.epochs:,} epochs")
-    if task.form(recipe.inputs.columns).columns != tuple(column.name for column in card.columns):
+    columns, named = task.form(recipe.inputs.columns).columns, tuple(column.name for column in card.columns)
+    if named != tuple(name for name in columns if name in named or not recipe.sparsity):
         raise ValueError("it names other columns than the file does")
-    if hidden != model.hidden_layers or model.parameters > task.limits.parameters:
+    is_alike = sum(hidden) == sum(model.hidden_layers) if recipe.sparsity else hidden == model.hidden_layers
+    if not is_alike or architecture_for(task, recipe).parameters > max(
+        task.limits.parameters, MAX_PRUNED * bool(recipe.sparsity)
+    ):
         raise ValueError("its layers are not the file's, or are larger than the task allows")
     try:
-        (steps, weights), (its_steps, its_weights) = map(_taken_apart, (train(task, recipe), model))
+        again = train(task, recipe)
     except Diverged:
         return Replay(False, epochs, None)
-    difference = float(np.abs(weights - its_weights).max()) if steps == its_steps else None
+    (steps, weights), (its_steps, its_weights) = map(_taken_apart, (again, model))
+    is_alike = (
+        steps == its_steps
+        and again.card is not None
+        and named == tuple(one.name for one in again.card.columns)
+    )
+    difference = float(np.abs(weights - its_weights).max()) if is_alike else None
     return Replay(difference == 0 and epochs == card.epochs, epochs, difference)
 
 
 def _taken_apart(network: Network) -> tuple[list[object], np.ndarray]:
-    """A description of each step that does something, and all the weights in a row."""
+    """A description of each step that does something and of the output, and all the weights in a row.
+
+    It is the same however a file orders the steps and spells its slices.
+    """
+    layers, outputs = unit_sources(network.input_width, network.nodes)
+    numbers, pending = {0: 0}, list[int]()
     steps: list[object] = []
     weights = [np.zeros(1)]
-    for value, node in enumerate(network.nodes):
-        layer, description = node.layer, (node.inputs == (value,), getattr(node.layer, "positions", 1))
+
+    def numbered(sources: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        pending.extend(value for value, _ in sources)
+        return [(numbers.setdefault(value, len(numbers)), unit) for value, unit in sources]
+
+    steps.append(numbered(outputs))
+    for value in pending:
+        if value not in layers:
+            continue
+        node, reads = network.nodes[value - 1], numbered(layers.pop(value))
+        layer, description = node.layer, (reads, getattr(node.layer, "positions", 1))
         if isinstance(layer, Dense):
             steps.append((*description, layer.kernel.shape, layer.bias is None))
             weights += [layer.kernel.ravel(), np.zeros(0) if layer.bias is None else layer.bias]
-        elif isinstance(layer, Activate) and layer.name != "linear":
+        elif isinstance(layer, Activate):
             steps.append((*description, layer.name))
             settings = layer.settings or ACTIVATIONS[layer.name].settings.values()
             weights += [np.broadcast_to(np.asarray(one, np.float32), node.width) for one in settings]
-        elif not isinstance(layer, Activate):
+        else:
             steps.append(layer)
     return steps, np.concatenate(weights)

@@ -1,13 +1,13 @@
 """The page that reports on a search."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..engine import Activate, Dense, Network
+from ..engine.wiring import Unit, levels, unit_sources
 from ..submissions import Grade
 from ..tasks import Task
 from . import plots
@@ -47,21 +47,36 @@ class Edge(NamedTuple):
     """As a share of its layer's largest."""
 
 
+class LayerRow(NamedTuple):
+    """The Dense calls of one level."""
+
+    activation: str
+    has_bias: bool
+    units: int
+    parameters: int
+
+
 def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) -> str:
     pipeline, truth = grade.pipeline, task.targets("test")
     classes = task.public_column(task.target.name).categories
     assert pipeline
     given = pipeline.decoder.answers(pipeline.outputs(network, task.values("test", pipeline.form.columns)))
-    layers = [node.layer for node in network.nodes]
-    dense = [layer for layer in layers if isinstance(layer, Dense)]
-    activations = [
-        after.name if isinstance(after, Activate) else "linear"
-        for layer, after in pairwise([*layers, None])
-        if isinstance(layer, Dense)
+    layers, (reads, _) = _levels(network), unit_sources(network.input_width, network.nodes)
+    drawn = sorted({unit for units in reads.values() for unit in units if not unit[0]})
+    columns = [
+        drawn,
+        *([(v, n) for v in calls for n in range(network.nodes[v - 1].width)] for calls in layers),
     ]
-    kernels = [layer.kernel for layer in dense]
-    kernels[0] = kernels[0] * task.scaler(pipeline.encoder, "standard").scale[:, None]
-    widths = [network.input_width, *(kernel.shape[1] for kernel in kernels)]
+    places = {
+        unit: (100 * x / len(layers), y)
+        for x, units in enumerate(columns)
+        for unit, y in zip(units, _heights(len(units)), strict=True)
+    }
+    spreads, names = (
+        task.scaler(pipeline.encoder, "standard").scale,
+        task.public_encoder(pipeline.encoder).names,
+    )
+    edges = [_edges(network, {value: reads[value] for value in calls}, places, spreads) for calls in layers]
     single_output = f"{task.target.name} = {classes[1]}" if classes else task.target.name
     scores = [float(grade.train or 0), float(grade.test or 0)]
     confusion = np.zeros((len(classes), len(classes)), int)
@@ -74,13 +89,15 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         story=story,
         called=_title(grade),
         costs=sorted({*story.front, story.winner}),
-        inputs=task.public_encoder(pipeline.encoder).names,
+        inputs=[names[place] for _, place in drawn],
         outputs=classes if len(classes) > 2 else [single_output],
-        layers=list(zip(dense, activations, strict=True)),
-        widths=widths,
-        units=[(100 * x / len(kernels), y) for x, width in enumerate(widths) for y in _heights(width)],
-        edges=[edge for index in range(len(kernels)) for edge in _edges(kernels, index)],
-        max_weights=MAX_WEIGHTS_DRAWN if any(one.size > MAX_WEIGHTS_DRAWN for one in kernels) else None,
+        layers=(rows := [_row(network, calls) for calls in layers]),
+        widths=list(map(len, columns)),
+        units=places.values(),
+        edges=[edge for own in edges for edge in own],
+        max_weights=MAX_WEIGHTS_DRAWN
+        if any(row.parameters - row.units * row.has_bias > MAX_WEIGHTS_DRAWN for row in rows)
+        else None,
         front=plot(lambda axes: _front(axes, task, grade, story)),
         progress=plot(lambda axes: plots.progress(axes, task, story.history)),
         curves=plot(lambda axes: plots.curves(axes, task, story.curves, story.kept_epoch, scores)),
@@ -107,10 +124,38 @@ def _heights(units: int) -> list[float]:
     return [100 * (unit + 0.5) / units for unit in range(units)]
 
 
-def _edges(kernels: list[np.ndarray], index: int) -> list[Edge]:
-    """A layer's largest weights, the largest last so that it lies on top."""
-    kernel = kernels[index] / (np.abs(kernels[index]).max() or 1)
-    left, right = 100 * index / len(kernels), 100 * (index + 1) / len(kernels)
-    starts, ends = map(_heights, kernel.shape)
-    largest = np.unravel_index(np.argsort(np.abs(kernel), axis=None)[-MAX_WEIGHTS_DRAWN:], kernel.shape)
-    return [Edge(left, starts[i], right, ends[j], float(kernel[i, j])) for i, j in zip(*largest, strict=True)]
+def _levels(network: Network) -> list[list[int]]:
+    """The values of the Dense calls that lie side by side, level by level."""
+    level = levels(network.input_width, network.nodes)
+    calls = [value for value, node in enumerate(network.nodes, 1) if isinstance(node.layer, Dense)]
+    return [[value for value in calls if level[value] == one] for one in range(1, level[-1] + 1)]
+
+
+def _row(network: Network, calls: list[int]) -> LayerRow:
+    dense = [layer for value in calls if isinstance(layer := network.nodes[value - 1].layer, Dense)]
+    after = next((node.layer for node in network.nodes if node.inputs == (calls[0],)), None)
+    return LayerRow(
+        after.name if isinstance(after, Activate) else "linear",
+        dense[0].bias is not None,
+        sum(layer.kernel.shape[1] for layer in dense),
+        sum(layer.weights for layer in dense),
+    )
+
+
+def _edges(
+    network: Network,
+    reads: dict[int, list[Unit]],
+    places: dict[Unit, tuple[float, float]],
+    spreads: np.ndarray,
+) -> list[Edge]:
+    """A level's largest weights, the largest last so that it lies on top."""
+    edges = []
+    for value, units in reads.items():
+        dense = network.nodes[value - 1].layer
+        assert isinstance(dense, Dense)
+        for (source, place), weights in zip(units, dense.kernel.tolist(), strict=True):
+            source = source if (source, place) in places else network.nodes[source - 1].inputs[0]  # activated
+            start, spread = places[source, place], 1 if source else float(spreads[place])
+            edges += [Edge(*start, *places[value, n], weight * spread) for n, weight in enumerate(weights)]
+    edges = sorted(edges, key=lambda edge: abs(edge.weight))[-MAX_WEIGHTS_DRAWN:]
+    return [edge._replace(weight=edge.weight / (abs(edges[-1].weight) or 1)) for edge in edges]

@@ -7,8 +7,8 @@ batch size, so that a pass's values stay in the processor's caches.
     values       [unit][row]: 16 restarts          [unit][slot]: 16 rows
     weights      [unit][input]: 16 restarts        [unit][input]: plain numbers, padded to slots by unit
 
-    state        | weights | gradients | first moments | second moments |
-      each       | kernel 1 | kernel 2 | ... | params of layer 1 | params of layer 2 | ...
+    state        | weights | gradients | first moments | second moments | a mask, if it is sparse |
+      each       | kernel 1 | kernel 2 | ... | params of layer 1 | params of layer 2 | ... | skips
     scratch      | a slot for each output | by_row | param_deltas | the input | layer 1 | layer 2 | ...
       the input  | values, 1 | by_row | targets | row_weights |
       a layer    | values, 1 | activations, if it has dropout or noise | pre_activations, if kept | deltas |
@@ -40,6 +40,7 @@ LAYER = np.dtype(
         ("noise", np.float64),
         # The rest are offsets, in slots.
         ("weights", np.int64),
+        ("skip", np.int64),  # its weights on the inputs, as [unit][input], or 0 if it has none
         ("params", np.int64),  # as [weight][unit]
         ("pre_activations", np.int64),
         ("activations", np.int64),
@@ -62,6 +63,19 @@ class Pass(NamedTuple):
     slots: int
 
 
+class Links(NamedTuple):
+    """Where a sparse network's weights on the inputs lie, counted in plain numbers."""
+
+    groups: np.ndarray
+    """For each hidden unit and the output layer: its first weight, the step between units, and its units."""
+    step: int
+    """From one input's weight to the next's."""
+    inputs: int
+    budget: int
+    anchored: int
+    """So many first groups are the first layer's, and each keeps at least one input."""
+
+
 @dataclass(frozen=True, eq=False)
 class BufferLayout:
     layers: np.ndarray
@@ -71,6 +85,7 @@ class BufferLayout:
     """The slots that a pass needs. They begin with room for one slot of each output."""
     places: np.ndarray
     """Where each parameter is, in a single network."""
+    links: Links
 
 
 def slots_for(numbers: int) -> int:
@@ -120,4 +135,20 @@ def layout(architecture: Architecture, input_noise: float, single: bool) -> Buff
     for layer in layers:
         if count := layer["param_count"] * layer["units"]:
             layer["params"] = weights(1, count, slots_for(count))
-    return BufferLayout(layers, ends["weights"], ends["scratch"], np.concatenate(places))
+    for layer in (layers[number + 1] for number in architecture.skips):
+        layer["skip"] = weights(layer["units"], architecture.inputs, layers[0]["span"])
+    links = _links(architecture, layers, single)
+    return BufferLayout(layers, ends["weights"], ends["scratch"], np.concatenate(places), links)
+
+
+def _links(architecture: Architecture, layers: np.ndarray, single: bool) -> Links:
+    sparsity, inputs, groups = architecture.sparsity, int(architecture.inputs), list[tuple[int, int, int]]()
+    for layer in layers[1 + np.array([0, *architecture.skips])] if sparsity else ():
+        start, units = LANES * layer["skip"], layer["units"]
+        run = LANES * (layers[0]["span"] if single else inputs if start else layer["fan_in"])
+        is_output = layer["number"] == len(layers) - 1
+        groups += [(start, run, units)] if is_output else [(start + run * n, 0, 1) for n in range(units)]
+    table = np.array(groups, np.int64).reshape(-1, 3)
+    budget = min(sparsity.links, architecture.parameters) if sparsity else 0
+    anchored = architecture.hidden[0].units if architecture.hidden else 1
+    return Links(table, 1 if single else LANES, inputs, int(budget), int(anchored))

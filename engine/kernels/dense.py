@@ -28,27 +28,37 @@ def transpose(to: Pointer, source: Pointer, height: int, width: int) -> None:
 
 
 @inlined
-def dense_forward(layer: LayerRecord, below: LayerRecord, weights: Pointer, work: Pointer, now: Pass) -> None:
-    one: Any = np.intp(1)  # as literals, these two would each get a product compiled for them
-    no: Any = np.bool_(False)
-    sums, kernel, slots = shifted(work, layer.pre_activations), shifted(weights, layer.weights), now.slots
+def dense_forward(
+    layer: LayerRecord, below: LayerRecord, weights: Pointer, work: Pointer, now: Pass, skips: bool
+) -> None:
+    """If it `skips`, `below` is the input, and the product is added to the layer's own."""
+    one: Any = np.intp(1)  # as a literal, it would get a product compiled for it
+    start, fan_in = (layer.skip, below.units) if skips else (layer.weights, layer.fan_in)
+    sums, kernel, slots = shifted(work, layer.pre_activations), shifted(weights, start), now.slots
     values, run = (shifted(work, below.values), one, slots), LANES * below.span
     if now.single:
         numbers = numbers_in(kernel), run, one
-        matmul((sums, one, slots), values, numbers, slots, layer.units, layer.fan_in, no)
+        matmul((sums, one, slots), values, numbers, slots, layer.units, fan_in, skips)
     elif below.fan_in:
-        matmul((sums, slots, one), (kernel, layer.fan_in, one), values, layer.units, slots, layer.fan_in, no)
+        matmul((sums, slots, one), (kernel, fan_in, one), values, layer.units, slots, fan_in, skips)
     else:
         rows = numbers_in(shifted(work, below.by_row)), run, one
-        matmul((sums, slots, one), (kernel, layer.fan_in, one), rows, layer.units, slots, layer.fan_in, no)
+        matmul((sums, slots, one), (kernel, fan_in, one), rows, layer.units, slots, fan_in, skips)
 
 
 @inlined
 def weight_gradients(
-    layer: LayerRecord, below: LayerRecord, gradients: Pointer, work: Pointer, now: Pass, add: bool
+    layer: LayerRecord,
+    below: LayerRecord,
+    gradients: Pointer,
+    work: Pointer,
+    now: Pass,
+    add: bool,
+    skips: bool,
 ) -> None:
     one: Any = np.intp(1)
-    out, deltas, slots = shifted(gradients, layer.weights), shifted(work, layer.deltas), now.slots
+    start, fan_in = (layer.skip, below.units) if skips else (layer.weights, layer.fan_in)
+    out, deltas, slots = shifted(gradients, start), shifted(work, layer.deltas), now.slots
     values, by_row, span = shifted(work, below.values), shifted(work, below.by_row), below.span
     if now.single:
         if below.fan_in:
@@ -56,11 +66,12 @@ def weight_gradients(
         by_unit = numbers_in(deltas), LANES * slots, one
         matmul((out, one, span), (by_row, one, span), by_unit, span, layer.units, now.rows, add)
     elif below.fan_in:
-        sums = out, layer.fan_in, one
-        matmul(sums, (deltas, slots, one), (values, slots, one), layer.units, layer.fan_in, slots, add)
+        matmul(
+            (out, fan_in, one), (deltas, slots, one), (values, slots, one), layer.units, fan_in, slots, add
+        )
     else:
-        sums, rows = (out, layer.fan_in, one), (numbers_in(by_row), one, LANES * span)
-        matmul(sums, (deltas, slots, one), rows, layer.units, layer.fan_in, slots, add)
+        rows = numbers_in(by_row), one, LANES * span
+        matmul((out, fan_in, one), (deltas, slots, one), rows, layer.units, fan_in, slots, add)
 
 
 @inlined

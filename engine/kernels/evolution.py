@@ -34,23 +34,25 @@ def _lane_in_place(errors: np.ndarray, place: int, key: int) -> int:
 
 
 @compiled
-def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -> None:
-    """Change `state`, of shape (4, parameters, 16), as the lanes' errors on the training rows direct."""
+def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -> int:
+    """Change `state` as the lanes' errors on the training rows direct. Returns a bit for each offspring."""
     keep_loops_rolled()
     size, draws = state.shape[1], 2**40  # the epoch's shuffle has the draws below this
+    offspring = 0
     for lane in range(LANES):
         if not (errors[lane] < np.inf and abs(state[0, size - 1, lane]) < np.inf):
             errors[lane] = np.inf
     for number in range(OFFSPRING):
         parent = _lane_in_place(errors, number % PARENTS, key >> 8)
         child = _lane_in_place(errors, LANES - 1 - number, key >> 8)
-        squares = 0.0
+        squares, offspring = 0.0, offspring | 1 << child
         for i in range(size):
             squares += float(state[0, i, parent]) ** 2
         reach = NOISE * np.sqrt(squares / size)
         for i in range(size):
             state[0, i, child] = SHRINK * (state[0, i, parent] + reach * (2 * uniform(key, draws + i) - 1))
-            state[2, i, child], state[3, i, child] = state[2, i, parent], state[3, i, parent]
+            for part in range(2, len(state)):
+                state[part, i, child] = state[part, i, parent]
         draws += size + 2
         if len(layers) > 2 and uniform(key, draws - 1) < FRESH_UNIT_CHANCE:
             first, second = layers[1], layers[2]
@@ -60,3 +62,4 @@ def breed(layers: np.ndarray, state: np.ndarray, errors: np.ndarray, key: int) -
             for user in range(second.units):
                 state[0, second.weights + user * second.fan_in + unit, child] = 0
             draws += inputs
+    return offspring

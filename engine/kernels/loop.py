@@ -12,11 +12,12 @@ from ..activations import Values
 from ..training.architecture import LANES
 from . import dispatch
 from .batches import gather
-from .buffers import COHORT_PASS, SINGLE_PASS, Pass
+from .buffers import COHORT_PASS, SINGLE_PASS, Links, Pass
 from .dense import activation_gradients, dense_forward, input_gradients, transpose, weight_gradients
 from .dropout import add_input_noise, noise_and_dropout
 from .evolution import breed
 from .pointers import Pointer, is_set, lanes_in, numbers_in, shifted
+from .pruning import prune
 from .rng import shuffle
 from .simd import compiled, every_lane, inlined, keep_loops_rolled
 
@@ -41,6 +42,9 @@ class Context(NamedTuple):
     weight_decay: float
     rate_decay: float
     give_up: float
+    by_brier: bool
+    links: Links
+    pruning: int
 
 
 @inlined
@@ -60,7 +64,8 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
         transpose(shifted(work, inputs.values), shifted(work, inputs.by_row), now.slots, inputs.span)
     for index in range(1, len(layers)):
         layer = layers[index]
-        dense_forward(layer, layers[index - 1], weights, work, now)
+        for skips in range(1 + (layer.skip > 0)):
+            dense_forward(layer, layers[0 if skips else index - 1], weights, work, now, skips > 0)
         if index == len(layers) - 1:
             break
         activations, values = shifted(work, layer.activations), shifted(work, layer.values)
@@ -85,7 +90,8 @@ def _backprop(
     keep_loops_rolled()
     for index in range(len(layers) - 1, 0, -1):
         layer, below = layers[index], layers[index - 1]
-        weight_gradients(layer, below, gradients, work, now, add)
+        for skips in range(1 + (layer.skip > 0)):
+            weight_gradients(layer, layers[0 if skips else index - 1], gradients, work, now, add, skips > 0)
         if index == 1:
             break
         input_gradients(layer, below, weights, work, now)
@@ -113,14 +119,25 @@ def _weighted(error: Values, weight: Values) -> Values:
     return np.where(weight > 0, weight * error, 0.0)
 
 
+@inlined
+def _prune_lanes(context: Context, state: Array, age: int, offspring: int, key: int) -> None:
+    """All links stay for the first third of the pruning. They then go quickly, and the last ones slowly."""
+    keep_loops_rolled()
+    left = min(1.0, 1.5 * (context.pruning - age) / context.pruning)
+    for lane in range(1 if context.single else LANES):
+        is_offspring = (offspring >> lane) & 1 > 0
+        if is_offspring or left < 1:
+            prune(context.links, state, lane, left * left, key, is_offspring)
+
+
 def train_epochs(
     context: Context, data: Data, rates: Array, keys: Array, done: int, state: Array, met: Array, out: Array
 ) -> int:
     """Run an epoch for each of `keys`, after `done` earlier ones, and return how many were finished.
 
-    `rates` has the learning rate of each epoch of a generation. `state` holds weights, gradients and the
-    optimiser's two memories, and `met` the errors during the last generation's last epoch. The weights
-    after each epoch go to the matching row of `out`, or over its last row.
+    `rates` has the learning rate of each epoch of a generation. `state` holds weights, gradients, the
+    optimiser's two memories and any mask, and `met` the errors during the last generation's last epoch. The
+    weights after each epoch go to the matching row of `out`, or over its last row.
     """
     keep_loops_rolled()
     (rows, labels), layers, stop = data, context.layers, context.stop
@@ -131,9 +148,12 @@ def train_epochs(
     step = done * ((len(rows) + batch_size - 1) // batch_size)
     for epoch in range(len(keys)):
         age, key = (done + epoch) % len(rates), keys[epoch]
+        offspring, is_ranked = 0, age == len(rates) - 1
         if done + epoch and not age:
-            breed(layers, state, met, key)
+            offspring = breed(layers, state, met, key)
             errors[0] = every_lane(0)
+        if len(context.links.groups) and context.pruning and age <= context.pruning:
+            _prune_lanes(context, state, age, offspring, key)
         shuffle(order, key)
         for batch in range(0, len(rows), batch_size):
             first, end = batch, min(batch + batch_size, len(rows))
@@ -146,16 +166,20 @@ def train_epochs(
                 for slot in range(now.slots):
                     _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, units)
                     target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
-                    if age == len(rates) - 1:
+                    if is_ranked and not context.by_brier:
                         errors[0] = errors[0] + weight * dispatch.row_error(context.loss, work, units, target)
                     dispatch.loss_gradient(context.loss, work, units, target, context.give_up)
                     for unit in range(units):
                         work[last.deltas + unit * now.slots + slot] = work[unit] * weight
+                    for unit in range(units if is_ranked and context.by_brier else 0):
+                        errors[0] = errors[0] + weight * work[unit] * work[unit]
                 _backprop(layers, weights, parts[1], work, now, key, first > batch)
                 first += now.rows
             rate, step = rates[age] / (1 + context.rate_decay * step), step + 1
             momentum, decay = context.momentum, context.weight_decay
             dispatch.update_weights(context.optimiser, parts, size, end - batch, step, rate, momentum, decay)
+            for i in range(size if len(context.links.groups) else 0):
+                weights[i] = weights[i] * weights[4 * size + i]
         _copy(shifted(lanes_in(out), min(epoch, len(out) - 1) * size), 1, weights, 1, size)
     return len(keys)
 

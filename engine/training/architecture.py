@@ -10,9 +10,11 @@ import numpy as np
 
 from ..activations import ACTIVATIONS, LEARNED, TRAINABLE
 from ..layers import Activate, Dense, Layer, stack_parameters
+from ..network import Network
 from .initialisers import INITIALISERS
 from .losses import LOSSES
 from .settings import Settings
+from .sparsity import Sparsity, pruned_network
 
 LANES = 16
 """Restarts that train side by side, one in each SIMD lane."""
@@ -99,6 +101,24 @@ class Architecture:
     outputs: int
     loss: str
     output_bias: bool = True
+    sparsity: Sparsity | None = None
+
+    def __post_init__(self) -> None:
+        if self.skips != tuple(number for number in range(1, len(self.layers)) if number in self.skips):
+            raise ValueError(f"the layers that skip must be later ones, in order, not {self.skips}")
+        if self.sparsity and self.sparsity.links < self.layers[0].units:
+            raise ValueError(f"{self.sparsity.links} links are too few for {self.layers[0].units} units")
+        if self.sparsity and any(layer.params_per_unit for layer in self.hidden):
+            raise ValueError("a sparse network can't have an activation with weights")
+
+    @property
+    def skips(self) -> tuple[int, ...]:
+        return self.sparsity.skips if self.sparsity else ()
+
+    @property
+    def readers(self) -> int:
+        """The units that may read the inputs."""
+        return sum(self.layers[number].units for number in (0, *self.skips))
 
     @cached_property
     def layers(self) -> list[DensePlan]:
@@ -108,31 +128,45 @@ class Architecture:
 
     @cached_property
     def parameters(self) -> int:
+        """All that are trained, with those that pruning takes away."""
         dense = stack_parameters(self.inputs, [(layer.units, layer.bias) for layer in self.layers])
+        dense += self.inputs * (self.readers - self.layers[0].units)
         return int(dense) + sum(layer.params_per_unit * layer.units for layer in self.hidden)
 
     @property
-    def macs(self) -> int:
-        return self.parameters - sum(layer.units for layer in self.layers if layer.bias)
+    def kept(self) -> int:
+        """The most parameters that the finished network has."""
+        return self.parameters - (
+            max(0, self.inputs * self.readers - self.sparsity.links) if self.sparsity else 0
+        )
 
-    def blocks(self, weights: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    @property
+    def macs(self) -> int:
+        return self.kept - sum(layer.units for layer in self.layers if layer.bias)
+
+    def blocks(self, weights: np.ndarray) -> tuple[list[np.ndarray], ...]:
         """Views on weights of shape (parameters, ...). First, each layer's, as (units, inputs and bias, ...).
 
-        After those come each hidden activation's, as (params_per_unit, units, ...).
+        After those come each hidden activation's, as (params_per_unit, units, ...), and then the links of
+        each layer that skips, as (units, inputs, ...).
         """
         shapes = [(layer.units, layer.inputs + layer.bias) for layer in self.layers]
         shapes += [(layer.params_per_unit, layer.units) for layer in self.hidden]
+        shapes += [(self.layers[number].units, self.inputs) for number in self.skips]
         pieces = np.split(weights, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
         views = [one.reshape(*shape, *one.shape[1:]) for one, shape in zip(pieces, shapes, strict=True)]
-        return views[: len(self.layers)], views[len(self.layers) :]
+        count = len(self.layers)
+        return views[:count], views[count : 2 * count - 1], views[2 * count - 1 :]
 
     def initial_weights(self, settings: Settings, random: "np.random.RandomState") -> np.ndarray:
         """Of sixteen restarts: shape (parameters, 16). Biases start at 0."""
-        kernels, params = self.blocks(weights := np.zeros((self.parameters, LANES), np.float32))
+        kernels, params, skips = self.blocks(weights := np.zeros((self.parameters, LANES), np.float32))
         draw, spread = INITIALISERS[settings.initialiser]
         for plan, block in zip(self.layers, kernels, strict=True):
             width = settings.initial_scale * spread(plan.inputs, plan.units)
             block[:, : plan.inputs] = draw(random, width, (plan.units, plan.inputs, LANES))
+        for block in skips:
+            block[...] = draw(random, spread(self.inputs, len(block)), block.shape)
         draw, spread = INITIALISERS["glorot_uniform"]
         for layer, block in zip(self.hidden, params, strict=True):
             for one, start in zip(block, LEARNED[layer.activation].start if len(block) else (), strict=True):
@@ -140,11 +174,19 @@ class Architecture:
         return weights
 
     def with_weights(self, weights: np.ndarray) -> list[Layer]:
-        """One restart's weights as Dense layers, each followed by its activation."""
+        """One restart's weights as Dense layers, each followed by its activation. Skips end a kernel."""
         layers: list[Layer] = []
-        kernels, params = self.blocks(weights)
+        kernels, params, skips = self.blocks(weights)
         activations = [*map(Hidden.activated, self.hidden, params), Activate(self.layers[-1].activation)]
         for plan, block, activation in zip(self.layers, kernels, activations, strict=True):
             dense = Dense(block[:, : plan.inputs].T.copy(), block[:, -1].copy() if plan.bias else None)
             layers += [dense, activation]
+        for number, block in zip(self.skips, skips, strict=True):
+            own = layers[2 * number]
+            assert isinstance(own, Dense)
+            layers[2 * number] = Dense(np.vstack([own.kernel, block.T]), own.bias)
         return layers
+
+    def network(self, layers: list[Layer]) -> Network:
+        """Of layers as `with_weights` gives them."""
+        return pruned_network(self.inputs, layers) if self.sparsity else Network.stack(layers)

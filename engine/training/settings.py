@@ -29,10 +29,23 @@ class Settings:
     """The rate is divided by 1 + this * the steps taken so far, as Keras 2's `decay` does it."""
     input_noise: float = 0.0
     """The deviation of the Gaussian noise that training adds to the scaled inputs."""
+    pruning: int = 0
+    """The epochs of each generation in which a sparse network loses links: see `kernels/pruning.py`."""
+    fitness: str = "errors"
+    """What breeding ranks restarts by: their errors, or the smoother Brier score."""
 
     @property
     def is_bred(self) -> bool:
         return (self.generation or self.epochs) < self.epochs
+
+    @property
+    def period(self) -> int:
+        """The epochs of one generation, or all."""
+        return min(self.generation or self.epochs, self.epochs)
+
+    def is_pruned(self, epoch: int) -> bool:
+        """Whether a sparse network is down to its links after this epoch, counted from 1."""
+        return (epoch - 1) % self.period >= self.pruning
 
     def __post_init__(self) -> None:
         wanted = {
@@ -49,6 +62,8 @@ class Settings:
             "input_noise": (0 <= self.input_noise < 1e30, "at least 0"),
             "give_up": (0 <= self.give_up <= 1, "from 0 to 1"),
             "generation": (self.generation is None or self.generation >= 1, "at least 1"),
+            "pruning": (not self.pruning or 0 < self.pruning < self.period, "below a generation's epochs"),
+            "fitness": (self.fitness in ("errors", "brier"), "errors or brier"),
         }
         for name, (holds, expected) in wanted.items():
             if not holds:

@@ -1,9 +1,12 @@
 """Backward elimination, for a large table: train one network, and take away the columns it misses least."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...engine import Hidden, Settings
 from ...engine.trainer import Cohort, Examples
+from ..inputs import Input, form_of, is_ordinal, places_in
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import TrainingData, spread_rows
@@ -19,7 +22,7 @@ NEGLIGIBLE = 0.003
 """The share of all that is eliminated which the useless columns may have between them."""
 
 
-def backward_elimination(profile: Profile, ranked: list[str], seconds: float) -> tuple[list[str], int]:
+def backward_elimination(profile: Profile, ranked: list[Input], seconds: float) -> tuple[list[Input], int]:
     """The `ranked` columns with the likeliest in a new order, and how many of them are of any use.
 
     Unlike a linear fit, this sees a column that matters in a curve, or only with several others.
@@ -27,18 +30,24 @@ def backward_elimination(profile: Profile, ranked: list[str], seconds: float) ->
     """
     task, rows = profile.task, len(profile.targets)
     names = ranked[: min(MAX_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
+    is_spread = any(one.category is not None for one in names)
+    # No network can take these beside indicators, so they keep their places.
+    aside = {place: one for place, one in enumerate(names) if is_spread and is_ordinal(task, one)}
     effort = min(1, max(0.1, seconds / SECONDS_FOR_ALL_CELLS))
     picked = spread_rows(rows, round(effort * CELLS / max(len(names), 64)), 0)
     rows_seen = min(max(6 * len(picked), MIN_ROWS_SEEN), MAX_ROWS_SEEN)
     weights, dropped = None, ranked[len(names) :]
+    names = [one for one in names if one not in aside.values()]
     costs: list[float] = []
     while len(names) > 1:
         # Later rounds start from trained weights, and need only recover.
         epochs = max(3, round(rows_seen / len(picked) / (1 if weights is None else 3)))
         settings = Settings(epochs, 128, learning_rate=0.01, final_rate=0.03, weight_decay=1e-4)
         hidden = (Hidden(UNITS, "leaky_relu", leak=LEAK),)
-        recipe = Recipe(task.form(names, scaling="standard"), hidden, settings)
-        data = TrainingData.of(profile, recipe, picked)
+        form, categories = form_of(task, names)
+        data = TrainingData.of(profile, Recipe(form, hidden, settings, categories=categories), picked)
+        rows_in_order = data.training.rows.take(places_in(data.encoder, names), axis=1)
+        data = replace(data, training=replace(data.training, rows=rows_in_order))
         cohort = Cohort(data.architecture, settings, data.training, 0, lane=0)
         if weights is not None:
             cohort.weights = weights[:, None]
@@ -50,7 +59,11 @@ def backward_elimination(profile: Profile, ranked: list[str], seconds: float) ->
         dropped = [names[place] for place in reversed(order)] + dropped
         names = [name for place, name in enumerate(names) if place not in order]
         weights = np.concatenate([np.delete(first, order, axis=1).ravel(), second.ravel()])
-    return names + dropped, len(names) + int((np.cumsum(costs) > NEGLIGIBLE * sum(costs)).sum())
+    ranked, useful = names + dropped, len(names) + int((np.cumsum(costs) > NEGLIGIBLE * sum(costs)).sum())
+    for place, one in aside.items():
+        ranked.insert(place, one)
+        useful += place < useful
+    return ranked, useful
 
 
 def _eliminate(

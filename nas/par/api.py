@@ -17,7 +17,7 @@ from ...tasks import Task, UnusableTask
 from ..allowed import require_dense
 from ..errors import NothingTrained
 from ..recipe import Recipe
-from ..training.dataset import card_of
+from ..training.dataset import model_of
 from ..training.threads import thread_pool
 from ..trials.pareto import Candidate, contest_order
 from ..trials.resources import TrialResources
@@ -85,7 +85,8 @@ def find_par(
 
     @cache
     def graded(found: Found) -> Graded:
-        model = Model.stack(found.layers, card=card_of(task, found.recipe, "netgolf task par"))
+        assert found.network
+        model = model_of(Model, task, found.recipe, found.network, "netgolf task par")
         return Graded(model, grade(public, model))
 
     rows = [_at(public, one, usual, list(trained.values()), searches, graded) for one in thresholds]

@@ -8,6 +8,7 @@ from ...tasks import Task
 from ...tasks.preprocessing import Scaling
 from ..allowed import fits_limits, hidden_activations
 from ..feature_selection.forward import forward_selection
+from ..inputs import whole_columns
 from ..profiles.base import ROW_WORK
 from ..profiles.large import SINGLE_ROW_WORK, SINGLE_SPEEDUP
 from ..recipe import Recipe
@@ -52,7 +53,7 @@ def ordinary_recipes(task: Task, seed: int) -> list[Recipe]:
 
 def careful_recipes(task: Task, seed: int) -> list[Recipe]:
     """At most one small hidden layer, on all columns or the most useful, with a falling learning rate."""
-    ranked = forward_selection(task)
+    ranked = [one.column for one in forward_selection(task, whole_columns(task)).ranked]
     counts = [len(ranked) if task.limits.all_columns else math.ceil(len(ranked) * s) for s in CAREFUL_COLUMNS]
     forms = [task.form(sorted(ranked[:n], key=task.columns.index), scaling="standard") for n in counts]
     settings = replace(CAREFUL, weight_decay=min(CAREFUL.weight_decay, 1 / len(task.rows["train"])))

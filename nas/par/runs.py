@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...engine import LANES, Layer
+from ...engine import LANES, Network
 from ...engine.trainer import Stop, Stopped
 from ..allowed import size_of
 from ..recipe import Recipe
@@ -20,7 +20,8 @@ ROUNDING = 1e-6
 @dataclass(frozen=True, eq=False)
 class Run:
     recipe: Recipe
-    layers: list[Layer]
+    network: Network | None
+    """None if it diverged."""
     size: int
     train_error: float
     test_error: float
@@ -69,7 +70,7 @@ def run_recipe(resources: TrialResources, recipe: Recipe, stop: Stop) -> Runs:
         runs = [
             Run(
                 replace(recipe, restart=lane, epoch=int(epochs[lane])),
-                data.folded(kept[:, lane]),
+                data.folded(kept[:, lane]) if np.isfinite(errors[0][lane]) else None,
                 size_of(task, data.architecture),
                 *(data.error(part[lane]) for part in errors),
             )

@@ -1,12 +1,15 @@
 """What a profile must say."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...engine import Settings
-from ...tasks import InputForm, Scaler, Task
+from ...tasks import Encoder, Scaler, Task
+from ...tasks.preprocessing import Scaling
+from ..inputs import Input, searched_inputs
 from ..recipe import Qualifier
 from ..scaling import InputScaler
 
@@ -48,8 +51,12 @@ class Profile(ABC):
         self.task, self.targets = task, task.targets("train")
         self.design_effect = task.metric.design_effect(self.targets)
 
+    @cached_property
+    def inputs(self) -> list[Input]:
+        return searched_inputs(self.task)
+
     @abstractmethod
-    def scaled(self, form: InputForm, rows: Rows, has_bias: bool) -> Scaled: ...
+    def scaled(self, encoder: Encoder, scaling: Scaling, rows: Rows, has_bias: bool) -> Scaled: ...
 
     @abstractmethod
     def setting_ranges(self) -> dict[str, tuple[float, float]]:

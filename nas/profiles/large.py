@@ -7,8 +7,10 @@ from functools import lru_cache
 import numpy as np
 
 from ...engine import LANES, Settings
-from ...tasks import InputForm, Scaler, Task
+from ...tasks import Encoder, Scaler, Task
+from ...tasks.preprocessing import Scaling
 from ...tasks.task import CELLS_IN_CACHE
+from ..inputs import Input, inputs_of
 from ..recipe import Qualifier
 from ..scaling import InputScaler, fit_targets
 from .base import ROW_WORK, Params, Profile, Rows, Scaled, Schedule
@@ -44,25 +46,25 @@ class LargeTable(Profile):
         unit = max(UNIT * min(allowed, abs(trivial - allowed)), MIN_UNIT * trivial) or 1
         self.error_unit = unit * min(1, (ROWS_FOR_A_UNIT / len(self.targets)) ** 0.5)
 
-    def scaled(self, form: InputForm, rows: Rows, has_bias: bool) -> Scaled:
-        """By all training rows, a column at a time, so that no float64 copy of the table is ever made."""
-        inputs = np.empty((len(self.targets[rows]), len(self.task.encoder(form).names)), np.float32)
-        scalers, filled = [], 0
-        for start in range(0, len(form.columns), COLUMNS_AT_ONCE):
-            names = form.columns[start : start + COLUMNS_AT_ONCE]
-            scaled = [self._column(replace(form, columns=(name,))) for name in names]
-            block = np.stack([one[rows] for values, _ in scaled for one in values])
-            inputs[:, filled : filled + len(block)] = block.T
-            filled += len(block)
+    def scaled(self, encoder: Encoder, scaling: Scaling, rows: Rows, has_bias: bool) -> Scaled:
+        """By all training rows, an input at a time, so that no float64 copy of the table is ever made."""
+        wanted, scalers = inputs_of(encoder), []
+        inputs = np.empty((len(self.targets[rows]), len(wanted)), np.float32)
+        for start in range(0, len(wanted), COLUMNS_AT_ONCE):
+            scaled = [self._column(one, scaling) for one in wanted[start : start + COLUMNS_AT_ONCE]]
+            inputs[:, start : start + len(scaled)] = np.stack([values[rows] for values, _ in scaled]).T
             scalers += [scaler for _, scaler in scaled]
         scaler = InputScaler.of(fitted := Scaler.joined(scalers), has_bias)
         for block in () if has_bias else np.array_split(inputs, inputs.size // CELLS_IN_CACHE + 1):
             block[...] = scaler.centred(block + fitted.offset / fitted.scale)
         return inputs, scaler, self._target_scaler
 
-    def _scale_column(self, form: InputForm) -> tuple[np.ndarray, Scaler]:
-        inputs, scaler = self.task.fit_scaler(self.task.encoder(form), form.scaling)
-        return scaler(inputs).T.astype(np.float32, order="C"), scaler
+    def _scale_column(self, one: Input, scaling: Scaling) -> tuple[np.ndarray, Scaler]:
+        encoder = self.task.encoder(self.task.form([one.column]))
+        if one.category is not None:
+            encoder = replace(encoder, encoding="onehot", orders=((one.category,),))
+        inputs, scaler = self.task.fit_scaler(encoder, scaling)
+        return scaler(inputs)[:, 0].astype(np.float32), scaler
 
     def setting_ranges(self) -> dict[str, tuple[float, float]]:
         return {

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...engine import LANES, Settings
-from ...tasks import InputForm
+from ...tasks import Encoder
+from ...tasks.preprocessing import Scaling
 from ..scaling import InputScaler, fit_targets
 from .base import ROW_WORK, Params, Profile, Rows, Scaled, Schedule
 
@@ -25,9 +26,9 @@ class SmallTable(Profile):
     column_scale, ranking_trust = 0.55, 0
     eliminates_columns = takes_short_steps = is_slow_to_judge = False
 
-    def scaled(self, form: InputForm, rows: Rows, has_bias: bool) -> Scaled:
+    def scaled(self, encoder: Encoder, scaling: Scaling, rows: Rows, has_bias: bool) -> Scaled:
         """By just these rows."""
-        inputs, fitted = self.task.fit_scaler(self.task.encoder(form), form.scaling, rows)
+        inputs, fitted = self.task.fit_scaler(encoder, scaling, rows)
         scaler = InputScaler.of(fitted, has_bias)
         return scaler(inputs), scaler, fit_targets(self.task, self.targets[rows])
 

@@ -19,7 +19,7 @@ from ..profiles import profile_for
 from ..recipe import TRAINER_VERSION, Recipe
 from .calibration import at_temperature
 from .callbacks import LAST, LOWEST_LOSS, MONITORED, Callbacks, Checkpoint, EarlyStopping, Monitor
-from .dataset import TrainingData, card_of
+from .dataset import TrainingData, model_of
 from .history import History
 from .restarts import fit_all
 
@@ -105,8 +105,8 @@ def train(
             "A lower learning rate may do better."
         )
     recipe = replace(recipe, restart=kept.restart, epoch=kept.epoch, trainer=TRAINER_VERSION)
-    card = card_of(task, recipe, "netgolf train")
-    trained = Trained.stack(data.folded(kept.weights), card=card, notes=tuple(notes), history=curves)
+    network = data.folded(kept.weights)
+    trained = model_of(Trained, task, recipe, network, "netgolf train", notes=tuple(notes), history=curves)
     return at_temperature(trained, recipe.temperature)
 
 

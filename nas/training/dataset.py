@@ -2,21 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ...engine import Architecture, Dense, Layer
-from ...engine.folding import fold_after
+from ...engine import Architecture, Dense, Network
+from ...engine.folding import fold_after, fold_before
+from ...engine.graph import Graph
+from ...engine.layers import Select
+from ...engine.topology import inputs_read
 from ...engine.trainer import Examples
 from ...engine.training.initialisers import seeded
 from ...engine.training.losses import LOSSES
-from ...submissions import Card
-from ...tasks import InputForm, Part, Scaler, Task
+from ...submissions import Card, Model
+from ...tasks import Encoder, Part, Scaler, Task
 from ...tasks.task import CELLS_IN_CACHE
+from ..inputs import encoder_of, inputs_of
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe
 from ..scaling import InputScaler
+
+Kind = TypeVar("Kind", bound=Model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +30,7 @@ class TrainingData:
     """A recipe's architecture and its rows. It is made from training rows alone, as is all that it trains."""
 
     task: Task
-    form: InputForm
+    encoder: Encoder
     architecture: Architecture
     scaler: InputScaler
     target_scaler: Scaler
@@ -39,16 +45,17 @@ class TrainingData:
             held = task.held_out(recipe.validation, seeded(recipe.seed), rows)
             rest = cls.of(profile, replace(recipe, validation=0), numbers[~held])
             return replace(rest, validation=rest.examples("train", numbers[held]))
-        architecture = architecture_for(task, recipe)
-        inputs, scaler, target_scaler = profile.scaled(recipe.inputs, rows, architecture.layers[0].bias)
+        architecture, encoder = architecture_for(task, recipe), encoder_for(task, recipe)
+        can_shift = architecture.layers[0].bias or bool(recipe.sparsity)
+        inputs, scaler, target_scaler = profile.scaled(encoder, recipe.inputs.scaling, rows, can_shift)
         training = Examples(inputs, target_scaler(targets), task.metric.row_weights(targets))
-        return cls(task, recipe.inputs, architecture, scaler, target_scaler, training)
+        return cls(task, encoder, architecture, scaler, target_scaler, training)
 
     def examples(self, part: Part, rows: Rows = slice(None)) -> Examples:
         """Other rows, scaled as the training rows are."""
         targets = self.task.targets(part)[rows]
         inputs, filled = np.empty((len(targets), self.architecture.inputs), np.float32), 0
-        for block in input_blocks(self.task, self.form, part, rows):
+        for block in input_blocks(self.task, self.encoder, part, rows):
             inputs[filled : filled + len(block)] = self.scaler(block)
             filled += len(block)
         return Examples(inputs, self.target_scaler(targets), self.task.metric.row_weights(targets))
@@ -67,14 +74,25 @@ class TrainingData:
     def scores(self, errors: np.ndarray) -> np.ndarray:
         return np.array([self.task.metric.to_score(self.error(one)) for one in errors])
 
-    def folded(self, weights: np.ndarray) -> list[Layer]:
-        """One restart's weights as float32 layers that take unscaled inputs and give unscaled targets."""
-        layers = self.architecture.with_weights(weights)
-        assert isinstance(layers[0], Dense)
+    def folded(self, weights: np.ndarray) -> Network:
+        """One restart's weights as a float32 network that takes unscaled inputs and gives unscaled targets.
+
+        Raises BadGraph if they overflow.
+        """
+        plan, scaler = self.architecture, self.scaler.scaler
+        layers: list[Any] = plan.with_weights(weights)
         layers[0] = self.scaler.folded_into(layers[0])
-        assert isinstance(layers[-2], Dense)
+        for number in plan.skips:
+            own = plan.layers[number].inputs
+            scale, shift = (
+                np.r_[np.ones(own), 1 / scaler.scale],
+                np.r_[np.zeros(own), -scaler.offset / scaler.scale],
+            )
+            if number == 1 and plan.layers[0][2:] == ("linear", False) and layers[0].bias is not None:
+                shift[:own], layers[0] = layers[0].bias, Dense(layers[0].kernel, None)  # codes pass theirs on
+            layers[2 * number] = fold_before(scale, shift, layers[2 * number])
         layers[-2] = fold_after(layers[-2], self.target_scaler.scale, self.target_scaler.offset)
-        return layers
+        return plan.network(layers)
 
 
 def spread_rows(rows: int, count: int, seed: int) -> np.ndarray:
@@ -99,17 +117,42 @@ def architecture_for(task: Task, recipe: Recipe) -> Architecture:
     losses = [name for name, loss in LOSSES.items() if loss.activation == activation]
     if recipe.loss not in (None, *losses):
         raise ValueError(f"the loss for {task.name} must be {' or '.join(losses)}, not {recipe.loss!r}")
-    inputs = len(task.encoder(recipe.inputs).scalable)
-    return Architecture(inputs, recipe.hidden, outputs, recipe.loss or losses[0], recipe.output_bias)
+    inputs, loss = len(inputs_of(encoder_for(task, recipe))), recipe.loss or losses[0]
+    return Architecture(inputs, recipe.hidden, outputs, loss, recipe.output_bias, recipe.sparsity)
 
 
-def input_blocks(task: Task, form: InputForm, part: Part, rows: Rows = slice(None)) -> Iterator[np.ndarray]:
+def encoder_for(task: Task, recipe: Recipe) -> Encoder:
+    return encoder_of(task, recipe.inputs, recipe.categories)
+
+
+def input_blocks(task: Task, encoder: Encoder, part: Part, rows: Rows = slice(None)) -> Iterator[np.ndarray]:
     """The unscaled inputs that a folded network takes, a few rows at a time."""
-    encoder, numbers = task.encoder(form), np.arange(len(task.rows[part]))[rows]
+    names, numbers = [column.name for column in encoder.columns], np.arange(len(task.rows[part]))[rows]
     step = min(CELLS_IN_CACHE // len(encoder.names) + 256, 4096)
     for start in range(0, len(numbers), step):
-        yield encoder(task.values(part, form.columns, numbers[start : start + step]))
+        yield encoder(task.values(part, names, numbers[start : start + step]))
 
 
-def card_of(task: Task, recipe: Recipe, made_by: str) -> Card:
-    return Card.of(task, recipe.inputs, made_by, recipe.epochs_trained, recipe.to_json())
+def model_of(
+    kind: type[Kind], task: Task, recipe: Recipe, network: Network, made_by: str, **facts: Any
+) -> Kind:
+    """A folded network with its card. It takes only the columns that it reads, but each of them whole."""
+    trained = inputs_of(encoder_for(task, recipe))
+    read = {trained[place].column for place in np.flatnonzero(inputs_read(len(trained), network.nodes))}
+    form = replace(
+        recipe.inputs,
+        columns=tuple(name for name in task.form(recipe.inputs.columns).columns if name in read),
+    )
+    given = {one: place for place, one in enumerate(inputs_of(task.encoder(form)))}
+    places, graph, values = np.array([given.get(one, -1) for one in trained]), Graph(len(given)), [0]
+    for node in network.nodes:
+        if isinstance(node.layer, Select) and node.inputs == (0,):
+            values.append(_slice(graph, places[node.layer.units]))
+        else:
+            sources = [values[value] if value else _slice(graph, places) for value in node.inputs]
+            values.append(graph.add(node.layer, *sources))
+    return kind.of(graph, card=Card.of(task, form, made_by, recipe.epochs_trained, recipe.to_json()), **facts)
+
+
+def _slice(graph: Graph, places: np.ndarray) -> int:
+    return 0 if np.array_equal(places, np.arange(graph.input_width)) else graph.add(Select(places), 0)

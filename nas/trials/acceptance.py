@@ -1,15 +1,14 @@
 """Whether a network passes in every framework, and not just by one way of rounding."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ...engine import Layer, Network
+from ...engine import Network
 from ...engine.error_bounds import output_bounds
 from ...engine.trainer import Stop
 from ...tasks import Part, Task
-from ..training.dataset import input_blocks
+from ..training.dataset import encoder_for, input_blocks
 from .generalisation import private_risk, size_penalty
 from .pareto import Candidate
 
@@ -18,13 +17,14 @@ PARTS: tuple[Part, ...] = "train", "test"
 
 def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
     """With its verdict on all rows, if float32 rounding goes against it on each."""
-    metric, network, scores, logits = task.metric, Network.stack(candidate.layers[:-1]), [], []
+    metric, network, scores, logits = task.metric, candidate.network, [], []
+    encoder, unactivated = encoder_for(task, candidate.recipe), replace(network, nodes=network.nodes[:-1])
     for part in PARTS:
         truth, answers, outputs, done = task.targets(part), [], [], 0
-        for inputs in input_blocks(task, candidate.recipe.inputs, part):
+        for inputs in input_blocks(task, encoder, part):
             stop.check()
-            answers.append(worst_answers(task, candidate.layers, inputs, truth[done : done + len(inputs)]))
-            outputs += [network.predict(inputs)] if task.has_private_rows else []
+            answers.append(worst_answers(task, network, inputs, truth[done : done + len(inputs)]))
+            outputs += [unactivated.predict(inputs)] if task.has_private_rows else []
             done += len(inputs)
         scores.append(metric.score(np.concatenate(answers), truth))
         logits += [np.concatenate(outputs)] if outputs else []
@@ -41,9 +41,9 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
 
 
 @np.errstate(all="ignore")
-def worst_answers(task: Task, layers: Sequence[Layer], inputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def worst_answers(task: Task, network: Network, inputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The network's answers if float32 rounding goes against it on every row. A wrong class is -1."""
-    outputs, bounds = output_bounds(layers, inputs)
+    outputs, bounds = output_bounds(network, inputs)
     if not task.metric.is_classification:
         return np.asarray(outputs[:, 0] + np.copysign(bounds[:, 0], outputs[:, 0] - truth))
     if outputs.shape[1] == 1:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...engine import Layer, Network
+from ...engine import Network
+from ...engine.graph import BadGraph
 from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
 from ...submissions.grading.output_decoding import OutputDecoder
@@ -15,9 +16,10 @@ from ...tasks import Part, Task
 from ...tasks.splits import FOLDS, Fold
 from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
+from ..inputs import form_of, is_ordinal
 from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.dataset import TrainingData, input_blocks
+from ..training.dataset import TrainingData, architecture_for, encoder_for, input_blocks
 from ..training.restarts import fit
 from .intervals import BLOCKS, score_interval
 from .pareto import Candidate
@@ -47,9 +49,9 @@ def estimate_unseen(
     try:
         if not (task := resources.task).has_private_rows:
             return _by_folds(resources, best.recipe, pool, stop)
-        given = _answers(task, best.layers, input_blocks(task, best.recipe.inputs, "private"))
+        given = _answers(task, best.network, input_blocks(task, encoder_for(task, best.recipe), "private"))
         return _estimate(task, given, task.targets("private"), "private", "on the private rows")
-    except (Stopped, Diverged, UnreadableModel):
+    except (Stopped, Diverged, BadGraph, UnreadableModel):
         return None
 
 
@@ -58,19 +60,24 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
     task, profile, truth = resources.task, resources.profile, resources.profile.targets
     if len(truth) < FOLDS:
         return None
-    taken, anew, every = len(recipe.inputs.columns), picks_anew(task, recipe), task.folds()
+    taken, anew, every = architecture_for(task, recipe).inputs, picks_anew(profile, recipe), task.folds()
     folds = every[: fold_count(profile)]
+    offered = [
+        one
+        for one in profile.inputs
+        if (not is_ordinal(task, one) if recipe.categories else one.category is None)
+    ]
 
     def hold_out(fold: Fold) -> np.ndarray:
         own = recipe
         if anew:
-            columns = forward_selection(task, fold.fitted)[:taken]
-            own = replace(recipe, inputs=replace(recipe.inputs, columns=tuple(columns)))
+            form, categories = form_of(task, forward_selection(task, offered, fold.fitted).ranked[:taken])
+            own = replace(recipe, inputs=form, categories=categories)
         with resources.room_for(own, len(truth), stop):
             data = TrainingData.of(profile, own, fold.fitted)
             if not (kept := fit(data, own, profile.restarts(own.settings), stop).kept):
                 raise Diverged
-        return _answers(task, data.folded(kept.weights), input_blocks(task, own.inputs, "train", fold.held))
+        return _answers(task, data.folded(kept.weights), input_blocks(task, data.encoder, "train", fold.held))
 
     given, held = np.concatenate([*pool.map(hold_out, folds)]), np.concatenate([one.held for one in folds])
     method = (
@@ -86,16 +93,14 @@ def fold_count(profile: Profile) -> int:
     return 0 if profile.task.has_private_rows else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
 
 
-def picks_anew(task: Task, recipe: Recipe) -> bool:
+def picks_anew(profile: Profile, recipe: Recipe) -> bool:
     """Columns picked from many by few rows fit those rows by luck, the held-out ones included."""
-    ways = math.comb(len(task.columns), len(recipe.inputs.columns))
-    return math.log(ways) > len(task.rows["train"]) / ROWS_FOR_A_FREE_CHOICE
+    ways = math.comb(len(profile.inputs), architecture_for(profile.task, recipe).inputs)
+    return math.log(max(ways, 1)) > len(profile.targets) / ROWS_FOR_A_FREE_CHOICE
 
 
-def _answers(task: Task, layers: list[Layer], blocks: Iterable[np.ndarray]) -> np.ndarray:
-    return OutputDecoder.usual(task.target).answers(
-        np.concatenate([*map(Network.stack(layers).predict, blocks)])
-    )
+def _answers(task: Task, network: Network, blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return OutputDecoder.usual(task.target).answers(np.concatenate([*map(network.predict, blocks)]))
 
 
 def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, part: Part, method: str) -> Estimate:

@@ -7,10 +7,11 @@ from scipy.special import expit
 
 from ...tasks import Part, Task
 
-STANDARD_ERRORS = 2.0
+STANDARD_ERRORS = 1.7
 OPTIMISM = 1.5
 """How much more a search flatters its winner's training error than fitting one network would."""
-TRAINING_SHARE = 1 / 3
+MISTAKES_HIDDEN = 0.2
+"""Scales the mistakes that even a few parameters hide. Set by cross-validating trials on real tables."""
 BLUR = 5.0
 """Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
 GAIN_FOR_A_DOUBLING = 0.3
@@ -18,22 +19,29 @@ GAIN_FOR_A_DOUBLING = 0.3
 
 
 def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: np.ndarray) -> float:
-    """The test error, plus a margin for the luck of drawing the test rows and the private ones.
+    """The error to expect on new rows, plus a margin for the luck of that estimate and of the private rows.
 
-    The training error, with what training has hidden of it, can only raise that: a network that does better
-    on the test rows than on its own was lucky. The arrays are the output layer's pre-activations.
+    The estimate pools the test error with the training error, to which is added what training has hidden. The
+    more that is, the less sure it is, and the less the training rows count. The arrays are the output
+    layer's pre-activations.
     """
     metric, effect = task.metric, task.metric.design_effect(task.targets("train"))
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
-    sizes = len(test), len(task.rows["private"])
     if metric.is_classification:
-        hidden = math.sqrt(parameters * effect * (train.sum() + effect)) / 2
-        luck = metric.standard_error(float(task.threshold), *sizes, design_effect=effect)
+        spread = metric.standard_error(float(task.threshold), 1, design_effect=effect)
+        hidden = max(
+            2 * parameters * spread**2, MISTAKES_HIDDEN * spread * math.sqrt(parameters * len(train))
+        )
     else:  # in squared errors, whose spread is measured
+        spread = np.concatenate([train, test]).std()
         hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
-        luck = np.concatenate([train, test]).std() * math.sqrt(1 / sizes[0] + 1 / sizes[1])
-    corrected = (train.sum() + OPTIMISM * hidden) / len(train)
-    risk = test.mean() + TRAINING_SHARE * max(0, corrected - test.mean()) + STANDARD_ERRORS * luck
+    seen = test.mean() - train.mean() - spread * math.sqrt(1 / len(test) + 1 / len(train))
+    optimism = max(OPTIMISM * hidden / len(train), seen)
+    # So many new rows would tell as much as the training rows do.
+    rows = spread**2 / (spread**2 / len(train) + optimism**2) if spread else 0
+    expected = (rows * (train.mean() + optimism) + test.sum()) / (rows + len(test))
+    luck = spread * math.sqrt(1 / (rows + len(test)) + 1 / len(task.rows["private"]))
+    risk = expected + STANDARD_ERRORS * luck
     return float(risk if metric.is_classification else math.sqrt(risk))
 
 

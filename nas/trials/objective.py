@@ -11,9 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...engine import Dense
+from ...engine.graph import BadGraph
 from ...engine.trainer import Cohort, Examples, Stop, Stopped
-from ..allowed import size_of
 from ..profiles.base import Profile
 from ..recipe import Qualifier, Recipe
 from ..training.callbacks import BY_EPOCH, CheckpointSelector
@@ -79,25 +78,29 @@ def _on_all_rows(
     testing, size = None if task.has_private_rows else data.examples("test"), data.architecture.parameters
     stride = max(1, min(WORK_PER_LOOK // (size * len(data.training.rows)), CHECKPOINT_WEIGHTS // size))
     selector, finished = CheckpointSelector(restarts, BY_EPOCH, CHECKPOINTS_JUDGED), False
+    settings = recipe.settings
     with suppress(Stopped):
         if qualified is not None:  # the early epochs' rates are too high for any of them to be the best
-            cohort.advance(recipe.settings.epochs * 3 // 4)
-        while cohort.epoch < recipe.settings.epochs:
-            _offer(selector, cohort, cohort.advance(stride, keep_all=True), data, testing)
+            cohort.advance(settings.epochs * 3 // 4)
+        while cohort.epoch < settings.epochs:
+            age = cohort.epoch % settings.period
+            if age < settings.pruning:  # until then it has too many links
+                cohort.advance(settings.pruning - age)
+            else:
+                epochs = min(stride, settings.period - age) if settings.pruning else stride
+                _offer(selector, cohort, cohort.advance(epochs, keep_all=True), data, testing)
         finished = True
 
     found, seconds = [], time.monotonic() - started
     for checkpoint in selector.best:
         kept = replace(recipe, restart=checkpoint.restart, epoch=checkpoint.epoch)
-        layers, error = data.folded(checkpoint.weights), data.error(checkpoint.error)
-        if not all(np.isfinite(one.kernel).all() for one in layers if isinstance(one, Dense)):
+        try:
+            network, error = data.folded(checkpoint.weights), data.error(checkpoint.error)
+        except BadGraph:
             break  # folding in the scaler has overflowed
-        misses = error > task.metric.to_error(task.threshold) + 1e-9
-        found.append(
-            Candidate(
-                kept, layers, size, size_of(task, data.architecture), error, False, error, False, seconds
-            )
-        )
+        misses, count = error > task.metric.to_error(task.threshold) + 1e-9, network.stored_parameters
+        size = network.macs if task.contest.size == "macs" else count
+        found.append(Candidate(kept, network, count, size, error, False, error, False, seconds))
         if not (misses and testing and profile.is_slow_to_judge):  # judging can't help a miss
             found[-1] = judged(task, found[-1], stop if profile.is_slow_to_judge else Stop())
         # The next is worth judging only if it was rounding that kept this one from passing.
@@ -117,11 +120,12 @@ def _offer(
 ) -> None:
     """Offer a cohort's latest checkpoints, each with the worse of its errors.
 
-    Where the best score wins, one that passes goes by its test error.
+    Where the best score wins, one that passes goes by its test error. Without `testing`, each goes by its
+    training loss, which luck sways less than it does the errors.
     """
     task, training = data.task, data.training
     # The test rows are the fewer, so they go first, and spare most checkpoints the training rows.
-    errors = cohort.errors(latest, testing or training)
+    errors = cohort.errors(latest, testing) if testing else cohort.errors_and_losses(latest, training)[1]
     hopeful = np.flatnonzero(errors.min(axis=1) < (selector.best[0].error if selector.best else np.inf))
     if len(hopeful):
         on_training = cohort.errors(latest[hopeful], training) if testing else errors[hopeful]

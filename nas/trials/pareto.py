@@ -5,7 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...engine import Activate, Dense, Layer
+from ...engine import Activate, Dense, Layer, Network
+from ...engine.graph import Graph
+from ...engine.layers import Select
 from ...tasks.contest import Contest
 from ..recipe import Recipe
 
@@ -14,10 +16,11 @@ _STORED_AS = {"is_safe_pass": "wins", "size_penalty": "toll"}
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A checkpoint, as the folded network that would be written. Errors are a share of rows, or an RMSE."""
+    """A checkpoint, as a folded network. Errors are a share of rows, or an RMSE."""
 
     recipe: Recipe = field(repr=False)
-    layers: list[Layer] = field(repr=False)
+    network: Network = field(repr=False)
+    """It takes the inputs that the recipe trains on: see `model_of`."""
     parameters: int
     size: int
     """In the task's measure."""
@@ -49,11 +52,17 @@ class Candidate:
 
     def to_json(self) -> dict[str, Any]:
         keys = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
-        return keys | {"recipe": self.recipe.to_json(), "layers": list(map(_stored, self.layers))}
+        nodes = keys.pop("network").nodes
+        return keys | {
+            "recipe": self.recipe.to_json(),
+            "layers": [_stored(node.layer) for node in nodes],
+            "sources": [node.inputs for node in nodes],
+            "inputs": self.network.input_width,
+        }
 
     @classmethod
     def from_json(cls, keys: dict[str, Any]) -> Self:
-        keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "layers": [*map(_layer, keys["layers"])]}
+        keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "network": _network(keys)}
         keys.setdefault("size", keys["parameters"])  # release 0.1.0 knew no other measure
         return cls(*(keys[_STORED_AS.get(one.name, one.name)] for one in fields(cls)))
 
@@ -65,12 +74,24 @@ def contest_order(contest: Contest, size: int, error: float) -> tuple[float, flo
 def _stored(layer: Any) -> Any:
     if isinstance(layer, Dense):
         return {"kernel": layer.kernel.tolist(), "bias": None if layer.bias is None else layer.bias.tolist()}
-    return layer.name
+    return layer.units.tolist() if isinstance(layer, Select) else layer.name
+
+
+def _network(keys: dict[str, Any]) -> Network:
+    layers = [*map(_layer, keys["layers"])]
+    if "sources" not in keys:  # release 0.1.0 had only stacks
+        return Network.stack(layers)
+    graph = Graph(keys["inputs"])
+    for layer, sources in zip(layers, keys["sources"], strict=True):
+        graph.add(layer, *sources)
+    return Network.of(graph)
 
 
 def _layer(stored: Any) -> Layer:
     if isinstance(stored, str):
         return Activate(stored)
+    if isinstance(stored, list):
+        return Select(np.array(stored))
     return Dense(np.array(stored["kernel"], "f4"), stored["bias"] and np.array(stored["bias"], "f4"))
 
 

@@ -194,7 +194,7 @@ def _time_to_finish(resources: TrialResources, study: "Study", threads: int, gra
     """Seconds to keep back for the winner's grade and estimate, with room for a busy machine."""
     if not (best := study.pareto.best):
         return 0.15 + grading
-    ranking = study.seconds_to_rank if picks_anew(resources.task, best.recipe) else 0
+    ranking = study.seconds_to_rank if picks_anew(resources.profile, best.recipe) else 0
     rounds = math.ceil(fold_count(resources.profile) / threads)
     # The estimate deals out and predicts the rows, which takes about as long as the grade.
     return 0.15 + 2 * grading + best.seconds + 1.5 * rounds * (best.seconds + ranking)

@@ -9,10 +9,11 @@ import numpy as np
 from ...engine.trainer import Stop
 from ...submissions import Grade, Model
 from ...tasks import Task
+from ..allowed import allows_slices
 from ..profiles import profile_for
 from ..recipe import Recipe
 from ..training.calibration import calibrated
-from ..training.dataset import TrainingData, card_of
+from ..training.dataset import TrainingData, model_of
 from ..training.restarts import start_cohort
 from ..trials.cross_validation import Estimate
 from ..trials.intervals import LEVEL
@@ -23,7 +24,7 @@ CURVE_POINTS = 400
 
 def finished_model(task: Task, candidate: Candidate) -> Model:
     """As it is written: with its card, and calibrated."""
-    model = Model.stack(candidate.layers, card=card_of(task, candidate.recipe, "netgolf search"))
+    model = model_of(Model, task, candidate.recipe, candidate.network, "netgolf search")
     return calibrated(task, model)
 
 
@@ -124,8 +125,8 @@ class SearchResult:
         if contest.rank_by == "score" and self.grade.test is not None:
             tested = metric.show(self.grade.test)
             lines.append(f"The test rows picked this one, so its {tested} on them flatters it.")
-        if contest.size == "nonzero":
-            lines.append("It tries dense networks only, so pruning this one may make it smaller still.")
+        if contest.size == "nonzero" and not allows_slices(self.task):
+            lines.append("It tried dense networks only, so pruning this one may make it smaller still.")
         passing = (one.size for one in self.front if one.passes and contest.rank_by == "size")
         smallest = next(passing, None)
         _, best = self.history[-1]

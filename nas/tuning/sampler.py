@@ -11,15 +11,19 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
 from scipy.special import log_ndtr
 
-from .mutations import Points, opening_points, points_near, random_points, shrunk_to_ceiling
+from ..inputs import Input
+from .mutations import Points, linear_point, opening_points, points_near, random_points, shrunk_to_ceiling
 from .search_space import (
     ACTIVATION,
     ACTIVATIONS,
+    CODES,
     COLUMNS,
     DEPTH,
     FIRST_BIAS,
+    LINKS,
     OUTPUT_BIAS,
     SETTINGS,
+    SKIP,
     SearchSpace,
 )
 from .surrogate import NOISE, Surrogate
@@ -27,6 +31,7 @@ from .surrogate import NOISE, Surrogate
 RANDOM_TRIALS = 6
 NEAR, RANDOM, CARRIED = 96, 24, 16
 """The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
+MAX_LINEAR = 64
 MIN_GAIN = 0.1
 """What a new record is worth by itself, in logarithms of size."""
 REPEAT_WEIGHT = 0.1
@@ -42,16 +47,22 @@ class SizeSampler(BaseSampler):
     what it has learnt about columns over to smaller sizes.
     """
 
-    def __init__(self, space: SearchSpace, random: np.random.Generator) -> None:
+    def __init__(self, space: SearchSpace, linear: list[Input], random: np.random.Generator) -> None:
+        """`linear` has the inputs in the order in which a sparse linear model takes them."""
         self._space, self._random = space, random
         allowed, unit = space.task.metric.to_error(space.task.threshold), space.profile.error_unit
         self._near_misses: deque[np.ndarray] = deque(maxlen=12)
         self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)
         self._tried: deque[np.ndarray] = deque(maxlen=64)
-        self._carried = space.least[None]
+        self._carried, self._lines_tried = space.least[None], set[int]()
         self._attempts: Counter[float] = Counter()
-        self._signature = random.random(len(space.ranked) + 1)
+        self._signature = random.random(len(space.ranked) + 3)
         self._opening = list(opening_points(space))
+        counts = range(1, min(len(linear), MAX_LINEAR) + 1)
+        self._lines = {count: linear_point(space, linear[:count]) for count in counts}
+        self._line_sizes = {
+            count: space.sizes(line)[0] for count, line in self._lines.items() if space.headroom(line)[0] >= 1
+        }
 
     def admit(self, params: dict[str, Any], work: float, error: float) -> None:
         """Learn from a finished trial."""
@@ -72,6 +83,10 @@ class SizeSampler(BaseSampler):
     ) -> dict[str, Any]:
         space, random = self._space, self._random
         ceiling, work, has_winner = itemgetter("ceiling", "work", "has_winner")(trial.user_attrs)
+        if not (self._opening and self._surrogate.count < RANDOM_TRIALS) and (
+            count := self._next_line(ceiling, has_winner)
+        ):
+            return space.params(self._lines[count][0])
         candidates = random_points(space, RANDOM, random)
         if self._surrogate.count < RANDOM_TRIALS:
             candidates = self._opening.pop(0)[None] if self._opening else candidates
@@ -89,6 +104,15 @@ class SizeSampler(BaseSampler):
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])
 
+    def _next_line(self, ceiling: int, has_winner: bool) -> int | None:
+        """The inputs of an untried sparse linear model: 1, 2, 4 ... then the most that would win."""
+        fitting = [count for count, size in self._line_sizes.items() if size <= ceiling]
+        for count in [count for count in fitting if count.bit_count() == 1] + fitting[-1:] * has_winner:
+            if count not in self._lines_tried:
+                self._lines_tried.add(count)
+                return count
+        return None
+
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
@@ -97,7 +121,10 @@ class SizeSampler(BaseSampler):
     def _shapes(self, points: Points) -> list[float]:
         """A number that is the same for points with the same columns and size."""
         columns = points[:, COLUMNS]
-        return list((columns * self._signature[: columns.shape[1]]).sum(axis=1) + self._space.sizes(points))
+        wiring = (points[:, [LINKS, SKIP, CODES]] * self._signature[-3:]).sum(axis=1)
+        return list(
+            (columns * self._signature[: columns.shape[1]]).sum(axis=1) + wiring + self._space.sizes(points)
+        )
 
     def _features(self, points: Points, work: float) -> np.ndarray:
         """Scaled so that points about 1 apart have results that are little alike."""
@@ -116,6 +143,9 @@ class SizeSampler(BaseSampler):
                 0.7 * np.maximum(points[:, DEPTH] - 1, 0),
                 0.7 * np.where(hidden, points[:, FIRST_BIAS], points[:, OUTPUT_BIAS]),
                 0.3 * points[:, OUTPUT_BIAS],
+                0.7 * (points[:, LINKS] > 0),
+                0.5 * points[:, SKIP],
+                0.7 * np.sqrt(points[:, CODES]),
                 0.3 * hidden[:, None] * (points[:, ACTIVATION, None] == np.arange(len(ACTIVATIONS))),
                 SETTING_SCALE * (np.log(points[:, SETTINGS] + 1e-9) - low) / np.maximum(high - low, 1e-9),
                 np.full(len(points), 0.3 * np.log(work / 1e7)),

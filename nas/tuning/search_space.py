@@ -1,17 +1,18 @@
 """The recipes that Optuna chooses among."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from ...engine import Hidden, Settings
+from ...engine import Hidden, Settings, Sparsity
 from ...engine.layers import stack_parameters
 from ...tasks import Task
-from ..allowed import hidden_activations, max_macs, max_parameters
+from ..allowed import allows_slices, hidden_activations, max_macs, max_parameters
+from ..inputs import Input, form_of, is_ordinal
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import output_units
@@ -23,18 +24,22 @@ MAX_DEPTH = 3
 INPUTS_AT_FULL_RATE = 12
 """Adam moves each weight by about the rate, so a unit with many more inputs needs a lower one."""
 MOMENTUM = 0.92
+MAX_LINKS, MAX_CODES, MAX_SPARSE_UNITS = 200, 3, 32
+"""Of a sparse network, whose file has a layer for each unit and for each run of inputs in a slice."""
+FEWEST_SPARSE_EPOCHS, PRUNING_SHARE = 16, 0.4
 
 # A point of the space is a row of numbers, in Optuna's internal form. These are its places; the training
-# settings follow them, and then a 0 or 1 for each freely chosen column.
-DEPTH, UNITS, TAPER, FIRST_BIAS, OUTPUT_BIAS, FURTHER_COLUMNS, ACTIVATION = range(7)
-SETTINGS, COLUMNS = slice(7, 12), slice(12, None)
+# settings follow them, and then a 0 or 1 for each freely chosen column. Here a column is one input, and a
+# point with no links is a dense network.
+DEPTH, UNITS, TAPER, FIRST_BIAS, OUTPUT_BIAS, FURTHER_COLUMNS, ACTIVATION, LINKS, SKIP, CODES = range(10)
+SETTINGS, COLUMNS = slice(10, 15), slice(15, None)
 
 
 @dataclass(frozen=True)
 class SearchSpace:
     profile: Profile
-    ranked: list[str]
-    """The task's columns, the likeliest first."""
+    ranked: list[Input]
+    """The likeliest first."""
     useful: int
     """How many of them seem to matter at all."""
 
@@ -48,11 +53,21 @@ class SearchSpace:
         return tuple(hidden_activations(self.task, ACTIVATIONS)[: len(ACTIVATIONS)])
 
     @cached_property
+    def is_ordinal(self) -> np.ndarray:
+        """For each ranked input, whether it numbers categories. No network has that and an indicator."""
+        return np.array([is_ordinal(self.task, one) for one in self.ranked])
+
+    @cached_property
+    def is_indicator(self) -> np.ndarray:
+        return np.array([one.category is not None for one in self.ranked])
+
+    @cached_property
     def distributions(self) -> dict[str, BaseDistribution]:
         limits, is_classification = self.task.limits, self.task.metric.is_classification
         further = max(0, len(self.ranked) - FREELY_CHOSEN_COLUMNS)
         column = IntDistribution(int(limits.all_columns), 1)
         settings, free_biases = self.profile.setting_ranges().items(), self._counts_macs
+        sparse = allows_slices(self.task) and limits.epochs >= FEWEST_SPARSE_EPOCHS
         return {
             "depth": IntDistribution(0, min(MAX_DEPTH, limits.hidden_layers) if self.activations else 0),
             "units": IntDistribution(1, limits.units, log=True),
@@ -62,8 +77,12 @@ class SearchSpace:
             "output_bias": IntDistribution(int(free_biases or not is_classification), 1),
             "further_columns": IntDistribution(further * limits.all_columns, further),
             "activation": CategoricalDistribution(self.activations or ["linear"]),
+            "links": IntDistribution(0, MAX_LINKS * sparse),
+            "skip": IntDistribution(0, int(sparse)),  # whether the output layer reads inputs too
+            # Linear units before the hidden layer, which learn a number for each category that they read.
+            "codes": IntDistribution(0, min(MAX_CODES, limits.units) * (sparse and limits.hidden_layers > 1)),
             **{name: FloatDistribution(*ends, log=name != "give_up") for name, ends in settings},
-            **{f"column:{name}": column for name in self.ranked[:FREELY_CHOSEN_COLUMNS]},
+            **{str(one): column for one in self.ranked[:FREELY_CHOSEN_COLUMNS]},
         }
 
     @cached_property
@@ -106,8 +125,15 @@ class SearchSpace:
         """In the task's measure."""
         return self._count(points, with_biases=not self._counts_macs)
 
-    def parameters(self, points: np.ndarray) -> np.ndarray:
-        return self._count(points, with_biases=True)
+    def first_units(self, points: np.ndarray) -> np.ndarray:
+        """Of the first hidden layer after any codes, or else the output layer."""
+        return np.where(points[:, DEPTH] > 0, self.widths(points)[:, 0], output_units(self.task))
+
+    def readers(self, points: np.ndarray) -> np.ndarray:
+        """The units that may read the inputs."""
+        return np.asarray(
+            self.first_units(points) + points[:, CODES] + points[:, SKIP] * output_units(self.task)
+        )
 
     def headroom(self, points: np.ndarray) -> np.ndarray:
         """The task's limit on the other measure, over each point's count in it. Below 1, it is broken."""
@@ -122,10 +148,16 @@ class SearchSpace:
         biases = [points[:, FIRST_BIAS], *[1] * (MAX_DEPTH - 1), points[:, OUTPUT_BIAS]]
         biases = biases if with_biases else [0] * len(biases)
         layers = zip([*self.widths(points).T, output_units(self.task)], biases, strict=True)
-        return np.asarray(stack_parameters(self.inputs(points), layers))
+        fan_in = np.where(points[:, LINKS] > 0, points[:, CODES], self.inputs(points))
+        return np.asarray(stack_parameters(fan_in, layers) + points[:, LINKS])
 
     def point(self, params: dict[str, Any]) -> np.ndarray:
-        return np.array([one.to_internal_repr(params[name]) for name, one in self.distributions.items()])
+        """A study of release 0.1.0 has no links and no indicators, and may have only inputs that are gone."""
+        point = np.array(
+            [one.to_internal_repr(params.get(name, 0)) for name, one in self.distributions.items()]
+        )
+        point[COLUMNS.start] += not point[COLUMNS].any()
+        return point
 
     def params(self, point: np.ndarray) -> dict[str, Any]:
         pairs = zip(self.distributions.items(), point.tolist(), strict=True)
@@ -134,9 +166,9 @@ class SearchSpace:
     def recipe(self, params: dict[str, Any], work: float, max_work: float, seed: int) -> Recipe:
         """The recipe at a point, with as many epochs as take about `work` multiply-adds for each restart."""
         points = self.point(params)[None]
-        chosen = {name for name in self.ranked[:FREELY_CHOSEN_COLUMNS] if params[f"column:{name}"]}
-        chosen.update(self.ranked[FREELY_CHOSEN_COLUMNS:][: params["further_columns"]])
-        form = self.task.form([name for name in self.task.columns if name in chosen], scaling="standard")
+        chosen = [one for one in self.ranked[:FREELY_CHOSEN_COLUMNS] if params[str(one)]]
+        chosen += self.ranked[FREELY_CHOSEN_COLUMNS:][: params["further_columns"]]
+        form, categories = form_of(self.task, chosen)
         hidden = tuple(
             Hidden(int(units), params["activation"], bias=bool(index or params["first_bias"]))
             for index, units in enumerate(self.widths(points)[0])
@@ -148,7 +180,32 @@ class SearchSpace:
             momentum=MOMENTUM,
             weight_decay=params["weight_decay"],
             give_up=params["give_up"],
+            fitness="brier" if self.task.has_private_rows else "errors",
         )
-        parameters = int(self.parameters(points)[0])
-        settings, qualifier = self.profile.schedule(usual, params, parameters, work, max_work)
-        return Recipe(form, hidden, settings, seed, bool(params["output_bias"]), qualifier=qualifier)
+        codes = (Hidden(params["codes"], "linear", bias=False),) if params["codes"] else ()
+        skips = (1,) * len(codes) + (len(codes + hidden),) * params["skip"]
+        pruned = bool(params["links"]) * (self.inputs(points) * self.readers(points) - params["links"])
+        trained = int((self._count(points, with_biases=True) + pruned)[0])
+        settings, qualifier = self.profile.schedule(usual, params, trained, work, max_work)
+        if (sparsity := Sparsity(params["links"], skips) if params["links"] else None) and qualifier:
+            qualifier = replace(qualifier, settings=_with_pruning(qualifier.settings))
+        elif sparsity:
+            settings = _with_pruning(settings)
+        return Recipe(
+            form,
+            codes + hidden,
+            settings,
+            seed,
+            bool(params["output_bias"]),
+            qualifier=qualifier,
+            categories=categories,
+            sparsity=sparsity,
+        )
+
+
+def _with_pruning(settings: Settings) -> Settings:
+    if settings.period < 4:
+        settings = replace(
+            settings, epochs=4 * max(1, settings.epochs // 4), generation=settings.generation and 4
+        )
+    return replace(settings, pruning=round(PRUNING_SHARE * settings.period))

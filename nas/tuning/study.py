@@ -16,6 +16,7 @@ from ...tasks import UnusableTask
 from ..allowed import size_of
 from ..feature_selection.backward import backward_elimination
 from ..feature_selection.forward import forward_selection
+from ..inputs import Input, is_ordinal
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import architecture_for
@@ -53,15 +54,18 @@ class Study:
         self.trials = self.networks_trained = self._improved_at = 0
         self._task, self._max_work, self._journal = task, profile.work_per_second * seconds, journal
         started = time.monotonic()
-        ranked = forward_selection(task)
+        ranked, linear = forward_selection(task, profile.inputs)
         self.seconds_to_rank = time.monotonic() - started
         useful = len(ranked)
         if profile.eliminates_columns:
             # The trials' parameters speak of this order, which another time or machine might not give again.
-            kept = journal and journal.user_attrs.get("ranked")
-            ranked, useful = kept or backward_elimination(profile, ranked, seconds)
-            if journal and not kept:
-                journal.set_user_attr("ranked", [ranked, useful])
+            names, useful = journal.user_attrs.get("ranked", ([], 0)) if journal else ([], 0)
+            kept = [Input(name) if isinstance(name, str) else Input(*name) for name in names]
+            if set(kept) != set(ranked):
+                kept, useful = backward_elimination(profile, ranked, seconds)
+                if journal:
+                    journal.set_user_attr("ranked", [kept, useful])
+            ranked = kept
         self._space = SearchSpace(profile, ranked, useful)
         if (smallest := self._space.smallest) > self._space.largest:
             raise UnusableTask(
@@ -75,11 +79,13 @@ class Study:
         self._first_ceiling = float(self._space.sizes(opening_points(self._space)).max())
         earlier = journal.get_trials(deepcopy=False) if journal else []
         self._random, self._asked = np.random.default_rng([seed, len(earlier)]), 0
-        self._sampler = SizeSampler(self._space, self._random)
+        if any(one.category is not None for one in linear):
+            linear = forward_selection(task, [one for one in ranked if not is_ordinal(task, one)]).linear
+        self._sampler = SizeSampler(self._space, linear, self._random)
         self._study = optuna.create_study(sampler=self._sampler)
         for trial in earlier:
-            kept = trial.user_attrs.get("network")
-            self._learn(trial, Candidate.from_json(kept) if kept else None)
+            stored = trial.user_attrs.get("network")
+            self._learn(trial, Candidate.from_json(stored) if stored else None)
         self._began = time.monotonic() - (earlier[-1].user_attrs["seconds"] if earlier else 0)
 
     @property

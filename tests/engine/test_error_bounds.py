@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from netgolf.engine import Activate, Dense
+from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.activations import FIXED
 from netgolf.engine.error_bounds import output_bounds
 from netgolf.engine.folding import fold_after, fold_before
@@ -23,7 +23,7 @@ def test_float32_in_any_order_stays_within_the_bounds(activation):
     rows = 1000 + random.normal(size=(2000, 6))
     first = fold_before(np.ones(6), np.full(6, -1000.0), dense(random, 6, 5))
     layers = [first, Activate(activation), dense(random, 5, 1), Activate("linear")]
-    exact, bounds = output_bounds(layers, rows)
+    exact, bounds = output_bounds(Network.stack(layers), rows)
     used = 0
     for _ in range(10):
         values = rows.astype(np.float32)

@@ -65,7 +65,7 @@ def test_test_rows_choose_no_students_weights(make_task):
         task = make_task(inputs, labels, test=60, threshold=0.8)
         recipe = next(one for one in ordinary_recipes(task, 0) if one.validation)
         runs = run_recipe(TrialResources(task), recipe, Stop())
-        kept.append({run.recipe: run.layers[0].kernel.tobytes() for run in runs})
+        kept.append({run.recipe: run.network.nodes[0].layer.kernel.tobytes() for run in runs})
     assert kept[0] == kept[1]
     assert len({recipe.epoch for recipe in kept[0]}) > 1
 

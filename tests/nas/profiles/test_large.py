@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from netgolf.engine import Hidden, Network, Settings
+from netgolf.engine import Hidden, Settings
 from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import Recipe, replay, search, train
 from netgolf.nas.profiles import profile_for
@@ -44,7 +44,7 @@ def test_a_trial_with_a_qualifier_replays_and_its_error_is_on_all_rows(task, gen
     candidate = run_trial(TrialResources(task), Stop(), qualified(task, generation, bias)).candidate
     write_model(again := train(task, candidate.recipe), "m.h5")
     inputs = task.inputs(task.form(), "test")[0]
-    assert np.array_equal(again.predict(inputs), Network.stack(candidate.layers).predict(inputs))
+    assert np.array_equal(again.predict(inputs), candidate.network.predict(inputs))
     assert replay(task, read_model("m.h5")).epochs == 12
     assert replay(task, read_model("m.h5")).matches
     graded = grade(task, again)

@@ -6,6 +6,7 @@ from netgolf.engine import Hidden, Settings
 from netgolf.engine.trainer import Stop
 from netgolf.nas import NothingTrained, Recipe, replay, search
 from netgolf.nas.feature_selection.forward import forward_selection
+from netgolf.nas.inputs import whole_columns
 from netgolf.nas.recipe import Qualifier
 from netgolf.nas.trials.generalisation import private_risk
 from netgolf.nas.trials.objective import run_trial
@@ -62,7 +63,8 @@ def test_the_column_of_a_rare_class_ranks_first_if_it_counts_as_much(make_task):
     inputs = random.normal(size=(3000, 3)) + np.column_stack([0 * targets, targets == 1, 3 * (targets == 2)])
     plain = make_task(inputs, targets, test=500, threshold=0.5, classes=3)
     Path("balanced.toml").write_text('extends = "made.toml"\nmetric = "balanced_accuracy"')
-    assert (forward_selection(plain)[0], forward_selection(load_task("balanced.toml"))[0]) == ("x1", "x2")
+    rankings = (forward_selection(task, whole_columns(task)) for task in (plain, load_task("balanced.toml")))
+    assert [ranking.ranked[0].column for ranking in rankings] == ["x1", "x2"]
 
 
 @pytest.mark.parametrize("rate", [1e3, 1e30])

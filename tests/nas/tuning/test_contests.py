@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from netgolf.engine import Network
 from netgolf.nas import UnusableStudy, find_par, search
 from netgolf.nas.par.recipes import careful_recipes, ordinary_recipes
 from netgolf.nas.profiles import profile_for
@@ -46,7 +45,8 @@ def test_no_trial_breaks_a_limit_on_any_size(task_with, size, limit):
             proposal = study.propose()
             plan = architecture_for(task, proposal.recipe)
             weights = np.arange(1, plan.parameters + 1, dtype=np.float32)
-            sizes.add(Network.stack(plan.with_weights(weights)).size(limit))
+            whole = plan.network(plan.with_weights(weights)).size(limit)
+            sizes.add(whole - (plan.parameters - plan.kept))  # less the links that pruning takes
             study.record(proposal, TrialResult(None, 16, True))
     assert 8 < max(sizes) <= 12
 

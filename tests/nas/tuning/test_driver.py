@@ -100,7 +100,7 @@ def test_the_front_gets_better_with_each_size_and_holds_the_winner():
     assert (np.diff(scores) > 0).all()
     assert sizes[scores >= 0.85][0] == result.grade.parameters
     for candidate in result.front:
-        assert Network.stack(candidate.layers).parameters == candidate.parameters
+        assert candidate.network.parameters == candidate.parameters
 
 
 def test_the_estimate_sees_through_a_network_that_passes_by_luck(make_task):
@@ -148,7 +148,7 @@ def test_every_trial_keeps_within_the_tasks_limits(limits):
             proposal = study.propose()
             study.record(proposal, outcome := run_trial(resources, Stop(), proposal.recipe))
             recipe, allowed = proposal.recipe, task.limits
-            assert Network.stack(outcome.candidate.layers).parameters == outcome.candidate.parameters
+            assert outcome.candidate.network.parameters == outcome.candidate.parameters
             assert outcome.candidate.parameters <= proposal.trial.user_attrs["ceiling"] <= allowed.parameters
             assert recipe.settings.epochs <= allowed.epochs
             assert len(recipe.hidden) <= allowed.hidden_layers
@@ -166,10 +166,10 @@ def test_a_pass_that_hangs_on_rounding_does_not_count(make_task):
     # Right on every row, but by less than a float32 sum is sure to resolve next to a million.
     inputs, truth = 1e6 + np.array([[0.125], [-0.125]] * 10), np.array([1, 0] * 10)
     task = make_task(inputs, truth, test=10, threshold=1)
-    layers = [Dense(np.ones((1, 1), "f4"), np.full(1, -1e6, "f4")), Activate("sigmoid")]
-    assert grade(task, Network.stack(layers)).verdict == "pass"
-    assert (worst_answers(task, layers, inputs, truth) == -1).all()
-    assert (worst_answers(task, layers, 1e6 + (inputs - 1e6) * 100, truth) == truth).all()
+    network = Network.stack([Dense(np.ones((1, 1), "f4"), np.full(1, -1e6, "f4")), Activate("sigmoid")])
+    assert grade(task, network).verdict == "pass"
+    assert (worst_answers(task, network, inputs, truth) == -1).all()
+    assert (worst_answers(task, network, 1e6 + (inputs - 1e6) * 100, truth) == truth).all()
 
 
 @pytest.mark.parametrize(
@@ -192,6 +192,7 @@ def test_a_built_in_task_is_passed_and_real_keras_agrees(builtin, name, trials, 
     assert result.grade.verdict == "pass"
     assert result.grade.parameters <= most
     theirs = keras.models.load_model("winner.h5")
+    assert theirs.count_params() == result.grade.parameters
     for part, score in ("train", result.grade.train), ("test", result.grade.test):
         accuracy = theirs.evaluate(task.inputs(result.grade.inputs, part)[0], task.targets(part), verbose=0)[
             1
