@@ -34,8 +34,9 @@ def encoder_charges(task: Task, encoder: Encoder) -> Iterator[Charge | str]:
         features = [one for one in encoder.features if one.source == source and one.table]
         for feature in features:
             if feature.otherwise is None:
+                table = {key: x for key, x in feature.table if key is not None or encoder.imputes(feature)}
                 with timed():
-                    found = list(fill_charges(task, column.name, dict(feature.table)))
+                    found = list(fill_charges(task, column.name, table))
                 yield from found
         if lookups := [one for one in features if one.otherwise is not None]:
             if column.categories:

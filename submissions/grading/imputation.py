@@ -65,6 +65,20 @@ def rules_giving(task: Task, name: str, missing: tuple[float, ...], value: float
     return [rule for rule, fill in fills.items() if isclose(fill, value, rel_tol=TOLERANCE)]
 
 
+def saw_the_gaps(task: Task, name: str, fill: float) -> bool:
+    """Whether an imputer with this fill was fitted on a column's empty cells.
+
+    The hand-out has them filled in. Where test rows are hidden, students have no other table.
+    """
+    median, is_raw = usual_fills(task, name)["median"], bool(rules_giving(task, name, (), fill))
+    is_handed_out = any(
+        isclose(statistic(np.nan_to_num(cells_of(task, name, parts), nan=median)), fill, rel_tol=TOLERANCE)
+        for parts in {("train",), task.public_parts}
+        for statistic in (np.mean, _most_frequent)
+    )
+    return is_raw and not is_handed_out if task.definition.split.hide_test else is_raw or not is_handed_out
+
+
 def fill_charges(task: Task, name: str, table: Mapping[Cell, float]) -> Iterator[Charge | str]:
     """Charges, and any note, for a column in which some cells are replaced, in the file or as declared."""
     missing = tuple(key for key in table if isinstance(key, float))
@@ -102,6 +116,8 @@ def declared_fills(
         rules |= (named := _by_column(task, "fill", declared.fill))
         idle = [name for name in named if name not in missing and not has_gaps(task, name)]
     else:
+        if declared.missing is not None and task.definition.split.hide_test:
+            gappy = []  # as at home, where the hand-out has none
         rules |= {} if declared.fill is None else dict.fromkeys([*missing, *gappy], declared.fill)
         idle = list(columns) if declared.fill is not None and not rules else []
     if idle and declared.missing is None:

@@ -175,7 +175,6 @@ def _classes(task: Task, network: Network, declared: Declaration) -> tuple[int, 
         shown = task.public_column(target.name).categories
         raise UnreadableModel(
             f"its classes are {listed(labels)}, and the task's are {listed(shown)}: "
-            f"list the task's in the model's order, as categories.{target.name} in a .toml file of the "
-            "model's name"
+            f"list the task's in the model's order, as categories.{target.name} in MODEL.toml"
         )
     return tuple(one for one in classes if one is not None) or OutputDecoder.usual(target).classes

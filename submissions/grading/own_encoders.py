@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from math import isclose
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ...tasks.tables.number_formats import number
 from ...tasks.tables.source import MISSING
 from ..errors import quoted, shown
 from ..preparation import Cell, Feature, Preparation
+from .imputation import TOLERANCE, cells_of, has_gaps, saw_the_gaps
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class OwnEncoder(Encoder):
 
     features: tuple[Feature, ...] = ()
     """Made from the inputs that `first` gives. They list only numbers."""
+    prefilled: frozenset[int] = frozenset()
+    """The inputs whose empty cells the task fills, as in the hand-out, before the file's imputer can."""
 
     __hash__ = Encoder.__hash__
 
@@ -30,8 +34,11 @@ class OwnEncoder(Encoder):
         inputs = self.first(values)
         gappy = np.where(np.isnan(values)[:, self.first.sources] & self.first.scalable, np.nan, inputs)
         return np.column_stack(
-            [one((inputs if one.fill is None else gappy)[:, one.source]) for one in self.features]
+            [one((gappy if self.imputes(one) else inputs)[:, one.source]) for one in self.features]
         )
+
+    def imputes(self, feature: Feature) -> bool:
+        return feature.fill is not None and feature.source not in self.prefilled
 
     @cached_property
     def first(self) -> Encoder:
@@ -59,7 +66,7 @@ def _codes(encoder: Encoder, source: int) -> np.ndarray:
 
 def own_encoder(task: Task, encoder: Encoder, preparation: Preparation) -> OwnEncoder:
     """`encoder` gives the file's inputs."""
-    features = []
+    features, prefilled = [], set()
     for source in dict.fromkeys(feature.source for feature in preparation.features):
         column = task.public_column(encoder.columns[encoder.sources[source]].name)
         codes = _codes(encoder, source).tolist()
@@ -75,11 +82,22 @@ def own_encoder(task: Task, encoder: Encoder, preparation: Preparation) -> OwnEn
             )
         for at, one in own:
             table = {cell: value for key, value in one.table for cell in keys[key]}
+            if one.otherwise is None and one.fill is not None:
+                if BLANK in column.categories and not _saw_the_blanks(task, column, codes, one.fill):
+                    del table[codes[column.categories.index(BLANK)]]
+                if has_gaps(task, column.name) and not saw_the_gaps(task, column.name, one.fill):
+                    prefilled.add(source)
             features.append((at, replace(one, table=tuple(table.items()))))
     ordered = tuple(feature for _, feature in sorted(features, key=lambda pair: pair[0]))
     return OwnEncoder(
-        encoder.columns, encoder.fills, encoder.encoding, encoder.orders, encoder.missing, ordered
+        encoder.columns, encoder.fills, encoder.encoding, encoder.orders, encoder.missing, ordered, frozenset(prefilled)
     )
+
+
+def _saw_the_blanks(task: Task, column: Column, codes: Sequence[float], fill: float) -> bool:
+    """Whether an imputer of numbers had NaN for a blank category, which in the hand-out has a code."""
+    cells = np.take(codes, np.nan_to_num(cells_of(task, column.name, ("train",))).astype(np.intp))
+    return not (task.definition.split.hide_test or isclose(cells.mean(), fill, rel_tol=TOLERANCE))
 
 
 def _numbers(column: Column, codes: Sequence[float], key: Cell) -> list[Cell]:

@@ -20,7 +20,8 @@ def may_be_scaled(task: Task, encoder: OwnEncoder, preparation: Preparation, own
         return False
     return not preparation.whole and all(
         one.otherwise is None
-        and all(key is None and not has_gaps(task, encoder.columns[place].name) for key, _ in one.table)
+        and all(key is None for key, _ in one.table)
+        and not (encoder.imputes(one) and has_gaps(task, encoder.columns[place].name))
         for one, place in zip(encoder.features, encoder.sources, strict=True)
     )
 

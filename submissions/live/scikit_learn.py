@@ -48,15 +48,16 @@ def exported(model: Any, columns: Sequence[str], opset: int | None = None) -> by
 
     model = deepcopy(_unwrapped(model))
     for step in _steps(model):
+        if (name := type(step).__name__) in ("KNNImputer", "IterativeImputer"):
+            raise UnreadableModel(
+                f"its {name} is a model of its own, which can't be counted: use a SimpleImputer"
+            )
         if is_a(step, "sklearn.impute", "SimpleImputer") and not isinstance(step.missing_values, str):
             # skl2onnx takes no other way to write these.
             is_number = isinstance(step.missing_values, int | float | np.number)
             step.missing_values = float(step.missing_values) if is_number else np.nan
             step.missing_values = "" if _has_words(step.statistics_) else step.missing_values
-    if isinstance(model, Pipeline) and type(last := model[-1]).__name__ == "LinearSVC":
-        # skl2onnx fails on one in a Pipeline. A Perceptron predicts by the same formula.
-        model.steps[-1] = "linear", (alike := Perceptron())
-        alike.coef_, alike.intercept_, alike.classes_ = last.coef_, last.intercept_, last.classes_
+    model = _plainly_linear(model)
     words, names = _words(model), names_of(model)
     if words or (names and hasattr(_first(model), "transformers_")):
         if len(names := names or list(columns)) != model.n_features_in_:
@@ -73,6 +74,22 @@ def exported(model: Any, columns: Sequence[str], opset: int | None = None) -> by
             "PyTorch or Keras model"
         )
         raise failure("skl2onnx can't export it", error, remedy) from error
+
+
+def _plainly_linear(model: Any) -> Any:
+    """A classifier that has scores and no probabilities, as a Perceptron, which has the same formula.
+
+    skl2onnx fails on a LinearSVC in a Pipeline, and gives the others two scores, which would double a cut-off.
+    """
+    if isinstance(model, Pipeline):
+        return Pipeline([*model.steps[:-1], (model.steps[-1][0], _plainly_linear(model[-1]))])
+    if not (hasattr(model, "coef_") and is_classifier(model)) or hasattr(model, "predict_proba"):
+        return model
+    alike = Perceptron()
+    alike.coef_, alike.classes_ = np.atleast_2d(model.coef_), model.classes_
+    alike.intercept_ = np.zeros(len(alike.coef_)) + model.intercept_
+    alike.n_features_in_ = model.n_features_in_
+    return alike
 
 
 def _unwrapped(model: Any) -> Any:

@@ -19,6 +19,8 @@ SAME_ORDER = (
     | _sigmoid / step("spread", step("reduce_add", _sigmoid, 1), 1)
 )
 """Steps after which the largest of a row's scores is still the largest."""
+OPPOSITES = step("pair", -_x, _x)
+"""The scores that skl2onnx gives two classes, where scikit-learn has one."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def answer(outputs: Sequence[Term]) -> Answer:
         is_usual = _ranked(scores[0]) is _ranked(decided[0]) and not first_match(GUARDED, scores[0])
         if not is_usual and (plain := linear_scores(decided[0], scores[0])):
             return Answer(plain, max(namings), False)
+        if scores[0] is decided[0] and (found := first_match(OPPOSITES, scores[0])):
+            return Answer(found["x"], max(namings), True)
     if len({_ranked(term) for term in scores}) > 1:
         raise UnreadableModel(
             f"it has {len(scores)} different outputs: export a model that gives only its scores"

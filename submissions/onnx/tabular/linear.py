@@ -20,7 +20,7 @@ def _spread(inner: Pattern) -> Pattern:
 
 GUARDED = (_share + _spread(_none)) / _spread(_total + Scaled(_none, "classes"))
 """SGDClassifier's shares of a total that may be 0."""
-SQUASHED = _sigmoid | (step("hard_tanh", _x) + 1) * 0.5
+SQUASHED = _sigmoid | step("hard_sigmoid", _x * 3, 1 / 6, 0.5)
 IN_DOUBLE = _sigmoid / _spread(step("reduce_add", step("absolute", _sigmoid), 1))
 """LogisticRegression's probabilities in float64."""
 

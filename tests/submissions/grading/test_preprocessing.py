@@ -9,13 +9,14 @@ import onnx
 import pandas as pd
 import pytest
 import torch
-from netgolf.submissions import Declaration, grade, read_model
-from netgolf.tasks import load_task
+from netgolf.submissions import Declaration, grade, read_model, write_model
+from netgolf.tasks import copy_task, load_task
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer as columns
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier, SGDClassifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline as steps
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder, RobustScaler, StandardScaler
@@ -144,6 +145,9 @@ def test_a_new_column_is_refused_with_where_it_belongs(task, table):
         RidgeClassifier(),
         LinearDiscriminantAnalysis(),
         SGDClassifier(loss="log_loss", random_state=0),
+        SGDClassifier(random_state=0),
+        SGDClassifier(loss="modified_huber", alpha=0.1, random_state=0),
+        Perceptron(),
         OneVsRestClassifier(LogisticRegression()),
         OneVsRestClassifier(LinearSVC()),
     ],
@@ -436,3 +440,56 @@ def test_a_dummy_for_missing_cells_is_not_taken_for_its_column():
     Path("model.onnx").write_bytes(to_onnx(model, frame[:1]).SerializeToString())
     parts = np.split((model.predict(frame) == truth)[order].to_numpy(), [len(task.rows["train"])])
     assert scores(grade(task, "model.onnx")) == pytest.approx([part.mean() for part in parts])
+
+
+def handed_out(task, *, hide_test):
+    """The course's task, in which smokes has a blank category, the students' copy, and their table."""
+    source = Path(task.source)
+    table = pd.read_csv(source.with_suffix(".csv"))
+    table.loc[::4, "smokes"] = None
+    table.to_csv("clinic.csv", index=False)
+    text = source.read_text().replace("'yes']", "'yes', '(blank)']")
+    Path("clinic.toml").write_text(f"split.hide_test = {str(hide_test).lower()}\n{text}")
+    course = load_task(Path("clinic.toml").absolute())
+    return course, load_task(copy_task(course, "out")[0].absolute()), pd.read_csv("out/train.csv")
+
+
+@pytest.mark.parametrize(
+    ("hide_test", "strategy", "rows"),
+    [(False, "mean", TRAIN), (True, "mean", 300), (True, "constant", TRAIN), (True, "most_frequent", TRAIN)],
+)
+def test_an_imputer_that_was_fitted_on_the_hand_out_has_one_grade(task, hide_test, strategy, rows):
+    course, home, frame = handed_out(task, hide_test=hide_test)
+    truth = frame.pop("ill")
+    model = steps(SimpleImputer(strategy=strategy), StandardScaler(), LogisticRegression())
+    model.fit(frame[:rows], truth[:rows])
+    for copy in home, course:
+        result = grade(copy, model, missing=[])
+        assert (result.train, result.parameters) == (pytest.approx(model.score(frame, truth)), 8)
+        outputs = result.pipeline.outputs_for(copy, exported_live(model, copy), "train")
+        np.testing.assert_allclose(outputs, model.predict_proba(frame), atol=1e-4)
+
+
+def exported_live(model, task):
+    write_model(model, "live.onnx", task=task, replace=True)
+    return read_model("live.onnx")
+
+
+def test_a_fill_of_zeros_leaves_the_hand_outs_other_columns_as_they_are(task):
+    course, home, frame = handed_out(task, hide_test=True)
+    model = LogisticRegression().fit(frame.drop(columns="ill"), frame.ill)
+    fills = [grade(one, model, missing=MEASURED, fill="mean").pipeline.encoder.fills for one in (course, home)]
+    assert fills[0] == fills[1]
+
+
+@pytest.mark.parametrize("estimator", [RidgeClassifier(), LinearSVC(), Perceptron()])
+def test_a_threshold_on_a_raw_score_is_kept(task, table, estimator):
+    model = FixedThresholdClassifier(estimator, threshold=0.4)
+    model.fit(rows := scaled(table[NUMBERS])[:TRAIN], table.ill[:TRAIN])
+    result = grade(task, model, columns=NUMBERS, scaling="standard", missing=[])
+    assert (result.train, result.parameters) == (pytest.approx(model.score(rows, table.ill[:TRAIN])), 4)
+
+
+def test_an_imputer_that_is_a_model_is_refused_by_name(task, table):
+    model = steps(KNNImputer(), LogisticRegression()).fit(table[NUMBERS], table.ill)
+    assert "its KNNImputer is a model of its own" in grade(task, model).reason
