@@ -90,7 +90,13 @@ def own_encoder(task: Task, encoder: Encoder, preparation: Preparation) -> OwnEn
             features.append((at, replace(one, table=tuple(table.items()))))
     ordered = tuple(feature for _, feature in sorted(features, key=lambda pair: pair[0]))
     return OwnEncoder(
-        encoder.columns, encoder.fills, encoder.encoding, encoder.orders, encoder.missing, ordered, frozenset(prefilled)
+        encoder.columns,
+        encoder.fills,
+        encoder.encoding,
+        encoder.orders,
+        encoder.missing,
+        ordered,
+        frozenset(prefilled),
     )
 
 

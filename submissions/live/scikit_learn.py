@@ -79,7 +79,7 @@ def exported(model: Any, columns: Sequence[str], opset: int | None = None) -> by
 def _plainly_linear(model: Any) -> Any:
     """A classifier that has scores and no probabilities, as a Perceptron, which has the same formula.
 
-    skl2onnx fails on a LinearSVC in a Pipeline, and gives the others two scores, which would double a cut-off.
+    skl2onnx fails on a LinearSVC in a Pipeline, and gives others two scores, which halves a threshold.
     """
     if isinstance(model, Pipeline):
         return Pipeline([*model.steps[:-1], (model.steps[-1][0], _plainly_linear(model[-1]))])

@@ -216,7 +216,10 @@ FUSIONS: list[tuple[Pattern, Replacement]] = [
     ((x + _root(_square(x) + 4)) * 0.5, _named("squareplus")),
     (x - step("tanh", x), _named("tanh_shrink")),
     # SGDClassifier's probability under modified_huber.
-    ((step("hard_tanh", x) + 1) * 0.5, lambda _: [Scale(np.array(3.0), np.array(0.0)), Activate("hard_sigmoid")]),
+    (
+        (step("hard_tanh", x) + 1) * 0.5,
+        lambda _: [Scale(np.array(3.0), np.array(0.0)), Activate("hard_sigmoid")],
+    ),
     (step("where", _beyond_gap, x, _zero), _named("hard_shrink", "gap")),
     (
         step("where", step("or", _above(x, "gap"), _below(x, "low")), x, _zero),

@@ -62,8 +62,8 @@ def answer(outputs: Sequence[Term]) -> Answer:
         is_usual = _ranked(scores[0]) is _ranked(decided[0]) and not first_match(GUARDED, scores[0])
         if not is_usual and (plain := linear_scores(decided[0], scores[0])):
             return Answer(plain, max(namings), False)
-        if scores[0] is decided[0] and (found := first_match(OPPOSITES, scores[0])):
-            return Answer(found["x"], max(namings), True)
+        if scores[0] is decided[0] and (pair := first_match(OPPOSITES, scores[0])):
+            return Answer(pair["x"], max(namings), True)
     if len({_ranked(term) for term in scores}) > 1:
         raise UnreadableModel(
             f"it has {len(scores)} different outputs: export a model that gives only its scores"

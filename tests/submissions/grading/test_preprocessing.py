@@ -478,7 +478,9 @@ def exported_live(model, task):
 def test_a_fill_of_zeros_leaves_the_hand_outs_other_columns_as_they_are(task):
     course, home, frame = handed_out(task, hide_test=True)
     model = LogisticRegression().fit(frame.drop(columns="ill"), frame.ill)
-    fills = [grade(one, model, missing=MEASURED, fill="mean").pipeline.encoder.fills for one in (course, home)]
+    fills = [
+        grade(one, model, missing=MEASURED, fill="mean").pipeline.encoder.fills for one in (course, home)
+    ]
     assert fills[0] == fills[1]
 
 
