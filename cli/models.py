@@ -99,7 +99,7 @@ def predict(
     missing: Missing = None,
     as_json: Json = False,
 ) -> None:
-    """Print a model's answer and outputs for each row of a table, or each image, as CSV."""
+    """Print a model's answer and outputs for each row of a table, or each image, as CSV, and any score."""
     with using(file):
         from ..common.text import listed
         from ..submissions import Declaration, predict_table, read_model
@@ -121,9 +121,14 @@ def predict(
         say(f"Categories that the model doesn't know, taken as missing: {'; '.join(words)}.", aside=True)
     if result.filled:
         say(f"Missing cells, given the training rows' usual value: {result.filled:,}", aside=True)
+    if result.unscored:
+        say(f"No score: {result.unscored}.", aside=True)
     if as_json:
         return say_json(result.to_json())
     result.write_csv(sys.stdout)
+    if result.score:
+        sys.stdout.flush()
+        say(str(result.score), aside=True)
 
 
 def grade(

@@ -39,8 +39,15 @@ def new(
         str | None, Option(metavar="X", help="Such as 85% or an RMSE. Default: proposed by cross-validation.")
     ] = None,
     metric: Annotated[
-        Literal["accuracy", "balanced_accuracy", "rmse"] | None,
-        Option(help="Default: accuracy for classes, rmse for amounts."),
+        Literal["accuracy", "balanced_accuracy", "auc", "f1", "log_loss", "rmse", "mae"] | None,
+        Option(
+            metavar="NAME",
+            help="For classes: accuracy (default), balanced_accuracy, auc, f1 or log_loss. "
+            "For amounts: rmse (default) or mae.",
+        ),
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="For f1: the class that is looked for.")
     ] = None,
     categories: Annotated[ColumnList, Option(metavar="a,b", help="Columns that hold categories.")] = None,
     ignore: Annotated[ColumnList, Option(metavar="a,b", help="Columns to leave out.")] = None,
@@ -90,12 +97,13 @@ def new(
         hide_test,
         group,
         time_order,
+        positive,
     )
     hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
     if file.is_dir() or file.suffix.lower() == ".npz":
         from ..tasks import new_image_task
 
-        if target or group or time_order or asked or ignored or kept or hints.given() or metric == "rmse":
+        if target or group or time_order or asked or ignored or kept or hints.given() or positive:
             raise Refusal("images have classes and no columns: leave out the options that are for a table")
         made = new_image_task(file, out, choices, size=size, replace=force)
     else:

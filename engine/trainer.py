@@ -45,6 +45,8 @@ class Examples:
     targets: Array
     weights: Array | None = None
     """How much each row counts, in gradients and in errors. Their mean should be 1."""
+    measure: Callable[[Array, Array], float] | None = None
+    """(output pre-activations, targets) -> an error that the loop can't sum row by row. It is far slower."""
 
     def __post_init__(self) -> None:
         if self.rows.ndim != 2 or self.targets.shape != self.rows.shape[:1] or not len(self.rows):
@@ -81,12 +83,12 @@ class Cohort:
             raise ValueError("a restart that is bred can't be trained by itself")
         self.architecture, self.settings = architecture, settings
         self.epoch, self._training = 0, self._data(training)
-        self.is_single = lane is not None
+        self.is_single, self._stop = lane is not None, stop or Stop()
         self._layout = layout(architecture, settings.input_noise, self.is_single)
         self._context = loop.Context(
             self._layout.layers,
             aligned(self._layout.scratch),
-            (stop or Stop()).flag,
+            self._stop.flag,
             self.is_single,
             list(LOSSES).index(architecture.loss),
             list(OPTIMISERS).index(settings.optimiser),
@@ -137,14 +139,28 @@ class Cohort:
         return self._unpacked(out)
 
     def errors(self, checkpoints: Array, examples: Examples) -> Array:
-        """The share of wrong classes, or the mean squared error, of shape (checkpoints, restarts).
+        """The share of wrong classes, the mean squared error, or the examples' own measure.
 
-        It is infinite for a network that has diverged.
+        Its shape is (checkpoints, restarts), and it is infinite for a network that has diverged.
         """
         return np.asarray(self.errors_and_losses(checkpoints, examples, measures=1)[0])
 
     def errors_and_losses(self, checkpoints: Array, examples: Examples, measures: int = 2) -> Array:
         """The same, and then the mean loss: shape (2, checkpoints, restarts)."""
+        means = self._means(checkpoints, examples, measures)
+        if examples.measure:
+            for at, lane in np.argwhere(np.isfinite(means[0])):
+                self._stop.check()
+                with np.errstate(all="ignore"):
+                    outputs = self.architecture.forward(checkpoints[at, :, lane], examples.rows)
+                    error = examples.measure(outputs, examples.targets)
+                means[0, at, lane] = error if np.isfinite(error) else np.inf
+        return means
+
+    def losses(self, checkpoints: Array, examples: Examples) -> Array:
+        return np.asarray(self._means(checkpoints, examples, 2)[1])
+
+    def _means(self, checkpoints: Array, examples: Examples, measures: int) -> Array:
         data, count, totals = self._data(examples), len(examples.rows), aligned(measures, len(checkpoints))
         if loop.compiled_sum_errors(self._context, data, self._packed(checkpoints), totals) < count:
             raise Stopped

@@ -10,7 +10,7 @@ def task_version(task: Task) -> str:
     """Changes with anything that could change what is stored, and is the same for a copy of the task."""
     about, names = task.definition, (*task.listed_columns, task.target.name)
     rules = (
-        about.model_dump_json(include={"metric", "within", "limits"}, exclude_none=True),
+        about.model_dump_json(include={"metric", "positive", "within", "limits"}, exclude_none=True),
         str(task.threshold),
         *(["hide_test"] if about.split.hide_test else []),  # a declaration needn't list their categories
         *([task.judged_on] if "train" not in task.judged_on else []),

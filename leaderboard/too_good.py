@@ -24,6 +24,7 @@ MAX_ROWS, MAX_INPUTS = 5000, 300
 """On a larger table, the models that are fitted here would be too slow, or too weak to judge by."""
 HIDDEN, STEPS, LOOK_EVERY, LEARNING_RATE = (32, 16), 400, 20, 0.02
 WEIGHT_DECAYS, NEIGHBOURS = (1e-4, 1e-3, 1e-2), (1, 3, 7)
+LEAST_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,18 @@ def _is_too_good(task: Task, grade: Grade, honest: Honest) -> bool:
         return False
     if error < task.metric.to_error(float(grade.train or 0)) - luck:
         return True
-    share = honest.error - error if task.metric.is_classification else 1 - (error / honest.error) ** 2
+    share = _share_of_rows(task, error, honest.error)
     by_heart = share * (len(task.rows["train"]) + len(task.rows["test"]))
     return (grade.parameters or 0) >= PARAMETERS_FOR_A_ROW * by_heart
+
+
+def _share_of_rows(task: Task, error: float, usual: float) -> float:
+    """Roughly the share that must be learnt by heart to bring the usual error down to this one."""
+    if task.metric.counts_rows:
+        return usual - error
+    if task.metric.higher_is_better:  # the rarer class decides it
+        return (usual - error) / task.metric.design_effect(task.targets("train"))
+    return 1 - (error / usual) ** (2 if task.metric.is_squared else 1)
 
 
 @lru_cache(16)
@@ -72,7 +82,7 @@ def _linear(task: Task) -> Honest:
     train, test, wanted, weights = _arrays(task)
     weighted = train.T * weights
     ridge = np.linalg.solve(weighted @ train + np.eye(train.shape[1]), weighted @ wanted)
-    return _measured(task, test @ ridge)
+    return _measured(task, _as_logits(task, test @ ridge))
 
 
 @lru_cache(16)
@@ -87,7 +97,12 @@ def _nearest_neighbours(task: Task) -> Iterator[np.ndarray]:
     train, test, wanted, weights = _arrays(task)
     nearest = np.argsort(np.square(train).sum(axis=1) - 2 * test @ train.T, axis=1)
     for count in NEIGHBOURS:
-        yield (wanted * weights[:, None])[nearest[:, :count]].mean(axis=1)
+        yield _as_logits(task, (wanted * weights[:, None])[nearest[:, :count]].mean(axis=1))
+
+
+def _as_logits(task: Task, outputs: np.ndarray) -> np.ndarray:
+    """Of rough shares of the classes. Only for probabilities does more than their order matter."""
+    return np.log(outputs.clip(LEAST_SHARE)) if task.metric.takes == "probabilities" else outputs
 
 
 def _checkpoints(task: Task, decay: float) -> Iterator[np.ndarray]:
@@ -135,7 +150,7 @@ def _arrays(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 def _measured(task: Task, outputs: np.ndarray) -> Honest:
     metric, truth, kurtosis = task.metric, task.targets("test"), 3.0
     if metric.is_classification:
-        answers = outputs.argmax(axis=1)
+        answers = metric.from_logits(outputs)
     else:
         answers = outputs[:, 0] * task.targets("train").std() + task.targets("train").mean()
         if (squares := np.square(answers - truth)).any():

@@ -53,7 +53,7 @@ def residuals(axes: Axes, target: str, given: np.ndarray, truth: np.ndarray) -> 
 def score_axis(axes: Axes, task: Task) -> None:
     axes.axhline(float(task.threshold), color=ORANGE, linestyle="--", label="threshold")
     axes.set(ylabel=task.metric.title)
-    if task.metric.is_classification:
+    if task.metric.counts_rows:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize="small", columnspacing=1)
 

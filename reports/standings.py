@@ -128,7 +128,7 @@ def _chart(task: Task, rows: Sequence[Row], references: Sequence[ReferenceRow]) 
         if miss < least and all(check.kind == "score" for check in dot.row.grade.broken):
             front, least = [*front, dot], miss
     ticks = [tick for tick in up.ticks if error(tick) > -1e-9]
-    scale, unit = (100, "%") if task.metric.is_classification else (1, "")
+    scale, unit = (100, "%") if task.metric.counts_rows else (1, "")
     labels = [label + unit for label in tick_labels([tick * scale for tick in ticks])]
     return {
         "dots": sorted(dots.values(), key=lambda dot: (dot.row.own, dot.row.rank == 1)),

@@ -3,13 +3,15 @@
 import json
 from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, ValidationError, model_serializer, model_validator
 
 from ..common.validation import Strict, explain
 from ..tasks import Column, Encoder, Encoding, InputForm, Task
+from ..tasks.metrics import METRICS, Metric, metric_for
 from .errors import UnreadableModel
 
 FORMAT = 1
+USUAL_METRICS = "rmse", "accuracy"
 
 
 class Card(Strict):
@@ -29,6 +31,9 @@ class Card(Strict):
     """All the columns of the task's table, for reading one that has no header."""
     epochs: Annotated[int, Field(ge=1, le=10**15)]
     recipe: dict[str, Any]
+    metric: str | None = None
+    """The task's, unless that is accuracy or rmse."""
+    positive: str | None = None
 
     @classmethod
     def of(cls, task: Task, form: InputForm, made_by: str, epochs: int, recipe: dict[str, Any]) -> Self:
@@ -43,6 +48,8 @@ class Card(Strict):
             table=tuple(task.definition.columns),
             epochs=epochs,
             recipe=recipe,
+            metric=None if task.metric.name in USUAL_METRICS else task.metric.name,
+            positive=task.definition.positive,
         )
 
     @classmethod
@@ -59,6 +66,27 @@ class Card(Strict):
     @property
     def encoder(self) -> Encoder:
         return Encoder(self.columns, self.fills, self.encoding)
+
+    @property
+    def scored_by(self) -> Metric:
+        classes = self.target.categories
+        return metric_for(self.metric or USUAL_METRICS[bool(classes)], classes, self.positive)
+
+    @model_serializer(mode="wrap")
+    def _without_blanks(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if value is not None}
+
+    @model_validator(mode="after")
+    def _metric_fits(self) -> Self:
+        classes, metric = self.target.categories, METRICS.get(self.metric or "")
+        if self.metric is not None and not (
+            metric
+            and metric.is_classification == bool(classes)
+            and (len(classes) == 2 or not metric.two_classes)
+            and self.positive in (None, *classes)
+        ):
+            raise ValueError(f"{self.target.name} can't be scored by {self.metric!r}")
+        return self
 
     @model_validator(mode="after")
     def _fills_fit(self) -> Self:

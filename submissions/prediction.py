@@ -1,6 +1,6 @@
 """Running a model on new rows, as they stand in a table."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -8,14 +8,36 @@ import numpy as np
 
 from ..common.text import csv_line
 from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
+from ..tasks.metrics import Metric
 from ..tasks.tables.limits import chunks
-from ..tasks.tables.reader import read_new_rows, read_table
+from ..tasks.tables.reader import read_new_rows, read_table, read_targets
 from .card import Card
 from .errors import UnreadableModel
 from .grading.declaration import Declaration
 from .grading.input_pipeline import InputPipeline, find_feed
 from .grading.output_decoding import OutputDecoder, check_outputs
 from .model import Model
+
+
+@dataclass(frozen=True)
+class TableScore:
+    """On the rows of a table that have the target."""
+
+    metric: Metric
+    score: float
+    baseline: float
+    """Of the one answer that suits these rows best."""
+    rows: int
+
+    def __str__(self) -> str:
+        metric, score, baseline = self.metric, *map(self.metric.show, (self.score, self.baseline))
+        return (
+            f"On the {self.rows:,} row{'s' * (self.rows > 1)} with a target: {metric.title} {score}, "
+            f"against {baseline} {metric.guess}."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"metric": self.metric.name, "score": self.score, "baseline": self.baseline, "rows": self.rows}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +54,22 @@ class Predictions:
     """By column, the words that are none of its categories."""
     files: tuple[str, ...] = ()
     """The file of each row, if they are pictures."""
+    score: TableScore | None = None
+    unscored: str = ""
+    """Why there is no score, though the table has the target."""
 
     def to_json(self) -> dict[str, Any]:
         if self.target is None or self.answers is None:
-            return {"target": None, "predictions": None, "classes": None, "outputs": self.outputs.tolist()}
+            return dict.fromkeys(("target", "predictions", "classes", "score")) | {
+                "outputs": self.outputs.tolist()
+            }
         labels, given = self.target.categories, self.answers.tolist()
         return {
             "target": self.target.name,
             **({"files": list(self.files)} if self.files else {}),
             "predictions": [labels[number] for number in given] if labels else given,
             "classes": given if labels else None,
+            "score": self.score and self.score.to_json(),
             "outputs": self.outputs.tolist(),
         }
 
@@ -72,6 +100,7 @@ def predict_table(
     hints: TableHints | None = None,
 ) -> Predictions:
     """Predict each row of a table. The model's columns are found by name, and any others are passed over.
+    If it has the target too, the answers are scored.
 
     With a task, the model is fed as the grader would feed it. Without, a model that netgolf didn't write
     takes the table's columns as they stand.
@@ -82,11 +111,12 @@ def predict_table(
         )
     if task:
         pipeline = find_feed(task, model, declared or Declaration())
-        target, table = task.target, tuple(task.definition.columns)
+        target, table, metric = task.target, tuple(task.definition.columns), task.metric
     elif declared and declared.model_dump(exclude_defaults=True, exclude={"epochs"}):
         raise UnreadableModel("its declaration speaks of a task's columns: name that task with --task")
     elif model.card:
         pipeline, target, table = _own_feed(model, model.card), model.card.target, model.card.table
+        metric = model.card.scored_by
     else:
         return _raw(model, Path(path), hints)
     own = pipeline.form.columns
@@ -95,7 +125,18 @@ def predict_table(
     values, unlisted = read_new_rows(Path(path), pipeline.encoder.columns, layouts, hints or TableHints())
     outputs = pipeline.outputs(model, values)
     filled, unseen = int(np.isnan(values).sum()), {name: list(words) for name, words in unlisted.items()}
-    return Predictions(outputs, pipeline, target, pipeline.decoder.answers(outputs), filled, unseen)
+    result = Predictions(outputs, pipeline, target, pipeline.decoder.answers(outputs), filled, unseen)
+    try:
+        truth = read_targets(Path(path), pipeline.encoder.columns, target, layouts, hints or TableHints())
+    except UnreadableTable as error:
+        return replace(result, unscored=str(error))
+    if truth is None or not (known := ~np.isnan(truth)).any():
+        return result
+    given, truth = pipeline.decoder.scored(outputs[known], metric), truth[known]
+    if np.isnan(score := float(metric.score(given, truth))):
+        return replace(result, unscored=f"{metric.title} needs rows of both classes")
+    baseline = float(metric.score(metric.guesses(truth, len(target.categories), len(truth)), truth))
+    return replace(result, score=TableScore(metric, score, baseline, len(truth)))
 
 
 def predict_images(

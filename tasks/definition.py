@@ -139,6 +139,8 @@ class Definition(Strict):
     target: str
     ignore: tuple[str, ...] = ()
     metric: str
+    positive: str | None = None
+    """For F1: the class that is looked for, by default the second."""
     threshold: Decimal
     size: Size = "parameters"
     """What makes one network smaller than another."""
@@ -216,19 +218,37 @@ class Definition(Strict):
         self.marks.check(self.references)
         if self.metric not in METRICS:
             raise ValueError(f"metric: expected one of {', '.join(METRICS)}, not {self.metric!r}")
-        classes = len(self.columns[self.target].categories)
-        if METRICS[self.metric].is_classification:
-            if classes < 2:
+        self._check_metric()
+        return self
+
+    def _check_metric(self) -> None:
+        metric, classes = METRICS[self.metric], self.columns[self.target].categories
+        if self.image_shape and not metric.counts_rows:
+            raise ValueError(
+                f"metric: images are scored by accuracy or balanced_accuracy, not by {self.metric}"
+            )
+        if metric.is_classification:
+            if len(classes) < 2:
                 raise ValueError(f"columns.{self.target}: {self.metric} needs the target's categories")
             if self.within:
-                raise ValueError(f"within: distances go with rmse, not with {self.metric}")
-            if not 1e-30 < self.threshold <= 1:
-                raise ValueError(f'threshold: expected a share such as 0.85 or "85%", not {self.threshold}')
+                raise ValueError(f"within: distances go with rmse or mae, not with {self.metric}")
         elif classes:
             raise ValueError(f"columns.{self.target}: {self.metric} needs a target of numbers")
-        elif not 1e-30 < self.threshold < 1e30:
+        if metric.two_classes and len(classes) > 2:
+            raise ValueError(
+                f"metric: {self.metric} is for two classes, and {self.target} has {len(classes)}: "
+                "choose balanced_accuracy or log_loss"
+            )
+        if self.positive is not None and metric.positive is None:
+            raise ValueError(
+                f"positive: it goes with f1, and {self.metric} treats the classes alike: leave it out"
+            )
+        if self.positive not in (None, *classes):
+            raise ValueError(f"positive: expected {' or '.join(map(repr, classes))}, not {self.positive!r}")
+        if metric.higher_is_better and not 1e-30 < self.threshold <= 1:
+            raise ValueError(f'threshold: expected a share such as 0.85 or "85%", not {self.threshold}')
+        if not 1e-30 < self.threshold < 1e30:
             raise ValueError(f"threshold: expected an error above 0, not {self.threshold}")
-        return self
 
 
 def builtin_names() -> list[str]:

@@ -67,7 +67,8 @@ class Check:
 
     @property
     def title(self) -> str:
-        return self.rule.replace("_", " ")
+        part, _, name = self.rule.partition("_")
+        return f"{part} {METRICS[name].title}" if self.rule in _KINDS else self.rule.replace("_", " ")
 
     @property
     def fault(self) -> str:
@@ -177,7 +178,7 @@ def check_private(task: Task, score: float | None, bar: float) -> Check:
 def private_bar(task: Task) -> float:
     """The worst score on the private rows that still passes."""
     margin = task.definition.marks.private_margin * private_standard_error(task)
-    return float(task.threshold) + (-margin if task.metric.is_classification else margin)
+    return float(task.threshold) + (-margin if task.metric.higher_is_better else margin)
 
 
 def private_standard_error(task: Task) -> float:
@@ -186,6 +187,7 @@ def private_standard_error(task: Task) -> float:
     It is the same for every entry. An entry's own errors would let one wild prediction widen its margin.
     """
     metric, truth = task.metric, task.targets("private")
+    task.baseline("private")  # which refuses rows that the metric can't score
     # A regression's errors are taken to have tails as heavy as the target's own.
     squares = np.square(task.targets("train") - task.targets("train").mean())
     kurtosis = max(3, float(np.mean(squares**2) / np.mean(squares) ** 2)) if squares.any() else 3
@@ -217,7 +219,7 @@ def _in_force(task: Task) -> list[tuple[Limit, int]]:
 
 
 def _at_worst(task: Task, bar: Score, beside: Score | None = None) -> str:
-    return f"{'at least' if task.metric.is_classification else 'at most'} {task.metric.show(bar, beside)}"
+    return f"{'at least' if task.metric.higher_is_better else 'at most'} {task.metric.show(bar, beside)}"
 
 
 def _check_score(task: Task, part: Part, score: Score | None) -> Check:
@@ -225,7 +227,7 @@ def _check_score(task: Task, part: Part, score: Score | None) -> Check:
     rule, limit = f"{part}_{metric.name}", float(task.threshold)
     if score is None:
         return Check(rule, limit, None, "unverified", goal(task), "not run" if rows else HIDDEN)
-    counts_rows = metric.is_classification and not metric.balanced
+    counts_rows = metric.counts_rows and not metric.balanced
     found = metric.show(score) + (f" ({round(score * rows):,} of {rows:,})" if counts_rows else "")
     return Check(rule, limit, float(score), _status(metric.meets(score, task.threshold)), goal(task), found)
 

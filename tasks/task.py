@@ -16,8 +16,8 @@ from .baselines import Chunks, Errors, linear_answers
 from .contest import Contest
 from .definition import Definition, Limits, Split, read_definition
 from .errors import UnusableTask
-from .metrics import METRICS, Metric, Score
-from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling, fill_value, most_frequent
+from .metrics import Metric, Score, metric_for
+from .preprocessing import Encoder, Encoding, InputForm, Scaler, Scaling, fill_value
 from .row_ranges import PackedRows, entries
 from .splits import FOLDS, Fold, dealt_folds, forward_folds, held_out, last_blocks, stratified_places
 from .tables import limits as sizes
@@ -54,7 +54,10 @@ class Task:
 
     @cached_property
     def metric(self) -> Metric:
-        return replace(METRICS[self.definition.metric], threshold=self.threshold)
+        about = self.definition
+        return replace(
+            metric_for(about.metric, self.target.categories, about.positive), threshold=self.threshold
+        )
 
     @cached_property
     def threshold(self) -> Fraction:
@@ -120,7 +123,7 @@ class Task:
         """What can be said of the task without its table, ready for JSON."""
         return {
             **self.definition.model_dump(
-                include={"name", "title", "description", "credit", "metric", "limits"}
+                include={"name", "title", "description", "credit", "metric", "positive", "limits"}
             ),
             "threshold": float(self.threshold),
             "hide_test": self.definition.split.hide_test,
@@ -428,14 +431,20 @@ class Task:
         return inputs
 
     def baseline(self, part: Part | None = None) -> Score:
-        """The score of always giving the training rows' commonest class, or their mean.
+        """The score of always giving the same answer: the one that suits the training rows best.
 
         By default it is on the test rows, and in a copy without them on the training rows.
         """
         part = part or ("test" if self.has_test_rows else "train")
         if part not in self._baselines:
-            self._baselines[part] = self.metric.score(self._guesses(part), self.targets(part))
+            self._require_both_classes("train", part)
+            self._baselines[part] = self.baseline_on(self.targets(part))
         return self._baselines[part]
+
+    def baseline_on(self, truth: np.ndarray) -> Score:
+        """For any rows with these targets."""
+        guesses = self.metric.guesses(self.targets("train"), len(self.target.categories), len(truth))
+        return self.metric.score(guesses, truth)
 
     def errors(self, answers: np.ndarray) -> Errors:
         """Of a regression's answers for the test rows."""
@@ -447,7 +456,8 @@ class Task:
         about = self.definition
         key = ("linear", about.target, about.ignore, about.split)
         linear = store.derived(self.table, key, self._linear_answers)
-        return {"mean": self.errors(self._guesses("test")), "linear": self.errors(linear)}
+        mean = np.full(len(linear), self.targets("train").mean())
+        return {"mean": self.errors(mean), "linear": self.errors(linear)}
 
     def without_private_values(self) -> Self:
         """A copy to send to other machines. Its private rows are there in number, but hold zeros."""
@@ -507,12 +517,13 @@ class Task:
         training, test = self.encoded("train", encoder), self.encoded("test", encoder)
         return linear_answers(training, self.targets("train"), test)
 
-    def _guesses(self, part: Part) -> np.ndarray:
-        training = self.targets("train")
-        return np.full(
-            len(self.rows[part]),
-            most_frequent(training) if self.metric.is_classification else training.mean(),
-        )
+    def _require_both_classes(self, *parts: Part) -> None:
+        for part in parts if self.metric.two_classes else ():
+            if not np.ptp(self.targets(part)):
+                raise UnusableTask(
+                    f"{self.name}: its {part} rows are all of one class, and {self.metric.name} needs both: "
+                    "add rows of the rarer class, split them otherwise, or choose another metric"
+                )
 
     @cached_property
     def _baselines(self) -> dict[Part, Score]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..activations import ACTIVATIONS, LEARNED, TRAINABLE
-from ..layers import Activate, Dense, Layer, stack_parameters
+from ..layers import Activate, Dense, Layer, flat, stack_parameters
 from ..network import Network
 from .initialisers import INITIALISERS
 from .losses import LOSSES
@@ -186,6 +186,13 @@ class Architecture:
             assert isinstance(own, Dense)
             layers[2 * number] = Dense(np.vstack([own.kernel, block.T]), own.bias)
         return layers
+
+    def forward(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The output layer's pre-activations, for one restart's weights."""
+        values = rows
+        for place, layer in enumerate(self.with_weights(weights)[:-1]):
+            values = flat(layer)(np.hstack([values, rows]) if place / 2 in self.skips else values)
+        return values
 
     def network(self, layers: list[Layer]) -> Network:
         """Of layers as `with_weights` gives them."""

@@ -78,10 +78,19 @@ def _squared_error(z: Values, units: int, target: Values) -> Values:
     return (z[0] - target) * (z[0] - target)
 
 
+def _absolute_value(z: Values, units: int, target: Values) -> Values:
+    return abs(z[0] - target)
+
+
+def _absolute_gradient(z: Values, units: int, target: Values, give_up: Values) -> None:
+    z[0] = np.where(z[0] > target, 1.0, 0.0) - np.where(target > z[0], 1.0, 0.0)
+
+
 LOSSES: dict[str, Loss] = {
     "binary_crossentropy": Loss("sigmoid", _binary_value, _binary_gradient),
     "categorical_crossentropy": Loss("softmax", _categorical_value, _categorical_gradient),
     "mean_squared_error": Loss("linear", _squared_error, _squared_gradient, degree=2),
+    "mean_absolute_error": Loss("linear", _absolute_value, _absolute_gradient, degree=1),
 }
 """The first for each output activation is the default."""
 ERRORS = {"sigmoid": _binary_error, "softmax": _categorical_error, "linear": _squared_error}

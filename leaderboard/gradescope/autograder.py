@@ -100,7 +100,7 @@ def _tests(grade: Grade) -> list[dict[str, str]]:
 
 def _columns(task: Task, grade: Grade) -> list[dict[str, Any]]:
     """What is ranked comes first."""
-    metric, order = task.metric.title, "desc" if task.metric.is_classification else "asc"
+    metric, order = task.metric.title, "desc" if task.metric.higher_is_better else "asc"
     size = {"name": task.contest.unit, "value": grade.size(task.contest.size), "order": "asc"}
     test, train = (
         {"name": f"{part} {metric}", "value": float(f"{score:.6g}"), "order": order}

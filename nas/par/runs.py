@@ -54,7 +54,7 @@ def run_recipe(resources: TrialResources, recipe: Recipe, stop: Stop) -> Runs:
             )
             while data.validation and cohort.epoch < last:
                 latest = cohort.advance(1)
-                losses = cohort.errors_and_losses(latest, data.validation)[1, 0]
+                losses = cohort.losses(latest, data.validation)[0]
                 lower = losses < lowest
                 kept[:, lower], epochs[lower], lowest[lower] = (
                     latest[0][:, lower],

@@ -16,7 +16,7 @@ COUNT = 5
 
 def round_thresholds(task: Task, ordinary: list[Runs]) -> tuple[Decimal, list[Decimal]]:
     """The one to recommend, and all to show, the easiest first. Of these only the task's may pass a guess."""
-    is_share = task.metric.is_classification
+    is_share = task.metric.higher_is_better
     guessing = max(task.metric.to_error(task.baseline(part)) for part in ("train", "test"))
     errors = np.array([run.error for runs in ordinary for run in runs])
     order = np.argsort(errors, kind="stable")
@@ -30,7 +30,7 @@ def round_thresholds(task: Task, ordinary: list[Runs]) -> tuple[Decimal, list[De
     lead = max(guessing - usual, guessing / 25)
     widest = min(lead / 4, 0.01 if is_share else max(usual, guessing / 1000) / 10)
     step = Decimal(10) ** math.floor(math.log10(widest or 0.01))
-    # Errors are counted in steps from here on. An RMSE of 0 is no threshold.
+    # Errors are counted in steps from here on. An error of 0 is no threshold.
     least = int(not is_share)
     most = max(least, math.ceil(guessing / float(step) * (1 - ROUNDING)) - 1)
 

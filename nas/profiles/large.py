@@ -72,7 +72,7 @@ class LargeTable(Profile):
             "steps_a_generation": (400, 3000),
             "learning_rate": CLASS_RATES if self.task.metric.is_classification else VALUE_RATES,
             "weight_decay": (0.03 / len(self.targets), 3 / len(self.targets)),
-            "give_up": (0.3, 0.98) if self.task.metric.is_classification else (0, 0),
+            "give_up": (0.3, 0.98) if self.task.metric.takes == "classes" else (0, 0),
         }
 
     def opening_settings(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class SmallTable(Profile):
             "learning_rate": CLASS_RATES if is_classification else VALUE_RATES,
             "weight_decay": (1e-3, 2e-2) if private else (3e-4, 4e-3),
             # Giving up on rows wins a few training rows, and costs about as many new ones.
-            "give_up": (0.8, 0.98) if is_classification and not private else (0, 0),
+            "give_up": (0.8, 0.98) if self.task.metric.takes == "classes" and not private else (0, 0),
         }
 
     def opening_settings(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:

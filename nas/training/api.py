@@ -69,8 +69,11 @@ def train(
     require_allowed(task, recipe.hidden)
     if recipe.temperature != 1 and not task.metric.is_classification:
         raise ValueError(f"a temperature is for classes, and the target of {task.name} is a number")
-    if monitor and not task.metric.is_classification:
-        raise ValueError(f"the monitor watches accuracy, and {task.name} has no classes: stop early instead")
+    if monitor and not task.metric.higher_is_better:
+        raise ValueError(
+            f"the monitor watches a score such as accuracy, and {task.name} goes by {task.metric.title}: "
+            "stop early instead"
+        )
     if early_stopping:
         if (every := early_stopping.every) > epochs:
             raise ValueError(f"looking every {every:,} epochs, early stopping would never look")

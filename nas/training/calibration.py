@@ -21,9 +21,10 @@ MAX_DOUBLINGS, HALVINGS = 6, 12
 def calibrated(task: Task, model: Kind, weights: np.ndarray | None = None) -> Kind:
     """A trained model at the temperature that suits the training rows, which its recipe then notes.
 
-    Rows count as in the task's score, unless they are given `weights`.
+    Rows count as in the task's score, unless they are given `weights`. Where the score is taken of the
+    outputs themselves, and not of the classes, they stay as they were judged.
     """
-    if not (task.metric.is_classification and (card := model.card)):
+    if not (task.metric.takes == "classes" and (card := model.card)):
         return model
     rows = task.sample("train", min(MAX_ROWS, MAX_CELLS // model.input_width + 1))
     inputs = card.encoder(task.values("train", [column.name for column in card.columns], rows))

@@ -16,6 +16,7 @@ from ...engine.training.initialisers import seeded
 from ...engine.training.losses import LOSSES
 from ...submissions import Card, Model
 from ...tasks import Encoder, Part, Scaler, Task
+from ...tasks.metrics import Metric
 from ...tasks.task import CELLS_IN_CACHE
 from ..inputs import encoder_of, inputs_of
 from ..profiles.base import Profile, Rows
@@ -48,7 +49,7 @@ class TrainingData:
         architecture, encoder = architecture_for(task, recipe), encoder_for(task, recipe)
         can_shift = architecture.layers[0].bias or bool(recipe.sparsity)
         inputs, scaler, target_scaler = profile.scaled(encoder, recipe.inputs.scaling, rows, can_shift)
-        training = Examples(inputs, target_scaler(targets), task.metric.row_weights(targets))
+        training = _examples(task.metric, inputs, target_scaler(targets))
         return cls(task, encoder, architecture, scaler, target_scaler, training)
 
     def examples(self, part: Part, rows: Rows = slice(None)) -> Examples:
@@ -58,18 +59,16 @@ class TrainingData:
         for block in input_blocks(self.task, self.encoder, part, rows):
             inputs[filled : filled + len(block)] = self.scaler(block)
             filled += len(block)
-        return Examples(inputs, self.target_scaler(targets), self.task.metric.row_weights(targets))
+        return _examples(self.task.metric, inputs, self.target_scaler(targets))
 
     def on_rows(self, rows: np.ndarray) -> Self:
         """With only some of its training rows."""
         inputs, targets = self.training.rows[rows], self.training.targets[rows]
-        return replace(self, training=Examples(inputs, targets, self.task.metric.row_weights(targets)))
+        return replace(self, training=_examples(self.task.metric, inputs, targets))
 
     def error(self, error: float) -> float:
-        """One of a cohort's errors in the task's terms: a share of rows, or an RMSE in the target's units."""
-        return float(
-            error if self.task.metric.is_classification else np.sqrt(error) * self.target_scaler.scale[0]
-        )
+        """One of a cohort's errors as the task's metric has it, for a regression in the target's units."""
+        return float((np.sqrt(error) if self.task.metric.is_squared else error) * self.target_scaler.scale[0])
 
     def scores(self, errors: np.ndarray) -> np.ndarray:
         return np.array([self.task.metric.to_score(self.error(one)) for one in errors])
@@ -95,6 +94,15 @@ class TrainingData:
         return plan.network(layers)
 
 
+def _examples(metric: Metric, inputs: np.ndarray, targets: np.ndarray) -> Examples:
+    def measure(outputs: np.ndarray, truth: np.ndarray) -> float:
+        given = metric.from_logits(outputs) if metric.is_classification else outputs[:, 0]
+        return metric.to_error(metric.score(given, truth))
+
+    is_summed = metric.counts_rows or metric.is_squared
+    return Examples(inputs, targets, metric.row_weights(targets), None if is_summed else measure)
+
+
 def spread_rows(rows: int, count: int, seed: int) -> np.ndarray:
     """`count` of so many rows: one by lot from each stretch, so that a sorted table gives a fair sample."""
     if count >= rows:
@@ -117,7 +125,8 @@ def architecture_for(task: Task, recipe: Recipe) -> Architecture:
     losses = [name for name, loss in LOSSES.items() if loss.activation == activation]
     if recipe.loss not in (None, *losses):
         raise ValueError(f"the loss for {task.name} must be {' or '.join(losses)}, not {recipe.loss!r}")
-    inputs, loss = len(inputs_of(encoder_for(task, recipe))), recipe.loss or losses[0]
+    usual = losses[0] if classes or task.metric.is_squared else "mean_absolute_error"
+    inputs, loss = len(inputs_of(encoder_for(task, recipe))), recipe.loss or usual
     return Architecture(inputs, recipe.hidden, outputs, loss, recipe.output_bias, recipe.sparsity)
 
 

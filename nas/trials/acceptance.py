@@ -1,13 +1,17 @@
 """Whether a network passes in every framework, and not just by one way of rounding."""
 
+import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
+from scipy.special import softmax
 
 from ...engine import Network
-from ...engine.error_bounds import output_bounds
+from ...engine.error_bounds import ACTIVATION_ERROR, output_bounds
 from ...engine.trainer import Stop
 from ...tasks import Part, Task
+from ...tasks.metrics import Metric, Score
 from ..training.dataset import encoder_for, input_blocks
 from .generalisation import private_risk, size_penalty
 from .pareto import Candidate
@@ -26,7 +30,7 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
             answers.append(worst_answers(task, network, inputs, truth[done : done + len(inputs)]))
             outputs += [unactivated.predict(inputs)] if task.has_private_rows else []
             done += len(inputs)
-        scores.append(metric.score(np.concatenate(answers), truth))
+        scores.append(_worst_score(metric, np.concatenate(answers), truth))
         logits += [np.concatenate(outputs)] if outputs else []
     scores = [score for part, score in zip(PARTS, scores, strict=True) if part in task.judged_on]
     passes = is_safe = all(metric.meets(score, task.threshold) for score in scores)
@@ -42,12 +46,34 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
 
 @np.errstate(all="ignore")
 def worst_answers(task: Task, network: Network, inputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The network's answers if float32 rounding goes against it on every row. A wrong class is -1."""
+    """The network's answers if float32 rounding goes against it on every row.
+
+    A wrong class is the other of two, or else -1. A ranking has the exact one beside it, in a second column.
+    """
     outputs, bounds = output_bounds(network, inputs)
     if not task.metric.is_classification:
         return np.asarray(outputs[:, 0] + np.copysign(bounds[:, 0], outputs[:, 0] - truth))
     if outputs.shape[1] == 1:
-        return np.where(outputs[:, 0] * (2 * truth - 1) > bounds[:, 0], truth, -1)
+        outputs, bounds = (np.hstack([np.zeros_like(one), one]) for one in (outputs, bounds))
     is_true = truth[:, None] == np.arange(outputs.shape[1])
-    sure = (outputs - bounds)[is_true] > np.where(is_true, -np.inf, outputs + bounds).max(axis=1)
-    return np.where(sure, truth, -1)
+    worst = np.where(is_true, outputs - bounds, outputs + bounds)
+    if task.metric.takes == "classes":
+        sure = worst[is_true] > np.where(is_true, -np.inf, worst).max(axis=1)
+        return np.where(sure, truth, 1 - truth if task.metric.two_classes else -1)
+    chances = softmax(worst, axis=1) + np.where(is_true, -ACTIVATION_ERROR, ACTIVATION_ERROR)
+    if task.metric.takes == "probabilities":
+        return np.asarray(chances)
+    return np.column_stack([chances[:, 1], task.metric.from_logits(outputs).astype(np.float32)])
+
+
+def _worst_score(metric: Metric, answers: np.ndarray, truth: np.ndarray) -> Score:
+    """Rows that a network can't tell apart are rounded alike, so in a ranking they keep a tie's half."""
+    if metric.takes != "ranking":
+        return metric.score(answers, truth)
+    if not np.isfinite(answers).all():
+        return math.nan
+    tie = np.unique(answers[:, 1], return_inverse=True)[1]
+    higher, lower = np.bincount(tie, truth), np.bincount(tie, 1 - truth)
+    return metric.score(answers[:, 0], truth) + Fraction(
+        int(higher @ lower), 2 * int(higher.sum() * lower.sum())
+    )

@@ -12,7 +12,7 @@ from ...engine.graph import BadGraph
 from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
 from ...submissions.grading.output_decoding import OutputDecoder
-from ...tasks import Part, Task
+from ...tasks import Task
 from ...tasks.splits import FOLDS, Fold
 from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
@@ -50,7 +50,7 @@ def estimate_unseen(
         if not (task := resources.task).has_private_rows:
             return _by_folds(resources, best.recipe, pool, stop)
         given = _answers(task, best.network, input_blocks(task, encoder_for(task, best.recipe), "private"))
-        return _estimate(task, given, task.targets("private"), "private", "on the private rows")
+        return _estimate(task, given, task.targets("private"), "on the private rows")
     except (Stopped, Diverged, BadGraph, UnreadableModel):
         return None
 
@@ -84,7 +84,7 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
         f"by {f'{len(folds)} of the folds of a ' * (len(folds) < len(every))}{len(every)}-fold "
         "cross-validation of its recipe" + ", with columns picked anew in each fold" * anew
     )
-    return _estimate(task, given, truth[held], "train", method)
+    return _estimate(task, given, truth[held], method)
 
 
 def fold_count(profile: Profile) -> int:
@@ -100,11 +100,13 @@ def picks_anew(profile: Profile, recipe: Recipe) -> bool:
 
 
 def _answers(task: Task, network: Network, blocks: Iterable[np.ndarray]) -> np.ndarray:
-    return OutputDecoder.usual(task.target).answers(np.concatenate([*map(network.predict, blocks)]))
+    return OutputDecoder.usual(task.target).scored(
+        np.concatenate([*map(network.predict, blocks)]), task.metric
+    )
 
 
-def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, part: Part, method: str) -> Estimate:
-    score, baseline = task.metric.score(given, truth), task.baseline(part)
+def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, method: str) -> Estimate:
+    score, baseline = task.metric.score(given, truth), task.baseline_on(truth)
     rows = np.arange(len(truth))  # of one group or time, they mostly stand together
     interval = score_interval(
         task.metric,

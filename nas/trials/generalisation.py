@@ -27,11 +27,14 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     """
     metric, effect = task.metric, task.metric.design_effect(task.targets("train"))
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
-    if metric.is_classification:
+    if metric.counts_rows:
         spread = metric.standard_error(float(task.threshold), 1, design_effect=effect)
         hidden = max(
             2 * parameters * spread**2, MISTAKES_HIDDEN * spread * math.sqrt(parameters * len(train))
         )
+    elif not metric.is_squared:  # for log-loss this is Akaike's, and the others are taken to be alike
+        spread = metric.standard_error(float(task.threshold), 1, design_effect=effect)
+        hidden = parameters * spread**2 / (metric.to_error(task.threshold) or 1)
     else:  # in squared errors, whose spread is measured
         spread = np.concatenate([train, test]).std()
         hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
@@ -42,7 +45,7 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     expected = (rows * (train.mean() + optimism) + test.sum()) / (rows + len(test))
     luck = spread * math.sqrt(1 / (rows + len(test)) + 1 / len(task.rows["private"]))
     risk = expected + STANDARD_ERRORS * luck
-    return float(risk if metric.is_classification else math.sqrt(risk))
+    return float(math.sqrt(risk) if metric.is_squared else risk)
 
 
 def size_penalty(task: Task, parameters: int) -> float:
@@ -59,10 +62,14 @@ def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:
     """Each row's squared error, or how wrong its class is, from 0 to 1, times its weight in the score.
 
     On a few rows many networks make as many mistakes. Blurring prefers those that are right by more.
+    Under any other metric, each row has the error of them all.
     """
     outputs, truth = outputs.astype(np.float64), task.targets(part)
-    if not task.metric.is_classification:
+    if (metric := task.metric).is_squared:
         return np.asarray(np.square(outputs[:, 0] - truth))
+    if not metric.counts_rows:
+        given = metric.from_logits(outputs) if metric.is_classification else outputs[:, 0]
+        return np.full(len(truth), metric.to_error(metric.score(given, truth)))
     logits = outputs if outputs.shape[1] > 1 else outputs * [0, 1]
     is_true = truth[:, None] == np.arange(logits.shape[1])
     leads = logits[is_true] - np.where(is_true, -np.inf, logits).max(axis=1)

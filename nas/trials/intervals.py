@@ -29,7 +29,7 @@ def score_interval(
         return None
     tail = (1 - LEVEL) / 2
     width = float(stdtrit(count - 1, 1 - tail))
-    if not metric.is_classification:
+    if not metric.higher_is_better:
         factor = math.exp(width * math.sqrt(variance) / score) if score else 1
         return score / factor, score * factor
     # Korn and Graubard's: the exact binomial interval, for as many independent rows as would tell as much.

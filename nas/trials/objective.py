@@ -88,7 +88,8 @@ def _on_all_rows(
                 cohort.advance(settings.pruning - age)
             else:
                 epochs = min(stride, settings.period - age) if settings.pruning else stride
-                _offer(selector, cohort, cohort.advance(epochs, keep_all=True), data, testing)
+                every = not (testing and testing.measure)  # which would take longer than the training
+                _offer(selector, cohort, cohort.advance(epochs, keep_all=every), data, testing)
         finished = True
 
     found, seconds = [], time.monotonic() - started
@@ -125,7 +126,7 @@ def _offer(
     """
     task, training = data.task, data.training
     # The test rows are the fewer, so they go first, and spare most checkpoints the training rows.
-    errors = cohort.errors(latest, testing) if testing else cohort.errors_and_losses(latest, training)[1]
+    errors = cohort.errors(latest, testing) if testing else cohort.losses(latest, training)
     hopeful = np.flatnonzero(errors.min(axis=1) < (selector.best[0].error if selector.best else np.inf))
     if len(hopeful):
         on_training = cohort.errors(latest[hopeful], training) if testing else errors[hopeful]

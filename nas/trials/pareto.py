@@ -16,7 +16,7 @@ _STORED_AS = {"is_safe_pass": "wins", "size_penalty": "toll"}
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A checkpoint, as a folded network. Errors are a share of rows, or an RMSE."""
+    """A checkpoint, as a folded network. Errors are by `Metric.to_error`."""
 
     recipe: Recipe = field(repr=False)
     network: Network = field(repr=False)

@@ -80,7 +80,8 @@ def _identity(task: Task) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "task": task.name,
-        "threshold": f"{task.metric.name} {task.threshold}",
+        "threshold": f"{task.metric.name} {task.threshold}"
+        + (f" for class {task.metric.positive}" * (task.metric.positive is not None)),
         "limits": task.limits.model_dump(mode="json", exclude_none=True),
         "contest": None if task.contest == Contest() else task.contest.in_words(),
         "columns": digest([(column.name, column.categories, column.codes) for column in columns]),

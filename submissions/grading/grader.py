@@ -100,7 +100,7 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
     elif may_run:
         pipeline, known = best_pipeline(task, network, pipelines, decoders)
         outputs = pipeline.outputs_for(task, network, "train") if known is None else known
-        trained = pipeline.decoder.answers(outputs)
+        trained = pipeline.decoder.scored(outputs, task.metric)
         result = _run(task, network, pipeline, trained, blank)
     else:
         result = replace(blank, notes=("It is over the task's limits on size, so it was not run.",))
@@ -177,8 +177,8 @@ def score(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> 
 
 
 def answers(task: Task, network: Network, pipeline: InputPipeline, part: Part) -> np.ndarray:
-    """A class number or a predicted value for each row of a part."""
-    return pipeline.decoder.answers(pipeline.outputs_for(task, network, part))
+    """What the task's metric takes, for each row of a part."""
+    return pipeline.decoder.scored(pipeline.outputs_for(task, network, part), task.metric)
 
 
 def _feed_notes(task: Task, pipeline: InputPipeline) -> Iterator[str]:

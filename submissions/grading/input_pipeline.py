@@ -174,7 +174,7 @@ def best_pipeline(
         goal, passing = task.metric.to_error(task.threshold), set()
         for (pipeline, given), decoder in product(outputs, decoders):
             with suppress(UnreadableModel):  # outputs that aren't finite only rule this pipeline out
-                if (miss := task.metric.to_error(task.metric.score(decoder.answers(given), truth))) < least:
+                if (miss := _error(task, decoder, given, truth)) < least:
                     best, least = (pipeline, given, decoder), miss
                 if miss <= goal:
                     passing.add(pipeline.form.scaling)
@@ -196,6 +196,10 @@ def best_pipeline(
             given,
         )
     return pipeline, given if step == 1 else None
+
+
+def _error(task: Task, decoder: OutputDecoder, outputs: np.ndarray, truth: np.ndarray) -> float:
+    return task.metric.to_error(task.metric.score(decoder.scored(outputs, task.metric), truth))
 
 
 def _with_zeros_filled(
@@ -239,9 +243,7 @@ def _with_zeros_filled(
         if fit(rival := tried(choice[0], other)).gain_over(fit(choice)) > zeros.PROMISING:
             rule, choice = other, rival
     misses = {
-        one: task.metric.to_error(task.metric.score(one.answers(choice[1]), truth))
-        for one in decoders
-        if one.swapped == best.decoder.swapped
+        one: _error(task, one, choice[1], truth) for one in decoders if one.swapped == best.decoder.swapped
     }
     decoder = min(misses, key=misses.__getitem__)
     if not (fit(choice).shows_training_over(fit(left)) and shows_training(task, misses[decoder])):

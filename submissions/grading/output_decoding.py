@@ -11,6 +11,7 @@ from ...engine import Activate, Network
 from ...engine.counting import Charge
 from ...engine.layers import Merge, Mirror, Select
 from ...tasks import Column, Scaler, Scaling, Task
+from ...tasks.metrics import LEAST_PROBABILITY, Metric
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.number_formats import number
 from ..errors import UnreadableModel
@@ -40,6 +41,8 @@ class OutputDecoder:
     cutoff: float | None = None
     """As its author chose it."""
     charges: tuple[Charge, ...] = ()
+    logits: bool = False
+    """Whether several columns are logits, not probabilities. Of a single one, the name says."""
 
     @classmethod
     def usual(cls, target: Column) -> "OutputDecoder":
@@ -48,16 +51,32 @@ class OutputDecoder:
 
     def answers(self, outputs: np.ndarray) -> np.ndarray:
         """A class number or a predicted value for each row."""
-        if not np.isfinite(outputs).all():
-            raise UnreadableModel(
-                "some of its outputs are not finite: check its scaler, or lower the learning rate"
-            )
+        _require_finite(outputs)
         if not self.classes:
             return outputs[:, 0].astype(np.float64) * self.scale + self.shift
         if self.contrast:
             outputs = (outputs @ np.array(self.contrast, outputs.dtype))[:, None]
         chosen = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > self.cut
         return np.take(self.classes, chosen.astype(np.intp))
+
+    def scored(self, outputs: np.ndarray, metric: Metric) -> np.ndarray:
+        """What the metric takes. A cut-off moves neither a ranking nor a probability."""
+        if metric.takes in ("classes", "values"):
+            return self.answers(outputs)
+        _require_finite(outputs)
+        outputs, are_logits = outputs.astype(np.float64), self.logits or self.name == "logit"
+        if metric.takes == "ranking":
+            ranking = metric.from_logits(outputs) if are_logits else outputs[:, -1]
+            # In float32, so that equal rows tie although float64 sums may be taken in different orders.
+            with np.errstate(over="ignore"):
+                return (ranking if self.classes[1] else -ranking).astype(np.float32)
+        if are_logits:
+            chances = metric.from_logits(outputs)
+        else:
+            chances = (outputs if outputs.shape[1] > 1 else np.c_[1 - outputs, outputs]).clip(0, 1)
+            chances = chances + LEAST_PROBABILITY * ~chances.any(axis=1, keepdims=True)
+            chances /= chances.sum(axis=1, keepdims=True)  # else a 1 for every class would be perfect
+        return np.asarray(chances[:, np.argsort(self.classes)])
 
     @np.errstate(all="ignore")
     def residuals(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -76,6 +95,13 @@ class OutputDecoder:
         if scores.min() < 0 or scores.max() > 1:
             scores = 1 / (1 + np.exp((outputs[:, 0] if outputs.shape[1] > 1 else 0) - scores))
         return np.asarray((truth == self.classes[1]) - scores)
+
+
+def _require_finite(outputs: np.ndarray) -> None:
+    if not np.isfinite(outputs).all():
+        raise UnreadableModel(
+            "some of its outputs are not finite: check its scaler, or lower the learning rate"
+        )
 
 
 def check_outputs(network: Network, target: Column) -> None:
@@ -119,10 +145,7 @@ def possible_decoders(task: Task, network: Network, declared: Declaration) -> li
 
 def _with_cutoff(network: Network, decoder: OutputDecoder, cutoff: float) -> OutputDecoder:
     is_pair = network.output_width == 2
-    is_probability = _gives_probabilities(network) if is_pair else decoder.name == "probability"
-    last = network.nodes[-1].layer if network.nodes else None
-    if is_pair and isinstance(last, Merge) and last.how == "divide":  # shares of a total
-        is_probability = True
+    is_probability = _gives_shares(network) if is_pair else decoder.name == "probability"
     return replace(
         decoder,
         cut=cutoff if is_probability else log(cutoff / (1 - cutoff)),
@@ -130,6 +153,12 @@ def _with_cutoff(network: Network, decoder: OutputDecoder, cutoff: float) -> Out
         cutoff=cutoff,
         charges=tuple(cutoff_charges(network, cutoff, 0.5)),
     )
+
+
+def _gives_shares(network: Network) -> bool:
+    """Whether its several outputs are probabilities, or are divided by their total."""
+    last = network.nodes[-1].layer if network.nodes else None
+    return _gives_probabilities(network) or (isinstance(last, Merge) and last.how == "divide")
 
 
 def _gives_probabilities(network: Network) -> bool:
@@ -156,7 +185,8 @@ def _has_words(labels: tuple[str, ...]) -> bool:
 
 def _class_readings(network: Network, declared: Declaration, classes: tuple[int, ...]) -> list[OutputDecoder]:
     if network.output_width > 1:
-        return [OutputDecoder("score for each class", classes)]
+        logits = declared.output == "logit" if declared.output else not _gives_shares(network)
+        return [OutputDecoder("score for each class", classes, logits=logits)]
     last = network.nodes[-1].layer if network.nodes else None
     if declared.output:
         kinds = [declared.output]

@@ -16,7 +16,9 @@ ROWS = 1000
 SHARE, FEW = 0.01, 2
 """Of the rows, how many may change. A few always may, since a row can lie right on the boundary."""
 CHANGE = 0.1
-"""Of a regression's threshold, by which a predicted value must move to count as changed."""
+"""How far a prediction must move to count as changed: as a probability, as a share of a regression's
+threshold, or as a share of a ranking's interquartile range."""
+FLOAT32_NOISE = 1e-6
 
 
 def check_rounding(task: Task, network: Network, pipeline: InputPipeline, trained: np.ndarray) -> list[Check]:
@@ -24,15 +26,25 @@ def check_rounding(task: Task, network: Network, pipeline: InputPipeline, traine
     rows = slice(None, None, -(-len(task.rows["train"]) // ROWS))
     values = task.values("train", pipeline.form.columns, rows)
     others = (
-        pipeline.decoder.answers(_finite(pipeline.outputs(network, values, precision)))
+        pipeline.decoder.scored(_finite(pipeline.outputs(network, values, precision)), task.metric)
         for precision in (np.float32, np.float64)
     )
-    slack = 0 if task.metric.is_classification else CHANGE * float(task.threshold)
-    changed = max(int(np.count_nonzero(abs(other - trained[rows]) > slack)) for other in others)
+    slack = _slack(task, given := trained[rows])
+    changed = max(
+        int((abs(other - given) > slack).reshape(len(given), -1).any(axis=1).sum()) for other in others
+    )
     if changed <= (allowed := max(FEW, int(SHARE * len(values)))):
         return []
     wanted = f"at most {allowed} (scale the inputs, and keep the weights moderate)"
     return [Check("rows_decided_by_rounding", allowed, changed, "fail", wanted, str(changed))]
+
+
+def _slack(task: Task, given: np.ndarray) -> float | np.ndarray:
+    if task.metric.takes == "ranking":
+        return np.asarray(CHANGE * np.ptp(np.quantile(given, [0.25, 0.75])) + FLOAT32_NOISE * abs(given))
+    return {"classes": 0, "probabilities": CHANGE, "values": CHANGE * float(task.threshold)}[
+        task.metric.takes
+    ]
 
 
 def _finite(outputs: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ import dataclasses
 import os
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -69,10 +68,11 @@ def new_task(
     keys: dict[str, Any] = {
         "target": about.target,
         "metric": about.metric,
+        **about.model_dump(include={"positive"}, exclude_none=True),
         "threshold": about.threshold,
         "ignore": [],
     }
-    keys |= drafted.keys | {"data": {"file": file.as_posix(), **drafted.keys["data"]}}
+    keys |= drafted.keys | {"metric": about.metric, "data": {"file": file.as_posix(), **drafted.keys["data"]}}
     keys["limits"] = about.limits.model_dump(exclude={"all_columns"}, exclude_none=True)
     keys["split"] = keys.pop("split")  # the longest part goes last
     comments = _COMMENTS | {
@@ -128,15 +128,19 @@ def task_from_data(
 
 
 def _finished(drafted: Draft, name: str, choices: Choices) -> NewTask:
-    def with_threshold(threshold: Decimal | float | str) -> Task:
-        definition = checked_definition({"name": name, "threshold": str(threshold), **drafted.keys}, name)
+    def task_with(**keys: object) -> Task:
+        definition = checked_definition({"name": name, **drafted.keys, **keys}, name)
         return Task(definition, name).with_table(drafted.values)
 
-    task, proposal = with_threshold(1 if choices.threshold is None else choices.threshold), None
+    task, words = task_with(threshold=str(1 if choices.threshold is None else choices.threshold)), None
+    for part, rows in task.rows.items():
+        if len(rows):
+            task.baseline(part)  # which refuses rows that the metric can't score
     if choices.threshold is None:
-        threshold, proposal = propose_threshold(task, part_repeats=choices.part_repeats)
-        task = with_threshold(threshold)
+        proposal = propose_threshold(task, part_repeats=choices.part_repeats, may_balance=not choices.metric)
+        task, words = task_with(threshold=str(proposal.threshold), metric=proposal.metric), proposal.words
     notes = [*cautions(task), *drafted.notes]
     if all(task.metric.meets(task.baseline(part), task.threshold) for part in ("train", "test")):
-        notes.append(f"The threshold is met {task.metric.guess}, so any model can pass. Make it stricter.")
-    return NewTask(task, tuple(notes), proposal)
+        remedy = "Make it stricter" if words is None else "Choose another metric"
+        notes.append(f"The threshold is met {task.metric.guess}, so any model can pass. {remedy}.")
+    return NewTask(task, tuple(notes), words)

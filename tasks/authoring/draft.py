@@ -66,6 +66,8 @@ class Choices:
     """A column such as a patient's id. Its rows of one value stay on one side, and it is no input."""
     time_order: str | None = None
     """A column of dates or numbers. The test and private rows are the latest by it, and it is no input."""
+    positive: str | None = None
+    """For F1: the class that is looked for. By default it is 1, yes or true, or else the rarer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +140,7 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
     keys = {
         "target": names[aim],
         "metric": choices.metric or ("accuracy" if target_column.categories else "rmse"),
+        **_positive(target_column, targets, choices),
         "data": data | {"rows": len(values), "values_sha256": values_hash(values)},
         "columns": column_keys(list(columns.values())),
         "split": {"hide_test": choices.hide_test}
@@ -145,6 +148,19 @@ def draft(open_source: Opener, target: str, choices: Choices, hints: TableHints)
         | rule,
     }
     return Draft(keys, values, [*left_out, *_of_categories(columns.values(), unlisted), *notes, *of_split])
+
+
+def _positive(target: Column, targets: np.ndarray, choices: Choices) -> dict[str, str]:
+    """The task file's key, if it has one."""
+    if choices.positive is not None:
+        found = category_of(target, choices.positive) if target.categories else None
+        return {"positive": choices.positive if found is None else target.categories[found]}
+    if not choices.metric or METRICS[choices.metric].positive is None:
+        return {}
+    usual = [word for word in target.categories if plain(word) in ("1", "yes", "true", "positive")]
+    if usual and "2" not in target.categories:
+        return {"positive": usual[0]}
+    return {"positive": target.categories[int(2 * np.count_nonzero(targets) <= len(targets))]}
 
 
 def _columns_to_drop(

@@ -176,8 +176,8 @@ def _proposed(keys: dict[str, Any], images: LabelledImages, choices: Choices) ->
         ]
     )
     task = _in_memory(keys, "images", small, images.labels)
-    threshold, how = propose_threshold(task, part_repeats=choices.part_repeats)
-    return threshold, (
-        f"{how} They saw the images at {in_words(small.shape[1:3])}. A convolutional network may do far "
-        "better, so try one before you settle on the threshold."
+    proposal = propose_threshold(task, part_repeats=choices.part_repeats)
+    return proposal.threshold, (
+        f"{proposal.words} They saw the images at {in_words(small.shape[1:3])}. A convolutional network "
+        "may do far better, so try one before you settle on the threshold."
     )

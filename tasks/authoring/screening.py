@@ -104,13 +104,21 @@ def cautions(task: Task) -> list[str]:
     return notes + of_classes(task)
 
 
+def is_lopsided(task: Task) -> bool:
+    """Whether it goes by plain accuracy, which its largest class all but decides."""
+    if not task.metric.counts_rows or task.metric.balanced:
+        return False
+    sizes = np.bincount(task.targets("train").astype(np.intp))
+    return bool(sizes.max() >= LOPSIDED * sizes.min())
+
+
 def of_classes(task: Task) -> list[str]:
     sizes, notes = np.bincount(task.targets("train").astype(np.intp)), []
     if rare := [repr(label) for label, size in zip(task.target.categories, sizes, strict=False) if size < 2]:
         notes.append(
             f"These classes have one training row each, or none: {listed(rare)}. Check them for typing slips."
         )
-    if not task.metric.balanced and sizes.max() >= LOPSIDED * sizes.min():
+    if is_lopsided(task):
         large, small = (task.target.categories[int(at)] for at in (sizes.argmax(), sizes.argmin()))
         notes.append(
             f"The classes are lopsided: {sizes.max():,} training rows are {large!r} and {sizes.min():,} "

@@ -58,6 +58,27 @@ def read_new_rows(
     return values, unlisted
 
 
+def read_targets(
+    path: Path, columns: Sequence[Column], target: Column, layouts: Sequence[Sequence[str]], hints: TableHints
+) -> np.ndarray | None:
+    """Of a table that `read_new_rows` has read, with NaN where missing. None if it has no such column."""
+    with open_source(path, _names(columns), hints) as source:
+        start, width, by_place = find_columns(source, columns, layouts, hints)
+        header = header_cells(source, start - 1) if start else []
+        if len(named(header, _names(columns))) == len(columns):
+            places = named(header, _names([target])).get(target.name, [])
+        else:
+            layout = next((one for one in layouts if len(one) == width), ())
+            places = [at for at, name in enumerate(layout) if name == target.name]
+        if len(places) > 1:
+            raise UnreadableTable(f"the header has {target.name!r} twice: remove one")
+        if not places or places[0] in by_place:
+            return None
+        # Columns of numbers may be what shows the decimal mark.
+        numbers = {at: one for at, one in by_place.items() if not (one.categories or target.categories)}
+        return parse(source, start, width, numbers | {places[0]: target}, hints)[:, -1]
+
+
 def _why_not_new(word: str, column: Column, has_header: bool) -> str | None:
     known = column.categories
     if _is_total(word):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from netgolf.engine import Activate, Dense
 from netgolf.submissions import Model, write_model
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, f1_score
 
 
 def test_a_table_becomes_a_task_whose_model_answers_in_its_words(netgolf):
@@ -98,3 +98,33 @@ def test_predict_answers_every_row_in_the_labels_as_they_are_with_one_note_for_u
     for cell, cause in ("9-May", "but a date"), ("Total", "a row of totals"):
         Path("new.csv").write_text(f"kind,x\nlow,1\n{cell},2\n")
         assert cause in netgolf("predict m.h5 new.csv", status=2).stderr
+
+
+def test_predict_scores_the_rows_that_have_a_target_by_the_models_own_metric(netgolf):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=150).round(3), "shop": np.arange(150) // 5})
+    frame["loan"] = np.where(frame["x"] + random.normal(size=150) > 0.7, "bad", "good")
+    frame.to_csv("t.csv", index=False)
+    made = netgolf(
+        "task new t.csv --target loan --out t.toml --metric f1 --threshold 0.3 --group shop --json"
+    ).json
+    assert (made["positive"], made["group"], made["columns"]) == ("bad", "shop", ["x"])
+    netgolf("train t.toml --hidden none --epochs 200 --out m.h5")
+
+    frame.loc[:9, "loan"] = None
+    frame.to_csv("some.csv", index=False)
+    for options in "", "--task t.toml":
+        found = netgolf(f"predict m.h5 some.csv --json {options}").json
+        score = f1_score(frame["loan"][10:], found["predictions"][10:], pos_label="bad")
+        assert (found["score"]["score"], found["score"]["rows"]) == (pytest.approx(score), 140)
+    shown = netgolf("predict m.h5 some.csv")
+    assert "On the 140 rows with a target: F1 for 'bad' 0." in shown.stderr
+    assert len(pd.read_csv(io.StringIO(shown.stdout))) == 150
+
+    frame[["x", "loan"]][10:].to_csv("bare.csv", index=False, header=False)
+    assert netgolf("predict m.h5 bare.csv --json").json["score"] == found["score"]
+    for unknown in frame.drop(columns="loan"), frame.assign(loan="?"):
+        unknown.to_csv("new.csv", index=False)
+        assert netgolf("predict m.h5 new.csv").stderr == ""
+    frame.assign(loan="pending").to_csv("new.csv", index=False)
+    assert "No score: " in netgolf("predict m.h5 new.csv").stderr

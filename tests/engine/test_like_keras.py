@@ -12,7 +12,12 @@ from netgolf.engine.training.initialisers import INITIALISERS
 from scipy import stats
 
 EPOCHS, BATCH = 4, 20
-LOSSES = {"binary_crossentropy": 1, "categorical_crossentropy": 3, "mean_squared_error": 1}
+LOSSES = {
+    "binary_crossentropy": 1,
+    "categorical_crossentropy": 3,
+    "mean_squared_error": 1,
+    "mean_absolute_error": 1,
+}
 OPTIMISERS = {
     "adam": lambda: keras.optimizers.Adam(0.02, weight_decay=0.1),
     "sgd": lambda: keras.optimizers.SGD(

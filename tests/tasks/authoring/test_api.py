@@ -204,7 +204,7 @@ def test_the_proposed_threshold_is_near_the_noise_and_blind_to_other_rows():
     assert 0.95 < task.threshold < 1.3
     table = task.table.copy()
     table[np.r_[task.rows["test"], task.rows["private"]]] = 0
-    assert propose_threshold(task.with_table(table))[0] == task.threshold
+    assert propose_threshold(task.with_table(table)).threshold == task.threshold
 
 
 def test_a_regressions_baselines_are_scikit_learns(frame):
