@@ -27,7 +27,7 @@ PROMISING, CLEAR = 1.5, 2.5
 """In standard errors: where the other rules are tried too, and where the best is taken."""
 STILL_LEFT = 0.7
 """The most that a fill may leave of what there was to learn without it."""
-LOOSE = 4
+LOOSE = 2
 """Times what noise would leave to learn. Over that, a model is fed wrongly or was stopped early."""
 WHERE = "in MODEL.toml or in the course's form"
 NEAR = 1e-3
@@ -109,7 +109,7 @@ def guessed_note(names: tuple[str, ...], rule: str) -> str:
 @lru_cache(64)
 def unfilled_note(names: tuple[str, ...]) -> str:
     return (
-        f"Zeros in {listed(names)} were fed as zeros. If you replaced them before training, this is not the "
+        f"Zeros in {listed(names)} were fed as zeros. If you replaced them before training, this may not be the "
         f"score that you measured: {_how_to_say(names, RULES[0])}"
     )
 
