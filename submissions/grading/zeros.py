@@ -109,8 +109,8 @@ def guessed_note(names: tuple[str, ...], rule: str) -> str:
 @lru_cache(64)
 def unfilled_note(names: tuple[str, ...]) -> str:
     return (
-        f"Zeros in {listed(names)} were fed as zeros. If you replaced them before training, this may not be the "
-        f"score that you measured: {_how_to_say(names, RULES[0])}"
+        f"Zeros in {listed(names)} were fed as zeros. If you replaced them before training, this may not be "
+        f"the score that you measured: {_how_to_say(names, RULES[0])}"
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from netgolf.submissions import Grade, grade, write_model
+from netgolf.submissions import Declaration, Grade, grade, write_model
 from netgolf.submissions.grading.grader import BLAMES_THE_GUESS, may_be_misfed
 from netgolf.tasks import load_task
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -53,6 +53,9 @@ def test_an_undeclared_fill_is_told_first_with_lines_that_work(make_task, thresh
     lines = re.findall(r"`(.*?)`", result.doubts[0])[:2]
     Path("net.toml").write_text("\n".join(lines))
     assert "MODEL.toml" not in top(grade(task, model))
+    typed = Declaration.from_text(**dict(line.split(" = ") for line in lines))
+    assert typed == Declaration.beside(Path("net.onnx"))
+    assert Declaration.from_text(missing="[]").missing == ()
     for again in grade(task, "net.onnx"), grade(task, model, **eval(f"dict({', '.join(lines)})")):
         assert (again.train, again.doubts) == (measured, ())
 
