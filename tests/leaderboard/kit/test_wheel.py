@@ -124,7 +124,9 @@ def test_its_help_lists_only_what_works(kit):
     assert "--html" not in kit("-m", "netgolf.cli", "task", "show", "--help")
     assert "242 train, 61 test" in kit("-m", "netgolf.cli", "task", "show", "heart-disease.toml")
     assert "Parameters: 5." in kit("-m", "netgolf.cli", "inspect", RECORD)
-    assert kit("-m", "netgolf.cli", "predict", RECORD, "test.csv").count("\n") == 62
+    *rows, score = kit("-m", "netgolf.cli", "predict", RECORD, "test.csv").splitlines()
+    assert len(rows) == 62
+    assert score.startswith("On the 61 rows with a target: accuracy 85.25%")
 
 
 @pytest.mark.parametrize(
