@@ -61,13 +61,17 @@ def _is_ordered(column: Column) -> bool:
     )
 
 
-def is_ordinal(task: Task, one: Input) -> bool:
-    """Whether it numbers three or more categories, which a one-hot form can't do."""
-    return one.category is None and len(task.column(one.column).categories) > 2
+def by_encoding(task: Task, inputs: list[Input]) -> list[list[Input]]:
+    """Those that an ordinal form can take, and those that a one-hot one can, unless one form takes all."""
+    ordinal = [one for one in inputs if one.category is None]
+    onehot = [
+        one for one in inputs if one.category is not None or len(task.column(one.column).categories) <= 2
+    ]
+    return [inputs] if inputs in (ordinal, onehot) else [ordinal, onehot]
 
 
 def form_of(task: Task, inputs: Sequence[Input]) -> tuple[InputForm, Categories]:
-    """A recipe's `inputs` and `categories`. Beside any indicator, ordinal inputs are left out."""
+    """A recipe's `inputs` and `categories`, for inputs of one encoding."""
     if all(one.category is None for one in inputs):
         names = {one.column for one in inputs}
         return task.form([name for name in task.columns if name in names], scaling="standard"), ()
@@ -75,7 +79,7 @@ def form_of(task: Task, inputs: Sequence[Input]) -> tuple[InputForm, Categories]
     for one in inputs:
         if one.category is not None:
             taken.setdefault(one.column, []).append(one.category)
-        elif not is_ordinal(task, one):  # of two categories, the rarer one is the nearer to being centred
+        else:  # of two categories, the rarer one is the nearer to being centred
             count = len(task.column(one.column).categories)
             taken[one.column] = [int(_counts(task, one.column)[:count].argmin())] if count else []
     form = task.form([name for name in task.columns if name in taken], "onehot", "standard")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...engine import Hidden, Settings
 from ...engine.trainer import Cohort, Examples
-from ..inputs import Input, form_of, is_ordinal, places_in
+from ..inputs import Input, form_of, places_in
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import TrainingData, spread_rows
@@ -30,14 +30,10 @@ def backward_elimination(profile: Profile, ranked: list[Input], seconds: float) 
     """
     task, rows = profile.task, len(profile.targets)
     names = ranked[: min(MAX_COLUMNS, rows // ROWS_FOR_A_COLUMN)]
-    is_spread = any(one.category is not None for one in names)
-    # No network can take these beside indicators, so they keep their places.
-    aside = {place: one for place, one in enumerate(names) if is_spread and is_ordinal(task, one)}
     effort = min(1, max(0.1, seconds / SECONDS_FOR_ALL_CELLS))
     picked = spread_rows(rows, round(effort * CELLS / max(len(names), 64)), 0)
     rows_seen = min(max(6 * len(picked), MIN_ROWS_SEEN), MAX_ROWS_SEEN)
     weights, dropped = None, ranked[len(names) :]
-    names = [one for one in names if one not in aside.values()]
     costs: list[float] = []
     while len(names) > 1:
         # Later rounds start from trained weights, and need only recover.
@@ -59,11 +55,7 @@ def backward_elimination(profile: Profile, ranked: list[Input], seconds: float) 
         dropped = [names[place] for place in reversed(order)] + dropped
         names = [name for place, name in enumerate(names) if place not in order]
         weights = np.concatenate([np.delete(first, order, axis=1).ravel(), second.ravel()])
-    ranked, useful = names + dropped, len(names) + int((np.cumsum(costs) > NEGLIGIBLE * sum(costs)).sum())
-    for place, one in aside.items():
-        ranked.insert(place, one)
-        useful += place < useful
-    return ranked, useful
+    return names + dropped, len(names) + int((np.cumsum(costs) > NEGLIGIBLE * sum(costs)).sum())
 
 
 def _eliminate(

@@ -16,7 +16,7 @@ from ...tasks import Task
 from ...tasks.splits import FOLDS, Fold
 from ..errors import Diverged
 from ..feature_selection.forward import forward_selection
-from ..inputs import form_of, is_ordinal
+from ..inputs import by_encoding, form_of
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import TrainingData, architecture_for, encoder_for, input_blocks
@@ -62,11 +62,7 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
         return None
     taken, anew, every = architecture_for(task, recipe).inputs, picks_anew(profile, recipe), task.folds()
     folds = every[: fold_count(profile)]
-    offered = [
-        one
-        for one in profile.inputs
-        if (not is_ordinal(task, one) if recipe.categories else one.category is None)
-    ]
+    offered = by_encoding(task, profile.inputs)[-1 if recipe.categories else 0]
 
     def hold_out(fold: Fold) -> np.ndarray:
         own = recipe

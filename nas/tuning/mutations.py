@@ -110,7 +110,6 @@ def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: 
     points = np.clip(points, *space.bounds)
     points[:, whole] = np.rint(points[:, whole])
     sparse = _made_sparse(space, points, random)
-    _keep_one_encoding(space, points, random)
     points[points[:, COLUMNS].sum(axis=1) == 0, COLUMNS.start] = 1
     # With one output, a single unit can do no more than no layer at all.
     fewest_units = min(2 if len(space.task.target.categories) == 2 else 1, space.task.limits.units)
@@ -121,7 +120,6 @@ def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: 
         targets = np.minimum(targets, room * np.minimum(1, random.uniform(0.85, 1.15, len(points))))
         fills = ~narrows & (random.random(len(points)) < 0.6)
         _take_likeliest(points, np.maximum(fills * space.useful, space.inputs(points)))
-        _keep_one_encoding(space, points, random)
     narrows |= sparse & (space.sizes(points) - points[:, LINKS] + 1.5 * space.first_units(points) > targets)
     for _ in range(2):
         share = np.where(
@@ -155,16 +153,6 @@ def _made_sparse(space: SearchSpace, points: Points, random: Random) -> np.ndarr
     more = np.floor(points[:, LINKS] * random.uniform(-1, 1, len(points)))
     _take_likeliest(points, np.maximum(space.inputs(points), np.minimum(more, space.useful)))
     return np.asarray(sparse)
-
-
-def _keep_one_encoding(space: SearchSpace, points: Points, random: Random) -> None:
-    """A point with both ordinal inputs and indicators loses one kind, more often the rarer."""
-    columns, count = points[:, COLUMNS], points[:, COLUMNS].shape[1]
-    ordinal, indicator = space.is_ordinal[:count], space.is_indicator[:count]
-    spreads = (columns @ indicator) * random.random(len(points)) > (columns @ ordinal) * random.random(
-        len(points)
-    )
-    columns *= np.where(spreads[:, None], ~ordinal, ~indicator)
 
 
 def _appeal(space: SearchSpace, points: Points, random: Random) -> np.ndarray:

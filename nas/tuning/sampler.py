@@ -32,11 +32,24 @@ RANDOM_TRIALS = 6
 NEAR, RANDOM, CARRIED = 96, 24, 16
 """The candidates for a trial: changed copies, random ones, and the runners-up of the last trial."""
 MAX_LINEAR = 64
+SPARSE_ANYWAY = 0.3
+"""The share of trials kept for sparse networks, whose lead shows only once the ceiling is low."""
+RECENT, DRAWN, BY_LOT = 24, 6, 0.2
+"""The errors by which samplers are compared, how many are drawn, and the share of trials that ignore them."""
 MIN_GAIN = 0.1
 """What a new record is worth by itself, in logarithms of size."""
 REPEAT_WEIGHT = 0.1
 """What it costs when the same columns and layers have been tried e times as often."""
 SIZE_SCALE, SETTING_SCALE, MIN_LUCK = 1.2, 0.35, 0.05
+
+
+def likeliest(samplers: "list[SizeSampler]", random: np.random.Generator) -> int:
+    """The one with the lowest of a few recent errors. A neglected one's date from an easier ceiling."""
+    if len(samplers) == 1:
+        return 0
+    if min(len(one.recent_errors) for one in samplers) < RECENT / 2 or random.random() < BY_LOT:
+        return int(random.integers(len(samplers)))
+    return int(np.argmin([random.choice(one.recent_errors, DRAWN).min() for one in samplers]))
 
 
 class SizeSampler(BaseSampler):
@@ -50,6 +63,7 @@ class SizeSampler(BaseSampler):
     def __init__(self, space: SearchSpace, linear: list[Input], random: np.random.Generator) -> None:
         """`linear` has the inputs in the order in which a sparse linear model takes them."""
         self._space, self._random = space, random
+        self.recent_errors: deque[float] = deque(maxlen=RECENT)
         allowed, unit = space.task.metric.to_error(space.task.threshold), space.profile.error_unit
         self._near_misses: deque[np.ndarray] = deque(maxlen=12)
         self._surrogate = Surrogate(self._features(space.least[None], 1).shape[1], random, allowed, unit)
@@ -70,6 +84,7 @@ class SizeSampler(BaseSampler):
         self._surrogate.add(self._features(points, work)[0], error)
         self._attempts.update(self._shapes(points))
         self._tried.append(points[0])
+        self.recent_errors.append(error)
         if self._space.task.contest.rank_by == "score":  # the error to beat is the record's
             self._surrogate.allowed = min(self._surrogate.allowed, error)
         if (unit := self._space.profile.error_unit) and error < self._surrogate.allowed + unit:
@@ -101,6 +116,8 @@ class SizeSampler(BaseSampler):
         # Many rows may leave luck little say, so some trials count on none, and take a short, sure step.
         luck = NOISE * (MIN_LUCK ** random.random() if space.profile.error_unit else 1)
         cost = -log_ndtr(-shortfall / luck) - np.log(gain) + REPEAT_WEIGHT * repeats
+        if random.random() < SPARSE_ANYWAY:
+            cost = np.where(candidates[:, LINKS] > 0, cost, np.inf if candidates[:, LINKS].any() else cost)
         self._carried = candidates[np.argsort(cost, kind="stable")[:CARRIED]]
         return space.params(self._carried[0])
 

@@ -12,7 +12,7 @@ from ...engine import Hidden, Settings, Sparsity
 from ...engine.layers import stack_parameters
 from ...tasks import Task
 from ..allowed import allows_slices, hidden_activations, max_macs, max_parameters
-from ..inputs import Input, form_of, is_ordinal
+from ..inputs import Input, form_of
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import output_units
@@ -39,7 +39,7 @@ SETTINGS, COLUMNS = slice(10, 15), slice(15, None)
 class SearchSpace:
     profile: Profile
     ranked: list[Input]
-    """The likeliest first."""
+    """Those of one encoding, the likeliest first."""
     useful: int
     """How many of them seem to matter at all."""
 
@@ -51,15 +51,6 @@ class SearchSpace:
     def activations(self) -> tuple[str, ...]:
         """As many as usual, or all that the task allows."""
         return tuple(hidden_activations(self.task, ACTIVATIONS)[: len(ACTIVATIONS)])
-
-    @cached_property
-    def is_ordinal(self) -> np.ndarray:
-        """For each ranked input, whether it numbers categories. No network has that and an indicator."""
-        return np.array([is_ordinal(self.task, one) for one in self.ranked])
-
-    @cached_property
-    def is_indicator(self) -> np.ndarray:
-        return np.array([one.category is not None for one in self.ranked])
 
     @cached_property
     def distributions(self) -> dict[str, BaseDistribution]:

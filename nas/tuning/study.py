@@ -16,7 +16,7 @@ from ...tasks import UnusableTask
 from ..allowed import size_of
 from ..feature_selection.backward import backward_elimination
 from ..feature_selection.forward import forward_selection
-from ..inputs import Input, is_ordinal
+from ..inputs import Input, by_encoding
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import architecture_for
@@ -24,7 +24,7 @@ from ..trials.objective import TrialResult
 from ..trials.pareto import Candidate, ParetoFront
 from .mutations import opening_points
 from .pruner import QualifierPruner
-from .sampler import SizeSampler
+from .sampler import SizeSampler, likeliest
 from .search_space import SearchSpace
 from .storage import open_journal
 
@@ -45,7 +45,8 @@ class Study:
     """Optuna minimises a trial's error.
 
     Recipes too large to win are left out before training, not penalised after. Until one wins, the ceiling
-    on size rises with each miss. Where the best score wins, it rises to the task's limit.
+    on size rises with each miss. Where the best score wins, it rises to the task's limit. Each encoding
+    of the categories has a space and a sampler of its own.
     """
 
     def __init__(self, profile: Profile, seed: int, seconds: float, journal: optuna.Study | None) -> None:
@@ -54,19 +55,15 @@ class Study:
         self.trials = self.networks_trained = self._improved_at = 0
         self._task, self._max_work, self._journal = task, profile.work_per_second * seconds, journal
         started = time.monotonic()
-        ranked, linear = forward_selection(task, profile.inputs)
-        self.seconds_to_rank = time.monotonic() - started
-        useful = len(ranked)
-        if profile.eliminates_columns:
-            # The trials' parameters speak of this order, which another time or machine might not give again.
-            names, useful = journal.user_attrs.get("ranked", ([], 0)) if journal else ([], 0)
-            kept = [Input(name) if isinstance(name, str) else Input(*name) for name in names]
-            if set(kept) != set(ranked):
-                kept, useful = backward_elimination(profile, ranked, seconds)
-                if journal:
-                    journal.set_user_attr("ranked", [kept, useful])
-            ranked = kept
-        self._space = SearchSpace(profile, ranked, useful)
+        rankings = [forward_selection(task, inputs) for inputs in by_encoding(task, profile.inputs)]
+        self.seconds_to_rank = (time.monotonic() - started) / len(rankings)
+        self._spaces = [
+            _space_of(
+                profile, ranking.ranked, seconds / len(rankings), journal, "ranked" + " one-hot" * number
+            )
+            for number, ranking in enumerate(rankings)
+        ]
+        self._space = self._spaces[0]  # they share their limits
         if (smallest := self._space.smallest) > self._space.largest:
             raise UnusableTask(
                 f"{task.name}: no network has as few as {self._space.largest} {task.contest.unit}"
@@ -76,13 +73,14 @@ class Study:
                 f"{task.name}: even the smallest network, with {smallest} {task.contest.unit}, breaks "
                 "another limit on size: raise it"
             )
-        self._first_ceiling = float(self._space.sizes(opening_points(self._space)).max())
+        self._first_ceiling = max(float(one.sizes(opening_points(one)).max()) for one in self._spaces)
         earlier = journal.get_trials(deepcopy=False) if journal else []
         self._random, self._asked = np.random.default_rng([seed, len(earlier)]), 0
-        if any(one.category is not None for one in linear):
-            linear = forward_selection(task, [one for one in ranked if not is_ordinal(task, one)]).linear
-        self._sampler = SizeSampler(self._space, linear, self._random)
-        self._study = optuna.create_study(sampler=self._sampler)
+        self._samplers = [
+            SizeSampler(space, ranking.linear, self._random)
+            for space, ranking in zip(self._spaces, rankings, strict=True)
+        ]
+        self._study = optuna.create_study(sampler=self._samplers[0])
         for trial in earlier:
             stored = trial.user_attrs.get("network")
             self._learn(trial, Candidate.from_json(stored) if stored else None)
@@ -115,9 +113,13 @@ class Study:
             least, most = self._space.smallest, min(4 * ceiling, self._space.largest)
             ceiling = round(least * (most / least) ** self._random.random())
         has_winner = bool(self._size_to_beat)
-        self._study.enqueue_trial({}, {"ceiling": ceiling, "work": work, "has_winner": has_winner})
-        trial = self._study.ask(self._space.distributions)
-        recipe = self._space.recipe(trial.params, work, self._max_work, int(self._random.integers(2**48)))
+        number = likeliest(self._samplers, self._random)
+        space, self._study.sampler = self._spaces[number], self._samplers[number]
+        self._study.enqueue_trial(
+            {}, {"ceiling": ceiling, "work": work, "has_winner": has_winner, "space": number}
+        )
+        trial = self._study.ask(space.distributions)
+        recipe = space.recipe(trial.params, work, self._max_work, int(self._random.integers(2**48)))
         to_beat = self._to_beat(size_of(self._task, architecture_for(self._task, recipe)), explores)
         return Proposal(trial, recipe, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
 
@@ -156,7 +158,7 @@ class Study:
         self.networks_trained += facts["networks"]
         if (error := facts.get("forecast", trial.value)) is not None:
             self.trials += 1
-            self._sampler.admit(trial.params, facts["work"], error)
+            self._samplers[facts.get("space", 0)].admit(trial.params, facts["work"], error)
             if "sampled" in facts:
                 final = error if facts["parameters"] else None
                 self._pruners[facts["bred"]].learn(facts["sampled"], final, facts["wins"])
@@ -164,6 +166,21 @@ class Study:
         if candidate and candidate.is_safe_pass and candidate is self.pareto.best:
             self._improved_at = self.trials
         return kept
+
+
+def _space_of(
+    profile: Profile, ranked: list[Input], seconds: float, journal: optuna.Study | None, key: str
+) -> SearchSpace:
+    if not profile.eliminates_columns:
+        return SearchSpace(profile, ranked, len(ranked))
+    # The trials' parameters speak of this order, which another time or machine might not give again.
+    names, useful = journal.user_attrs.get(key, ([], 0)) if journal else ([], 0)
+    kept = [Input(name) if isinstance(name, str) else Input(*name) for name in names]
+    if set(kept) != set(ranked):
+        kept, useful = backward_elimination(profile, ranked, seconds)
+        if journal:
+            journal.set_user_attr(key, [kept, useful])
+    return SearchSpace(profile, kept, useful)
 
 
 def _has_bred_qualifier(recipe: Recipe) -> bool:
