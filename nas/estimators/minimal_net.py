@@ -26,7 +26,7 @@ from ..tuning.result import SearchResult
 from .sample import Sample
 from .selection import (
     Finalist,
-    best_of,
+    best_within,
     class_chances,
     cross_validated,
     loss_on_all_rows,
@@ -99,11 +99,12 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
             result = self._search(sample, references, seed, jobs)
         recipes = searched_recipes(result)
         searched = cross_validated(sample, recipes if references else recipes[:1], jobs)
-        if self.threshold is None and self.max_parameters is None and references:
-            chosen: Finalist | None = smallest_good(sample, references, searched)
+        if not references:
+            chosen = next(iter(searched), None)
+        elif self.max_parameters:
+            chosen = best_within(sample, references, searched, self.max_parameters)
         else:
-            within = [one for one in references if one.size <= (self.max_parameters or 0)]
-            chosen = best_of([*within, *searched]) if within or searched else None
+            chosen = smallest_good(sample, references, searched)
         network = trained(sample, chosen.recipe, task, jobs) if chosen else result.network
         # A tiny network may owe its fit to a lucky start, which training again needn't have.
         if chosen and chosen.recipe is recipes[0]:

@@ -34,7 +34,7 @@ BEHIND_LINEAR, BEHIND_BEST = 0.5, 2
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """How a model does on some of a sample's rows."""
+    """How a model does on some of a sample's rows. Of held-out rows, any private ones come first."""
 
     rows: np.ndarray
     weights: np.ndarray
@@ -125,29 +125,39 @@ def loss_on_all_rows(sample: Sample, model: Model) -> float:
     return _scores(sample, sample.task.rows["train"], _outputs(model, sample.task, "train")).loss
 
 
-def best_of(finalists: Iterable[Finalist]) -> Finalist:
-    return min(finalists, key=lambda one: one.held_out.loss)
+def best_within(sample: Sample, references: list[Finalist], searched: list[Finalist], size: int) -> Finalist | None:
+    """If any of that size is as good as a linear model, it is one of those."""
+    for finalists in _as_good_as_linear(sample, references, searched), [*references, *searched]:
+        if within := [one for one in finalists if one.size <= size]:
+            return _best(within)
+    return None
 
 
 def smallest_good(sample: Sample, references: list[Finalist], searched: list[Finalist]) -> Finalist:
-    """The smallest that is surely about as good as the best linear model, and not far from the best of all.
-
-    A difference from the linear model counts as a standard error worse than it was measured, since the
-    search has seen most of these rows, and has picked what was lucky on them.
-    """
-    linear = best_of([one for one in references if not one.recipe.hidden] or references)
-    allowed = BEHIND_LINEAR * _standard_error(sample, linear.held_out, linear.held_out.losses)
-
-    def is_safe(scores: Scores) -> bool:
-        luck = _standard_error(sample, scores, scores.losses - linear.held_out.losses)
-        return scores.loss - linear.held_out.loss + luck <= allowed
-
-    safe = [one for one in [*references, *searched] if is_safe(one.held_out)]
-    best = best_of(safe).held_out
+    """The smallest that is as good as a linear model, and not far from the best of all."""
+    good = _as_good_as_linear(sample, references, searched)
+    best = _best(good).held_out
     worst = best.loss + BEHIND_BEST * _standard_error(sample, best, best.losses)
-    return min(
-        (one for one in safe if one.held_out.loss <= worst), key=lambda one: (one.size, one.held_out.loss)
-    )
+    return min((one for one in good if one.held_out.loss <= worst), key=lambda one: (one.size, one.held_out.loss))
+
+
+def _as_good_as_linear(sample: Sample, references: list[Finalist], searched: list[Finalist]) -> list[Finalist]:
+    """Those that are surely not much worse than the best linear model, which is among them.
+
+    A difference counts as a standard error worse than it was measured, since the search has seen most of
+    these rows, and has picked what was lucky on them.
+    """
+    linear = _best([one for one in references if not one.recipe.hidden] or references).held_out
+    allowed = BEHIND_LINEAR * _standard_error(sample, linear, linear.losses)
+
+    def behind(scores: Scores) -> float:
+        return scores.loss - linear.loss + _standard_error(sample, linear, scores.losses - linear.losses)
+
+    return [one for one in [*references, *searched] if behind(one.held_out) <= allowed]
+
+
+def _best(finalists: Iterable[Finalist]) -> Finalist:
+    return min(finalists, key=lambda one: one.held_out.loss)
 
 
 def score_of(sample: Sample, scores: Scores, among: np.ndarray | slice = slice(None)) -> float:

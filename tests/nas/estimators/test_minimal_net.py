@@ -104,6 +104,14 @@ def test_by_default_many_weak_columns_are_not_given_up_for_size():
     assert model.unseen_interval_[0] < error < model.unseen_interval_[1]
 
 
+def test_with_more_columns_than_rows_it_still_learns_as_ridge_regression_does():
+    random = np.random.default_rng(1)
+    rows = random.normal(size=(2080, 150))
+    amounts = rows.sum(axis=1) / 150**0.5 + random.normal(0, 0.5, 2080)
+    model = MinimalNetRegressor(trials=6, random_state=0).fit(rows[:80], amounts[:80])
+    assert model.score(rows[80:], amounts[80:]) > 0.15
+
+
 @pytest.mark.parametrize("options", [{}, {"threshold": 1.5}, {"max_parameters": 2}])
 def test_the_last_training_has_every_row(options):
     """What fills a missing cell is the median of the rows that trained."""
