@@ -16,7 +16,10 @@ _GRAMMARS = {
 _TO_PYTHON = {".": str.maketrans("", "", ", "), ",": str.maketrans(",", ".", ". ")}
 _MONTH = (
     r"(jan|ene|gen|f[eé][bv]|m[aä]r|mrz|mrt|a[pbv]r|ma[yig]|mei|jui?[nl]|giu|lug|aug|ago|aoû|se[pt]|o[ckut]t|nov"
-    r"|d[eéi][cz])[^\W\d]{0,6}\.?"
+    r"|d[eéi][cz])"
+    # Only as the name of a month goes on, so that "2. Married" is no date.
+    r"([a-z]|uar[iy]?|vier|eiro|ro|naio|ruar[iy]?|rero|rier|ereiro|braio|ch|zo|ço|il|ile|gio|io|ho|let|gno"
+    r"|lio|ust[iu]?s?|sto|t?i?[et]?(em|o|u)b(er|re|ro))?\.?"
 )
 _DATE = re.compile(
     rf"(\d{{1,4}}([-/.]) ?\d\d?\2 ?\d{{1,4}}|\d\d?[-/. ]+{_MONTH}([-/, ]+\d{{2,4}})?"
