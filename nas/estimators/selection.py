@@ -19,6 +19,7 @@ from ..training.api import train
 from ..training.calibration import calibrated
 from ..training.dataset import architecture_for
 from ..training.threads import thread_pool
+from ..trials.cross_validation import picks_anew
 from ..trials.intervals import score_interval
 from ..tuning.result import SearchResult
 from .sample import Sample
@@ -125,7 +126,9 @@ def loss_on_all_rows(sample: Sample, model: Model) -> float:
     return _scores(sample, sample.task.rows["train"], _outputs(model, sample.task, "train")).loss
 
 
-def best_within(sample: Sample, references: list[Finalist], searched: list[Finalist], size: int) -> Finalist | None:
+def best_within(
+    sample: Sample, references: list[Finalist], searched: list[Finalist], size: int
+) -> Finalist | None:
     """If any of that size is as good as a linear model, it is one of those."""
     for finalists in _as_good_as_linear(sample, references, searched), [*references, *searched]:
         if within := [one for one in finalists if one.size <= size]:
@@ -138,22 +141,33 @@ def smallest_good(sample: Sample, references: list[Finalist], searched: list[Fin
     good = _as_good_as_linear(sample, references, searched)
     best = _best(good).held_out
     worst = best.loss + BEHIND_BEST * _standard_error(sample, best, best.losses)
-    return min((one for one in good if one.held_out.loss <= worst), key=lambda one: (one.size, one.held_out.loss))
+    return min(
+        (one for one in good if one.held_out.loss <= worst), key=lambda one: (one.size, one.held_out.loss)
+    )
 
 
-def _as_good_as_linear(sample: Sample, references: list[Finalist], searched: list[Finalist]) -> list[Finalist]:
+def _as_good_as_linear(
+    sample: Sample, references: list[Finalist], searched: list[Finalist]
+) -> list[Finalist]:
     """Those that are surely not much worse than the best linear model, which is among them.
 
     A difference counts as a standard error worse than it was measured, since the search has seen most of
-    these rows, and has picked what was lucky on them.
+    these rows, and has picked what was lucky on them. Columns picked from many can be luckier still, so they
+    must also hold on the private rows alone.
     """
     linear = _best([one for one in references if not one.recipe.hidden] or references).held_out
     allowed = BEHIND_LINEAR * _standard_error(sample, linear, linear.losses)
 
-    def behind(scores: Scores) -> float:
-        return scores.loss - linear.loss + _standard_error(sample, linear, scores.losses - linear.losses)
+    private, profile = slice(len(sample.private) or None), profile_for(sample.task)
 
-    return [one for one in [*references, *searched] if behind(one.held_out) <= allowed]
+    def is_good(one: Finalist) -> bool:
+        behind = one.held_out.losses - linear.losses
+        on_private = np.average(behind[private], weights=linear.weights[private])
+        if on_private > allowed and one in searched and picks_anew(profile, one.recipe):
+            return False
+        return one.held_out.loss - linear.loss + _standard_error(sample, linear, behind) <= allowed
+
+    return list(filter(is_good, [*references, *searched]))
 
 
 def _best(finalists: Iterable[Finalist]) -> Finalist:

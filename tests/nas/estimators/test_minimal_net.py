@@ -104,7 +104,7 @@ def test_by_default_many_weak_columns_are_not_given_up_for_size():
     assert model.unseen_interval_[0] < error < model.unseen_interval_[1]
 
 
-def test_with_more_columns_than_rows_it_still_learns_as_ridge_regression_does():
+def test_columns_that_were_lucky_among_many_do_not_displace_the_linear_model():
     random = np.random.default_rng(1)
     rows = random.normal(size=(2080, 150))
     amounts = rows.sum(axis=1) / 150**0.5 + random.normal(0, 0.5, 2080)
