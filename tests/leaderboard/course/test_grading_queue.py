@@ -12,6 +12,7 @@ AT_ONCE = {"Prefer": "respond-async"}
 @pytest.fixture
 def held(own_class):
     live = own_class(faulty_readers=True)
+    live.set_limit("requests_a_minute", 100_000)  # the tests ask far more often than a student does
     live.server.start()
     return live
 
