@@ -144,6 +144,8 @@ def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: 
 
 def _made_sparse(space: SearchSpace, points: Points, random: Random) -> np.ndarray:
     """Which points have links. They get the biases that a scaler folds into, and more inputs."""
+    # Pruning always gives a line the same inputs. Where any pass wins, trying many subsets does better.
+    points[:, LINKS] *= (points[:, DEPTH] > 0) | space.task.has_private_rows
     sparse = points[:, LINKS] > 0
     points[sparse, FIRST_BIAS], points[sparse, DEPTH] = 1, np.minimum(points[sparse, DEPTH], 2)
     points[sparse, UNITS] = np.minimum(points[sparse, UNITS], MAX_SPARSE_UNITS)
