@@ -30,6 +30,7 @@ from .storage import open_journal
 
 TRIALS_TO_DOUBLE, SHORTEST = 30, 0.4
 """Trials lengthen while no smaller network is found. Each gets a random share of that work, down to this."""
+ORDINAL_SHARE = 0.7
 EXPLORE_EVERY = 16
 """One trial in so many fills in the front, at any size up to a few times the best."""
 
@@ -113,7 +114,10 @@ class Study:
             least, most = self._space.smallest, min(4 * ceiling, self._space.largest)
             ceiling = round(least * (most / least) ** self._random.random())
         has_winner = bool(self._size_to_beat)
-        number = likeliest(self._samplers, self._random)
+        # Indicators fit the training rows sooner, but where any pass wins, ordinal inputs end smaller.
+        is_whole = len(self._spaces) > 1 and len(self._space.ranked) == len(self._task.columns)
+        is_ordinal = is_whole and not self._task.has_private_rows and self._random.random() < ORDINAL_SHARE
+        number = 0 if is_ordinal else likeliest(self._samplers, self._random)
         space, self._study.sampler = self._spaces[number], self._samplers[number]
         self._study.enqueue_trial(
             {}, {"ceiling": ceiling, "work": work, "has_winner": has_winner, "space": number}
