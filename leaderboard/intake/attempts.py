@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from ...common.text import listed, plain, printable
@@ -215,6 +216,7 @@ def _whose(path: str) -> str:
     return first if _is_in_a_folder(path) else _stem(first)
 
 
+@lru_cache(2**12)
 def _stem(name: str) -> str:
     """ann.keras.zip is ann's, and ann.lee.h5 is ann.lee's."""
     stem = PurePosixPath(name).stem

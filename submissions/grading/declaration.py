@@ -228,7 +228,9 @@ def declaration_among(model: str, names: Iterable[str], start: Callable[[str, in
     """
     others = sorted(name for name in names if name != model)
     tomls = [name for name in others if name.lower().endswith(".toml")]
-    models = [plain(name) for name in others if is_model_name(name)] if tomls else []
+    if not tomls:
+        return None
+    models = [plain(name) for name in others if is_model_name(name)]
     wanted = [f"{model}.toml", f"{PurePosixPath(model).stem}.toml"]
     if not any(PurePosixPath(name).stem == "model" for name in models):
         wanted.append("model.toml")

@@ -164,10 +164,11 @@ def best_pipeline(
         pipelines = [
             replace(pipeline, scaled_inside=True) for pipeline in pipelines if pipeline.form.scaling == "none"
         ]
-    outputs = [
-        (one, one.outputs_for(task, network, "train") if step == 1 else one.outputs(network, values()))
+    each = (step == 1 and _in_one_run(task, network, pipelines)) or [
+        one.outputs_for(task, network, "train") if step == 1 else one.outputs(network, values())
         for one in pipelines
     ]
+    outputs = list(zip(pipelines, each, strict=True))
 
     def best_of(decoders: list[OutputDecoder], guessed: bool) -> tuple[InputPipeline, np.ndarray, float]:
         best, least = (*outputs[0], pipelines[0].decoder), np.inf
@@ -196,6 +197,14 @@ def best_pipeline(
             given,
         )
     return pipeline, given if step == 1 else None
+
+
+def _in_one_run(task: Task, network: Network, pipelines: list[InputPipeline]) -> list[np.ndarray] | None:
+    """Each one's outputs for the training rows, if those are so few that a run's cost is mostly its own."""
+    if pipelines[0].own_scaler or len(task.rows["train"]) * network.input_width > CELLS_KEPT:
+        return None
+    inputs = np.concatenate([_kept_inputs(task, "train", *one._steps) for one in pipelines])
+    return list(pipelines[0]._run(network, [inputs]).reshape(len(pipelines), -1, network.output_width))
 
 
 def _error(task: Task, decoder: OutputDecoder, outputs: np.ndarray, truth: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -31,6 +32,8 @@ def serve() -> None:
     expected = [one.reader for one in FORMATS if one.reader and sys.argv[-1] in one.suffixes]
     for reader in readers if "--every-format" in sys.argv else expected or readers[:1]:
         imported(reader)
+    gc.freeze()
+    gc.set_threshold(20_000)  # a small file then sets off no collection
     # On Windows, the process that the caller started may be only a launcher.
     _send(replies, (os.getpid(), _cap_memory()))
     while True:
@@ -63,7 +66,8 @@ def _send(replies: BinaryIO, reply: object) -> None:
 
 def _answer(path: Path) -> Model | Exception:
     # This watchdog is a C thread, so it fires even while a C library holds Python's lock.
-    faulthandler.dump_traceback_later(ORPHAN_SECONDS, exit=True)
+    if sys.platform != "linux":
+        faulthandler.dump_traceback_later(ORPHAN_SECONDS, exit=True)
     try:
         return parse_model(path)
     except UnreadableModel as error:
