@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event
+from threading import Event, Semaphore
 
 from ..submissions import Declaration, Grade, GradingFault, UnreadableModel, grade, read_model
 from ..submissions.deadline import stop_on, within
 from ..submissions.errors import GradingStopped
 from ..submissions.grading.grader import expected_seconds, score, time_limit
 from ..submissions.memory import LargeModel
-from ..submissions.sandbox.pool import READERS
+from ..submissions.sandbox.pool import READERS, share_readers
 from ..submissions.sandbox.turns import taking_turns
 from ..tasks import Task
 from .copies.fingerprints import fingerprint
@@ -25,6 +25,8 @@ from .intake.archives import UnreadableFile
 from .intake.attempts import Attempt
 from .intake.unpacking import FileOutcome, Outcome, Unpacker, lay_out_in
 
+THREADS = 5
+"""Files under way at once. With so many, one is nearly always ready for a reader, and one for scoring."""
 QUICK_SECONDS = 1
 WAITING = "it is handed in, and waits to be graded"
 
@@ -109,14 +111,15 @@ def _outcome(result: Grade) -> tuple[Outcome, str | None]:
 @contextmanager
 def reader_pool() -> Iterator[ThreadPoolExecutor]:
     """Leaving its block, as Ctrl-C does, drops its queue and stops the grades that it has under way."""
-    left = Event()
+    left, slots = Event(), Semaphore(READERS)
 
     def start_thread() -> None:
         stop_on(left)
+        share_readers(slots)
         lay_out_in(Path(scratch))
 
     with TemporaryDirectory(prefix="netgolf-") as scratch:
-        pool = ThreadPoolExecutor(READERS, initializer=start_thread)
+        pool = ThreadPoolExecutor(THREADS, initializer=start_thread)
         try:
             yield pool
         finally:

@@ -85,11 +85,12 @@ class Course:
     @contextmanager
     def steady(self) -> Iterator[None]:
         """In this block, this thread looks only once for changes to the settings, teams and tasks."""
-        self._seen.values = {}
+        outer = getattr(self._seen, "values", None)
+        self._seen.values = {} if outer is None else outer
         try:
             yield
         finally:
-            self._seen.values = None
+            self._seen.values = outer
 
     def _once(self, key: object, look: Callable[[], Value]) -> Value:
         if (seen := getattr(self._seen, "values", None)) is None:

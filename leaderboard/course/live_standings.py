@@ -46,7 +46,7 @@ class Board:
         """None while the view lags behind the contenders."""
 
     def view(self, assignment: Assignment) -> View:
-        with self._lock:
+        with self._lock, self._course.steady():
             teams, edits = self._course.teams, self._store.edits()
             if self._seen != (now := (teams, edits, assignment.task, assignment.terms)):
                 entrants = teams.entrants(assignment.name)

@@ -11,8 +11,6 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from ..edited import LITTER, EditedFiles
 from ..errors import UnusableInput
 from ..intake.archives import RESULTS_MARKER
@@ -103,6 +101,8 @@ def _copy_permissions(source: Path, target: Path) -> None:
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
     """On the same disk, where no web server can read. The next run clears what a killed one left."""
+    import filelock  # slow, and only for writing
+
     stage = folder.with_name(f".{folder.name}.netgolf")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -3,9 +3,10 @@
 import atexit
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Semaphore
 from typing import TYPE_CHECKING
 
 from ..deadline import Deadline, all_stopped, within
@@ -17,10 +18,11 @@ from .turns import waiting
 if TYPE_CHECKING:
     from ..model import Model
 
-READERS = 3
-"""For a class. With so many, a model is nearly always ready when the last has been scored."""
+READERS = 2
+"""For a class. Scoring is about as quick as reading, so more would wait."""
 _idle: list[Reader] = []
 """Each thread takes one for the length of a file."""
+_slots: ContextVar[Semaphore | None] = ContextVar("slots", default=None)
 _large_turn = Lock()
 """Held from reading a large model to the end of its grade."""
 
@@ -68,16 +70,22 @@ def stop_grading() -> None:
     close_readers()
 
 
+def share_readers(slots: Semaphore) -> None:
+    """This thread reads a file only while it has one of the slots, so that many need few processes."""
+    _slots.set(slots)
+
+
 def _read(request: Request, deadline: Deadline) -> "Model":
     _, large, _ = request
-    try:
-        reply = (reader := _take_reader()).ask(request, deadline)
-    except ReaderLost:  # in a new process, since what struck this one may have struck the idle ones too
-        reply = (reader := Reader()).ask(request, deadline)
-    if large or deadline.is_stopped:  # a process may never give back the memory that it took
-        reader.close()
-    else:
-        _idle.append(reader)
+    with waiting(), _slots.get() or nullcontext():
+        try:
+            reply = (reader := _take_reader()).ask(request, deadline)
+        except ReaderLost:  # in a new process, since what struck this one may have struck the idle ones too
+            reply = (reader := Reader()).ask(request, deadline)
+        if large or deadline.is_stopped:  # a process may never give back the memory that it took
+            reader.close()
+        else:
+            _idle.append(reader)
     if isinstance(reply, Exception):
         raise reply
     return reply

@@ -8,15 +8,13 @@ import sys
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from io import BufferedReader
 from pathlib import Path
 from threading import Event, Lock, Thread
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ..deadline import Deadline
 from ..errors import GradingFault, UnreadableModel
 from ..limits import FROZEN_SECONDS, MAX_SECONDS
-from .turns import waiting
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -95,8 +93,6 @@ class Reader:
             if request:
                 pickle.dump(request, self._process.stdin)
                 self._process.stdin.flush()
-            with waiting():
-                cast(BufferedReader, self._process.stdout).peek(1)
             reply, self._clock = pickle.load(self._process.stdout)
         except BaseException as error:
             self.close()
