@@ -108,12 +108,7 @@ def predict(
         hints = table_hints(charset, delimiter, decimal, sheet, header_line, missing)
         given = load_task(task) if task else None
         model, declared = read_model(file, given.image_shape if given else None), Declaration.beside(file)
-        if given and given.image_shape:
-            from ..submissions.prediction import predict_images
-
-            result = predict_images(model, rows, given, declared)
-        else:
-            result = predict_table(model, rows, given, declared, hints)
+        result = predict_table(model, rows, given, declared, hints)
     if result.pipeline and result.pipeline.guessed:
         say(f"Guessed on the training rows: {result.pipeline}.", aside=True)
     if result.unseen:

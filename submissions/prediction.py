@@ -14,7 +14,8 @@ from ..tasks.tables.reader import read_new_rows, read_table, read_targets
 from .card import Card
 from .errors import UnreadableModel
 from .grading.declaration import Declaration
-from .grading.input_pipeline import InputPipeline, find_feed
+from .grading.input_pipeline import InputPipeline
+from .grading.inputs.api import find_feed
 from .grading.output_decoding import OutputDecoder, check_outputs
 from .model import Model
 
@@ -103,8 +104,10 @@ def predict_table(
     If it has the target too, the answers are scored.
 
     With a task, the model is fed as the grader would feed it. Without, a model that netgolf didn't write
-    takes the table's columns as they stand.
+    takes the table's columns as they stand. For a task on images, `path` holds pictures.
     """
+    if task and task.image_shape:
+        return _predict_images(model, Path(path), task, declared or Declaration())
     if model.has_maps or Path(path).is_dir() or Path(path).suffix.lower() == ".npz":
         raise UnreadableTable(
             "to predict from images, name a task on images with --task: it says how they are fed"
@@ -139,16 +142,13 @@ def predict_table(
     return replace(result, score=TableScore(metric, score, baseline, len(truth)))
 
 
-def predict_images(
-    model: Model, path: str | Path, task: Task, declared: Declaration | None = None
-) -> Predictions:
+def _predict_images(model: Model, path: Path, task: Task, declared: Declaration) -> Predictions:
     """Predict a picture, each in a folder, or those of an .npz, with the model fed as the grader feeds it."""
     from ..tasks.images.unlabelled import read_unlabelled
-    from .grading import pixels
 
     assert task.image_shape
-    images, files = read_unlabelled(Path(path), task.image_shape)
-    pipeline = pixels.find_feed(task, model, declared or Declaration())
+    images, files = read_unlabelled(path, task.image_shape)
+    pipeline = find_feed(task, model, declared)
     places = {name: place for place, name in enumerate(task.columns)}
     taken = images.reshape(len(images), -1).take([places[name] for name in pipeline.form.columns], axis=1)
     outputs = pipeline.outputs(model, taken)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..common.atomic_write import check_free, writing
 from ..common.text import as_cell, csv_line
+from .data import Part
 from .errors import UnusableTask
 from .images.npz import write_npz
 from .images.store import images_hash
@@ -18,7 +19,7 @@ from .store import values_hash
 from .tables.categories import category_of
 from .tables.column import Column
 from .tables.limits import chunks
-from .task import Part, Task
+from .task import Task
 from .toml_writer import column_keys, task_text
 
 _NOT_COPIED = {"format", "ignore", "columns", "data", "split", "references"}

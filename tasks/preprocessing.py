@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from .tables.column import Column
 
 Encoding = Literal["ordinal", "onehot"]
 Scaling = Literal["none", "standard", "minmax"]
+ENCODINGS: tuple[Encoding, ...] = get_args(Encoding)
+SCALINGS: tuple[Scaling, ...] = get_args(Scaling)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from .data import Part
 from .metrics import METRICS, Score
-from .task import Part, Task
+from .task import Task
 from .vocabulary import ONLY_IF_LISTED, SYNONYMS
 
 Status = Literal["pass", "fail", "unverified"]

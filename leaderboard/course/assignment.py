@@ -62,4 +62,4 @@ def lateness(terms: AssignmentSettings | None, student: str, received: datetime)
 
 def amended(task: Task, **keys: Any) -> Task:
     """With other values for keys of its file that don't bear on its rows."""
-    return replace(task, definition=task.definition.model_copy(update=keys)).with_table(task.table)
+    return task.redefined(**keys)

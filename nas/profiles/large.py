@@ -9,7 +9,7 @@ import numpy as np
 from ...engine import LANES, Settings
 from ...tasks import Encoder, Scaler, Task
 from ...tasks.preprocessing import Scaling
-from ...tasks.task import CELLS_IN_CACHE
+from ...tasks.tables.limits import CELLS_IN_CACHE
 from ..inputs import Input, inputs_of
 from ..recipe import Qualifier
 from ..scaling import InputScaler, fit_targets

@@ -17,7 +17,7 @@ from ...engine.training.losses import LOSSES
 from ...submissions import Card, Model
 from ...tasks import Encoder, Part, Scaler, Task
 from ...tasks.metrics import Metric
-from ...tasks.task import CELLS_IN_CACHE
+from ...tasks.tables.limits import CELLS_IN_CACHE
 from ..inputs import encoder_of, inputs_of
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe

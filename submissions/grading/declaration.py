@@ -30,6 +30,14 @@ from ..model import Model
 TASK_KEYS = {"extends", "split"}
 MAX_TOMLS, MAX_BYTES = 20, 2**20
 """How far to look for a declaration of some other name."""
+WHERE = "in MODEL.toml or in the course's form"
+HOW_TO_DECLARE = (
+    "as columns, encoding and scaling in a file MODEL.toml beside the model, "
+    "or in the Columns, Encoding and Scaling fields of a course's form"
+)
+HOW_TO_DECLARE_PIXELS = (
+    "as mean and std (or scaling) in a file MODEL.toml beside the model, or in a course's form"
+)
 
 
 def _or_else(remedy: str) -> WrapValidator:

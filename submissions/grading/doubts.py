@@ -5,8 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...tasks import Task
-from . import zeros
-from .input_pipeline import CELLS_KEPT, InputPipeline, shows_training
+from .declaration import WHERE
+from .input_pipeline import CELLS_KEPT, InputPipeline
+from .inputs.residuals import Fit
+from .inputs.selection import shows_training
+from .inputs.zeros import unfilled_note
 
 IN_STEP = 0.5
 """A correlation with the target that shows a regression to be trained."""
@@ -17,7 +20,7 @@ def doubts(task: Task, pipeline: InputPipeline, outputs: np.ndarray, *, misses: 
     """`outputs` are for the training rows. `misses` is whether some score misses the threshold."""
     yield from pipeline.doubts
     if pipeline.doubtful_zeros:
-        yield zeros.unfilled_note(pipeline.doubtful_zeros)
+        yield unfilled_note(pipeline.doubtful_zeros)
     if misses and _is_on_another_scale(task, pipeline, outputs):
         yield (
             "Its outputs follow the target, but on another scale. Only standard and minmax scaling of the "
@@ -33,7 +36,7 @@ def doubts(task: Task, pipeline: InputPipeline, outputs: np.ndarray, *, misses: 
     if is_guessed:
         yield (
             f"It fits the training rows loosely, so its scaling may not be {scaling}. {OTHER_SCORE} declare "
-            f'`scaling = "none"`, "standard" or "minmax" {zeros.WHERE}. For any other scaler, declare offset '
+            f'`scaling = "none"`, "standard" or "minmax" {WHERE}. For any other scaler, declare offset '
             "and scale. Anything else, such as scaling each row, belongs inside the model."
         )
     if skips_dummies:
@@ -57,5 +60,4 @@ def _is_settled(task: Task, pipeline: InputPipeline, outputs: np.ndarray) -> boo
     """On a large table, finding that out would take longer than the grade."""
     if len(outputs) * len(pipeline.encoder.names) > CELLS_KEPT:
         return True
-    residuals = pipeline.decoder.residuals(outputs, task.targets("train"))
-    return zeros.Fit(residuals, zeros.basis(task, pipeline.encoder)).is_settled
+    return Fit.of(task, pipeline.encoder, pipeline.decoder, outputs).is_settled

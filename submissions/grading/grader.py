@@ -19,17 +19,11 @@ from ..limits import MAX_SECONDS, SECONDS_PER_ROW
 from ..model import Model, truncates
 from ..sandbox.pool import read_model
 from ..summary import count_notes
-from .declaration import Declaration
+from .declaration import HOW_TO_DECLARE, HOW_TO_DECLARE_PIXELS, Declaration
 from .doubts import doubts
-from .input_pipeline import (
-    HOW_TO_DECLARE,
-    HOW_TO_DECLARE_PIXELS,
-    InputPipeline,
-    best_pipeline,
-    possibilities,
-    shows_training,
-)
-from .output_decoding import OutputDecoder
+from .input_pipeline import InputPipeline
+from .inputs.api import possibilities
+from .inputs.selection import best_pipeline, shows_training
 from .record import Grade
 from .rounding import LARGEST, check_rounding
 
@@ -80,7 +74,7 @@ def expected_seconds(task: Task, network: Network) -> float:
 
 
 def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -> Grade:
-    pipelines, decoders = _possibilities(task, network, declared)
+    pipelines, decoders = possibilities(task, network, declared)
     # The pipelines differ in nothing that is counted, so the limits can be checked before one is chosen.
     counted = pipelines[0].as_counted(network)
     if chosen := (*pipelines[0].charges, *decoders[0].charges):
@@ -132,16 +126,6 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
             f"{HOW_TO_DECLARE if result.inputs else HOW_TO_DECLARE_PIXELS}. Fed that way, {reason}"
         )
     return replace(result, verdict="fail", reason=reason)
-
-
-def _possibilities(
-    task: Task, network: Network, declared: Declaration
-) -> tuple[list[InputPipeline], list[OutputDecoder]]:
-    if not task.image_shape:
-        return possibilities(task, network, declared)
-    from . import pixels
-
-    return pixels.possibilities(task, network, declared)
 
 
 def _columns_read(task: Task, network: Network, pipeline: InputPipeline) -> int:

@@ -8,10 +8,11 @@ from ...engine import Network
 from ...tasks import Task
 from ..deadline import expect_rows
 from ..model import Model
+from .declaration import HOW_TO_DECLARE_PIXELS
 from .findings import ImageResults
-from .input_pipeline import HOW_TO_DECLARE_PIXELS, InputPipeline
+from .input_pipeline import InputPipeline
+from .inputs.pixels import PixelPipeline, best_pipeline
 from .output_decoding import OutputDecoder
-from .pixels import PixelPipeline, best_pipeline
 from .record import Grade
 
 TRAINING_IMAGES = 500

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from math import log
-from typing import get_args
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ...engine.counting import Charge
 from ...engine.layers import Merge, Mirror, Select
 from ...tasks import Column, Scaler, Scaling, Task
 from ...tasks.metrics import LEAST_PROBABILITY, Metric
+from ...tasks.preprocessing import SCALINGS
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.number_formats import number
 from ..errors import UnreadableModel
@@ -21,7 +21,6 @@ from .declaration import Declaration
 
 PROBABILITIES = ("sigmoid", "hard_sigmoid", "sparse_sigmoid", "softmax", "sparsemax")
 """The output activations that give them."""
-SCALINGS: tuple[Scaling, ...] = get_args(Scaling)
 
 
 @dataclass(frozen=True)

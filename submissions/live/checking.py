@@ -9,10 +9,9 @@ from ...tasks import Task
 from ...tasks.tables.categories import category_of
 from ...tasks.tables.number_formats import number
 from ..errors import UnreadableModel
-from ..grading import pixels
 from ..grading.declaration import Declaration
-from ..grading.input_pipeline import find_feed
-from ..grading.own_encoders import OwnEncoder, named_input
+from ..grading.inputs.api import find_feed
+from ..grading.inputs.own_encoders import OwnEncoder, named_input
 from ..model import Model
 from ..preparation import Preparation
 from .model import LiveModel, as_array, failure
@@ -58,7 +57,7 @@ def inputs_to_check(task: Task | None, model: Model) -> Any:
     """Training rows or images, fed as they will be when it is graded. Without a task they are made up."""
     if not task:
         return _made_up(model)
-    pipeline = (pixels.find_feed if task.image_shape else find_feed)(task, model, Declaration())
+    pipeline = find_feed(task, model, Declaration())
     rows = task.sample("train", MOST_IMAGES if task.image_shape else MOST_ROWS)
     if (preparation := model.preparation) and preparation.names:
         return _frame(

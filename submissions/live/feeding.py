@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...tasks import Encoder, Scaler, Task
+from ...tasks.preprocessing import ENCODINGS, SCALINGS
 from ..errors import UnreadableModel
 from ..grading.declaration import Declaration
-from ..grading.input_pipeline import ENCODINGS
-from ..grading.output_decoding import SCALINGS
-from ..grading.own_encoders import named_input
-from ..grading.zeros import suspicious
+from ..grading.inputs.own_encoders import named_input
+from ..grading.inputs.zeros import suspicious
 from ..model import Model
 from .declaring import declaration_of
 from .model import as_fitted, names_of

@@ -5,10 +5,9 @@ from typing import Any
 
 from ...tasks import Task
 from ..errors import UnreadableModel
-from ..grading.declaration import Declaration
+from ..grading.declaration import WHERE, Declaration
 from ..grading.grader import grade
 from ..grading.record import Grade
-from ..grading.zeros import WHERE
 from .export import export
 
 AS_KEYWORDS = "In Python, give MODEL.toml's keys as keywords to grade, write_model and submit"

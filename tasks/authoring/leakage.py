@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..data import Part
 from ..preprocessing import Scaler
 from ..r_squared import adjusted_r2, r2_of_groups
-from ..task import Part, Task
+from ..task import Task
 
 PUBLIC: tuple[Part, ...] = ("train", "test")
 MIN_ROWS, ROWS_OF_EACH_PART = 50, 1000

@@ -18,6 +18,7 @@ MAX_LINE = 2**20
 HEAD_ROWS = 50
 """The header must be among these."""
 CELLS_AT_ONCE = 2**20
+CELLS_IN_CACHE = 2**16
 
 
 def check_bytes(size: int, limit: int = MAX_BYTES) -> None:

@@ -12,10 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ....submissions.deadline import all_stopped
 from ....submissions.formats import USUAL_SUFFIXES
-from ....submissions.grading.input_pipeline import ENCODINGS
-from ....submissions.grading.output_decoding import SCALINGS
 from ....tasks import UnusableTask
 from ....tasks.contest import RankBy, Size
+from ....tasks.preprocessing import ENCODINGS, SCALINGS
 from ...lms.roster import Member
 from ...references import references_of
 from .. import receipts

@@ -10,8 +10,7 @@ from ....reports import Row, entry_page, leaderboard_page, task_page
 from ....reports.rendering import render
 from ....submissions.formats import USUAL_SUFFIXES
 from ....submissions.grading.declaration import FILLS
-from ....submissions.grading.input_pipeline import ENCODINGS
-from ....submissions.grading.output_decoding import SCALINGS
+from ....tasks.preprocessing import ENCODINGS, SCALINGS
 from ...export.site import reference_rows
 from ..assignment import Assignment
 from ..errors import Refused

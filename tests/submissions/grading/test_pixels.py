@@ -8,7 +8,7 @@ import pytest
 from netgolf.engine import Activate, Dense
 from netgolf.engine.layers import Scale
 from netgolf.submissions import Declaration, Grade, grade, write_model
-from netgolf.submissions.grading import pixels
+from netgolf.submissions.grading.inputs import pixels
 from netgolf.submissions.grading.text import grade_text
 from netgolf.submissions.model import Model
 from netgolf.tasks import Choices, load_task, new_image_task

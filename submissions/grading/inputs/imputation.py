@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...common.text import listed
-from ...engine.counting import Charge
-from ...tasks import Encoder, Part, Task
-from ..preparation import Cell
-from .declaration import Declaration, Fill
+from ....common.text import listed
+from ....engine.counting import Charge
+from ....tasks import Encoder, Part, Task
+from ...preparation import Cell
+from ..declaration import Declaration, Fill
 
 Value = TypeVar("Value")
 TOLERANCE = 1e-5

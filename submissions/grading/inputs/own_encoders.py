@@ -8,14 +8,14 @@ from math import isclose
 
 import numpy as np
 
-from ...common.text import listed, plain
-from ...tasks import Column, Encoder, Task
-from ...tasks.tables.categories import category_of
-from ...tasks.tables.column import BLANK
-from ...tasks.tables.number_formats import number
-from ...tasks.tables.source import MISSING
-from ..errors import quoted, shown
-from ..preparation import Cell, Feature, Preparation
+from ....common.text import listed, plain
+from ....tasks import Column, Encoder, Task
+from ....tasks.tables.categories import category_of
+from ....tasks.tables.column import BLANK
+from ....tasks.tables.number_formats import number
+from ....tasks.tables.source import MISSING
+from ...errors import quoted, shown
+from ...preparation import Cell, Feature, Preparation
 from .imputation import TOLERANCE, cells_of, has_gaps, saw_the_gaps
 
 

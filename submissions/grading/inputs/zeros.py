@@ -2,19 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
-from math import isfinite
-from typing import Self
 
 import numpy as np
 
-from ...common.text import listed
-from ...engine import Network
-from ...engine.layers import Scale, Select
-from ...tasks import Encoder, Part, Task
-from .declaration import Fill
+from ....common.text import listed
+from ....engine import Network
+from ....engine.layers import Scale, Select
+from ....tasks import Encoder, Part, Task
+from ..declaration import WHERE, Fill
 from .imputation import cells_of, filled, rules_giving, usual_fills
 
 RULES = ("median", "mean", "median_with_zeros", "mean_with_zeros")
@@ -23,13 +20,6 @@ MOST_COLUMNS, MOST_ROWS = 50, 20_000
 """On a larger table, nothing is worked out."""
 GAP, FEWEST_VALUES = 3, 10
 """Zeros are suspicious if they lie so many usual steps below the least of so many other values."""
-PROMISING, CLEAR = 1.5, 2.5
-"""In standard errors: where the other rules are tried too, and where the best is taken."""
-STILL_LEFT = 0.7
-"""The most that a fill may leave of what there was to learn without it."""
-LOOSE = 2
-"""Times what noise would leave to learn. Over that, a model is fed wrongly or was stopped early."""
-WHERE = "in MODEL.toml or in the course's form"
 NEAR = 1e-3
 """In standard deviations, how near a scaler's offset must be to a column's mean."""
 
@@ -140,53 +130,3 @@ def scaler_offsets(network: Network) -> dict[int, float]:
 def with_rule(task: Task, encoder: Encoder, names: tuple[str, ...], rule: str) -> Encoder:
     fills = {name: usual_fills(task, name, (0.0,))[rule] for name in names}
     return filled(encoder, dict.fromkeys(names, 0.0), fills)
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """How a model fits the training rows when it is fed one way."""
-
-    residuals: np.ndarray
-    basis: np.ndarray
-
-    @property
-    def error(self) -> float:
-        error = float(np.vdot(self.residuals, self.residuals))
-        return error if isfinite(error) else np.inf
-
-    def gain_over(self, other: Self) -> float:
-        """By how many standard errors its squared errors are less."""
-        if not np.isfinite(self.error + other.error):
-            return -np.inf
-        gains = other.residuals**2 - self.residuals**2
-        return float(gains.sum() / (np.sqrt(gains @ gains) or 1))
-
-    def shows_training_over(self, other: Self) -> bool:
-        """A fill can help a weak model that never saw one, but leaves it nearly as much to learn."""
-        return self.gain_over(other) > CLEAR and self.left_to_learn < STILL_LEFT * other.left_to_learn
-
-    @property
-    def left_to_learn(self) -> float:
-        """How much of the error a linear model of the inputs would take away."""
-        return float(np.square(self.basis @ self.residuals).sum())
-
-    @property
-    def has_converged(self) -> bool:
-        """Whether that is no more than it would take away from noise."""
-        return self.left_to_learn <= self._by_chance
-
-    @property
-    def is_settled(self) -> bool:
-        return self.left_to_learn <= LOOSE * self._by_chance
-
-    @property
-    def _by_chance(self) -> float:
-        return self.error * len(self.basis) / len(self.residuals)
-
-
-@lru_cache(64)
-def basis(task: Task, encoder: Encoder) -> np.ndarray:
-    """Orthonormal rows that span a constant and the inputs, over the training rows."""
-    inputs, scaler = task.fit_scaler(encoder, "standard")
-    _, spreads, rows = np.linalg.svd(np.vstack([scaler(inputs).T, np.ones(len(inputs))]), full_matrices=False)
-    return np.asarray(rows[spreads > 1e-8 * spreads[0]])

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.counting import Charge
-from ...tasks import Column, Encoder, Task
-from ...tasks.tables.categories import positions_in
-from ...tasks.tables.column import BLANK
-from ..deadline import timed
-from ..preparation import Feature
+from ....engine.counting import Charge
+from ....tasks import Column, Encoder, Task
+from ....tasks.tables.categories import positions_in
+from ....tasks.tables.column import BLANK
+from ...deadline import timed
+from ...preparation import Feature
 from .imputation import cells_of, fill_charges, has_gaps, usual_fills
 from .own_encoders import OwnEncoder
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ...engine import Network
-from ...engine.counting import Charge
-from ...tasks import Encoder, Scaler, Scaling, Task
-from ..model import Model
-from ..preparation import Preparation
+from ....engine import Network
+from ....engine.counting import Charge
+from ....tasks import Encoder, Scaler, Scaling, Task
+from ...model import Model
+from ...preparation import Preparation
+from ..declaration import Declaration
 from . import zeros
-from .declaration import Declaration
 from .encoder_charges import encoder_charges
 from .imputation import declared_fills, fill_charges, filled, has_gaps
 from .own_encoders import OwnEncoder

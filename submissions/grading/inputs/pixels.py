@@ -7,19 +7,19 @@ from itertools import product, takewhile
 
 import numpy as np
 
-from ...engine import Network
-from ...engine.layers import Scale
-from ...engine.maps import Crop, Pad, Rearrange, Resize
-from ...engine.network import Precision
-from ...tasks import Encoder, InputForm, Part, Scaler, Task
-from ...tasks.tables.limits import chunks
-from ..deadline import timed
-from ..errors import UnreadableModel
-from ..model import Model, truncates
-from . import input_pipeline
-from .declaration import Declaration, Layout
-from .input_pipeline import InputPipeline
-from .output_decoding import OutputDecoder, possible_decoders
+from ....engine import Network
+from ....engine.layers import Scale
+from ....engine.maps import Crop, Pad, Rearrange, Resize
+from ....engine.network import Precision
+from ....tasks import Encoder, InputForm, Part, Scaler, Task
+from ....tasks.tables.limits import chunks
+from ...deadline import timed
+from ...errors import UnreadableModel
+from ...model import Model, truncates
+from ..declaration import Declaration, Layout
+from ..input_pipeline import InputPipeline
+from ..output_decoding import OutputDecoder, possible_decoders
+from . import candidates, selection
 
 ROUNDS = ((32, None), (80, 5), (200, 3), (500, 3), (1200, 3))
 """After how many training images the ways of feeding are compared, and how many at most get that far."""
@@ -99,10 +99,6 @@ def _predicted(network: Network, inputs: np.ndarray, precision: Precision | None
     return np.concatenate(outputs)
 
 
-def find_feed(task: Task, network: Network, declared: Declaration) -> InputPipeline:
-    return best_pipeline(task, network, *possibilities(task, network, declared.over_file(network)), 1)[0]
-
-
 def possibilities(
     task: Task, network: Network, declared: Declaration
 ) -> tuple[list[InputPipeline], list[OutputDecoder]]:
@@ -119,7 +115,7 @@ def possibilities(
         network.preparation or (network.card and not network.has_maps)
     )
     if is_by_column or is_for_a_table:
-        return input_pipeline.possibilities(task, network, declared)
+        return candidates.possibilities(task, network, declared)
     layouts, scalings = _layouts(task, network, declared), _scalings(task, network, declared)
     decoders = [one for one in possible_decoders(task, network, declared) if not one.swapped]
     is_own = declared.std is not None or declared.mean is not None
@@ -140,7 +136,7 @@ def best_pipeline(
     Accuracy would need far more images to tell two scalings apart. Only close rivals are tried on many.
     """
     if not isinstance(pipelines[0], PixelPipeline):
-        best, _ = input_pipeline.best_pipeline(task, network, pipelines, decoders)
+        best, _ = selection.best_pipeline(task, network, pipelines, decoders)
         some, columns = task.sample("train", rows), best.form.columns
         blocks = (task.values("train", columns, some[few]) for few in chunks(rows, len(columns)))
         return best, np.concatenate([best.outputs(network, values) for values in blocks])
