@@ -17,6 +17,7 @@ from .options import (
     DecimalMark,
     Delimiter,
     EncodingName,
+    Epochs,
     Fill,
     Gaps,
     HeaderLine,
@@ -99,7 +100,7 @@ def predict(
     missing: Missing = None,
     as_json: Json = False,
 ) -> None:
-    """Print a model's answer and outputs for each row of a table, or each image, as CSV, and any score."""
+    """Print a model's answer for each row or image, as CSV. Given the targets, it prints the score too."""
     with using(file):
         from ..common.text import listed
         from ..submissions import Declaration, predict_table, read_model
@@ -137,9 +138,7 @@ def grade(
     cutoff: Cutoff = None,
     mean: Mean = None,
     std: Std = None,
-    epochs: Annotated[
-        int | None, Option(min=1, max=10**15, metavar="N", help="How many epochs it was trained for.")
-    ] = None,
+    epochs: Epochs = None,
     as_json: Json = False,
 ) -> None:
     """Check a model against each of a task's rules."""

@@ -49,6 +49,9 @@ Fill = Annotated[
 Cutoff = Annotated[
     float | None, Option(metavar="P", help="The probability above which it answers with its second class.")
 ]
+Epochs = Annotated[
+    int | None, Option(min=1, max=10**15, metavar="N", help="How many epochs it was trained for.")
+]
 # These repeat the choices in `tasks.preprocessing`, which `--help` shouldn't import. mypy compares them.
 EncodingName = Literal["ordinal", "onehot"]
 ScalingName = Literal["none", "standard", "minmax"]

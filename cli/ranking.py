@@ -34,7 +34,8 @@ def rank(
         Path,
         Argument(
             metavar="FOLDER_OR_ZIP",
-            help="A file or a folder for each student, or a download from Canvas, Moodle or Blackboard.",
+            help="A file or a folder for each student, or a download from Canvas, Moodle, Blackboard or "
+            "Gradescope.",
         ),
     ],
     out: Annotated[

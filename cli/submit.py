@@ -11,6 +11,7 @@ from .options import (
     Columns,
     Cutoff,
     EncodingName,
+    Epochs,
     Fill,
     Gaps,
     Json,
@@ -39,9 +40,7 @@ def submit(
     cutoff: Cutoff = None,
     mean: Mean = None,
     std: Std = None,
-    epochs: Annotated[
-        int | None, Option(min=1, metavar="N", help="How many epochs it was trained for.")
-    ] = None,
+    epochs: Epochs = None,
     attach: Attach = None,
     allow_http: Annotated[
         bool, Option("--allow-http", help="Send the token unencrypted to another machine.")

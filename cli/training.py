@@ -35,15 +35,17 @@ def train(
     task_name: TaskName,
     out: Out,
     hidden: Annotated[str, Option(metavar="LAYERS", help=HIDDEN_HELP)],
-    epochs: Annotated[int, Option(min=1, max=10**7, metavar="N")] = 200,
-    batch_size: Annotated[int, Option(min=1, metavar="N")] = 16,
+    epochs: Annotated[
+        int, Option(min=1, max=10**7, metavar="N", help="Passes over the training rows.")
+    ] = 200,
+    batch_size: Annotated[int, Option(min=1, metavar="N", help="Rows for each step of the optimiser.")] = 16,
     restarts: Annotated[
         int, Option(min=1, max=10**6, metavar="N", help="Keep the one that fits the training rows best.")
     ] = 1,
     optimiser: Annotated[str, Option(metavar="NAME", help="Such as adam or sgd.")] = "adam",
-    learning_rate: float = 0.01,
+    learning_rate: Annotated[float, Option(help="The size of the optimiser's steps.")] = 0.01,
     momentum: Annotated[float, Option(help="SGD's momentum, or Adam's beta 1.")] = 0.9,
-    weight_decay: float = 0.0,
+    weight_decay: Annotated[float, Option(help="Shrinks the weights at each step, as in AdamW.")] = 0.0,
     rate_decay: Annotated[float, Option(help="Divide the rate by 1 + this * the steps so far.")] = 0.0,
     initialiser: Annotated[
         str,

@@ -11,11 +11,14 @@ from ..options import (
     Columns,
     Cutoff,
     EncodingName,
+    Epochs,
     Fill,
     Gaps,
     Json,
+    Mean,
     ModelFile,
     ScalingName,
+    Std,
 )
 from ..output import FAILED, Refusal, checking_arguments, say, say_json, table
 from .arguments import WHO, Folder, SetTask, opened, say_skipped
@@ -35,7 +38,9 @@ def hand_in(
     missing: Gaps = None,
     fill: Fill = None,
     cutoff: Cutoff = None,
-    epochs: Annotated[int | None, Option(min=1, metavar="N", help="How many it was trained for.")] = None,
+    mean: Mean = None,
+    std: Std = None,
+    epochs: Epochs = None,
     attach: Attach = None,
     as_json: Json = False,
 ) -> None:
@@ -53,6 +58,8 @@ def hand_in(
             missing=missing,
             fill=fill,
             cutoff=cutoff,
+            mean=mean,
+            std=std,
             epochs=epochs,
         )
     with opened(folder) as course:

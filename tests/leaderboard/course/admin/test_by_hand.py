@@ -34,6 +34,14 @@ def totals(netgolf):
     return [one["total"] for one in netgolf("course all-marks golf --json").json["students"]]
 
 
+def test_hand_in_takes_the_scaling_of_pixels_as_grade_does(netgolf):
+    declared = "small.h5 --mean 0.5 --std 0.5 --json"
+    at_home = netgolf(f"grade golf/tasks/two.toml {declared}", status=1).json
+    by_hand = netgolf(f"course hand-in golf two Dot {declared} --received 2020-01-31T12:00", status=1).json
+    assert by_hand["reason"] == at_home["reason"]
+    assert "images" in by_hand["reason"]
+
+
 def test_the_time_given_decides_how_late_a_model_is(netgolf):
     line = "course hand-in golf two Dot small.h5 --json --scaling none --columns x0,x1 --epochs 5 --received"
     late = netgolf(line, "2020-02-01 00:00").json
