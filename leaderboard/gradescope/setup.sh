@@ -15,6 +15,7 @@ fi
 python3 -m pip install --quiet --only-binary :all: --target "$scratch/rattler" py-rattler==0.30.0
 PYTHONPATH=$scratch/rattler python3 - "python=$(cat python-version.txt)" "$PWD/python" <<'PYTHON'
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -26,6 +27,7 @@ async def main(python, folder):
 
 
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # Rattler's threads outlive the call, and can crash Python while it shuts down.
 PYTHON
 
 python/bin/python -I -m pip install --quiet --only-binary :all: --requirement requirements.txt

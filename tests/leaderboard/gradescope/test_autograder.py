@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -192,6 +193,18 @@ def test_setup_brings_a_python_that_grades(tmp_path):
     run_script(root, "source/setup.sh")
     hand_in_each_format(root / "submission")
     assert results_of(root) == results_for(TASK, root / "submission")
+
+
+def test_setup_outlives_an_installer_that_crashes_as_python_shuts_down(tmp_path):
+    (tmp_path / "rattler.py").write_text(
+        "import atexit, os, unittest.mock as mock\n"
+        "VirtualPackage, solve, install = mock.Mock(), mock.AsyncMock(), mock.AsyncMock()\n"
+        "atexit.register(os._exit, 139)\n"
+    )
+    script = (PROJECT / "leaderboard/gradescope/setup.sh").read_text()
+    program = script.partition("<<'PYTHON'\n")[2].partition("\nPYTHON\n")[0]
+    assert "install(" in program
+    subprocess.run([sys.executable, "-c", program, "python=3.11", "python"], cwd=tmp_path, check=True)
 
 
 def test_the_command_writes_executable_scripts_and_replaces_nothing_unasked(netgolf):
