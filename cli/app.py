@@ -52,10 +52,10 @@ app = typer.Typer(
 COMMANDS: tuple[Command, ...] = models.inspect, models.predict, models.grade
 GROUPS: dict[str, tuple[str, dict[str, Command]]] = {"task": ("Show a task.", {"show": tasks.show})}
 if not IS_KIT:
-    from . import course, demo, gradescope, new_tasks, par, ranking, search, training
+    from . import course, demo, export, gradescope, new_tasks, par, ranking, search, training
 
     COMMANDS = demo.demo, training.train, search.search, training.replay, *COMMANDS
-    COMMANDS += ranking.rank, gradescope.gradescope
+    COMMANDS += export.export, ranking.rank, gradescope.gradescope
     GROUPS = {
         "task": (
             "List, show and export tasks, and give them their data.",

@@ -34,6 +34,10 @@ from .options import (
 )
 from .output import EXIT_STATUS, FAILED, Refusal, checking_arguments, say, say_json, table
 
+FedAs = Annotated[
+    str | None, Option("--task", metavar="TASK", help="Feed the model as this task's grader does.")
+]
+
 
 @contextmanager
 def using(file: Path) -> Iterator[None]:
@@ -48,17 +52,31 @@ def using(file: Path) -> Iterator[None]:
         raise Refusal(f"{file}: {error}", FAILED) from None
 
 
-def inspect(file: ModelFile, as_json: Json = False) -> None:
-    """Show a model's layers, and how its parameters are counted."""
+def inspect(
+    file: ModelFile,
+    formula: Annotated[bool, Option("--formula", help="Show it as equations over its columns.")] = False,
+    task: FedAs = None,
+    as_json: Json = False,
+) -> None:
+    """Show a model's layers and how its parameters are counted, or its formula."""
+    if task and not formula:
+        raise Refusal("--task names the columns of a formula: add --formula, or leave it out")
     with using(file):
         from ..common.text import listed
         from ..submissions import read_model
-        from ..submissions.summary import layer_rows, summarise
+        from ..submissions.summary import layer_rows, summarise, weights_of
 
-        model = read_model(file)
+        model, equations = read_model(file), {}
+        if formula:
+            from ..submissions import formula_of
+            from ..tasks import load_task
+
+            equations = {"formula": formula_of(file, load_task(task) if task else None)}
     summary = summarise(model)
     if as_json:
-        return say_json(summary)
+        return say_json(summary | {"weights": weights_of(model)} | equations)
+    if equations:
+        return say(*equations["formula"].splitlines())
     rows = []
     for number, layer in enumerate(layer_rows(model)):
         takes, parameters = ", ".join(map(str, layer.inputs)), f"{layer.parameters:,}"
@@ -88,10 +106,7 @@ def predict(
             help="Rows with the model's columns, in any order. Or images: a file, a folder or an .npz.",
         ),
     ],
-    task: Annotated[
-        str | None,
-        Option("--task", metavar="TASK", help="Feed the model as this task's grader does."),
-    ] = None,
+    task: FedAs = None,
     charset: Charset = None,
     delimiter: Delimiter = None,
     decimal: DecimalMark = None,

@@ -14,7 +14,7 @@ from .graph import Graph, Node
 from .layers import Activate, Dense, Layer, Scale, Select, flat, is_affine
 from .maps import Rearrange
 from .topology import depth, hidden_widths
-from .wiring import widest_level
+from .wiring import side_by_side, widest_level
 from .workload import Work, work_of
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ class Network:
     """Of one row, as its file declares it, such as (1, 28, 28). Empty if it has no file."""
 
     def __repr__(self) -> str:
-        widths = "-".join(map(str, (self.input_width, *self.hidden_layers, self.output_width)))
+        hidden = map(sum, side_by_side(self.input_width, self.nodes) or [[n] for n in self.hidden_layers])
+        widths = "-".join(map(str, (self.input_width, *hidden, self.output_width)))
         return f"<{type(self).__name__} {widths}, {self.parameters:,} parameters>"
 
     @classmethod

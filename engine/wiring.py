@@ -54,6 +54,27 @@ def side_by_side(input_width: int, nodes: Sequence[Node]) -> list[list[int]] | N
     return [widths[one] for one in sorted(widths)] if len(widths) < len(calls) else None
 
 
+def is_sliced(nodes: Sequence[Node]) -> bool:
+    """Whether it is just Dense layers, of which some read slices of the inputs, as the search writes them."""
+    return (
+        all(isinstance(node.layer, Dense | Activate | Select) and not node.shape for node in nodes)
+        and any(isinstance(node.layer, Select) and node.inputs == (0,) for node in nodes)
+        and not isinstance(nodes[-1].layer, Select)
+    )
+
+
+def sparse_units(input_width: int, nodes: Sequence[Node]) -> str | None:
+    """Each level's hidden units, if they are single ones on slices of their own: "2 linear, 3 tanh"."""
+    branches = side_by_side(input_width, nodes)
+    if not (branches and is_sliced(nodes) and all(len(one) == 1 or max(one) == 1 for one in branches)):
+        return None
+    names = {node.inputs[0]: node.layer.name for node in nodes if isinstance(node.layer, Activate)}
+    level, units = levels(input_width, nodes), defaultdict[int, Counter[str]](Counter)
+    for value in [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)][:-1]:
+        units[level[value]][names.get(value, "linear")] += nodes[value - 1].width
+    return ", ".join("+".join(f"{n} {name}" for name, n in units[one].items()) for one in sorted(units))
+
+
 def unit_sources(input_width: int, nodes: Sequence[Node]) -> tuple[dict[int, list[Unit]], list[Unit]]:
     """The units that each step reads, by its value, and those of the output.
 

@@ -7,11 +7,11 @@ from typing import IO, Any
 import numpy as np
 
 from ..common.text import csv_line
+from ..engine import Network
 from ..tasks import Column, InputForm, Scaler, TableHints, Task, UnreadableTable
 from ..tasks.metrics import Metric
 from ..tasks.tables.limits import chunks
 from ..tasks.tables.reader import read_new_rows, read_table, read_targets
-from .card import Card
 from .errors import UnreadableModel
 from .grading.declaration import Declaration
 from .grading.input_pipeline import InputPipeline
@@ -112,16 +112,13 @@ def predict_table(
         raise UnreadableTable(
             "to predict from images, name a task on images with --task: it says how they are fed"
         )
-    if task:
-        pipeline = find_feed(task, model, declared or Declaration())
-        target, table, metric = task.target, tuple(task.definition.columns), task.metric
-    elif declared and declared.model_dump(exclude_defaults=True, exclude={"epochs"}):
-        raise UnreadableModel("its declaration speaks of a task's columns: name that task with --task")
-    elif model.card:
-        pipeline, target, table = _own_feed(model, model.card), model.card.target, model.card.table
-        metric = model.card.scored_by
-    else:
+    if not (pipeline := feed_of(model, task, declared)):
         return _raw(model, Path(path), hints)
+    if task:
+        target, table, metric = task.target, tuple(task.definition.columns), task.metric
+    else:
+        assert model.card
+        target, table, metric = model.card.target, model.card.table, model.card.scored_by
     own = pipeline.form.columns
     layouts = [own, table, [name for name in table if name != target.name]]
     layouts = [names for names in layouts if set(own) <= set(names)]
@@ -155,7 +152,14 @@ def _predict_images(model: Model, path: Path, task: Task, declared: Declaration)
     return Predictions(outputs, pipeline, task.target, pipeline.decoder.answers(outputs), files=files)
 
 
-def _own_feed(model: Model, card: Card) -> InputPipeline:
+def feed_of(model: Network, task: Task | None, declared: Declaration | None) -> InputPipeline | None:
+    """As a task's grader feeds it, or else as its card says. None if it has neither."""
+    if task:
+        return find_feed(task, model, declared or Declaration())
+    if declared and declared.model_dump(exclude_defaults=True, exclude={"epochs"}):
+        raise UnreadableModel("its declaration speaks of a task's columns: name that task with --task")
+    if not (isinstance(model, Model) and (card := model.card)):
+        return None
     check_outputs(model, card.target)
     if (width := len(card.encoder.names)) != model.input_width:
         raise UnreadableModel(f"it takes {model.input_width} inputs, but its own note lists {width}")

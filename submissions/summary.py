@@ -3,10 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..engine import Activate, Layer, Network
-from ..engine.layers import Merge, Reduce
+import numpy as np
+
+from ..engine import Activate, Dense, Layer, Network
+from ..engine.activations import ACTIVATIONS
+from ..engine.layers import Merge, Reduce, Scale, Select
 from ..engine.maps import AdaptivePool, Convolution, Pool, Rearrange, Resize
 from ..engine.topology import has_units
+from ..engine.wiring import Unit, is_sliced, unit_sources
 from .model import Model
 
 
@@ -33,23 +37,59 @@ class LayerRow:
 
 
 def layer_rows(model: Model) -> tuple[LayerRow, ...]:
-    layers = [LayerRow("input", "Input", model.input_width, [], 0, "")]
-    rows = [0]  # for each value, the row that shows it
+    return _rows(model)[0]
+
+
+def _rows(model: Model) -> tuple[tuple[LayerRow, ...], list[int]]:
+    """With the row that shows each value. Slices between Dense layers go with the layers that read them."""
+    layers, rows = [LayerRow("input", "Input", model.input_width, [], 0, "")], [0]
+    reads = _sliced_reads(model)
     for value, (node, charge) in enumerate(zip(model.nodes, model.charges, strict=True)):
         # An activation is shown with the weighted layer that it belongs to, as Keras shows it.
         follows_dense = value and node.inputs == (value,) and has_units(model.nodes[value - 1].layer)
         alone = sum(value in other.inputs for other in model.nodes) == 1
         if follows_dense and alone and isinstance(node.layer, Activate) and not charge.why:
             layers[-1] = replace(layers[-1], type=f"{layers[-1].type} ({node.layer.name})")
-        else:
-            sources = [rows[source] for source in node.inputs]
+        elif not (reads and isinstance(node.layer, Select)):
+            sources, why = [rows[source] for source in node.inputs], charge.why
+            if units := reads.get(value + 1):
+                sources = list(dict.fromkeys(rows[source] for source, _ in units))
+                links = sum(not source for source, _ in units)
+                why = why or f"reads {links} of the {model.input_width} inputs" * bool(links)
             kind, shape = _kind(node.layer), node.shape and list(node.shape)
             macs = charge.macs if model.has_maps else None
-            layers.append(
-                LayerRow(node.name, kind, node.width, sources, charge.parameters, charge.why, shape, macs)
-            )
+            layers.append(LayerRow(node.name, kind, node.width, sources, charge.parameters, why, shape, macs))
         rows.append(len(layers) - 1)
-    return tuple(layers)
+    return tuple(layers), rows
+
+
+def _sliced_reads(model: Model) -> dict[int, list[Unit]]:
+    return unit_sources(model.input_width, model.nodes)[0] if is_sliced(model.nodes) else {}
+
+
+def weights_of(model: Model) -> list[dict[str, Any]] | None:
+    """The numbers of each step that has any, with its row among the layers. None if it has feature maps."""
+    if model.has_maps:
+        return None
+    rows, reads, steps = _rows(model)[1], _sliced_reads(model), []
+    for value, node in enumerate(model.nodes, 1):
+        numbers: dict[str, Any] = {}
+        match node.layer:
+            case Dense(kernel, bias):
+                numbers = {"kernel": kernel, "bias": bias}
+                numbers |= {"reads": [[rows[source], at] for source, at in reads[value]]} if reads else {}
+            case Activate(name, settings):
+                given = zip(ACTIVATIONS[name].settings, settings, strict=False)
+                numbers = {key: np.where(np.isinf(one), np.array(None), one) for key, one in given}
+            case Scale(scale, shift):
+                numbers = {"scale": scale, "shift": shift}
+            case Select(units) if not reads:
+                numbers = {"units": units}
+        if numbers:
+            steps.append(
+                {"layer": rows[value], **{key: np.asarray(x).tolist() for key, x in numbers.items()}}
+            )
+    return steps
 
 
 def summarise(model: Model) -> dict[str, Any]:

@@ -70,6 +70,8 @@ class Findings:
     """Nonlinear steps that are no Dense unit's own activation, one for each value."""
     branches: list[list[int]] | None = None
     """`hidden_layers` by level, if some lie side by side."""
+    sparse: str | None = field(default=None, kw_only=True)
+    """Those levels in words, if each unit reads inputs of its own."""
 
     # Of a model that was run:
     train: Score | None = None
@@ -100,6 +102,7 @@ class Findings:
         """What lies between its inputs and its output layer, for a table's cell."""
         layers = ["+".join(map(str, level)) for level in self.branches or ()] or self.hidden_layers or []
         units, steps = ", ".join(map(str, layers)), self.weightless_steps
+        units = f"{self.sparse}, sparse" if self.sparse else units
         extra = f"{steps:,} weightless step{'s' * (steps > 1)}" if steps else ""
         return " and ".join(filter(None, (units, extra))) or "none"
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine import Activate, Network
 from ...engine.topology import activations_used, inputs_read, layers_used
-from ...engine.wiring import side_by_side
+from ...engine.wiring import side_by_side, sparse_units
 from ...tasks import Part, Task
 from ...tasks.metrics import Score
 from ...tasks.rules import Measurements, check_limits, check_scores
@@ -103,6 +103,7 @@ def _judged(task: Task, network: Network, declared: Declaration, blank: Grade) -
         parameters=counted.parameters,
         nonzero=counted.nonzero,
         macs=counted.macs,
+        sparse=sparse_units(network.input_width, network.nodes),
         branches=side_by_side(network.input_width, network.nodes),
         weightless_steps=counted.weightless_steps,
         stored_parameters=network.stored_parameters,

@@ -110,6 +110,8 @@ class Grade(Findings):
         record.update(fed=self.fed, layers=[layer.to_json() for layer in self.layers], made_by=self.made_by)
         if self.doubts:
             record["doubts"] = list(self.doubts)
+        if self.sparse:
+            record["sparse"] = self.sparse
         if self.branches:
             record["branches"] = self.branches
         if self.weightless_steps:
@@ -134,6 +136,7 @@ class Grade(Findings):
             own_scaler=own_scaler,
             nonzero=record.get("nonzero"),
             macs=record.get("macs"),
+            sparse=record.get("sparse"),
             branches=record.get("branches"),
             weightless_steps=record.get("weightless_steps", 0),
             layers=tuple(LayerRow(**layer) for layer in record["layers"]),

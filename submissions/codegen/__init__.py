@@ -1,0 +1,1 @@
+"""A network on a table as a formula, C, Python or ONNX that needs nothing of netgolf's."""
