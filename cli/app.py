@@ -88,5 +88,6 @@ def main() -> None:
     gc.set_threshold(20_000)  # by default, imports alone set off hundreds of collections that free nothing
     atexit.register(gc.freeze)  # nor does the last one, as Python ends
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every installed package for them
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or NumPy's idle threads spin for 0.1 s at a time
     with unwinding_on_sigterm():
         app(prog_name="netgolf")
