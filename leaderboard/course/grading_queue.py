@@ -59,7 +59,7 @@ class GradingQueue:
         self._thread.join()
 
     def progress(self, submission: Submission) -> Progress | None:
-        if submission.grade.verdict != "queued":
+        if not submission.is_waiting:
             return None
         number, deadline = self._running or (0, None)
         if deadline and number == submission.id:

@@ -53,6 +53,11 @@ class Submission:
     attached_bytes: int
     grade: Grade
 
+    @property
+    def is_waiting(self) -> bool:
+        """For its grade. A disqualified one leaves the queue, until that is undone."""
+        return self.grade.verdict == "queued" and self.disqualified is None
+
 
 @dataclass(frozen=True, slots=True)
 class AttachedFile:
@@ -173,8 +178,9 @@ class Store(Accounts):
         return self._submissions_from(query, task, entrant.id, *people)
 
     def queued(self) -> list[Submission]:
-        """Oldest first."""
-        return self._submissions_from("SELECT id FROM submissions INDEXED BY queued WHERE verdict = 'queued'")
+        """Those that are waiting, oldest first."""
+        query = "SELECT id FROM submissions INDEXED BY queued WHERE verdict = 'queued'"
+        return [one for one in self._submissions_from(query) if one.is_waiting]
 
     def outdated(self, task: str, task_version: str) -> list[int]:
         """The ids of those that were graded for another version, and could count."""

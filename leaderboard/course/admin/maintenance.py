@@ -56,7 +56,7 @@ def regrade(course: Course, name: str, *, verbose: bool | None = None) -> Report
 def finish_queue(course: Course, assignment: Assignment) -> None:
     """Grade what waits for the server, which may not be running. Raises UnusableInput if one can't be."""
     for one in course.store.queued():
-        if one.task == assignment.name and one.disqualified is None:
+        if one.task == assignment.name:
             try:
                 entry = graded_again(course, assignment.task, one)
             except GradingFault as fault:

@@ -180,7 +180,7 @@ async def hand_in(task: str, request: Request, response: Response, state: Server
     """
 
     def reply(submission: Submission, new: bool) -> Reply:
-        response.status_code = 202 if submission.grade.verdict == "queued" else 201 if new else 200
+        response.status_code = 202 if submission.is_waiting else 201 if new else 200
         response.headers["Location"] = f"/api/submissions/{submission.id}"
         left = quota_left(state.course, task, state.entrant(member, task), state.course.now())
         return Reply(**_shown(state, state.receipt(submission, member)), repeated=not new, quota_left=left)
@@ -190,7 +190,7 @@ async def hand_in(task: str, request: Request, response: Response, state: Server
         for _ in range(LOOKS):
             await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
             submission = await run_in_threadpool(state.own, answer.id, member)
-            if submission.grade.verdict != "queued" or all_stopped.is_set():
+            if not submission.is_waiting or all_stopped.is_set():
                 break
         return await run_in_threadpool(reply, submission, not answer.repeated)
     return answer

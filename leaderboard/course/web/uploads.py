@@ -81,7 +81,7 @@ class UploadQueue:
             if new:
                 verdict = submission.grade.verdict
                 log.info("submission %d to %s by %s: %s", submission.id, task, printable(member.id), verdict)
-            if submission.grade.verdict == "queued":
+            if submission.is_waiting:
                 self._slow.add(submission)
             return reply(submission, new)
 

@@ -81,3 +81,22 @@ def test_a_fault_of_the_servers_leaves_it_queued_and_marks_grade_what_is_left(
     held.server.process.wait()
     [entry] = netgolf(f"course standings {held.folder} {held.task} --json").json["entries"]
     assert (entry["verdict"], entry["mark"]) == ("pass", 100)
+
+
+def test_a_disqualified_submission_leaves_the_queue_until_that_is_undone(
+    held, model_bytes, wait_for, netgolf
+):
+    ann = held.enrol("Ann Ardent")
+    queue(ann, model_bytes(1), "large1.h5")
+    wait_for((held.folder / "large1").exists)
+    barred = queue(ann, model_bytes(2), "large2.h5").json()["id"]
+    queue(ann, model_bytes(3), "large3.h5")
+    netgolf(f"course disqualify {held.folder} {barred} --reason copied")
+    assert [one["progress"] and one["progress"]["ahead"] for one in ann.history()] == [0, None, 1]
+    again = ann.send(model_bytes(2), "large2.h5")
+    assert (again.status_code, again.json()["verdict"]) == (200, "disqualified")
+    (held.folder / "go").touch()
+    wait_for(lambda: verdicts(ann) == ["pass", "disqualified", "pass"])
+    assert not (held.folder / "large2").exists()
+    netgolf(f"course disqualify {held.folder} {barred} --undo")
+    assert ann.send(model_bytes(2), "large2.h5").json()["verdict"] == "pass"
