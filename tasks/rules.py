@@ -164,8 +164,9 @@ def _only(names: Collection[str]) -> str:
 
 
 def check_scores(task: Task, scores: dict[Part, Score | None]) -> list[Check]:
-    """A model that was not run has no scores."""
-    return [_check_score(task, part, scores[part]) for part in task.judged_on]
+    """A model that was not run has no scores. One that overflows on hidden test rows has none for those."""
+    was_run = scores["train"] is not None
+    return [_check_score(task, part, scores[part], was_run) for part in task.judged_on]
 
 
 def check_private(task: Task, score: float | None, bar: float) -> Check:
@@ -223,9 +224,11 @@ def _at_worst(task: Task, bar: Score, beside: Score | None = None) -> str:
     return f"{'at least' if task.metric.higher_is_better else 'at most'} {task.metric.show(bar, beside)}"
 
 
-def _check_score(task: Task, part: Part, score: Score | None) -> Check:
+def _check_score(task: Task, part: Part, score: Score | None, was_run: bool) -> Check:
     metric, rows = task.metric, len(task.rows[part])
     rule, limit = f"{part}_{metric.name}", float(task.threshold)
+    if score is None and was_run and rows:
+        return Check(rule, limit, None, "fail", goal(task), "not finite")
     if score is None:
         return Check(rule, limit, None, "unverified", goal(task), "not run" if rows else HIDDEN)
     counts_rows = metric.counts_rows and not metric.balanced

@@ -63,7 +63,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
-        "extra_data": {"models_scored": sum(one.grade.test is not None for one in entries)},
+        "extra_data": {"models_scored": sum(one.grade.train is not None for one in entries)},
         "tests": _tests(grade),
         "leaderboard": _columns(task, grade) if passed else [],
     }

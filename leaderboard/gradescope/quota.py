@@ -17,7 +17,7 @@ def quota_for(task: Task, asked: int | None) -> int:
 def within_quota(results: dict[str, Any], metadata: dict[str, Any], quota: int) -> dict[str, Any]:
     """The results with what is left of the quota, or else a refusal that tells nothing of the models.
 
-    Each model that gets a test score uses one. `metadata` is Gradescope's submission_metadata.json.
+    Each model that is run uses one. `metadata` is Gradescope's submission_metadata.json.
     """
     since = datetime.fromisoformat(metadata["created_at"]) - timedelta(days=1)
     used = sum(

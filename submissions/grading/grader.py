@@ -137,8 +137,7 @@ def _columns_read(task: Task, network: Network, pipeline: InputPipeline) -> int:
 
 def _run(task: Task, network: Network, pipeline: InputPipeline, trained: np.ndarray, blank: Grade) -> Grade:
     train, test, errors = task.metric.score(trained, task.targets("train")), None, None
-    if task.has_test_rows:
-        tested = answers(task, network, pipeline, "test")
+    if (tested := pipeline.test_answers(task, network)) is not None:
         test = task.metric.score(tested, task.targets("test"))
         if not task.metric.is_classification:
             errors = {"model": task.errors(tested), **task.baseline_errors}

@@ -46,15 +46,10 @@ def run_on_images(
     expect_rows(len(task.rows["test"]))
     given, truth = pipeline.decoder.answers(outputs), task.targets("train")[task.sample("train", count)]
     train, test, notes = task.metric.score(given, truth), None, []
-    if task.has_test_rows:
-        given, truth = (
-            pipeline.decoder.answers(pipeline.outputs_for(task, network, "test")),
-            task.targets("test"),
-        )
-        test = task.metric.score(given, truth)
-    results = ImageResults(
-        count, _confusion(given, truth, len(task.target.categories)) if task.has_test_rows else ()
-    )
+    results = ImageResults(count, ())
+    if (tested := pipeline.test_answers(task, network)) is not None:
+        test = task.metric.score(tested, task.targets("test"))
+        results = ImageResults(count, _confusion(tested, task.targets("test"), len(task.target.categories)))
     if isinstance(pipeline, PixelPipeline):
         results = replace(
             results, layout=pipeline.layout, mean=pipeline.scaling.mean, std=pipeline.scaling.std

@@ -59,6 +59,18 @@ class InputPipeline:
         )
         return self._run(network, (_fed(some, *self._steps) for some in values))
 
+    def test_answers(self, task: Task, network: Network) -> np.ndarray | None:
+        """What the metric takes. None if this copy lacks the rows, or they are hidden and it overflows there.
+
+        That tells of those rows, so it must be a failure, which uses quota as an invalid file doesn't.
+        """
+        if not task.has_test_rows:
+            return None
+        outputs = self.outputs_for(task, network, "test")
+        if task.definition.split.hide_test and not np.isfinite(outputs).all():
+            return None
+        return self.decoder.scored(outputs, task.metric)
+
     @property
     def _steps(self) -> tuple[Encoder, Scaler | None]:
         return self.encoder, None if self.own_scaler else self.scaler

@@ -158,6 +158,21 @@ def test_gradescope_gives_only_so_many_test_scores_in_a_day(netgolf):
     assert [*map(submit, ["01T10:00", "02T09:59", "02T10:01"])] == [True, False, True]
 
 
+def test_overflowing_on_a_hidden_row_is_a_failure_that_uses_quota(netgolf):
+    """Were it invalid, and so free, a student could raise the gain until it gave away the largest x."""
+    task = shop()
+    Path("in").mkdir()
+    write_model(Model.stack([Dense(np.float32([[5e37], [0], [0]]), None)]), "in/m.h5")
+    Path("in/m.toml").write_text('scaling = "none"')
+    result = grade(task, "in/m.h5")
+    assert (result.verdict, result.test) == ("fail", None)
+    assert "test accuracy is not finite" in result.reason
+    assert results_for(task, Path("in"))["extra_data"] == {"models_scored": 1}
+    [entry] = netgolf("rank shop.toml in --out results --json").json["entries"]
+    assert (entry["verdict"], entry["test"]) == ("fail", None)
+    assert grade(shop("open", hide="false"), "in/m.h5").verdict == "invalid"
+
+
 @pytest.mark.parametrize("left", ["test.csv", "shop-table.csv", "private.csv"])
 def test_a_folder_in_which_withheld_rows_are_left_is_refused(left):
     Path("out").mkdir()
