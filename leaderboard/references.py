@@ -4,7 +4,7 @@ import math
 import shutil
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -81,8 +81,7 @@ def with_references_in(task: Task, folder: Path, *, replace_files: bool = False)
         with writing(path, replace=replace_files) as draft:
             (shutil.copyfile if _is_zip(model) else _pack)(model, draft)
         kept.append(reference.model_copy(update={"file": path}))
-    definition = task.definition.model_copy(update={"references": tuple(kept)})
-    return replace(task, definition=definition).with_table(task.table)
+    return task.redefined(references=tuple(kept))
 
 
 def _pack(model: Path, path: Path) -> None:

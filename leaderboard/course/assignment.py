@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from ...submissions import Grade
 from ...tasks import Task
@@ -58,8 +57,3 @@ def lateness(terms: AssignmentSettings | None, student: str, received: datetime)
     """In days. It is never stored, so an extension can be given after the fact."""
     deadline = terms and terms.deadline_for(student)
     return days_late(received, deadline) if deadline else 0
-
-
-def amended(task: Task, **keys: Any) -> Task:
-    """With other values for keys of its file that don't bear on its rows."""
-    return task.redefined(**keys)

@@ -17,7 +17,7 @@ from ..errors import UnusableInput
 from ..references import references_of
 from ..task_version import task_version
 from .accounts import find_member
-from .assignment import Assignment, amended
+from .assignment import Assignment
 from .settings import CourseSettings, read_settings
 from .store import ROOM_FOR_A_ROW, AttachedFile, Store, Submission
 from .teams import Teams
@@ -188,6 +188,6 @@ class Course:
         marks = task.definition.marks
         if (penalty := self.settings.tasks[name].late_penalty) is not None:
             marks = marks.model_copy(update={"late_penalty": penalty})
-        task = amended(task, name=name, marks=marks)
+        task = task.redefined(name=name, marks=marks)
         references_of(task)  # so that a bad one is a mistake in the task, like any other
         return task, task_version(task)

@@ -20,7 +20,6 @@ from ...export.public_folder import check_not_public
 from ...grading import check_can_grade
 from ...lms.roster import Member
 from ...references import with_references_in
-from ..assignment import amended
 from ..course import DATABASE, FILES, SETTINGS, TASKS, TOKENS, Course
 from ..database import create_database
 from ..settings import AssignmentSettings, CourseSettings, read_settings, zone_named
@@ -146,7 +145,7 @@ def drafting(folder: Path) -> Iterator[Path]:
 def _copy_in(task: Task, folder: Path) -> str:
     """Gives the name by which the course knows it."""
     try:
-        own = with_references_in(amended(task, plot_rows=may_plot_rows(task)), folder / TASKS)
+        own = with_references_in(task.redefined(plot_rows=may_plot_rows(task)), folder / TASKS)
         path, _ = copy_task(own, folder / TASKS, private=True)
     except FileExistsError:
         raise UnusableInput(TAKEN.format(task.name)) from None

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 import requests
 from netgolf.leaderboard.course.admin.create import add_task, new_course
-from netgolf.leaderboard.course.assignment import amended
 from netgolf.leaderboard.course.course import Course
 from netgolf.leaderboard.lms.roster import Member
 from netgolf.tasks import load_task
@@ -180,7 +179,7 @@ def live(common_server, private_task):
     """A class on the common server. Its task is `sign_task`, with private rows."""
     before = (settings := common_server.folder / "course.toml").read_text()
     with Course(common_server.folder) as course:
-        name = add_task(course, amended(private_task, name=f"sign{next(NUMBERS)}"))
+        name = add_task(course, private_task.redefined(name=f"sign{next(NUMBERS)}"))
     yield Class(common_server, name)
     settings.write_text(before)
     assert "Traceback" not in common_server.log.read_text()

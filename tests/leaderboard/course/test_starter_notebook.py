@@ -17,7 +17,6 @@ from jupyter_client import KernelManager
 from markdown_it import MarkdownIt
 from nbclient import NotebookClient
 from netgolf.leaderboard.course.admin.create import add_task
-from netgolf.leaderboard.course.assignment import amended
 from netgolf.leaderboard.course.course import Course
 from netgolf.leaderboard.kit import packing
 from netgolf.leaderboard.kit.notebook import starter_notebook
@@ -98,9 +97,9 @@ def test_each_path_ends_in_a_grade_and_a_hand_in_that_passes(
 ):
     # The images have three classes too, and a framework is slow to start on each task.
     tables = [shop(kind) for kind in RULES if kind != "classes" or framework == "numpy"]
-    images = amended(image_task(channels=3, hide_test=True), limits=Limits(macs=6000, epochs=25))
+    images = image_task(channels=3, hide_test=True).redefined(limits=Limits(macs=6000, epochs=25))
     tasks = [*tables, images]
-    tasks = [amended(task, name=f"{live.task}-{task.name}") for task in tasks]
+    tasks = [task.redefined(name=f"{live.task}-{task.name}") for task in tasks]
     with Course(live.folder) as course:
         names = [add_task(course, task) for task in tasks]
     with kernel(python_for(framework, tasks[-1]), own_imports | {"NETGOLF_TOKEN": ann.token}) as run:
@@ -128,7 +127,7 @@ def test_without_a_server_it_writes_a_file_that_needs_nothing_beside_it(netgolf,
 
 
 def test_an_authors_text_stays_text():
-    cells = nbformat.reads(starter_notebook(amended(shop("binary"), name=ODD), "http://a\n'\"b"), 4).cells
+    cells = nbformat.reads(starter_notebook(shop("binary").redefined(name=ODD), "http://a\n'\"b"), 4).cells
     shown = MarkdownIt().render("\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown"))
     assert not re.search(r"<(script|i)>|\$", re.sub(r"(?s)<code>.*?</code>", "", shown))
     assert "&lt;script&gt;x&lt;/script&gt;" in shown

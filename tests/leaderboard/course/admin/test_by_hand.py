@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from netgolf.leaderboard.course.admin.create import new_course
-from netgolf.leaderboard.course.assignment import amended
 from netgolf.leaderboard.lms.roster import read_roster
 
 
@@ -15,7 +14,7 @@ def course(home, sign_task, model_bytes, netgolf):
     Path("roster.csv").write_text(
         "name,email,team\nAl,a@x.edu,Red\nBea,b@x.edu,Red\nCal,c@x.edu,\nDot,d@x.edu,\n"
     )
-    tasks = [amended(sign_task(), name=name) for name in ("one", "two")]
+    tasks = [sign_task().redefined(name=name) for name in ("one", "two")]
     new_course("golf", tasks, read_roster("roster.csv"), time_zone="Asia/Tokyo")
     settings = Path("golf/course.toml")
     terms = "deadline = 2020-01-31 23:59:00\nlate_penalty = 10\nlate_days = 0\ndaily_quota = 1"
