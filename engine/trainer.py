@@ -1,15 +1,19 @@
 """Sixteen restarts of one architecture, trained side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from numba.core import event
 
 from .kernels import loop
 from .kernels.buffers import layout
+from .kernels.cost_model import schedule
 from .kernels.pointers import aligned
+from .kernels.team import team_of
 from .training.architecture import LANES, MAX_PARAMETERS, Architecture
 from .training.initialisers import seeded
 from .training.losses import LOSSES
@@ -17,6 +21,8 @@ from .training.optimisers import OPTIMISERS
 from .training.settings import Settings
 
 Array = np.ndarray
+ROWS_SCORED_TOGETHER = 4096
+"""By one thread, for a single network. It doesn't follow the number of threads, or the rounding would."""
 
 
 class Stopped(Exception):
@@ -64,7 +70,8 @@ class Cohort:
     """Restarts 16 * number to 16 * number + 15 of a seed. They share their batches, and may be bred.
 
     A checkpoint is the weights of all sixteen, of shape (parameters, 16). With `lane`, only the restart in
-    that lane is trained, to exactly the same weights, and a checkpoint has just its column.
+    that lane is trained, to exactly the same weights, and a checkpoint has just its column. If it is
+    large enough, up to `threads` threads share its work, which never changes a weight or an error.
     """
 
     def __init__(
@@ -76,6 +83,7 @@ class Cohort:
         number: int = 0,
         stop: Stop | None = None,
         lane: int | None = None,
+        threads: int = 1,
     ) -> None:
         if (size := architecture.parameters) > MAX_PARAMETERS:
             raise ValueError(f"the engine trains at most {MAX_PARAMETERS:,} parameters, not {size:,}")
@@ -84,15 +92,21 @@ class Cohort:
         self.architecture, self.settings = architecture, settings
         self.epoch, self._training = 0, self._data(training)
         self.is_single, self._stop = lane is not None, stop or Stop()
-        self._layout = layout(architecture, settings.input_noise, self.is_single)
+        batch_size = int(min(settings.batch_size, len(training.rows)))
+        self._threads, passes, pass_rows = schedule(architecture, batch_size, self.is_single, threads)
+        self._pool = ThreadPoolExecutor(self._threads) if self._threads > 1 else None
+        self._layout = layout(architecture, settings.input_noise, self.is_single, self._threads)
         self._context = loop.Context(
             self._layout.layers,
-            aligned(self._layout.scratch),
+            self._layout.blocks,
+            self._layout.shares,
+            aligned(passes, self._layout.scratch),
+            pass_rows,
             self._stop.flag,
             self.is_single,
             list(LOSSES).index(architecture.loss),
             list(OPTIMISERS).index(settings.optimiser),
-            int(min(settings.batch_size, len(training.rows))),
+            batch_size,
             float(settings.momentum),
             float(settings.weight_decay),
             float(settings.rate_decay),
@@ -130,9 +144,9 @@ class Cohort:
         """Train on, but not past the last epoch. Returns each epoch's checkpoint, or just the latest."""
         keys = self._keys[self.epoch : self.epoch + epochs]
         out = aligned(len(keys) if keep_all else min(len(keys), 1), self._layout.size)
-        finished = loop.compiled_train_epochs(
-            self._context, self._training, self._rates, keys, self.epoch, self._state, self._errors_met, out
-        )
+        work = self._training, self._rates, keys, self.epoch, self._state, self._errors_met, out
+        team = team_of(self._threads)
+        finished = min(self._map(lambda one: loop.compiled_train_epochs(self._context, one, *work), team))
         if finished < len(keys):
             raise Stopped
         self.epoch += finished
@@ -161,13 +175,24 @@ class Cohort:
         return np.asarray(self._means(checkpoints, examples, 2)[1])
 
     def _means(self, checkpoints: Array, examples: Examples, measures: int) -> Array:
-        data, count, totals = self._data(examples), len(examples.rows), aligned(measures, len(checkpoints))
-        if loop.compiled_sum_errors(self._context, data, self._packed(checkpoints), totals) < count:
-            raise Stopped
-        sums = totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_single else totals
+        (rows, labels, order), packed = self._data(examples), self._packed(checkpoints)
+        count, most = len(rows), ROWS_SCORED_TOGETHER if self.is_single else len(rows)
+
+        def summed(first: int) -> Array:
+            some, totals, context = order[first : first + most], aligned(measures, len(packed)), self._context
+            if self._pool:
+                context = context._replace(scratch=aligned(1, self._layout.scratch))
+            if loop.compiled_sum_errors(context, (rows, labels, some), packed, totals) < len(some):
+                raise Stopped
+            return totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_single else totals
+
+        sums = reduce(np.add, self._map(summed, range(0, count, most)))
         finite = np.isfinite(checkpoints)
         sound = np.isfinite(sums).all(axis=0) & (finite.all() or finite.all(axis=1))
         return np.where(sound, sums.astype(np.float64) / count, np.inf)
+
+    def _map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
+        return (self._pool.map if self._pool else map)(function, items)
 
     def _packed(self, checkpoints: Array) -> Array:
         """As the loop keeps them."""
@@ -186,7 +211,7 @@ class Cohort:
         """The compiled loop checks no bounds, so the width is checked here."""
         if examples.rows.shape[1] != self.architecture.inputs:
             raise ValueError(f"rows have {examples.rows.shape[1]} columns, not {self.architecture.inputs}")
-        return examples.rows, examples.labels
+        return examples.rows, examples.labels, np.arange(len(examples.rows), dtype=np.uint32)
 
 
 def prepare(on_compile: Callable[[], None] = lambda: None) -> None:

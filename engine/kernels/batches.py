@@ -4,9 +4,10 @@ import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Pass
+from .compiler import compiled, keep_loops_rolled
 from .dense import LayerRecord
 from .pointers import Pointer, copy_sixteen, numbers_in, prefetch, shifted
-from .simd import compiled, every_lane, keep_loops_rolled
+from .simd import every_lane
 
 AHEAD = 16
 """Shuffled rows of a large table come from main memory, so they are asked for this many rows early."""

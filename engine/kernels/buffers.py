@@ -9,13 +9,15 @@ batch size, so that a pass's values stay in the processor's caches.
 
     state        | weights | gradients | first moments | second moments | a mask, if it is sparse |
       each       | kernel 1 | kernel 2 | ... | params of layer 1 | params of layer 2 | ... | skips
-    scratch      | a slot for each output | by_row | param_deltas | the input | layer 1 | layer 2 | ...
+    scratch      | a slot for each output | the input | layer 1 | layer 2 | ...
       the input  | values, 1 | by_row | targets | row_weights |
-      a layer    | values, 1 | activations, if it has dropout or noise | pre_activations, if kept | deltas |
+      a layer    | values, 1 | by_row | activations, if it has dropout or noise | pre_activations, if kept
+                 | deltas | param_deltas | param_rows |
 
 A bias is the weight of that last value of 1. A buffer that a layer lacks is the one before it, overwritten.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,12 +49,18 @@ LAYER = np.dtype(
         ("values", np.int64),  # what the next layer takes: the activations after noise and dropout
         ("deltas", np.int64),  # the loss's gradients
         ("param_deltas", np.int64),
+        ("param_rows", np.int64),  # the same as plain numbers, [row][weight][unit]
         ("by_row", np.int64),  # the values as plain numbers, [row][unit]
         ("targets", np.int64),
         ("row_weights", np.int64),
     ]
 )
 """The first layer is the input, and the only one with targets and row weights."""
+
+BLOCK = np.dtype(
+    [(name, np.int64) for name in ("layer", "below", "weights", "first_unit", "units", "fan_in")]
+)
+"""The weights of some of a layer's units on the values `below`. If that is the layer itself, its params."""
 
 
 class Pass(NamedTuple):
@@ -86,16 +94,20 @@ class BufferLayout:
     places: np.ndarray
     """Where each parameter is, in a single network."""
     links: Links
+    blocks: np.ndarray
+    """All weights, in order. They are cut so that each thread has about as many."""
+    shares: np.ndarray
+    """For each thread, its first block and its first slot of weights. A last row has their ends."""
 
 
 def slots_for(numbers: int) -> int:
     return -(-numbers // LANES)
 
 
-def layout(architecture: Architecture, input_noise: float, single: bool) -> BufferLayout:
+def layout(architecture: Architecture, input_noise: float, single: bool, threads: int = 1) -> BufferLayout:
     max_rows, max_slots = (SINGLE_PASS, SINGLE_PASS // LANES) if single else (COHORT_PASS, COHORT_PASS)
     ends = {"scratch": architecture.outputs, "weights": 0}
-    places = [np.arange(0)]
+    places, blocks = [np.arange(0)], []
 
     def room(kind: str, slots: int) -> int:
         ends[kind] += int(slots)
@@ -104,8 +116,9 @@ def layout(architecture: Architecture, input_noise: float, single: bool) -> Buff
     def values(units: int) -> int:
         return room("scratch", (slots_for(units) * LANES if single else units) * max_slots)
 
-    def weights(runs: int, length: int, span: int) -> int:
-        start = room("weights", runs * (span if single else length))
+    def weights(layer: int, below: int, runs: int, length: int, span: int) -> int:
+        start = room("weights", runs * (run := span if single else length))
+        blocks.append((layer, below, start, runs, length, run))
         if single:
             places.append(((start + span * np.arange(runs))[:, None] * LANES + np.arange(length)).ravel())
         return start
@@ -115,30 +128,48 @@ def layout(architecture: Architecture, input_noise: float, single: bool) -> Buff
         *architecture.hidden,
         Hidden(architecture.outputs, "linear", architecture.output_bias),
     ]
-    widest = max(max(plan.units + 1, plan.params_per_unit * plan.units) for plan in plans[1:])
-    by_row, param_deltas = room("scratch", single * max_rows * slots_for(widest)), values(widest)
     layers = np.zeros(len(plans), LAYER)
     for index, (layer, plan) in enumerate(zip(layers, plans, strict=True)):
         units, layer["number"], layer["param_count"] = plan.units, index, plan.params_per_unit
         layer["units"], layer["span"], layer["values"] = units, slots_for(units + 1), values(units + 1)
         layer["setting"], layer["dropout"], layer["noise"] = plan.setting, plan.dropout, plan.noise
         layer["activation"] = list(LEARNED if plan.params_per_unit else FIXED).index(plan.activation)
+        layer["by_row"] = room("scratch", (single or not index) * max_rows * layer["span"])
         if not index:
-            layer["by_row"] = room("scratch", max_rows * layer["span"])
             layer["targets"], layer["row_weights"] = room("scratch", max_slots), room("scratch", max_slots)
             continue
-        layer["fan_in"], layer["by_row"] = plans[index - 1].units + plan.bias, by_row
-        layer["weights"] = weights(units, layer["fan_in"], layers[index - 1]["span"])
+        layer["fan_in"] = plans[index - 1].units + plan.bias
+        layer["weights"] = weights(index, index - 1, units, layer["fan_in"], layers[index - 1]["span"])
         layer["activations"] = values(units) if plan.dropout or plan.noise else layer["values"]
         layer["pre_activations"] = values(units) if plan.keeps_input else layer["activations"]
-        layer["deltas"], layer["param_deltas"] = values(units), param_deltas
-    for layer in layers:
+        layer["deltas"] = values(units)
+    for index, layer in enumerate(layers):
         if count := layer["param_count"] * layer["units"]:
-            layer["params"] = weights(1, count, slots_for(count))
-    for layer in (layers[number + 1] for number in architecture.skips):
-        layer["skip"] = weights(layer["units"], architecture.inputs, layers[0]["span"])
-    links = _links(architecture, layers, single)
-    return BufferLayout(layers, ends["weights"], ends["scratch"], np.concatenate(places), links)
+            layer["params"] = weights(index, index, 1, count, slots_for(count))
+            layer["param_deltas"] = values(count)
+            layer["param_rows"] = room("scratch", single * max_rows * slots_for(count))
+    for index in (number + 1 for number in architecture.skips):
+        layer = layers[index]
+        layer["skip"] = weights(index, 0, layer["units"], architecture.inputs, layers[0]["span"])
+    links, shared = _links(architecture, layers, single), _shared_out(blocks, ends["weights"], threads)
+    return BufferLayout(layers, ends["weights"], ends["scratch"], np.concatenate(places), links, *shared)
+
+
+def _shared_out(whole: Sequence[tuple[int, ...]], size: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cut blocks between units. Each is (layer, below, first slot, units, fan_in, slots for a unit)."""
+    blocks: list[tuple[int, ...]] = []
+    shares = []
+    for share in range(threads):
+        first_block = len(blocks)
+        for layer, below, start, units, fan_in, run in whole:
+            first, end = (
+                min(max(0, (size * n // threads - start) // run), units) for n in (share, share + 1)
+            )
+            if first < end:
+                blocks.append((layer, below, start + first * run, first, end - first, fan_in))
+        shares.append(first_block)
+    starts = [block[2] for block in blocks] + [size]
+    return np.array(blocks, BLOCK), np.array([(at, starts[at]) for at in (*shares, len(blocks))], np.int64)
 
 
 def _links(architecture: Architecture, layers: np.ndarray, single: bool) -> Links:

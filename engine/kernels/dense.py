@@ -9,9 +9,9 @@ import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Pass
+from .compiler import compiled, inlined, keep_loops_rolled
 from .matmul import matmul
 from .pointers import Pointer, numbers_in, shifted, transpose_square
-from .simd import compiled, inlined, keep_loops_rolled
 
 LayerRecord = Any
 """A record of `buffers.LAYER`. The input has no `fan_in`, and a cohort's lanes share its plain numbers."""
@@ -48,30 +48,27 @@ def dense_forward(
 
 @inlined
 def weight_gradients(
+    block: Any,
     layer: LayerRecord,
     below: LayerRecord,
     gradients: Pointer,
     work: Pointer,
     now: Pass,
     add: bool,
-    skips: bool,
 ) -> None:
+    """For a record of `buffers.BLOCK`."""
     one: Any = np.intp(1)
-    start, fan_in = (layer.skip, below.units) if skips else (layer.weights, layer.fan_in)
-    out, deltas, slots = shifted(gradients, start), shifted(work, layer.deltas), now.slots
-    values, by_row, span = shifted(work, below.values), shifted(work, below.by_row), below.span
+    units, fan_in, slots, span = block.units, block.fan_in, now.slots, below.span
+    out, deltas = shifted(gradients, block.weights), shifted(work, layer.deltas + block.first_unit * slots)
+    values, by_row = shifted(work, below.values), shifted(work, below.by_row)
     if now.single:
-        if below.fan_in:
-            transpose(by_row, values, span, slots)
         by_unit = numbers_in(deltas), LANES * slots, one
-        matmul((out, one, span), (by_row, one, span), by_unit, span, layer.units, now.rows, add)
+        matmul((out, one, span), (by_row, one, span), by_unit, span, units, now.rows, add)
     elif below.fan_in:
-        matmul(
-            (out, fan_in, one), (deltas, slots, one), (values, slots, one), layer.units, fan_in, slots, add
-        )
+        matmul((out, fan_in, one), (deltas, slots, one), (values, slots, one), units, fan_in, slots, add)
     else:
         rows = numbers_in(by_row), one, LANES * span
-        matmul((out, fan_in, one), (deltas, slots, one), rows, layer.units, fan_in, slots, add)
+        matmul((out, fan_in, one), (deltas, slots, one), rows, units, fan_in, slots, add)
 
 
 @inlined
@@ -99,7 +96,7 @@ def activation_gradients(layer: LayerRecord, gradients: Pointer, work: Pointer, 
     out = shifted(gradients, layer.params), one, zero
     ones = numbers_in(shifted(work, layer.values + layer.units * now.slots)), zero, zero
     if now.single:
-        by_row, span = shifted(work, layer.by_row), (count + LANES - 1) // LANES
+        by_row, span = shifted(work, layer.param_rows), (count + LANES - 1) // LANES
         transpose(by_row, terms, span, now.slots)
         matmul(out, (by_row, one, span), ones, span, one, now.rows, add)
     else:

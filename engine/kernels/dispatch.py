@@ -13,9 +13,10 @@ from ..training import losses, optimisers
 from ..training.losses import ERRORS, LOSSES
 from ..training.optimisers import OPTIMISERS, Optimiser
 from .buffers import Pass
+from .compiler import OPTIONS, inlined, keep_loops_rolled, one_of
 from .dense import LayerRecord
 from .pointers import Pointer, numbers_in, shifted
-from .simd import OPTIONS, every_lane, inlined, keep_loops_rolled, one_of
+from .simd import every_lane
 
 # Lets one formula call another, such as `sigmoid`, without those modules having to import Numba.
 for _module in (activations, losses, optimisers):

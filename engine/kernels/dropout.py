@@ -8,10 +8,11 @@ import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Pass
+from .compiler import compiled, inlined, keep_loops_rolled
 from .dense import LayerRecord
 from .pointers import Pointer, numbers_in, shifted
 from .rng import normals, uniforms
-from .simd import compiled, every_lane, inlined, keep_loops_rolled, lane_numbers
+from .simd import every_lane, lane_numbers
 
 
 @inlined

@@ -8,8 +8,8 @@ training errors than the same work spent on independent restarts.
 import numpy as np
 
 from ..training.architecture import LANES
+from .compiler import compiled, inlined, keep_loops_rolled
 from .rng import uniform
-from .simd import compiled, inlined, keep_loops_rolled
 
 PARENTS, OFFSPRING = 3, 8
 SHRINK = 0.68

@@ -1,29 +1,27 @@
 """The compiled training loop: any shape, as a cohort or a single network, from one cached compilation."""
 
-import hashlib
-import logging
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..activations import Values
 from ..training.architecture import LANES
 from . import dispatch
 from .batches import gather
 from .buffers import COHORT_PASS, SINGLE_PASS, Links, Pass
+from .compiler import cached, compiled, inlined, keep_loops_rolled
 from .dense import activation_gradients, dense_forward, input_gradients, transpose, weight_gradients
 from .dropout import add_input_noise, noise_and_dropout
 from .evolution import breed
 from .pointers import Pointer, is_set, lanes_in, numbers_in, shifted
 from .pruning import prune
 from .rng import shuffle
-from .simd import compiled, every_lane, inlined, keep_loops_rolled
+from .simd import every_lane
+from .team import Member, first_share, next_share
 
 Array = np.ndarray
-Data = tuple[Array, Array]
-"""The rows, and their labels: each one's target and weight."""
+Data = tuple[Array, Array, Array]
+"""The rows, their labels (each one's target and weight), and the numbers of those to take, in order."""
 INFERENCE = -1
 """In place of an epoch's key: no noise and no dropout."""
 
@@ -32,7 +30,11 @@ class Context(NamedTuple):
     """What stays the same from call to call. Each choice is its place in its table."""
 
     layers: Array
+    blocks: Array
+    shares: Array
     scratch: Array
+    """Of shape (passes, slots, 16). So many passes are made before their gradients are summed."""
+    pass_rows: int
     stop: Array
     single: bool
     loss: int
@@ -48,8 +50,8 @@ class Context(NamedTuple):
 
 
 @inlined
-def _pass_from(first: int, end: int, single: bool) -> Pass:
-    rows = min(SINGLE_PASS if single else COHORT_PASS, end - first)
+def _pass_from(first: int, end: int, most: int, single: bool) -> Pass:
+    rows = min(most, end - first)
     return Pass(single, first, rows, (rows + LANES - 1) // LANES if single else rows)
 
 
@@ -82,28 +84,68 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
             values[count + slot] = every_lane(1)
 
 
-@compiled
-def _backprop(
-    layers: Array, weights: Pointer, gradients: Pointer, work: Pointer, now: Pass, key: int, add: bool
-) -> None:
-    """From the output layer's deltas, find each weight's gradient, summed over the rows."""
+@inlined
+def _output_deltas(context: Context, work: Pointer, now: Pass, errors: Pointer, is_ranked: bool) -> None:
     keep_loops_rolled()
-    for index in range(len(layers) - 1, 0, -1):
+    inputs, last = context.layers[0], context.layers[-1]
+    units = last.units
+    for slot in range(now.slots):
+        _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, units)
+        target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
+        if is_ranked and not context.by_brier:
+            errors[0] = errors[0] + weight * dispatch.row_error(context.loss, work, units, target)
+        dispatch.loss_gradient(context.loss, work, units, target, context.give_up)
+        for unit in range(units):
+            work[last.deltas + unit * now.slots + slot] = work[unit] * weight
+        for unit in range(units if is_ranked and context.by_brier else 0):
+            errors[0] = errors[0] + weight * work[unit] * work[unit]
+
+
+@compiled
+def _backprop(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int) -> None:
+    """From the output layer's deltas, find every other layer's."""
+    keep_loops_rolled()
+    for index in range(len(layers) - 1, 1, -1):
         layer, below = layers[index], layers[index - 1]
-        for skips in range(1 + (layer.skip > 0)):
-            weight_gradients(layer, layers[0 if skips else index - 1], gradients, work, now, add, skips > 0)
-        if index == 1:
-            break
+        if now.single:
+            transpose(shifted(work, below.by_row), shifted(work, below.values), below.span, now.slots)
         input_gradients(layer, below, weights, work, now)
         deltas = shifted(work, below.deltas)
         if below.dropout:
             noise_and_dropout(below, deltas, deltas, 0.0, now, key)
         if below.param_count:
             dispatch.apply_learned_derivatives(below.activation, below, weights, work, now)
-            activation_gradients(below, gradients, work, now, add)
         else:
             at = shifted(work, below.pre_activations)  # the activations, unless the layer keeps its input
             dispatch.apply_derivative(below.activation, deltas, at, below.units * now.slots, below.setting)
+
+
+@inlined
+def _sum_gradients(context: Context, share: int, gradients: Pointer, first: int, end: int, add: bool) -> None:
+    """Add up a share of the gradients over the rows of the passes in scratch, in their order."""
+    keep_loops_rolled()
+    for number in range(context.shares[share, 0], context.shares[share + 1, 0]):
+        block, work, start = context.blocks[number], lanes_in(context.scratch), first
+        layer, below = context.layers[block.layer], context.layers[block.below]
+        while start < end:
+            now = _pass_from(start, end, context.pass_rows, context.single)
+            if block.below == block.layer:
+                activation_gradients(layer, gradients, work, now, add or start > first)
+            else:
+                weight_gradients(block, layer, below, gradients, work, now, add or start > first)
+            work, start = shifted(work, context.scratch.shape[1]), start + now.rows
+
+
+@compiled
+def _update(context: Context, share: int, state: Array, rows: int, step: int, rate: float) -> None:
+    keep_loops_rolled()
+    size, first = state.shape[1], context.shares[share, 1]
+    weights, count = shifted(lanes_in(state), first), context.shares[share + 1, 1] - first
+    parts = (weights, shifted(weights, size), shifted(weights, 2 * size), shifted(weights, 3 * size))
+    momentum, decay = context.momentum, context.weight_decay
+    dispatch.update_weights(context.optimiser, parts, count, rows, step, rate, momentum, decay)
+    for i in range(count if len(context.links.groups) else 0):
+        weights[i] = weights[i] * weights[4 * size + i]
 
 
 @inlined
@@ -130,57 +172,80 @@ def _prune_lanes(context: Context, state: Array, age: int, offspring: int, key: 
             prune(context.links, state, lane, left * left, key, is_offspring)
 
 
+@inlined
+def _start_epoch(context: Context, state: Array, met: Array, epoch: int, age: int, key: int) -> None:
+    offspring = 0
+    if epoch and not age:
+        offspring = breed(context.layers, state, met, key)
+        lanes_in(met)[0] = every_lane(0)
+    if len(context.links.groups) and context.pruning and age <= context.pruning:
+        _prune_lanes(context, state, age, offspring, key)
+
+
 def train_epochs(
-    context: Context, data: Data, rates: Array, keys: Array, done: int, state: Array, met: Array, out: Array
+    context: Context,
+    member: Member,
+    data: Data,
+    rates: Array,
+    keys: Array,
+    done: int,
+    state: Array,
+    met: Array,
+    out: Array,
 ) -> int:
     """Run an epoch for each of `keys`, after `done` earlier ones, and return how many were finished.
 
     `rates` has the learning rate of each epoch of a generation. `state` holds weights, gradients, the
     optimiser's two memories and any mask, and `met` the errors during the last generation's last epoch. The
     weights after each epoch go to the matching row of `out`, or over its last row.
+
+    A team shares out the rows to find their deltas, and then the weights to sum their gradients. So each sum
+    is one thread's, and runs over the rows in the same order for a team of any size.
     """
     keep_loops_rolled()
-    (rows, labels), layers, stop = data, context.layers, context.stop
-    size, inputs, last, batch_size = state.shape[1], layers[0], layers[-1], context.batch_size
-    weights, work, units = lanes_in(state), lanes_in(context.scratch), last.units
-    parts = (weights, shifted(weights, size), shifted(weights, 2 * size), shifted(weights, 3 * size))
-    order, errors = np.zeros(len(rows), np.uint32), lanes_in(met)
-    step = done * ((len(rows) + batch_size - 1) // batch_size)
+    (rows, labels, order), layers, scratch, shares = data, context.layers, context.scratch, context.shares
+    size, batch_size, weights = state.shape[1], context.batch_size, lanes_in(state)
+    threads, room = len(member.counts), scratch.shape[1]
+    step, stretch = done * ((len(rows) + batch_size - 1) // batch_size), len(scratch) * context.pass_rows
     for epoch in range(len(keys)):
         age, key = (done + epoch) % len(rates), keys[epoch]
-        offspring, is_ranked = 0, age == len(rates) - 1
-        if done + epoch and not age:
-            offspring = breed(layers, state, met, key)
-            errors[0] = every_lane(0)
-        if len(context.links.groups) and context.pruning and age <= context.pruning:
-            _prune_lanes(context, state, age, offspring, key)
-        shuffle(order, key)
-        for batch in range(0, len(rows), batch_size):
-            first, end = batch, min(batch + batch_size, len(rows))
-            while first < end:
-                if is_set(stop):
-                    return epoch
-                now = _pass_from(first, end, context.single)
-                gather(inputs, numbers_in(rows), numbers_in(labels), order, work, now)
-                _forward(layers, weights, work, now, key)
-                for slot in range(now.slots):
-                    _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, units)
-                    target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
-                    if is_ranked and not context.by_brier:
-                        errors[0] = errors[0] + weight * dispatch.row_error(context.loss, work, units, target)
-                    dispatch.loss_gradient(context.loss, work, units, target, context.give_up)
-                    for unit in range(units):
-                        work[last.deltas + unit * now.slots + slot] = work[unit] * weight
-                    for unit in range(units if is_ranked and context.by_brier else 0):
-                        errors[0] = errors[0] + weight * work[unit] * work[unit]
-                _backprop(layers, weights, parts[1], work, now, key, first > batch)
-                first += now.rows
-            rate, step = rates[age] / (1 + context.rate_decay * step), step + 1
-            momentum, decay = context.momentum, context.weight_decay
-            dispatch.update_weights(context.optimiser, parts, size, end - batch, step, rate, momentum, decay)
-            for i in range(size if len(context.links.groups) else 0):
-                weights[i] = weights[i] * weights[4 * size + i]
-        _copy(shifted(lanes_in(out), min(epoch, len(out) - 1) * size), 1, weights, 1, size)
+        is_ranked = age == len(rates) - 1 and not context.single
+        share = first_share(member)
+        while share >= 0:
+            if not share:
+                _start_epoch(context, state, met, done + epoch, age, key)
+                shuffle(order, key)
+            share = next_share(member, share)
+        batch = first = 0
+        while first < len(rows):
+            if is_set(context.stop):
+                return epoch
+            batch_end = min(batch + batch_size, len(rows))
+            end = min(first + stretch, batch_end)
+            share = first_share(member)
+            while share >= 0:
+                start, work = first + share * context.pass_rows, shifted(lanes_in(scratch), share * room)
+                while start < end:
+                    now = _pass_from(start, end, context.pass_rows, context.single)
+                    gather(layers[0], numbers_in(rows), numbers_in(labels), order, work, now)
+                    _forward(layers, weights, work, now, key)
+                    _output_deltas(context, work, now, lanes_in(met), is_ranked)
+                    _backprop(layers, weights, work, now, key)
+                    start, work = start + threads * context.pass_rows, shifted(work, threads * room)
+                share = next_share(member, share)
+            share = first_share(member)
+            while share >= 0:
+                _sum_gradients(context, share, shifted(weights, size), first, end, first > batch)
+                if end == batch_end:
+                    rate = rates[age] / (1 + context.rate_decay * step)
+                    _update(context, share, state, end - batch, step + 1, rate)
+                if end == len(rows):
+                    own, kept = shares[share, 1], shifted(lanes_in(out), min(epoch, len(out) - 1) * size)
+                    _copy(shifted(kept, own), 1, shifted(weights, own), 1, shares[share + 1, 1] - own)
+                share = next_share(member, share)
+            first = end
+            if end == batch_end:
+                batch, step = end, step + 1
     return len(keys)
 
 
@@ -190,12 +255,12 @@ def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) 
     Returns how many rows were seen.
     """
     keep_loops_rolled()
-    (rows, labels), layers, stop = data, context.layers, context.stop
+    (rows, labels, order), layers, stop = data, context.layers, context.stop
     size, inputs, last, loss = checkpoints.shape[1], layers[0], layers[-1], context.loss
     first, key = 0, int(np.int64(INFERENCE))  # as a literal, it would get a forward pass compiled for it
-    work, sums, order = lanes_in(context.scratch), lanes_in(totals), np.arange(len(rows), dtype=np.uint32)
-    while first < len(rows) and not is_set(stop):
-        now = _pass_from(first, len(rows), context.single)
+    work, sums = lanes_in(context.scratch), lanes_in(totals)
+    while first < len(order) and not is_set(stop):
+        now = _pass_from(first, len(order), SINGLE_PASS if context.single else COHORT_PASS, context.single)
         gather(inputs, numbers_in(rows), numbers_in(labels), order, work, now)
         for checkpoint in range(len(checkpoints)):
             weights = shifted(lanes_in(checkpoints), checkpoint * size)
@@ -214,20 +279,4 @@ def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) 
     return first
 
 
-def source_digest(folder: Path) -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.py"))))).hexdigest()[:12]
-
-
-# Numba's cache watches only this file, so all of the engine goes into the names that the code is kept under.
-for _function in train_epochs, sum_errors:
-    _function.__qualname__ += "_" + source_digest(Path(__file__).parents[1])
-_compile = njit(nogil=True, error_model="numpy")
-compiled_train_epochs, compiled_sum_errors = _compile(train_epochs), _compile(sum_errors)
-try:
-    compiled_train_epochs.enable_caching()
-    compiled_sum_errors.enable_caching()
-except RuntimeError:
-    logging.getLogger(__name__).warning(
-        "netgolf can write no folder in which to cache its training loop, so every run compiles it anew. "
-        "Set NUMBA_CACHE_DIR to a folder that it can write."
-    )
+compiled_train_epochs, compiled_sum_errors = cached(train_epochs), cached(sum_errors)

@@ -12,8 +12,9 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
+from .compiler import compiled, intrinsic, keep_loops_rolled
 from .pointers import Pointer
-from .simd import VECTOR, compiled, intrinsic, keep_loops_rolled, lanes, llvm, spread
+from .simd import VECTOR, lanes, llvm, spread
 
 Matrix = tuple[Pointer, int, int]
 Tiles = dict[int, tuple[int, ...]]

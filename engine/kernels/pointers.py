@@ -10,7 +10,8 @@ from numba import types
 from numba.core import cgutils
 
 from ..training.architecture import LANES
-from .simd import INTEGERS, VECTOR, intrinsic, lanes
+from .compiler import intrinsic
+from .simd import INTEGERS, VECTOR, lanes
 
 Pointer = Any
 """In compiled code, the address of a run of lanes or of plain float32 numbers. Index it like a list."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Links
+from .compiler import allocating, inlined, keep_loops_rolled
 from .pointers import numbers_in, shifted
 from .rng import uniform
-from .simd import compiled, inlined, keep_loops_rolled
 
 ABSENT, MOST, KEPT = -1.0, 1e30, 2e30
 """Saliencies with a meaning of their own. A first-layer unit's best link is always kept."""
@@ -43,7 +43,7 @@ def _drop_weakest(links: Links, saliency: np.ndarray, spare: float) -> None:
         saliency[weakest] = ABSENT
 
 
-@compiled
+@allocating
 def prune(links: Links, state: np.ndarray, lane: int, spare: float, key: int, regrows: bool) -> None:
     """Cut a lane down to the budget, but for a `spare` share of the links beyond it."""
     keep_loops_rolled()

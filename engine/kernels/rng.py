@@ -8,7 +8,8 @@ from numba import types
 
 from ..activations import Values
 from ..training.architecture import LANES
-from .simd import INTEGERS, VECTOR, inlined, intrinsic, keep_loops_rolled, lanes, multiply_add
+from .compiler import inlined, intrinsic, keep_loops_rolled
+from .simd import INTEGERS, VECTOR, lanes, multiply_add
 
 
 @inlined

@@ -6,24 +6,21 @@ unchanged. The vectors are LLVM's portable ones, and the compiler may neither re
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core import cgutils
 
 from ..activations import Values
 from ..training.architecture import LANES
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from .compiler import OPTIONS, intrinsic
 
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), LANES)
-# Helpers are only ever called from compiled code; leaving out their Python wrappers halves compile time.
-OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 class LanesType(types.Type):  # type: ignore[misc]
@@ -41,33 +38,6 @@ def _primitive(kind: type, layout: Any) -> Any:
 
 lanes = _primitive(LanesType, VECTOR)
 flags = _primitive(FlagsType, _FLAGS)
-
-
-def compiled(function: Function) -> Function:
-    return cast(Function, njit(**OPTIONS)(function))
-
-
-def inlined(function: Function) -> Function:
-    return cast(Function, njit(forceinline=True, **OPTIONS)(function))
-
-
-def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], extending.intrinsic(typer))
-
-
-@intrinsic
-def keep_loops_rolled(typing: Any) -> Any:
-    """Tell LLVM not to unroll the calling function. Our loops are short: it costs compile and run time."""
-    return types.none(), lambda context, builder, *_: builder.function.attributes.add("optsize")
-
-
-def one_of(functions: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-    """Compile a table of functions into one, whose first argument says which of them to call."""
-    if len(functions) == 1:
-        only = functions[0]
-        return inlined(lambda index, *arguments: only(*arguments))
-    first, others = functions[0], one_of(functions[1:])
-    return inlined(lambda index, *arguments: others(index - 1, *arguments) if index else first(*arguments))
 
 
 def spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:

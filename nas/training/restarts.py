@@ -13,8 +13,8 @@ from .callbacks import BY_RESTART, Callbacks, Checkpoint, RestartTracker
 from .dataset import TrainingData, spread_rows
 from .threads import thread_count, thread_pool
 
-WORK_PER_REPORT = 20_000_000
-"""Multiply-adds for each restart between two reports of progress: some hundredths of a second."""
+WORK_PER_REPORT = 1_000_000_000
+"""Weights times rows times restarts between two reports of progress: some hundredths of a second."""
 CHECKPOINT_WEIGHTS = 12_000
 """How many weights of each restart may wait to be looked at."""
 EXPLOSION = 10
@@ -49,8 +49,9 @@ def fit_all(
 
     prepare()
     with thread_pool(jobs) as (pool, stop):
-        groups = _groups(data, recipe, restarts, thread_count(jobs))
-        for one in pool.map(lambda group: fit(data, recipe, group, stop, on_epochs, callbacks), groups):
+        groups = list(_groups(data, recipe, restarts, thread_count(jobs)))
+        each = max(1, min(thread_count(jobs), thread_count(None)) // len(groups))
+        for one in pool.map(lambda group: fit(data, recipe, group, stop, on_epochs, callbacks, each), groups):
             diverged += one.diverged
             if one.kept and (not best.kept or BY_RESTART(one.kept) < BY_RESTART(best.kept)):
                 best = one
@@ -73,13 +74,15 @@ def fit(
     stop: Stop,
     on_epochs: Callable[[int], None] = lambda epochs: None,
     callbacks: Callbacks = NO_CALLBACKS,
+    threads: int = 1,
 ) -> Fit:
     """Train restarts of one cohort. `on_epochs` is told of each stretch of epochs, times the restarts."""
     size, last, parts = data.architecture.parameters, recipe.last_epoch, (data.training, *callbacks.rows)
-    cohort, first = start_cohort(data, recipe, restarts, stop), restarts[0] % LANES
+    cohort, first = start_cohort(data, recipe, restarts, stop, threads=threads), restarts[0] % LANES
     lanes = slice(0, 1) if cohort.is_single else slice(first, first + len(restarts))
     tracker, curves = RestartTracker(restarts, _ceiling(cohort, data.training, recipe)[lanes], callbacks), []
-    stride, watched = max(1, WORK_PER_REPORT // (size * len(data.training.rows))), bool(callbacks.rows)
+    work = size * len(data.training.rows) * (1 if cohort.is_single else LANES)
+    stride, watched = max(1, WORK_PER_REPORT // work), bool(callbacks.rows)
     stride = min(stride, max(1, CHECKPOINT_WEIGHTS // size)) if watched else stride
     while tracker.running.any() and (epochs := min(stride, last - cohort.epoch)):
         checkpoints = cohort.advance(epochs, keep_all=watched)
@@ -99,7 +102,12 @@ def fit(
 
 
 def start_cohort(
-    data: TrainingData, recipe: Recipe, restarts: range, stop: Stop, qualified: np.ndarray | None = None
+    data: TrainingData,
+    recipe: Recipe,
+    restarts: range,
+    stop: Stop,
+    qualified: np.ndarray | None = None,
+    threads: int = 1,
 ) -> Cohort:
     """The cohort of `restarts`, or the one restart alone, before its first epoch.
 
@@ -107,7 +115,9 @@ def start_cohort(
     """
     number, first = divmod(restarts[0], LANES)
     lane = first if len(restarts) == 1 and not recipe.settings.is_bred else None
-    cohort = Cohort(data.architecture, recipe.settings, data.training, recipe.seed, number, stop, lane)
+    cohort = Cohort(
+        data.architecture, recipe.settings, data.training, recipe.seed, number, stop, lane, threads
+    )
     if qualifier := recipe.qualifier:
         if qualified is None:
             some = data.on_rows(spread_rows(len(data.training.rows), qualifier.rows, recipe.seed))

@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from netgolf.engine.kernels.loop import source_digest
+from netgolf.engine.kernels.compiler import source_digest
 from netgolf.engine.trainer import prepare
 from scipy.special import expit
 
