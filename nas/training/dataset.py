@@ -24,6 +24,8 @@ from ..recipe import Recipe
 from ..scaling import InputScaler
 
 Kind = TypeVar("Kind", bound=Model)
+MAX_SHIFT = 4
+"""How far the logits may move when they lose their bias. Further out, a sigmoid would round rows to ties."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class TrainingData:
     target_scaler: Scaler
     training: Examples
     validation: Examples | None = None
+    drops_bias: bool = False
+    """No ranking depends on the output bias, but the loss does. So it is trained, and then left out."""
 
     @classmethod
     def of(cls, profile: Profile, recipe: Recipe, rows: Rows = slice(None)) -> Self:
@@ -46,11 +50,15 @@ class TrainingData:
             held = task.held_out(recipe.validation, seeded(recipe.seed), rows)
             rest = cls.of(profile, replace(recipe, validation=0), numbers[~held])
             return replace(rest, validation=rest.examples("train", numbers[held]))
-        architecture, encoder = architecture_for(task, recipe), encoder_for(task, recipe)
+        drops_bias, encoder = (
+            task.metric.takes == "ranking" and not recipe.output_bias,
+            encoder_for(task, recipe),
+        )
+        architecture = architecture_for(task, replace(recipe, output_bias=True) if drops_bias else recipe)
         can_shift = architecture.layers[0].bias or bool(recipe.sparsity)
         inputs, scaler, target_scaler = profile.scaled(encoder, recipe.inputs.scaling, rows, can_shift)
         training = _examples(task.metric, inputs, target_scaler(targets))
-        return cls(task, encoder, architecture, scaler, target_scaler, training)
+        return cls(task, encoder, architecture, scaler, target_scaler, training, drops_bias=drops_bias)
 
     def examples(self, part: Part, rows: Rows = slice(None)) -> Examples:
         """Other rows, scaled as the training rows are."""
@@ -91,6 +99,8 @@ class TrainingData:
                 shift[:own], layers[0] = layers[0].bias, Dense(layers[0].kernel, None)  # codes pass theirs on
             layers[2 * number] = fold_before(scale, shift, layers[2 * number])
         layers[-2] = fold_after(layers[-2], self.target_scaler.scale, self.target_scaler.offset)
+        if self.drops_bias:
+            layers[-2] = Dense(layers[-2].kernel / max(1, np.abs(layers[-2].bias).max() / MAX_SHIFT), None)
         return plan.network(layers)
 
 

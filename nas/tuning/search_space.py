@@ -54,7 +54,7 @@ class SearchSpace:
 
     @cached_property
     def distributions(self) -> dict[str, BaseDistribution]:
-        limits, is_classification = self.task.limits, self.task.metric.is_classification
+        limits, takes = self.task.limits, self.task.metric.takes
         further = max(0, len(self.ranked) - FREELY_CHOSEN_COLUMNS)
         column = IntDistribution(int(limits.all_columns), 1)
         settings, free_biases = self.profile.setting_ranges().items(), self._counts_macs
@@ -64,8 +64,8 @@ class SearchSpace:
             "units": IntDistribution(1, limits.units, log=True),
             "taper": FloatDistribution(0.4, 2.5, log=True),  # from one hidden layer's units to the next's
             "first_bias": IntDistribution(int(free_biases), 1),
-            # A regression's output bias carries the mean.
-            "output_bias": IntDistribution(int(free_biases or not is_classification), 1),
+            # A regression's output bias carries the mean, and a ranking is always trained with one.
+            "output_bias": IntDistribution(int(free_biases or takes in ("values", "ranking")), 1),
             "further_columns": IntDistribution(further * limits.all_columns, further),
             "activation": CategoricalDistribution(self.activations or ["linear"]),
             "links": IntDistribution(0, MAX_LINKS * sparse),
@@ -135,8 +135,15 @@ class SearchSpace:
     def _counts_macs(self) -> bool:
         return self.task.contest.size == "macs"
 
+    @property
+    def _keeps_bias(self) -> bool:
+        """A ranking needs no output bias, so it keeps one only where that doesn't count against it."""
+        return (
+            self.task.metric.takes != "ranking" or self._counts_macs or self.task.contest.rank_by == "score"
+        )
+
     def _count(self, points: np.ndarray, with_biases: bool) -> np.ndarray:
-        biases = [points[:, FIRST_BIAS], *[1] * (MAX_DEPTH - 1), points[:, OUTPUT_BIAS]]
+        biases = [points[:, FIRST_BIAS], *[1] * (MAX_DEPTH - 1), points[:, OUTPUT_BIAS] * self._keeps_bias]
         biases = biases if with_biases else [0] * len(biases)
         layers = zip([*self.widths(points).T, output_units(self.task)], biases, strict=True)
         fan_in = np.where(points[:, LINKS] > 0, points[:, CODES], self.inputs(points))
@@ -187,7 +194,7 @@ class SearchSpace:
             codes + hidden,
             settings,
             seed,
-            bool(params["output_bias"]),
+            bool(params["output_bias"] and self._keeps_bias),
             qualifier=qualifier,
             categories=categories,
             sparsity=sparsity,

@@ -6,6 +6,7 @@ import pytest
 from netgolf.engine import Activate, Dense, Hidden, Network, Settings
 from netgolf.engine.trainer import Stop
 from netgolf.nas import Recipe, find_par, replay, search, train
+from netgolf.nas.training.calibration import at_temperature, calibrated
 from netgolf.nas.trials.acceptance import judged
 from netgolf.nas.trials.pareto import Candidate
 from netgolf.submissions import Declaration, grade
@@ -89,3 +90,20 @@ def test_par_recommends_a_threshold_that_beats_guessing_and_is_met(metric):
     found = find_par(task, trials=2).to_json()
     assert task.metric.to_error(found["recommended"]) < 0.7 * task.metric.to_error(task.baseline())
     assert {one["threshold"]: one for one in found["thresholds"]}[found["recommended"]]["pass_rate"] >= 2 / 3
+
+
+def test_for_auc_the_smallest_has_no_output_bias_and_the_best_within_a_size_is_calibrated():
+    """The years are so far from 0 that a sigmoid would round them all to 1."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"year": random.normal(2000, 1, 1500), "noise": random.normal(size=1500)})
+    chances = 1 / (1 + np.exp(2 * (2001 - frame["year"].to_numpy())))
+    task = task_from_data(frame, random.random(1500) < chances, Choices("auc", 0.8)).task
+    smallest, within = search(task, trials=12, jobs=1), search(task, trials=12, jobs=1, size=2)
+    assert (smallest.size, smallest.grade.verdict) == (1, "pass")
+    assert smallest.grade.test == pytest.approx(within.grade.test, abs=1e-3)
+    assert "not probabilities" in " ".join(smallest.summary())
+    years = task.values("train", ["year"])
+    peer = LogisticRegression(C=100).fit(years - 2000, task.targets("train")).predict_proba(years - 2000)
+    for model in within.network, calibrated(task, at_temperature(within.network, 0.2)):
+        assert np.abs(model.predict(years)[:, 0] - peer[:, 1]).mean() < 0.02
+    assert all(replay(task, one.network).matches for one in (smallest, within))
