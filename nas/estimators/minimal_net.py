@@ -20,6 +20,7 @@ from ...submissions import write_model
 from ...submissions.grading.output_decoding import OutputDecoder
 from ...tasks import Choices, task_from_data
 from ...tasks.definition import Limits
+from ...tasks.metrics import METRICS
 from ..training.threads import thread_count
 from ..tuning.driver import budget_of, search
 from ..tuning.result import SearchResult
@@ -37,13 +38,13 @@ from .selection import (
     trained,
     unseen_estimate,
 )
-from .validation import Given, as_value_errors, checked_frame, network_inputs, with_labels
+from .validation import Given, as_value_errors, checked_frame, network_inputs, with_labels, worded_columns
 
 DEFAULT_TRIALS = 200
 TRIALS_A_SECOND = 200
 """It caps a trial's length. Where no network is safe, trials would else grow a hundredfold."""
 CLEARLY_WORSE = 1.05
-UNREACHED = {"accuracy": 1, "balanced_accuracy": 1, "rmse": 1e-20}
+UNREACHED = {name: 1 if metric.higher_is_better else 1e-20 for name, metric in METRICS.items()}
 """A task needs a threshold before the one to search for is known."""
 
 
@@ -51,6 +52,7 @@ UNREACHED = {"accuracy": 1, "balanced_accuracy": 1, "rmse": 1e-20}
 class _MinimalNet(BaseEstimator):  # type: ignore[misc]
     threshold: float | str | None = None
     _: KW_ONLY
+    metric: str | None = None
     max_parameters: int | None = None
     trials: int | None = None
     seconds: float | None = None
@@ -85,7 +87,14 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
             check_scalar(self.max_parameters, "max_parameters", Integral, min_val=1)
         return Given.of(checked_frame(self, rows, fitting=True), y, dtype, weights, groups)
 
-    def _fit(self, given: Given, targets: np.ndarray, metric: str) -> Self:
+    def _metric(self, usual: str) -> str:
+        kind = METRICS[usual].is_classification
+        names = [name for name, metric in METRICS.items() if metric.is_classification == kind]
+        if self.metric not in (None, *names):
+            raise ValueError(f"metric must be one of {', '.join(names)}, not {self.metric!r}")
+        return self.metric or usual
+
+    def _fit(self, given: Given, targets: np.ndarray, metric: str) -> Sample:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         # scikit-learn counts negative jobs back from the number of cores.
         jobs = (
@@ -107,14 +116,16 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
             chosen = smallest_good(sample, references, searched)
         network = trained(sample, chosen.recipe, task, jobs) if chosen else result.network
         # A tiny network may owe its fit to a lucky start, which training again needn't have.
-        if chosen and chosen.recipe is recipes[0]:
+        if chosen and chosen.recipe is result.history[-1][1].recipe:
             again, before = (loss_on_all_rows(sample, one) for one in (network, result.network))
             network = result.network if again > CLEARLY_WORSE * before else network
         assert network.card
         self.result_, self.network_ = result, network
         self.columns_ = tuple(column.name for column in network.card.columns)
         self.front_, self.threshold_ = result.front_points, float(result.task.threshold)
-        estimate = chosen and unseen_estimate(sample, chosen.held_out)
+        # The search has seen all but the private rows. It had no part in a reference.
+        unseen = len(sample.private) * (chosen not in references)
+        estimate = chosen and unseen_estimate(sample, chosen.held_out, unseen or len(chosen.held_out.rows))
         self.unseen_score_, self.unseen_interval_ = estimate and estimate[0], estimate and estimate[1]
         if self.threshold is not None and result.grade.verdict != "pass":
             warnings.warn(
@@ -123,13 +134,14 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        return self
+        return sample
 
     def _sample(self, given: Given, targets: np.ndarray, metric: str, seed: int) -> Sample:
+        asked = [self.categories] if isinstance(self.categories, str) else self.categories
         choices = Choices(
             metric,
             UNREACHED[metric] if self.threshold is None else self.threshold,
-            categories=(self.categories,) if isinstance(self.categories, str) else tuple(self.categories),
+            categories=(*asked, *worded_columns(given.frame)),
             keep=tuple(given.frame.columns),
             hide_test=False,
             private=0,
@@ -186,9 +198,10 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
 class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
     """The smallest network that does as well as ordinary models. X may hold words and missing cells.
 
-    threshold: an accuracy to reach instead, such as 0.9 or "90%".
+    threshold: a score to reach instead, such as 0.9 or "90%".
+    metric: "accuracy", "balanced_accuracy", "log_loss", or for two classes "auc" or "f1" (of the second).
     max_parameters: a size within which to look for the best score instead.
-    balanced: whether to go by balanced accuracy, which weighs all classes alike.
+    balanced: short for balanced accuracy, which weighs all classes alike.
     trials, seconds: the search's budget, as either. With trials, `random_state` repeats a fit exactly.
     categories: columns that hold categories although they look like numbers.
     test, private: the shares of rows that judge the search's networks, and that it never sees.
@@ -208,25 +221,33 @@ class MinimalNetClassifier(ClassifierMixin, _MinimalNet):  # type: ignore[misc]
         self.classes_, numbers = np.unique(given.targets, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to learn")
-        self._priors = np.bincount(numbers, given.weights) if self.balanced else np.ones(len(self.classes_))
-        return self._fit(given, numbers, "balanced_accuracy" if self.balanced else "accuracy")
+        metric = self._metric("balanced_accuracy" if self.balanced else "accuracy")
+        if self.balanced and not METRICS[metric].balanced:
+            raise ValueError(f"balanced=True asks for balanced accuracy, and metric for {metric}: give one")
+        sample = self._fit(given, numbers, metric)
+        classes, rows = sample.task.targets("train").astype(np.intp), sample.task.rows["train"]
+        self._priors = np.bincount(classes, sample.weights) / np.bincount(
+            classes, sample.training_weights(rows)
+        )
+        return self
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         numbers = self._answers(X)
         return np.asarray(self.classes_[numbers])
 
     def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
-        """For classes as common as they were in `fit`. With `balanced`, `predict` favours the rarer ones."""
+        """For classes as common as they were in `fit`. For balanced accuracy and F1, `predict` differs."""
         chances = class_chances(self._outputs(X)) * self._priors
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
 
 class MinimalNetRegressor(RegressorMixin, _MinimalNet):  # type: ignore[misc]
-    """As `MinimalNetClassifier`, for amounts. Its scores and its `threshold` are RMSEs."""
+    """As `MinimalNetClassifier`, for amounts. Its `metric` is "rmse" or "mae"."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:  # noqa: N803
         given = self._checked(X, y, np.float64, sample_weight, groups)
-        return self._fit(given, given.targets, "rmse")
+        self._fit(given, given.targets, self._metric("rmse"))
+        return self
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
         return self._answers(X)

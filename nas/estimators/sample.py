@@ -60,6 +60,10 @@ class Sample:
         parts = split_rows(hashes, task.targets("train"), are_classes=are_classes, test=test, private=private)
         if "test" not in parts:
             raise ValueError("no row is left to test on: give a larger share as test, or more groups")
+        if task.metric.two_classes and not all(
+            np.ptp(task.targets("train")[rows]) for rows in parts.values()
+        ):
+            raise ValueError(f"the rarer class has too few rows or groups to split for {task.metric.name}")
         return cls(task, weights / weights.mean(), hashes, parts["test"], parts.get("private", firsts[:0]))
 
     def scored_weights(self, rows: np.ndarray) -> np.ndarray:
@@ -69,6 +73,17 @@ class Sample:
             classes = self.task.targets("train")[rows].astype(np.intp)
             weights = weights / np.bincount(classes, weights)[classes]
         return np.asarray(weights / weights.mean())
+
+    def training_weights(self, rows: np.ndarray) -> np.ndarray:
+        """The same, but for F1 a rare positive class weighs more, as in `Metric.row_weights`."""
+        weights = self.scored_weights(rows)
+        if self.task.metric.positive is not None and (found := self.task.targets("train")[rows] == 1).any():
+            weights = weights * np.where(found, np.average(found, weights=weights) ** -0.5, 1)
+        return np.asarray(weights / weights.mean())
+
+    def design_effect(self, rows: np.ndarray) -> float:
+        metric, of_weights = self.task.metric, float(np.square(self.scored_weights(rows)).mean())
+        return of_weights * (1 if metric.balanced else metric.design_effect(self.task.targets("train")[rows]))
 
     def for_search(self) -> Task:
         """The search knows no weights, so heavy rows are repeated for it, each within its own part."""

@@ -7,17 +7,20 @@ from decimal import Decimal
 from itertools import product
 
 import numpy as np
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import f1_score
 
 from ...engine import Hidden, Settings
 from ...submissions import Model
 from ...tasks import Part, Task
+from ...tasks.metrics import LEAST_PROBABILITY, Metric
 from ..allowed import size_of
 from ..errors import Diverged
 from ..profiles import profile_for
 from ..recipe import Recipe
 from ..training.api import train
 from ..training.calibration import calibrated
-from ..training.dataset import architecture_for
+from ..training.dataset import TrainingData, architecture_for, model_of
 from ..training.threads import thread_pool
 from ..trials.cross_validation import picks_anew
 from ..trials.intervals import score_interval
@@ -28,7 +31,10 @@ REFERENCES = (0, 0.5), (0, 3), (0, 15), (4, 3), (16, 1), (16, 8)
 """The hidden units of each, and its weight decay, where 1 is about as strong as scikit-learn's default."""
 ROWS_FOR_A_UNIT = 15
 STEPS, MIN_EPOCHS, MAX_EPOCHS, MAX_DECAY = 3000, 12, 400, 3
+PENALTIES, MAX_RIDGE_WORK = np.logspace(-2, 4, 13), 1e9
 FINALISTS = 6
+SURELY = 2
+"""So many standard errors of a difference are added to it."""
 BEHIND_LINEAR, BEHIND_BEST = 0.5, 2
 """How far the choice may be behind each, in standard errors of that one's cross-validated loss."""
 
@@ -39,10 +45,10 @@ class Scores:
 
     rows: np.ndarray
     weights: np.ndarray
-    errors: np.ndarray
-    """Whether each row's class is wrong, or its squared error."""
+    outputs: np.ndarray
+    """Each row's value, or its chance of each class."""
     losses: np.ndarray
-    """Each row's Brier score or squared error. These tell models apart with less luck than errors."""
+    """Each row's part in the metric's error, or its Brier score, which luck sways less than a count."""
 
     @property
     def loss(self) -> float:
@@ -65,7 +71,7 @@ def reference_recipes(task: Task, seed: int) -> list[Recipe]:
     usual = Settings(epochs, batch_size, learning_rate=rate, final_rate=0.01)
     # Adam divides a gradient by its noise, which falls with the root of the batch size, but not the decay.
     decay = 3 * math.sqrt(batch_size) / rows
-    return [
+    recipes = [
         Recipe(
             task.form(None, encoder.encoding, "standard"),
             (Hidden(units, "tanh"),) if units else (),
@@ -75,6 +81,7 @@ def reference_recipes(task: Task, seed: int) -> list[Recipe]:
         for units, strength in REFERENCES
         if units * ROWS_FOR_A_UNIT <= rows
     ]
+    return [one for one in recipes if one is recipes[0] or not _is_ridge(task, one)]
 
 
 def searched_recipes(result: SearchResult) -> list[Recipe]:
@@ -87,7 +94,9 @@ def searched_recipes(result: SearchResult) -> list[Recipe]:
         if one.size > better[-1].size and one.risk < better[-1].risk:
             better.append(one)
     spread = np.unique(np.linspace(0, len(better) - 1, FINALISTS).round().astype(int))
-    return [better[place].recipe for place in spread]
+    recipes, ranks = [better[place].recipe for place in spread], result.task.metric.takes == "ranking"
+    # A ranking does without an output bias, but `predict_proba` doesn't.
+    return [replace(one, output_bias=True) for one in recipes] if ranks else recipes
 
 
 def cross_validated(sample: Sample, recipes: Sequence[Recipe], jobs: int | None) -> list[Finalist]:
@@ -116,10 +125,24 @@ def cross_validated(sample: Sample, recipes: Sequence[Recipe], jobs: int | None)
 
 def trained(sample: Sample, recipe: Recipe, task: Task, jobs: int | None) -> Model:
     """From the start, on the training rows of one of the sample's tasks, and calibrated."""
-    restarts = len(profile_for(task).restarts(recipe.settings)) if recipe.restart is not None else 1
-    weights, anew = sample.scored_weights(task.rows["train"]), replace(recipe, restart=None, epoch=None)
+    profile, weights = profile_for(task), sample.training_weights(task.rows["train"])
+    anew = replace(recipe, restart=None, epoch=None)
+    if _is_ridge(sample.task, recipe):
+        data = TrainingData.of(profile, anew)
+        ridge = RidgeCV(PENALTIES).fit(data.training.rows.astype(float), data.training.targets, weights)
+        network = data.folded(np.r_[ridge.coef_, ridge.intercept_].astype(np.float32))
+        return model_of(Model, task, anew, network, "netgolf's ridge regression")
+    restarts = len(profile.restarts(recipe.settings)) if recipe.restart is not None else 1
     model = train(task, anew, restarts=restarts, jobs=jobs, verbose=False, weights=weights)
     return calibrated(task, model, weights)
+
+
+def _is_ridge(task: Task, recipe: Recipe) -> bool:
+    """Whether it can be solved outright. Gradient descent stops far short where columns are much alike."""
+    if recipe.hidden or recipe.sparsity or not task.metric.is_squared:
+        return False
+    fewer, more = sorted([len(task.table), architecture_for(task, recipe).inputs])
+    return len(task.table) >= ROWS_FOR_A_UNIT and more * fewer**2 <= MAX_RIDGE_WORK
 
 
 def loss_on_all_rows(sample: Sample, model: Model) -> float:
@@ -151,7 +174,7 @@ def _as_good_as_linear(
 ) -> list[Finalist]:
     """Those that are surely not much worse than the best linear model, which is among them.
 
-    A difference counts as a standard error worse than it was measured, since the search has seen most of
+    A difference counts as worse than it was measured, since the search has seen most of
     these rows, and has picked what was lucky on them. Columns picked from many can be luckier still, so they
     must also hold on the private rows alone.
     """
@@ -165,7 +188,7 @@ def _as_good_as_linear(
         on_private = np.average(behind[private], weights=linear.weights[private])
         if on_private > allowed and one in searched and picks_anew(profile, one.recipe):
             return False
-        return one.held_out.loss - linear.loss + _standard_error(sample, linear, behind) <= allowed
+        return one.held_out.loss - linear.loss + SURELY * _standard_error(sample, linear, behind) <= allowed
 
     return list(filter(is_good, [*references, *searched]))
 
@@ -175,19 +198,25 @@ def _best(finalists: Iterable[Finalist]) -> Finalist:
 
 
 def score_of(sample: Sample, scores: Scores, among: np.ndarray | slice = slice(None)) -> float:
-    """In the task's metric."""
-    metric = sample.task.metric
-    error = float(np.mean(sample.scored_weights(scores.rows[among]) * scores.errors[among]))
-    return metric.to_score(min(error, 1) if metric.is_classification else math.sqrt(error))
+    """In the task's metric, with the rows' weights."""
+    metric, rows, outputs = sample.task.metric, scores.rows[among], scores.outputs[among]
+    truth, weights = sample.task.targets("train")[rows], sample.scored_weights(rows)
+    if metric.positive is not None:
+        return float(f1_score(truth, outputs.argmax(axis=1), sample_weight=weights, zero_division=0))
+    if metric.counts_rows:
+        return min(1, float(np.mean(weights * (outputs.argmax(axis=1) == truth))))
+    error = float(np.mean(weights * _losses(metric, outputs, truth, weights)))
+    return metric.to_score(math.sqrt(error) if metric.is_squared else error)
 
 
-def unseen_estimate(sample: Sample, scores: Scores) -> tuple[float, tuple[float, float] | None]:
-    """The score on the private rows, or without them on all that were held out, and its interval."""
-    places = np.arange(len(sample.private) or len(scores.rows))
-    rows = scores.rows[places]
-    effect = float(np.square(sample.scored_weights(rows)).mean())
+def unseen_estimate(sample: Sample, scores: Scores, rows: int) -> tuple[float, tuple[float, float] | None]:
+    """The score on the first so many held-out rows, and its interval."""
+    places, metric = np.arange(rows), sample.task.metric
     return score_of(sample, scores, places), score_interval(
-        sample.task.metric, lambda kept: score_of(sample, scores, places[kept]), sample.groups[rows], effect
+        metric,
+        lambda kept: score_of(sample, scores, places[kept]),
+        sample.groups[scores.rows[places]],
+        sample.design_effect(scores.rows[places]),
     )
 
 
@@ -195,10 +224,8 @@ def threshold_for(sample: Sample, standard: Finalist) -> Decimal:
     """Its score, eased by a standard error of the test rows, as the search keeps a margin of its own."""
     metric, rows = sample.task.metric, len(sample.test)
     error = metric.to_error(score_of(sample, standard.held_out))
-    effect = float(np.square(standard.held_out.weights).mean())
-    error += metric.standard_error(
-        max(error, 1 / rows) if metric.is_classification else error, rows, design_effect=effect
-    )
+    score = metric.to_score(max(error, 1 / rows) if metric.is_classification else error)
+    error += metric.standard_error(score, rows, design_effect=sample.design_effect(standard.held_out.rows))
     return Decimal(f"{max(metric.to_score(error), 1e-20):.4g}")
 
 
@@ -212,14 +239,36 @@ def _outputs(model: Model, task: Task, part: Part) -> np.ndarray:
 
 
 def _scores(sample: Sample, rows: np.ndarray, outputs: np.ndarray) -> Scores:
-    truth, outputs = sample.task.targets("train")[rows], outputs.astype(np.float64)
-    if sample.task.metric.is_classification:
-        chances = class_chances(outputs)
-        errors = 1.0 * (chances.argmax(axis=1) != truth)
-        losses = np.square(chances - (truth[:, None] == np.arange(chances.shape[1]))).sum(axis=1)
-    else:
-        errors = losses = np.square(outputs[:, 0] - truth)
-    return Scores(rows, sample.scored_weights(rows), errors, losses)
+    metric, truth, outputs = (
+        sample.task.metric,
+        sample.task.targets("train")[rows],
+        outputs.astype(np.float64),
+    )
+    outputs = class_chances(outputs) if metric.is_classification else outputs[:, 0]
+    weights = sample.training_weights(rows)
+    return Scores(rows, weights, outputs, _losses(metric, outputs, truth, weights))
+
+
+def _losses(metric: Metric, outputs: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    if not metric.is_classification:
+        return np.asarray(np.abs(outputs - truth) ** (1 + metric.is_squared))
+    if metric.takes == "ranking":
+        return _misranked(outputs[:, 1], truth == 1, weights)
+    is_true = truth[:, None] == np.arange(outputs.shape[1])
+    if metric.takes == "probabilities":
+        return np.asarray(-np.log(outputs[is_true].clip(LEAST_PROBABILITY)))
+    return np.asarray(np.square(outputs - is_true).sum(axis=1))
+
+
+def _misranked(ranking: np.ndarray, is_high: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A loss for each row, whose mean is 1 - AUC, and whose standard error is DeLong's."""
+    if is_high.all() or not is_high.any() or np.isnan(ranking).any():
+        return np.full(len(ranking), np.nan)
+    places, share = np.unique(ranking, return_inverse=True)[1], np.average(is_high, weights=weights)
+    low, high = (np.bincount(places, weights * one) / (weights @ one) for one in (~is_high, is_high))
+    wrong = np.where(is_high, (1 - low.cumsum() + low / 2)[places], (high.cumsum() - high / 2)[places])
+    error = np.average(wrong, weights=weights)
+    return np.asarray(error + (wrong - error) / np.where(is_high, share, 1 - share))
 
 
 def _standard_error(sample: Sample, scores: Scores, values: np.ndarray) -> float:

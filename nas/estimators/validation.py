@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from ...common.text import listed, plain
 from ...submissions import Card
 from ...tasks import Column, Task, UnusableTask
+from ...tasks.authoring.type_inference import MAX_ASKED_CATEGORIES, MAX_CATEGORIES, MAX_NUMBERED_CLASSES
 from ...tasks.tables.cells import Unlisted
 from ...tasks.tables.dataframes import as_frame, read_rows
+from ...tasks.tables.number_formats import is_date, number
 from ...tasks.tables.source import cell_text
 
 MIN_ROWS = MIN_GROUPS = 3
@@ -83,11 +85,29 @@ def with_labels(task: Task, classes: Sequence[Any]) -> Task:
     """A task on class numbers, with its classes named. In a table, a label such as "NA" would be missing."""
     labels = list(map(cell_text, classes))
     if len(set(map(plain, labels))) < len(labels):  # a model file's classes must differ by more than case
-        labels = [f"{label} ({number})" for number, label in enumerate(labels)]
+        labels = [f"{label} ({place})" for place, label in enumerate(labels)]
     columns = task.definition.columns | {
         task.target.name: Column(name=task.target.name, categories=tuple(labels))
     }
-    return Task(task.definition.model_copy(update={"columns": columns}), task.source).with_table(task.table)
+    keys = {"columns": columns, "positive": None}  # which makes it the second class, as in scikit-learn
+    return Task(task.definition.model_copy(update=keys), task.source).with_table(task.table)
+
+
+def worded_columns(frame: pd.DataFrame) -> list[str]:
+    """Those that hold categories, although `task new` would leave them out, or take them for numbers.
+
+    They have many words that recur, or a few numbers as text, such as "4" and "6", which "rotary" may join.
+    """
+    names = []
+    for name, cells in frame.items():
+        if pd.api.types.infer_dtype(cells) != "string":
+            continue
+        different = cells.dropna().unique()
+        if len(different) <= min(len(frame) / 2, MAX_ASKED_CATEGORIES) and not any(map(is_date, different)):
+            numbers = sum(number(cell) is not None for cell in different)
+            if len(different) - numbers >= MAX_CATEGORIES or 0 < numbers <= MAX_NUMBERED_CLASSES:
+                names.append(str(name))
+    return names
 
 
 def network_inputs(frame: pd.DataFrame, card: Card) -> np.ndarray:

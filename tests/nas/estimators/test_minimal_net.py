@@ -6,7 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from netgolf.nas import MinimalNetClassifier, MinimalNetRegressor
+from netgolf.nas.estimators.sample import Sample
+from netgolf.nas.estimators.selection import _scores, score_of
 from netgolf.submissions import predict_table, read_model
+from netgolf.tasks import Choices, task_from_data
+from sklearn import metrics
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -215,3 +219,60 @@ def test_scikit_learn_is_imported_only_for_an_estimator():
         "False",
         "MinimalNetRegressor",
     ]
+
+
+@pytest.mark.parametrize(
+    ("metric", "reference"),
+    [
+        ("auc", lambda truth, chances, **more: metrics.roc_auc_score(truth, chances[:, 1], **more)),
+        ("f1", lambda truth, chances, **more: metrics.f1_score(truth, chances[:, 1] > 0.5, **more)),
+        ("log_loss", metrics.log_loss),
+        ("mae", lambda truth, chances, **more: metrics.mean_absolute_error(truth, chances[:, 1], **more)),
+    ],
+)
+def test_weighted_scores_are_scikit_learns(metric, reference):
+    random = np.random.default_rng(0)
+    rows, weights = random.uniform(0.1, 0.9, (90, 2)), random.exponential(size=90)
+    choices = Choices(metric, 1, private=0, positive="1" if metric == "f1" else None)
+    task = task_from_data(rows, 1 * (random.random(90) < rows[:, 0]), choices).task
+    sample = Sample.of(task, weights, None, test=0.2, private=0.2, seed=0)
+    outputs = sample.task.values("train", ["x0"]).round(1)  # with ties
+    expected = reference(
+        sample.task.targets("train"), np.hstack([1 - outputs, outputs]), sample_weight=sample.weights
+    )
+    assert score_of(sample, _scores(sample, np.arange(90), outputs)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_parameters": 2}])
+@pytest.mark.parametrize("metric", ["auc", "f1", "log_loss"])
+def test_probabilities_hold_under_each_metric(metric, options):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1500, 2)) + 9
+    chances = 1 / (1 + np.exp(21 - 2 * rows[:, 0]))
+    model = MinimalNetClassifier(metric=metric, trials=8, random_state=0, **options)
+    model.fit(rows, np.where(random.random(1500) < chances, "sick", "fine"))
+    assert np.abs(model.predict_proba(rows)[:, 1] - chances).mean() < 0.02
+    assert ((model.predict(rows) == "sick").mean() > 1.5 * (chances > 0.5).mean()) == (metric == "f1")
+    assert model.network_.parameters <= options.get("max_parameters", 3)
+
+
+def test_mae_follows_the_median():
+    rows, noise = np.random.default_rng(0).exponential(size=(2, 600))
+    model = MinimalNetRegressor(metric="mae", trials=4, random_state=0).fit(rows[:, None], rows + noise**2)
+    assert model.predict([[1]])[0] == pytest.approx(1 + np.log(2) ** 2, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"metric": "mae"}, "one of accuracy"), ({"metric": "f1", "balanced": True}, "give one")],
+)
+def test_a_metric_that_does_not_fit_is_named(patients, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        MinimalNetClassifier(trials=2, **options).fit(*patients)
+
+
+@pytest.mark.parametrize("words", [[f"town {one}" for one in range(120)], ["4", "6", "8", "rotary"]])
+def test_many_words_that_recur_and_words_among_a_few_numbers_are_categories(words):
+    kinds = np.arange(720) % len(words)
+    rows, amounts = pd.DataFrame({"kind": np.array(words)[kinds]}), np.sin(2.0 * kinds)
+    assert MinimalNetRegressor(trials=2, random_state=0).fit(rows, amounts).score(rows, amounts) > 0.9
