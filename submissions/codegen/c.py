@@ -87,6 +87,7 @@ static {sum} relu({sum} z)
 /* An activation as straight segments, from the last: where each starts, its height there, its slope. */
 static {sum} curve(const {value} segments[][3], {sum} z)
 {{
+    z = saturate(z, {limit});
     while (z < segments[0][0]) segments++;
     return segments[0][1] + ((z - segments[0][0]) * segments[0][2] >> {slope_shift});
 }}""",
@@ -223,7 +224,7 @@ class _Writer:
             return [
                 *parts,
                 within,
-                f"? (int)({' '.join(INTEGERS.sum([(1, x)], -one.codes[0]))}) : {one.fill}",
+                f"? {' '.join(INTEGERS.sum([(1, x)], -one.codes[0]))} : {one.fill}",
             ]
         self.helpers.add("position")
         codes = self._table(self.types["input"], f"codes_{self.positions[at]}", map(number, one.codes))
@@ -251,13 +252,13 @@ class _Writer:
             parts = enclosed("saturate(", parts, f", {unit.limit}) * {2**-unit.shift}")
         elif unit.shift:
             parts = enclosed("(", parts, f") >> {unit.shift}")
+        if unit.curve:
+            self.helpers |= {"saturate", "curve"}
+            table = self.curves.setdefault(unit.curve, f"{unit.activation}_{len(self.curves) + 1}")
+            return enclosed(f"curve({table}, ", parts, ")")
         if unit.limit:
             self.helpers.add("saturate")
             parts = enclosed("saturate(", parts, f", {unit.limit})")
-        if unit.curve:
-            self.helpers.add("curve")
-            table = self.curves.setdefault(unit.curve, f"{unit.activation}_{len(self.curves) + 1}")
-            return enclosed(f"curve({table}, ", parts, ")")
         self.helpers.add(unit.activation)
         return INTEGERS.applied("relu", unit, parts)
 

@@ -63,7 +63,7 @@ def calibrate(
         cost = _cost(metric, score := metric.score(_scored(fixed, whole, metric), truth), wanted)
         # Answers that change for the better here would as often change for the worse on other rows.
         changed = np.mean(fixed.program.answers(whole) != answers) / POINT if program.classes else 0
-        if max(cost, changed) <= (1 if precision is PRECISIONS[-1] else MARGIN):
+        if max(cost, changed) <= MARGIN or (precision is PRECISIONS[-1] and cost <= 1):
             break
     else:
         raise UnreadableModel(

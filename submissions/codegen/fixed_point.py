@@ -44,7 +44,8 @@ class Precision:
 PRECISIONS = (
     Precision(8, 8, 2**-6),
     Precision(8, 9, 2**-8),
-    Precision(16, 16, 2**-9),
+    Precision(16, 16, 2**-8),
+    Precision(16, 16, 2**-10),
     Precision(16, 18, 2**-13),
 )
 """From the smallest code to the most exact."""
@@ -129,14 +130,14 @@ def quantise(program: Program, rows: np.ndarray, precision: Precision) -> FixedP
             scales[value.input] = 2.0 ** int(exponents[at])
         elif isinstance(value, Lookup):
             largest = abs(value.table).max()
-            size = _size(exact[at]) if value.only is None else largest
-            exponents[at] = fitting(size, largest, precision.limit)
+            exponents[at] = fitting(_size(exact[at]) or largest, largest, precision.limit)
             value = replace(value, table=np.rint(np.ldexp(value.table, exponents[at])).astype(np.int64))
             bounds[at] = abs(value.table).max()
         else:
-            is_bounded = bool(abs(value.activate(np.array([-1e6, 1e6]))).max() < 1e3)
-            size = _size(exact[at] if value.activation == "relu" else sums[at]) or _size(sums[at])
-            exponents[at] = fitting(1 if is_bounded else size)
+            # Where the activation levels off, its sum may as well saturate.
+            flat_below, flat_above = abs(value.activate(np.array([-1e6, 1e6]))) < 1e3
+            size = _size(exact[at] if flat_below else sums[at]) or _size(sums[at])
+            exponents[at] = fitting(1 if flat_below and flat_above else size)
             unit = _rounded(value, exact, exponents, bounds, precision)
             value = _shifted(*unit, int(exponents[at]), precision.limit)
             if value.activation not in ("linear", "relu"):
