@@ -71,13 +71,6 @@ def _permute(call: Call, x: Tensor) -> Tensor:
     return call.transpose(x, [axis - 1 for axis in call.options["dims"]])
 
 
-def _crop(call: Call, x: Tensor) -> Tensor:
-    start, end = call.options["cropping"]
-    if len(x.shape) != 2 or min(start, end) < 0:
-        raise call.misfit()
-    return call.rearrange(x, lambda row: row[start : max(0, len(row) - end)])
-
-
 def _repeat(call: Call, x: Tensor) -> Tensor:
     return call.broadcast(x, call.sized([call.options["n"], *x.shape]))
 
@@ -236,7 +229,6 @@ LAYERS: dict[str, LayerClass] = {
     "Flatten": LayerClass(_flatten, "data_format"),
     "Reshape": LayerClass(_reshape, "target_shape"),
     "Permute": LayerClass(_permute, "dims"),
-    "Cropping1D": LayerClass(_crop, "cropping"),
     "RepeatVector": LayerClass(_repeat, "n"),
     # Those that do nothing at prediction
     "Identity": LayerClass(_unchanged),

@@ -149,3 +149,14 @@ def test_a_convolution_from_theano_is_refused(files):
     weights = {"it": {"kernel": np.ones((2, 2, 1, 1), "f4")}}
     with pytest.raises(UnreadableModel, match="Theano, which flips its kernels"):
         read_h5(files.h5(config, weights, "2.2.4", lambda file: file.attrs.update(backend="theano")))
+
+
+def test_a_scaler_folds_through_the_cropping_of_a_sequence_as_through_that_of_an_image():
+    import keras
+
+    layers = keras.layers
+    scaler = layers.Rescaling([2.0, 3.0, 4.0], 1.0)
+    steps = layers.Conv1D(3, 3, activation="relu"), scaler, layers.Cropping1D((2, 1)), layers.Conv1D(2, 3)
+    model = keras.Sequential([keras.Input((9, 4)), *steps, layers.Flatten(), layers.Dense(2)])
+    model.save("cropped.keras")
+    assert read(Path("cropped.keras")).parameters == model.count_params()
