@@ -5,7 +5,7 @@ from typing import Any
 
 from ..common.text import listed
 from ..tasks import Task
-from ..tasks.rules import goal, judged_in_words, limits_in_words
+from ..tasks.rules import baseline_in_words, limits_in_words, pass_in_words
 
 
 def facts(task: Task) -> dict[str, Any]:
@@ -22,7 +22,7 @@ def fact_rows(task: Task) -> list[list[str]]:
         for number, name in enumerate(task.target.categories)
     )
     rows = [
-        ["to pass", f"{task.metric.title} {goal(task)}, {judged_in_words(task)}"],
+        ["to pass", pass_in_words(task)],
         ["to win", task.contest.in_words()],
         *([["references", listed(one.name for one in about.references)]] if about.references else []),
         *(["" if line else "limits", words] for line, words in enumerate(limits_in_words(task))),
@@ -34,12 +34,10 @@ def fact_rows(task: Task) -> list[list[str]]:
     if task.has_data:
         sizes = ", ".join(f"{len(some):,} {part}" for part, some in task.rows.items() if len(some))
         sizes += "; the test rows are hidden from students" * about.split.hide_test
-        part = "test" if task.has_test_rows else "training"
-        baseline = f"{task.metric.show(task.baseline())} on the {part} rows, {task.metric.guess}"
         rows += [
             ["rows", sizes],
             *[["", about.split.in_words]] * bool(about.split.blocks),
-            ["baseline", baseline],
+            ["baseline", baseline_in_words(task)],
         ]
         if task.image_shape:
             mean, std = (", ".join(f"{one:.4f}" for one in numbers) for numbers in task.channel_statistics)

@@ -5,8 +5,6 @@ from itertools import count
 from pathlib import Path
 
 EDITED = "edited"
-LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
-"""What a file manager leaves in a folder that it has shown."""
 
 
 class EditedFiles:

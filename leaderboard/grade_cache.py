@@ -1,6 +1,5 @@
 """The grades that `rank` has given on images or a large table, so that no file is graded twice."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from .. import engine, submissions, tasks
+from ..common.hashing import file_hash, value_hash
 from ..submissions import Grade
 from ..tasks import Task
 from ..tasks.store import home, keeping
@@ -31,7 +31,7 @@ class GradeCache:
     def of(cls, task: Task) -> Self | None:
         if not task.image_shape and task.table.size < LEAST_CELLS:
             return None
-        return cls(task, home() / "grades" / _digest(task.name, task_version(task), _grader()))
+        return cls(task, home() / "grades" / value_hash((task.name, task_version(task), _grader())))
 
     def entry(self, model: Path, student: Student, graded: Callable[[], Entry]) -> Entry:
         """`model` lies in a folder that holds only what is read with it.
@@ -40,7 +40,7 @@ class GradeCache:
         """
         files = sorted(path for path in model.parent.rglob("*") if path.is_file())
         roles = [str(path.relative_to(model.parent)).removeprefix(model.name) for path in files]
-        kept = self.folder / f"{_digest(model.suffix, roles, *map(_content, files))}.json"
+        kept = self.folder / f"{value_hash((model.suffix, roles, *map(file_hash, files)))}.json"
         with suppress(OSError, ValueError, KeyError):
             record, private, likeness = json.loads(kept.read_bytes())
             grade = replace(Grade.from_record(record), metric=self.task.metric)
@@ -48,10 +48,8 @@ class GradeCache:
             return Entry(student, grade, model.name, private=private, fingerprint=fingerprint)
         if (entry := graded()).grade.counts:
             likeness = entry.fingerprint and entry.fingerprint.to_bytes().hex()
-            with (
-                suppress(OSError),
-                keeping(kept) as draft,
-            ):  # without a writable cache, it is graded each time
+            # Without a writable cache, it is graded each time.
+            with suppress(OSError), keeping(kept) as draft:
                 draft.write_text(json.dumps([entry.grade.to_record(), entry.private, likeness]), "ascii")
         return entry
 
@@ -60,13 +58,4 @@ class GradeCache:
 def _grader() -> str:
     """Changes with any of the code that gives an entry, which a version number doesn't between releases."""
     folders = (Path(package.__path__[0]) for package in (engine, submissions, tasks, copies))
-    return _digest(*(_content(path) for folder in folders for path in sorted(folder.rglob("*.py"))))
-
-
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+    return value_hash([file_hash(path) for folder in folders for path in sorted(folder.rglob("*.py"))])

@@ -21,9 +21,9 @@ from .copies.fingerprints import fingerprint
 from .entries import Entry, Student
 from .errors import UnusableInput
 from .grade_cache import GradeCache
-from .intake.archives import UnreadableFile
+from .intake.archives import UnreadableFile, files_of
 from .intake.attempts import Attempt
-from .intake.unpacking import FileOutcome, Outcome, Unpacker, lay_out_in
+from .intake.unpacking import Attachment, FileOutcome, Outcome, Unpacker, lay_out_in
 
 THREADS = 5
 """Files under way at once. With so many, one is nearly always ready for a reader, and one for scoring."""
@@ -58,7 +58,7 @@ def grade_file(
             # The verdict stands, whatever follows. A model that kept the pace so far has time for the rest.
             deadline.seconds *= 1 + len(task.table) / (len(task.table) - len(task.rows["private"]))
             private = likeness = None
-            if result.verdict == "pass" and result.pipeline and len(task.rows["private"]):
+            if result.verdict == "pass" and result.pipeline and task.has_private_rows:
                 with suppress(UnreadableModel):
                     private = float(score(task, model, result.pipeline, "private"))
             with suppress(UnreadableModel):
@@ -93,6 +93,13 @@ def grade_attempt(
             entries.append(Entry(student, Grade.unmeasured(task, fault), attachment.file.path, number, late))
             unpacker.note(attachment.file, Outcome.INVALID, fault)
     return entries, list(unpacker.outcomes.values())
+
+
+def grade_folder(task: Task, source: Path, student: Student) -> tuple[list[Entry], list[FileOutcome]]:
+    """A folder or a zip, as one attempt."""
+    with files_of(source) as files:
+        own = [Attachment(file.path, file) for file in files if not file.is_debris]
+        return grade_attempt(task, 0, Attempt(student, own))
 
 
 def _graded_or_not(task: Task, path: Path, student: Student) -> Entry:

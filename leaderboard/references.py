@@ -21,10 +21,8 @@ from .copies import Fingerprint, same_network
 from .entries import Entry, Student
 from .errors import UnusableInput
 from .flags import Flag
-from .grading import grade_attempt, grade_file
-from .intake.archives import UnreadableFile, files_of
-from .intake.attempts import Attempt
-from .intake.unpacking import Attachment
+from .grading import grade_file, grade_folder
+from .intake.archives import UnreadableFile, is_zip
 from .merit import Merit, matches, merit_of
 
 _INSTRUCTOR = Student("", "")
@@ -79,7 +77,7 @@ def with_references_in(task: Task, folder: Path, *, replace_files: bool = False)
             folder.absolute() / f"{file_stem(task)}-reference-{number}.zip",
         )
         with writing(path, replace=replace_files) as draft:
-            (shutil.copyfile if _is_zip(model) else _pack)(model, draft)
+            (shutil.copyfile if is_zip(model.name) else _pack)(model, draft)
         kept.append(reference.model_copy(update={"file": path}))
     return task.redefined(references=tuple(kept))
 
@@ -128,11 +126,9 @@ def _check_marks(task: Task, graded: Sequence[GradedReference]) -> None:
 
 
 def _entries(task: Task, path: Path) -> list[Entry]:
-    if not _is_zip(path):
-        return [grade_file(task, path, _INSTRUCTOR)]
-    with files_of(path) as files:
-        own = [Attachment(file.path, file) for file in files if not file.is_debris]
-        return grade_attempt(task, 0, Attempt(_INSTRUCTOR, own))[0]
+    if is_zip(path.name):
+        return grade_folder(task, path, _INSTRUCTOR)[0]
+    return [grade_file(task, path, _INSTRUCTOR)]
 
 
 def _file_of(task: Task, reference: Reference) -> Path:
@@ -146,10 +142,6 @@ def _file_of(task: Task, reference: Reference) -> Path:
             task, reference, f"there is no file {reference.file}: give its path from the task file"
         )
     return reference.file
-
-
-def _is_zip(path: Path) -> bool:
-    return path.suffix.lower() == ".zip"
 
 
 def _unusable(task: Task, reference: Reference, cause: str) -> UnusableTask:

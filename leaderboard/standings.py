@@ -150,7 +150,7 @@ def standings_of(
         by_student[entry.student.id].append(entry)
     references, preference = references_of(task), partial(_preference, task)
     best = [min(own, key=preference) for own in by_student.values()]
-    bar = private_bar(task) if final and len(task.rows["private"]) else None
+    bar = private_bar(task) if final and task.has_private_rows else None
     shown = [_as_shown(task, entry, bar) for entry in best]
     public = _field(task, best)
     field = public if bar is None else _field(task, shown)

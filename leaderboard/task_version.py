@@ -1,7 +1,6 @@
 """Telling whether a stored grade still holds for a task."""
 
-import hashlib
-
+from ..common.hashing import value_hash
 from ..tasks import Task
 from ..tasks.store import values_hash
 
@@ -23,4 +22,4 @@ def task_version(task: Task) -> str:
     ]
     if task.image_shape:
         rows += [task.images_hash(part) for part in task.rows]
-    return hashlib.sha256(repr((rules, columns, rows, 1)).encode()).hexdigest()[:20]
+    return value_hash((rules, columns, rows, 1), 20)

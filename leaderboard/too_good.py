@@ -14,6 +14,7 @@ import numpy as np
 
 from ..submissions import Grade
 from ..tasks import Task
+from ..tasks.rules import kurtosis_of
 from .entries import Entry
 from .flags import Flag
 
@@ -153,8 +154,7 @@ def _measured(task: Task, outputs: np.ndarray) -> Honest:
         answers = metric.from_logits(outputs)
     else:
         answers = outputs[:, 0] * task.targets("train").std() + task.targets("train").mean()
-        if (squares := np.square(answers - truth)).any():
-            kurtosis = max(kurtosis, float(np.mean(squares**2) / np.mean(squares) ** 2))
+        kurtosis = kurtosis_of(answers - truth)
     score, effect = float(metric.score(answers, truth)), metric.design_effect(truth)
     spread = metric.standard_error(score, len(truth), design_effect=effect, kurtosis=kurtosis)
     return Honest(metric.to_error(score), spread)

@@ -19,11 +19,11 @@ def may_plot_rows(task: Task) -> bool:
 
 
 @lru_cache(32)
-def class_names(task: Task) -> dict[int, str]:
-    """Those that may be shown, and that say more than their number."""
+def named_classes(task: Task, guarded: bool) -> dict[int, str]:
+    """Those that may be shown, by their numbers."""
     sizes = np.bincount(task.targets("train").astype(np.intp))
-    named = np.flatnonzero(sizes >= (1 if may_plot_rows(task) else MIN_NAMED)).tolist()
-    return {number: name for number in named if (name := task.target.categories[number]) != str(number)}
+    named = np.flatnonzero(sizes >= (MIN_NAMED if guarded else 1)).tolist()
+    return {number: task.target.categories[number] for number in named}
 
 
 def is_crowded(cells: np.ndarray) -> bool:

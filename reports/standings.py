@@ -96,7 +96,8 @@ def _rendered_cells(**values: Any) -> Markup:
 
 
 def entry_page(task: Task, row: Row, *, template: str = "entry.html", **more: Any) -> str:
-    classes = disclosure.class_names(task) if row.grade.images else {}
+    named = disclosure.named_classes(task, not disclosure.may_plot_rows(task)) if row.grade.images else {}
+    classes = {number: name for number, name in named.items() if name != str(number)}
     return render(
         template, task=task, row=row, grade=row.grade, classes=classes, drawing=_drawing(row.grade), **more
     )

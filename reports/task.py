@@ -107,16 +107,12 @@ def _rounded(quantiles: np.ndarray, cells: np.ndarray) -> list[float]:
 def _classes(task: Task, guarded: bool) -> list[str]:
     if not task.target.categories:
         return []
-    sizes = np.bincount(task.targets("train").astype(np.intp))
-    named = np.flatnonzero(sizes >= (disclosure.MIN_NAMED if guarded else 1))
-    return [f"{number} = {task.target.categories[number]}" for number in named]
+    return [f"{number} = {name}" for number, name in disclosure.named_classes(task, guarded).items()]
 
 
 def _summary(task: Task, column: Column, cells: np.ndarray, guarded: bool) -> dict[str, Any]:
     present = cells[~np.isnan(cells)]
-    is_filled = column.name in task.missing and any(
-        np.isnan(task.values(part, [column.name])).any() for part in task.public_parts
-    )
+    is_filled = task.has_gaps(column.name)
     fill = _fill(task, column, present, guarded) if is_filled else ""
     numbers: list[str] = []
     if not column.categories:

@@ -186,6 +186,14 @@ class TaskData:
             values[some] = self.table.T[places[:, None], picked[some]].T
         return values
 
+    def cells(self, name: str, parts: Sequence[Part]) -> np.ndarray:
+        """One column's parsed values."""
+        return np.concatenate([self.values(part, [name])[:, 0] for part in parts])
+
+    def has_gaps(self, name: str) -> bool:
+        """Whether a public row has no value in the column."""
+        return name in self.missing and bool(np.isnan(self.cells(name, self.public_parts)).any())
+
     def chunks(self, part: Part, width: int) -> list[slice]:
         """A part's rows in pieces, each of which takes little memory at `width` numbers a row."""
         return sizes.chunks(len(self.rows[part]), width)
@@ -207,8 +215,7 @@ class TaskData:
         column, parts = self.column(name), parts or self.public_parts
         if not column.categories or sum(len(self.rows[part]) for part in parts) == len(self.table):
             return column
-        cells = self.table[:, self._places[name]][np.concatenate([self.rows[part] for part in parts])]
-        return column.showing(set(positions_in(cells)))
+        return column.showing(set(positions_in(self.cells(name, parts))))
 
     def folds(self, rows: np.ndarray | slice = slice(None), alike: np.ndarray | None = None) -> list[Fold]:
         """For cross-validating on the training rows, or on some `rows` of them, which the folds then index.

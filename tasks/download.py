@@ -1,16 +1,41 @@
-"""Fetching a table, with a progress bar."""
+"""Fetching a task's data, with a progress bar."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import requests
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
+from .errors import UnreadableTable, UnusableTask
+
 # To connect, and then between two packets.
 TIMEOUT_SECONDS = (4, 8)
 
 
-def download(url: str, to: Path, label: str) -> None:
+class _WrongHash(Exception):
+    pass
+
+
+@contextmanager
+def explaining_faults(remedy: str) -> Iterator[None]:
+    """For a block that fetches a file and keeps it. Raises UnusableTask."""
+    try:
+        yield
+    except OSError as error:
+        raise UnusableTask(f"the download failed ({error.strerror or error}). {remedy}") from None
+    except (_WrongHash, UnreadableTable):
+        raise UnusableTask(f"the download has the wrong hash. {remedy}") from None
+
+
+def fetch(url: str, to: Path, label: str, wanted: str | None, hash_of: Callable[[Path], str]) -> None:
+    _download(url, to, label)
+    if hash_of(to) != wanted:
+        raise _WrongHash
+
+
+def _download(url: str, to: Path, label: str) -> None:
     """Raises OSError, with the cause in a few words, if the file can't be fetched whole."""
     columns = (
         TextColumn("{task.description}", markup=False),

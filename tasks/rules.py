@@ -191,11 +191,16 @@ def private_standard_error(task: Task) -> float:
     metric, truth = task.metric, task.targets("private")
     task.baseline("private")  # which refuses rows that the metric can't score
     # A regression's errors are taken to have tails as heavy as the target's own.
-    squares = np.square(task.targets("train") - task.targets("train").mean())
-    kurtosis = max(3, float(np.mean(squares**2) / np.mean(squares) ** 2)) if squares.any() else 3
+    kurtosis = kurtosis_of(task.targets("train") - task.targets("train").mean())
     return metric.standard_error(
         float(task.threshold), len(truth), design_effect=metric.design_effect(truth), kurtosis=kurtosis
     )
+
+
+def kurtosis_of(errors: np.ndarray) -> float:
+    """Their kurtosis, but at least that of a normal distribution."""
+    squares = np.square(errors)
+    return max(3, float(np.mean(squares**2) / np.mean(squares) ** 2)) if squares.any() else 3
 
 
 def goal(task: Task) -> str:
@@ -206,6 +211,15 @@ def goal(task: Task) -> str:
 def judged_in_words(task: Task) -> str:
     rows = "images" if task.image_shape else "rows"
     return f"on the training {rows} and " * ("train" in task.judged_on) + f"on the test {rows}"
+
+
+def pass_in_words(task: Task) -> str:
+    return f"{task.metric.title} {goal(task)}, {judged_in_words(task)}"
+
+
+def baseline_in_words(task: Task) -> str:
+    rows = "test" if task.has_test_rows else "training"
+    return f"{task.metric.show(task.baseline())} on the {rows} rows, {task.metric.guess}"
 
 
 def limits_in_words(task: Task) -> list[str]:

@@ -10,17 +10,17 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from io import BufferedIOBase
+from functools import partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import platformdirs
 
 from ..common.atomic_write import writing
+from ..common.hashing import file_hash, stream_hash, value_hash
 from ..common.text import as_argument
 from .definition import Data, Definition, builtin_names
-from .errors import UnreadableTable, UnusableTask
+from .errors import UnusableTask
 from .tables.categories import recoded
 from .tables.column import Column, in_order
 from .tables.formats import open_table
@@ -146,8 +146,8 @@ def _content(path: Path, member: str | None) -> str:
     # Two quick edits may leave a small file with the same times.
     if noted and noted_stamp == stamp and status.st_size >= WORTH_CACHING:
         return noted
-    with open_table(path, member), path.open("rb") as file:  # as it is, zipped or not
-        content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    with open_table(path, member):
+        content = file_hash(path)[:32]  # as it is, zipped or not
     if (noted_stamp, noted) != (stamp, content):
         with suppress(OSError):
             with keeping(note) as draft:
@@ -165,7 +165,7 @@ def keeping(path: Path) -> AbstractContextManager[Path]:
 
 
 def _digest(key: object) -> str:
-    return hashlib.sha256(repr(key).encode()).hexdigest()[:20]
+    return value_hash(key, 20)
 
 
 def _cached(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
@@ -179,9 +179,9 @@ def _cached(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
     return values
 
 
-def _file_hash(path: Path, member: str | None) -> str:
+def _table_hash(path: Path, member: str | None) -> str:
     with open_table(path, member) as stream:
-        return hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
+        return stream_hash(stream)
 
 
 def _read(definition: Definition, path: Path, hints: TableHints) -> np.ndarray:
@@ -225,7 +225,7 @@ def _recognised(definition: Definition, path: Path, hints: TableHints) -> np.nda
         raise UnusableTask(f"{problem}: it has {len(values):,} rows, not {data.rows:,}{anew}")
     if not _kept_at(data) or data.values_sha256 == values_hash(values[: data.hashed_rows]):
         return values
-    if data.sha256 and data.sha256 == _file_hash(path, data.member):
+    if data.sha256 and data.sha256 == _table_hash(path, data.member):
         return values
     if data.values_sha256 == values_hash(_as_first_listed(definition, values[: data.hashed_rows])):
         return values
@@ -250,17 +250,10 @@ def _fetch(definition: Definition, source: str) -> Path:
     data, kept = definition.data, _kept_at(definition.data)
     if not (data.url and kept):
         raise UnusableTask(how_to_supply(definition, source))
-    from .download import download
+    from .download import explaining_faults, fetch
 
-    try:
-        with writing(kept, replace=True) as draft:
-            download(data.url, draft, f"Downloading the data of {definition.name}")
-            if _file_hash(draft, data.member) != data.sha256:
-                raise UnreadableTable
-            kept.with_suffix(".json").unlink(missing_ok=True)
-    except OSError as error:
-        cause = error.strerror or error
-        raise UnusableTask(f"the download failed ({cause}). {how_to_supply(definition, source)}") from None
-    except UnreadableTable:
-        raise UnusableTask(f"the download has the wrong hash. {how_to_supply(definition, source)}") from None
+    with explaining_faults(how_to_supply(definition, source)), writing(kept, replace=True) as draft:
+        label = f"Downloading the data of {definition.name}"
+        fetch(data.url, draft, label, data.sha256, partial(_table_hash, member=data.member))
+        kept.with_suffix(".json").unlink(missing_ok=True)
     return kept

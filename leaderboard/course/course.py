@@ -10,9 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
+from ...common.hidden_files import LITTER
 from ...common.text import did_you_mean, listed
 from ...tasks import Task, UnusableTask, load_task
-from ..edited import LITTER
 from ..errors import UnusableInput
 from ..references import references_of
 from ..task_version import task_version

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+from ...common.hidden_files import LITTER
 from ..copies.clustering import same_network
 from ..copies.fingerprints import Fingerprint
-from ..edited import LITTER
 from ..entries import Student
 from .course import Course
 from .store import Submission

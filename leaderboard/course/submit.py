@@ -1,24 +1,23 @@
 """From an upload to a stored grade. The files reach the disk first, and then the row that counts."""
 
 import errno
-import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
+from ...common.hashing import stream_hash, value_hash
 from ...submissions import Declaration, Grade, UnreadableModel
 from ...submissions.errors import GradingFault
 from ...submissions.sandbox.turns import waiting
 from ...tasks import Task
 from ..entries import Entry, Student
 from ..grading import grade_file
-from ..intake.archives import UnreadableFile, files_of
+from ..intake.archives import UnreadableFile, files_of, is_zip
 from ..intake.unpacking import Attachment, Unpacker
 from ..lms.roster import Member
 from .assignment import Assignment
@@ -124,9 +123,8 @@ def _described(submission: str, upload: Upload) -> list[AttachedFile]:
     found = []
     for name, stream in upload.attachments.items():
         content, size = _measured(stream)
-        found.append(
-            AttachedFile(_hash(submission, name, content), name, size + ROOM_FOR_A_ROW, upload.received)
-        )
+        digest = value_hash((submission, name, content))
+        found.append(AttachedFile(digest, name, size + ROOM_FOR_A_ROW, upload.received))
     return found
 
 
@@ -228,24 +226,16 @@ def _digests(task: str, owners: list[Student], upload: Upload) -> tuple[list[str
     declared = upload.declared.model_dump_json(exclude_defaults=True)
     # The instructor may give a file that came late an earlier time.
     time = [upload.received.timestamp()] if upload.by_instructor else []
-    rest = list(hashes), weights, _is_zip(upload.model), declared, *time
-    return [_hash(task, one.id, *rest) for one in owners], ROOM_FOR_A_ROW + sum(sizes)
-
-
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+    rest = list(hashes), weights, is_zip(upload.model), declared, *time
+    return [value_hash((task, one.id, *rest)) for one in owners], ROOM_FOR_A_ROW + sum(sizes)
 
 
 def _measured(stream: BinaryIO) -> tuple[str, int]:
     """Its hash and its size."""
-    content = hashlib.file_digest(cast(BufferedIOBase, stream), "sha256").hexdigest()
+    content = stream_hash(stream)
     size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
     return content, size
-
-
-def _is_zip(name: str) -> bool:
-    return name.lower().endswith(".zip")
 
 
 @waiting()
@@ -268,7 +258,7 @@ def _write_durably(folder: Path, files: dict[str, BinaryIO]) -> None:
 
 
 def _grade(task: Task, path: Path, student: Student, declared: Declaration, *, if_quick: bool) -> Entry:
-    if not _is_zip(path.name):
+    if not is_zip(path.name):
         return grade_file(task, path, student, declared, if_quick=if_quick)
     try:
         with files_of(path.parent) as files, Unpacker(student) as unpacker:

@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..edited import LITTER, EditedFiles
+from ...common.hidden_files import LITTER
+from ..edited import EditedFiles
 from ..errors import UnusableInput
 from ..intake.archives import RESULTS_MARKER
 from .manifest import digest, read_manifest

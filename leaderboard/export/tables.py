@@ -10,7 +10,7 @@ from ...submissions import Grade
 from ...submissions.grading.grader import may_be_misfed
 from ...tasks import Task
 from ...tasks.contest import Contest
-from ...tasks.rules import goal
+from ...tasks.rules import baseline_in_words, goal
 from ..entries import Student, names_listed
 from ..marks import show_mark
 from ..references import GradedReference, references_of
@@ -33,8 +33,7 @@ def standings_table(task: Task, standings: Sequence[Standing], *, markdown: bool
         )
     headers = [name for name in HEADERS if name != "private" or any(row[name] for row in rows)]
     text = _as_markdown if markdown else printable
-    baseline = f"{task.metric.show(task.baseline())} on the test rows, {task.metric.guess}"
-    heading = f"{task.name}: {task.metric.title} {goal(task)}. Baseline: {baseline}."
+    heading = f"{task.name}: {task.metric.title} {goal(task)}. Baseline: {baseline_in_words(task)}."
     if contest != Contest():
         heading += f" To win: {contest.in_words()}."
     # The notes are left unpadded, since one long reason would widen every line.

@@ -16,10 +16,7 @@ from ...submissions.grading.text import grade_text
 from ...tasks import Task, load_task
 from ..entries import Student, missing_entry
 from ..export.feedback import contest_lines, image_lines, measures, passed_over
-from ..grading import check_can_grade, grade_attempt
-from ..intake.archives import files_of
-from ..intake.attempts import Attempt
-from ..intake.unpacking import Attachment
+from ..grading import check_can_grade, grade_folder
 from ..marks import show_mark
 from ..standings import Standing, standings_of
 from .quota import QUOTA_FILE, within_quota
@@ -35,9 +32,7 @@ def results_for(task: Task, submission: Path) -> dict[str, Any]:
     Raises GradingFault if one that couldn't be graded might have scored more. `run_autograder` then tells the
     student that the autograder failed, and only the instructor sees the cause.
     """
-    with files_of(submission) as files:
-        own = [Attachment(file.path, file) for file in files if not file.is_debris]
-        entries, outcomes = grade_attempt(task, 0, Attempt(STUDENT, own))
+    entries, outcomes = grade_folder(task, submission, STUDENT)
     judged = [entry for entry in entries if entry.grade.verdict != "ungraded"]
     [standing] = standings_of(task, judged or [missing_entry(task, STUDENT)])
     grade, passed = standing.grade, standing.rank is not None

@@ -15,6 +15,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from ...common.hidden_files import is_hidden
 from ..edited import EDITED
 from ..errors import UnusableInput
 
@@ -47,8 +48,7 @@ class File:
 
     @property
     def is_debris(self) -> bool:
-        hidden = any(map(_is_hidden, PurePosixPath(self.path).parts))
-        return hidden or self.name.lower() in ("thumbs.db", "desktop.ini")
+        return any(map(is_hidden, PurePosixPath(self.path).parts))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -72,6 +72,10 @@ class File:
     def _blocks(self) -> Iterator[bytes]:
         with self.open() as stream:
             yield from iter(partial(stream.read, BLOCK_BYTES), b"")
+
+
+def is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
 
 
 @contextmanager
@@ -107,7 +111,7 @@ def _with_empty_folders(listing: list[File]) -> list[File]:
     """The files, and a stand-in in each folder that shows none, so that its student isn't overlooked."""
     filled = {parent for file in listing if not file.is_debris for parent in PurePosixPath(file.path).parents}
     bare = {
-        PurePosixPath(*takewhile(lambda part: not _is_hidden(part), file.path.split("/")[:-1]))
+        PurePosixPath(*takewhile(lambda part: not is_hidden(part), file.path.split("/")[:-1]))
         for file in listing
         if file.is_debris or not file.name
     }
@@ -115,10 +119,6 @@ def _with_empty_folders(listing: list[File]) -> list[File]:
     filled |= {PurePosixPath(), *(parent for folder in bare for parent in folder.parents)}
     stand_ins = (File(f"{folder}/(empty folder)", 0, io.BytesIO) for folder in sorted(bare - filled))
     return [*(file for file in listing if file.name), *stand_ins]
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "__MACOSX")) and name != ".."
 
 
 def _walk(folder: Path) -> Iterator[File]:

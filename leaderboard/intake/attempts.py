@@ -14,7 +14,7 @@ from ...common.text import listed, plain, printable
 from ...submissions.formats import READABLE_SUFFIXES
 from ..entries import Student, names_listed
 from ..names import CONTROLS
-from .archives import MAX_FILES, File, UnreadableFile, files_of, zipped_files
+from .archives import MAX_FILES, File, UnreadableFile, files_of, is_zip, zipped_files
 from .downloads import SYSTEMS, DownloadLayout, Files, Listed, Origin
 from .unpacking import Attachment, FileOutcome, Outcome, may_hold_a_model
 
@@ -98,8 +98,7 @@ def _inner_zips(files: Files, layout: DownloadLayout, stack: ExitStack) -> dict[
     zips = {
         path: file
         for path, file in files.items()
-        if path.lower().endswith(".zip")
-        and not (path in layout.origins and layout.origins[path].student.system)
+        if is_zip(path) and not (path in layout.origins and layout.origins[path].student.system)
     }
     if not 0 < len(zips) <= MAX_INNER_ZIPS or sum(file.size for file in zips.values()) > MAX_INNER_ZIP_BYTES:
         return {}

@@ -26,7 +26,7 @@ from ...submissions.formats import (
 from ...submissions.grading.declaration import declaration_among, is_model_name
 from ...submissions.limits import MAX_FILE_BYTES
 from ..entries import Student
-from .archives import BLOCK_BYTES, File, UnreadableFile, zipped_files
+from .archives import BLOCK_BYTES, File, UnreadableFile, is_zip, zipped_files
 
 MAX_MODELS, MAX_ZIPS, MAX_ZIPPED_FILES, MAX_NESTING = 50, 50, 20_000, 3
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
@@ -133,7 +133,7 @@ class Unpacker(ExitStack):
         file = attachment.file
         why = "it declares none of the models" if file.name.lower().endswith(".toml") else "it is not a model"
         self.note(file, Outcome.PASSED_OVER, why)
-        if (is_model := _is_model(file)) or not file.name.lower().endswith(".zip"):
+        if (is_model := _is_model(file)) or not is_zip(file.name):
             self._files.append(attachment)
             return [attachment] if is_model else []
         try:

@@ -13,7 +13,7 @@ from ...common.markdown import as_lines
 from ...common.text import printable
 from ...tasks import Task
 from ...tasks.handout import file_stem
-from ...tasks.rules import goal, judged_in_words, limits_in_words
+from ...tasks.rules import limits_in_words, pass_in_words
 from .first_network import first_network
 from .wheel import wheel_name
 
@@ -36,7 +36,7 @@ def starter_notebook(task: Task, server: str = "") -> str:
         wheel=wheel_name(task),
         task_file=f"{file_stem(task)}.toml",
         description=as_lines(about.description, 100),
-        goal=f"{task.metric.title} {goal(task)}, {judged_in_words(task)}",
+        goal=pass_in_words(task),
         limits=limits_in_words(task),
         hidden=about.split.hide_test,
         classes=classes if len(classes) <= CLASSES_LISTED else (),

@@ -7,9 +7,9 @@ import numpy as np
 from ...tasks import Task
 from .declaration import WHERE
 from .input_pipeline import CELLS_KEPT, InputPipeline
+from .inputs import zeros
 from .inputs.residuals import Fit
 from .inputs.selection import shows_training
-from .inputs.zeros import unfilled_note
 
 IN_STEP = 0.5
 """A correlation with the target that shows a regression to be trained."""
@@ -20,7 +20,7 @@ def doubts(task: Task, pipeline: InputPipeline, outputs: np.ndarray, *, misses: 
     """`outputs` are for the training rows. `misses` is whether some score misses the threshold."""
     yield from pipeline.doubts
     if pipeline.doubtful_zeros:
-        yield unfilled_note(pipeline.doubtful_zeros)
+        yield zeros.doubt(pipeline.doubtful_zeros, None)
     if misses and _is_on_another_scale(task, pipeline, outputs):
         yield (
             "Its outputs follow the target, but on another scale. Only standard and minmax scaling of the "

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...engine.layers import Activate, Layer, Mirror, Normalise, Reduce, Scale
 from .maps.fusions import MAP_FUSIONS
-from .patterns import Anything, Found, Pattern, Scaled, Wanted, close, step
+from .patterns import Anything, Found, Pattern, Scaled, Wanted, close, root, square, step
 from .terms import Term
 
 Replacement = Callable[[Found], Sequence[Layer]]
@@ -30,14 +30,6 @@ def _named(name: str, *settings: Wanted, when: Callable[[Found], ArrayLike] = la
         return [Activate(name, numbers, found.get("positions", 1))] if np.all(when(found)) else []
 
     return replacement
-
-
-def _square(inner: Pattern) -> Pattern:
-    return step("power", inner, 2) | inner * inner
-
-
-def _root(inner: Pattern) -> Pattern:
-    return step("sqrt", inner) | step("power", inner, 0.5)
 
 
 def _reduced(how: str, inner: Pattern) -> Pattern:
@@ -96,7 +88,7 @@ def _normalise(*, centre: bool) -> Replacement:
 
 
 def _deviation(variance: Pattern) -> Pattern:
-    return _root(Scaled(variance, 1, "epsilon"))
+    return root(Scaled(variance, 1, "epsilon"))
 
 
 def _inverse_deviation(variance: Pattern) -> Pattern:
@@ -117,7 +109,7 @@ def _is_symmetric(found: Found) -> bool:
 
 _zero = step("constant", 0)
 _relu, _exp = step("relu", x), step("exponential", x)
-_cube = step("power", x, 3) | _square(x) * x
+_cube = step("power", x, 3) | square(x) * x
 _erf_gate = (step("erf", x * sqrt(0.5)) + 1, -step("erf", x * -sqrt(0.5)) + 1)
 _tanh_gate = (
     step(
@@ -131,8 +123,8 @@ _beyond_gap = _above(step("absolute", x), "gap")
 _negative_part = Scaled(step("relu", -x), "leak")
 _mean = _reduced("average", x)
 _centred = x - _spread(_mean)
-_mean_square = _reduced("average", _square(x))
-_variance = _reduced("average", _square(_centred)) | _mean_square - _square(_mean)
+_mean_square = _reduced("average", square(x))
+_variance = _reduced("average", square(_centred)) | _mean_square - square(_mean)
 _gain = Scaled(_spread(_inverse_deviation(_variance)), "gamma")
 
 FUSIONS: list[tuple[Pattern, Replacement]] = [
@@ -213,7 +205,7 @@ FUSIONS: list[tuple[Pattern, Replacement]] = [
     (step("log", _exp + 1), _named("softplus")),
     (step("where", _above(_beta_x, "threshold"), x, Scaled(step("softplus", _beta_x), "gain")), _softplus),
     (step("log", step("sigmoid", x)) | -step("softplus", -x), _named("log_sigmoid")),
-    ((x + _root(_square(x) + 4)) * 0.5, _named("squareplus")),
+    ((x + root(square(x) + 4)) * 0.5, _named("squareplus")),
     (x - step("tanh", x), _named("tanh_shrink")),
     # SGDClassifier's probability under modified_huber.
     (

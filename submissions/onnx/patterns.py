@@ -117,6 +117,14 @@ def step(kind: str, *parts: Pattern | Wanted) -> Pattern:
     return Step(kind, inputs, tuple(part for part in parts if not isinstance(part, Pattern)))
 
 
+def square(inner: Pattern) -> Pattern:
+    return step("power", inner, 2) | inner * inner
+
+
+def root(inner: Pattern) -> Pattern:
+    return step("sqrt", inner) | step("power", inner, 0.5)
+
+
 def first_match(pattern: Pattern, term: Term) -> Found | None:
     return next(pattern.matches(term, {}), None)
 

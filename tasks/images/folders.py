@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from ...common.hidden_files import is_hidden
 from ...common.text import listed, plain
 from ..errors import UnusableTask
 from .labelled import PART_NAMES, LabelledImages, check_bytes, held_part, in_words
@@ -23,7 +24,6 @@ USUAL_SIZE = (64, 64)
 _GREY = ("1", "L", "LA", "I", "I;16", "I;16B", "I;16L")
 _SIDEWAYS = (5, 6, 7, 8)
 """Of EXIF's orientations."""
-_UNSEEN = re.compile(r"\..*|__MACOSX|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 Size = tuple[int, int]
 """Height and width."""
@@ -75,7 +75,7 @@ def _labelled_files(root: Path, left_out: LeftOut) -> dict[Path, tuple[str, str]
     """Each file's part and class."""
 
     def folders_in(folder: Path) -> list[Path]:
-        inside = sorted(one for one in folder.iterdir() if not _UNSEEN.fullmatch(one.name))
+        inside = sorted(one for one in folder.iterdir() if not is_hidden(one.name))
         if loose := [one for one in inside if not one.is_dir()]:
             left_out.setdefault("in no class's folder", []).extend(loose)
         return [one for one in inside if one.is_dir()]
@@ -111,7 +111,7 @@ def _labelled_files(root: Path, left_out: LeftOut) -> dict[Path, tuple[str, str]
 def files_in(folder: Path) -> list[Path]:
     """At any depth, without those that a system keeps for itself."""
     paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return [path for path in paths if not any(map(_UNSEEN.fullmatch, path.relative_to(folder).parts))]
+    return [path for path in paths if not any(map(is_hidden, path.relative_to(folder).parts))]
 
 
 def read_pictures(paths: Iterable[Path], size: Size, mode: str, left_out: LeftOut) -> dict[Path, np.ndarray]:

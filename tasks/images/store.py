@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...common.hashing import file_hash
 from .. import store
 from ..definition import Data, Definition
 from ..errors import UnusableTask
@@ -88,7 +89,7 @@ def _recognised(definition: Definition, paths: list[Path]) -> "LabelledImages":
         form = data.published_as
         own = published_hash(images, form) if form else images_hash(images.pixels, images.labels)
         if own == data.values_sha256 or (
-            paths[0].is_file() and _file_hash(paths[0]) in data.downloads.values()
+            paths[0].is_file() and file_hash(paths[0]) in data.downloads.values()
         ):
             return images
     cause = (
@@ -103,28 +104,14 @@ def _recognised(definition: Definition, paths: list[Path]) -> "LabelledImages":
     )
 
 
-def _file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _downloaded(definition: Definition, source: str) -> "LabelledImages":
     from tempfile import TemporaryDirectory
 
-    from ..download import download
+    from ..download import explaining_faults, fetch
 
     with TemporaryDirectory() as folder:
         for url, wanted in definition.data.downloads.items():
             path = Path(folder, PurePosixPath(url).name)
-            try:
-                download(url, path, f"Downloading {path.name} for {definition.name}")
-            except OSError as error:
-                cause = error.strerror or error
-                raise UnusableTask(
-                    f"the download failed ({cause}). {store.how_to_supply(definition, source)}"
-                ) from None
-            if _file_hash(path) != wanted:
-                raise UnusableTask(
-                    f"the download has the wrong hash. {store.how_to_supply(definition, source)}"
-                )
+            with explaining_faults(store.how_to_supply(definition, source)):
+                fetch(url, path, f"Downloading {path.name} for {definition.name}", wanted, file_hash)
         return _recognised(definition, [path])

@@ -11,10 +11,8 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from ....submissions.deadline import all_stopped
-from ....submissions.formats import USUAL_SUFFIXES
 from ....tasks import UnusableTask
 from ....tasks.contest import RankBy, Size
-from ....tasks.preprocessing import ENCODINGS, SCALINGS
 from ...lms.roster import Member
 from ...references import references_of
 from .. import receipts
@@ -23,7 +21,7 @@ from ..errors import Refused
 from ..store import Submission
 from ..submit import quota_left
 from .dependencies import AppState, Server, SignedIn, rows_for
-from .uploads import log
+from .uploads import FILE_FIELDS, TEXT_FIELDS, log
 
 LOOKS, SECONDS_BETWEEN_LOOKS = 1000, 0.25
 """For a sender who waits for a queued grade."""
@@ -127,24 +125,7 @@ def _problems(meanings: dict[int, str]) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Problem, "description": text} for status, text in meanings.items()}
 
 
-FILE = {"type": "string", "format": "binary"}
-FIELDS = {
-    "model": FILE | {"description": f"A model file ({', '.join(USUAL_SUFFIXES)}), or a zip of one."},
-    "declaration": FILE | {"description": "Its MODEL.toml."},
-    "weights": {
-        "type": "array",
-        "items": FILE,
-        "description": "The files in which an ONNX model has weights.",
-    },
-    "attachment": {"type": "array", "items": FILE, "description": "A report or code, which is only stored."},
-    "columns": {"type": "string", "description": "Names in the model's order, parted by commas."},
-    "encoding": {"enum": ENCODINGS},
-    "scaling": {"enum": SCALINGS},
-    "missing": {"type": "string", "description": "Columns whose zeros are missing cells: a, b. Or a=-1."},
-    "fill": {"type": "string", "description": "A rule such as median, a number, or a=mean, b=80."},
-    "cutoff": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
-    "epochs": {"type": "integer", "minimum": 1},
-}
+FIELDS = {**FILE_FIELDS, **TEXT_FIELDS}
 # FastAPI would read a form that it knew of before the sender is checked, so the form is only described to it.
 FORM = {"multipart/form-data": {"schema": {"type": "object", "required": ["model"], "properties": FIELDS}}}
 

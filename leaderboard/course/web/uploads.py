@@ -7,14 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from hmac import compare_digest
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
 from ....common.text import printable
 from ....submissions import Declaration
+from ....submissions.formats import USUAL_SUFFIXES
+from ....submissions.grading.declaration import Layout
 from ....submissions.sandbox.turns import taking_turns
+from ....tasks.preprocessing import ENCODINGS, SCALINGS
 from ...intake.unpacking import file_name
 from ...lms.roster import Member
 from ..course import Course
@@ -32,8 +35,30 @@ MAX_GRADERS = 16
 MAX_WAITING = 32
 """Of one student's uploads."""
 MAX_FILES = 32
-TEXT_FIELDS = "columns", "encoding", "scaling", "missing", "fill", "cutoff", "mean", "std", "layout", "epochs"
-FILE_FIELDS = "model", "declaration", "weights", "attachment"
+FILE = {"type": "string", "format": "binary"}
+FILE_FIELDS = {
+    "model": FILE | {"description": f"A model file ({', '.join(USUAL_SUFFIXES)}), or a zip of one."},
+    "declaration": FILE | {"description": "Its MODEL.toml."},
+    "weights": {
+        "type": "array",
+        "items": FILE,
+        "description": "The files in which an ONNX model has weights.",
+    },
+    "attachment": {"type": "array", "items": FILE, "description": "A report or code, which is only stored."},
+}
+TEXT_FIELDS = {
+    "columns": {"type": "string", "description": "Names in the model's order, parted by commas."},
+    "encoding": {"enum": ENCODINGS},
+    "scaling": {"enum": SCALINGS},
+    "missing": {"type": "string", "description": "Columns whose zeros are missing cells: a, b. Or a=-1."},
+    "fill": {"type": "string", "description": "A rule such as median, a number, or a=mean, b=80."},
+    "cutoff": {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+    "mean": {"type": "string", "description": "For images: the model takes (pixel / 255 - mean) / std."},
+    "std": {"type": "string", "description": "For images: one number, or one for each channel, as for mean."},
+    "layout": {"enum": get_args(Layout)},
+    "epochs": {"type": "integer", "minimum": 1},
+}
+"""The form, with each field's JSON schema."""
 FORM_KEY = "form_key"
 Answer = TypeVar("Answer")
 log = logging.getLogger("netgolf")

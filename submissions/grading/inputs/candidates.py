@@ -111,7 +111,7 @@ def _reordered(task: Task, encoder: Encoder, declared: Declaration) -> Encoder:
             shown = task.public_column(column.name).categories
             offered = f"each of {listed(shown)} once" if shown else "none: it holds numbers"
             raise ValueError(f"categories.{column.name} lists {listed(words)}, and should list {offered}")
-        public = np.concatenate([task.values(part, [column.name])[:, 0] for part in task.public_parts])
+        public = task.cells(column.name, task.public_parts)
         if lacking := [
             word for number, word in enumerate(column.categories) if number in public and number not in order
         ]:

@@ -11,7 +11,7 @@ from ....tasks.tables.categories import positions_in
 from ....tasks.tables.column import BLANK
 from ...deadline import timed
 from ...preparation import Feature
-from .imputation import cells_of, fill_charges, has_gaps, usual_fills
+from .imputation import fill_charges, usual_fills
 from .own_encoders import OwnEncoder
 
 FREE_CATEGORIES = 4
@@ -48,11 +48,11 @@ def encoder_charges(task: Task, encoder: Encoder) -> Iterator[Charge | str]:
 def _category_charges(
     task: Task, column: Column, codes: np.ndarray, lookups: list[Feature]
 ) -> Iterator[Charge]:
-    public = positions_in(cells_of(task, column.name, task.public_parts))
-    trained = cells_of(task, column.name, ("train",))
+    public = positions_in(task.cells(column.name, task.public_parts))
+    trained = task.cells(column.name, ("train",))
     worded = [at for at in public if column.categories[at] != BLANK]
     commonest = max(worded or public, key=lambda at: np.count_nonzero(trained == at))
-    seen, gaps = set(positions_in(trained)), has_gaps(task, column.name)
+    seen, gaps = set(positions_in(trained)), task.has_gaps(column.name)
     for feature in lookups:
         given = feature(codes).tolist()
         unknown = feature.otherwise if feature.otherwise in UNKNOWN else None
@@ -76,11 +76,11 @@ def _number_charges(task: Task, column: Column, lookups: list[Feature]) -> Itera
     """Only an encoder that was fitted on all of a few values chooses nothing."""
     trained, public = (
         set(cells[~np.isnan(cells)].astype(np.float32).tolist())
-        for cells in (cells_of(task, column.name, parts) for parts in (("train",), task.public_parts))
+        for cells in (task.cells(column.name, parts) for parts in (("train",), task.public_parts))
     )
     free: set[Feature] = set()
     if len(trained) <= FEW_VALUES:
-        fills, gaps = np.array([*usual_fills(task, column.name).values()]), has_gaps(task, column.name)
+        fills, gaps = np.array([*usual_fills(task, column.name).values()]), task.has_gaps(column.name)
         listed = {
             one: dict(sorted((float(np.float32(key)), value) for key, value in one.table if key is not None))
             for one in lookups

@@ -34,23 +34,13 @@ STATISTICS: dict[str, Callable[[np.ndarray], float | np.floating]] = {
 }
 
 
-def cells_of(task: Task, name: str, parts: tuple[Part, ...]) -> np.ndarray:
-    """A column's parsed values."""
-    return np.concatenate([task.values(part, [name])[:, 0] for part in parts])
-
-
-def has_gaps(task: Task, name: str) -> bool:
-    """Whether a public row has no value in the column."""
-    return name in task.missing and bool(np.isnan(cells_of(task, name, task.public_parts)).any())
-
-
 @lru_cache(1024)
 def usual_fills(task: Task, name: str, missing: tuple[float, ...] = ()) -> dict[str, float]:
     """What each rule gives for a column in which these values are missing too. Training rows come first."""
     fills, ordinals = {}, np.array(task.column(name).ordinals)
     sources: dict[str, tuple[Part, ...]] = {"": ("train",), "table_": task.public_parts}
     for prefix, parts in sources.items():
-        cells = cells_of(task, name, parts)
+        cells = task.cells(name, parts)
         cells = cells[~np.isnan(cells)]
         cells = ordinals[cells.astype(np.intp)] if len(ordinals) else cells
         measured = cells[~np.isin(cells.astype(np.float32), np.array(missing, np.float32))]
@@ -72,7 +62,7 @@ def saw_the_gaps(task: Task, name: str, fill: float) -> bool:
     """
     median, is_raw = usual_fills(task, name)["median"], bool(rules_giving(task, name, (), fill))
     is_handed_out = any(
-        isclose(statistic(np.nan_to_num(cells_of(task, name, parts), nan=median)), fill, rel_tol=TOLERANCE)
+        isclose(statistic(np.nan_to_num(task.cells(name, parts), nan=median)), fill, rel_tol=TOLERANCE)
         for parts in {("train",), task.public_parts}
         for statistic in (np.mean, _most_frequent)
     )
@@ -85,7 +75,7 @@ def fill_charges(task: Task, name: str, table: Mapping[Cell, float]) -> Iterator
     for key in missing:
         if key or task.column(name).categories:
             yield Charge(1, f"the value that it takes as missing in {name} counts")
-    for value in {value for key, value in table.items() if key is not None or has_gaps(task, name)}:
+    for value in {value for key, value in table.items() if key is not None or task.has_gaps(name)}:
         if not (rules := rules_giving(task, name, missing, value)):
             yield Charge(1, f"its fill for {name} counts, since it is no median or mean of the training rows")
         elif rules[0].startswith("table_"):
@@ -110,11 +100,11 @@ def declared_fills(
         return {}, {}
     given = declared.missing or {}
     missing = _by_column(task, "missing", given if isinstance(given, dict) else dict.fromkeys(given, 0.0))
-    gappy = [name for name in columns if has_gaps(task, name) and not task.column(name).categories]
+    gappy = [name for name in columns if task.has_gaps(name) and not task.column(name).categories]
     rules: dict[str, Fill] = {name: own.get(name, "median") for name in missing}
     if isinstance(declared.fill, dict):
         rules |= (named := _by_column(task, "fill", declared.fill))
-        idle = [name for name in named if name not in missing and not has_gaps(task, name)]
+        idle = [name for name in named if name not in missing and not task.has_gaps(name)]
     else:
         if declared.missing is not None and task.definition.split.hide_test:
             gappy = []  # as at home, where the hand-out has none

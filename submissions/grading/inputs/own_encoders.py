@@ -16,7 +16,7 @@ from ....tasks.tables.number_formats import number
 from ....tasks.tables.source import MISSING
 from ...errors import quoted, shown
 from ...preparation import Cell, Feature, Preparation
-from .imputation import TOLERANCE, cells_of, has_gaps, saw_the_gaps
+from .imputation import TOLERANCE, saw_the_gaps
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def own_encoder(task: Task, encoder: Encoder, preparation: Preparation) -> OwnEn
             if one.otherwise is None and one.fill is not None:
                 if BLANK in column.categories and not _saw_the_blanks(task, column, codes, one.fill):
                     del table[codes[column.categories.index(BLANK)]]
-                if has_gaps(task, column.name) and not saw_the_gaps(task, column.name, one.fill):
+                if task.has_gaps(column.name) and not saw_the_gaps(task, column.name, one.fill):
                     prefilled.add(source)
             features.append((at, replace(one, table=tuple(table.items()))))
     ordered = tuple(feature for _, feature in sorted(features, key=lambda pair: pair[0]))
@@ -102,7 +102,7 @@ def own_encoder(task: Task, encoder: Encoder, preparation: Preparation) -> OwnEn
 
 def _saw_the_blanks(task: Task, column: Column, codes: Sequence[float], fill: float) -> bool:
     """Whether an imputer of numbers had NaN for a blank category, which in the hand-out has a code."""
-    cells = np.take(codes, np.nan_to_num(cells_of(task, column.name, ("train",))).astype(np.intp))
+    cells = np.take(codes, np.nan_to_num(task.cells(column.name, ("train",))).astype(np.intp))
     return not (task.definition.split.hide_test or isclose(cells.mean(), fill, rel_tol=TOLERANCE))
 
 

@@ -10,7 +10,7 @@ from ...preparation import Preparation
 from ..declaration import Declaration
 from . import zeros
 from .encoder_charges import encoder_charges
-from .imputation import declared_fills, fill_charges, filled, has_gaps
+from .imputation import declared_fills, fill_charges, filled
 from .own_encoders import OwnEncoder
 
 
@@ -21,7 +21,7 @@ def may_be_scaled(task: Task, encoder: OwnEncoder, preparation: Preparation, own
     return not preparation.whole and all(
         one.otherwise is None
         and all(key is None for key, _ in one.table)
-        and not (encoder.imputes(one) and has_gaps(task, encoder.columns[place].name))
+        and not (encoder.imputes(one) and task.has_gaps(encoder.columns[place].name))
         for one, place in zip(encoder.features, encoder.sources, strict=True)
     )
 

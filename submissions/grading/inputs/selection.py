@@ -128,7 +128,7 @@ def _with_zeros_filled(
     decoder = min(misses, key=misses.__getitem__)
     if not (fit(choice).shows_training_over(fit(left)) and shows_training(task, misses[decoder])):
         return None
-    return replace(choice[0], decoder=decoder, doubts=(zeros.guessed_note(names, rule),)), choice[1]
+    return replace(choice[0], decoder=decoder, doubts=(zeros.doubt(names, rule),)), choice[1]
 
 
 def shows_training(task: Task, miss: float, share: float = TRAINED_SHARE) -> bool:

@@ -12,7 +12,7 @@ from ....engine import Network
 from ....engine.layers import Scale, Select
 from ....tasks import Encoder, Part, Task
 from ..declaration import WHERE, Fill
-from .imputation import cells_of, filled, rules_giving, usual_fills
+from .imputation import filled, rules_giving, usual_fills
 
 RULES = ("median", "mean", "median_with_zeros", "mean_with_zeros")
 """Those that are tried, the commonest first."""
@@ -62,7 +62,7 @@ def _means(task: Task, name: str, own: float | None) -> list[tuple[Fill | None, 
     means: list[tuple[Fill | None, float, float]] = []
     sources: list[tuple[Part, ...]] = [("train",), task.public_parts]
     for parts in sources:
-        cells = cells_of(task, name, parts)
+        cells = task.cells(name, parts)
         if task.column(name).categories or not (cells == 0).any() or not np.nanstd(cells):
             return []
         fills = usual_fills(task, name, (0.0,))
@@ -89,25 +89,19 @@ def filled_note(fills: Mapping[str, Fill], evidence: str) -> str:
     )
 
 
-def guessed_note(names: tuple[str, ...], rule: str) -> str:
-    return (
-        f"Zeros in {listed(names)} were replaced by the {rule.replace('_', ' ')}, since it fits the training "
-        f"rows clearly better so. The rule and the columns may not be yours: {_how_to_say(names, rule)}"
-    )
-
-
 @lru_cache(64)
-def unfilled_note(names: tuple[str, ...]) -> str:
-    return (
-        f"Zeros in {listed(names)} were fed as zeros. If you replaced them before training, this may not be "
-        f"the score that you measured: {_how_to_say(names, RULES[0])}"
+def doubt(names: tuple[str, ...], rule: str | None) -> str:
+    """For a grade in which the zeros were filled by a `rule` that was guessed, or else left."""
+    done = (
+        f"replaced by the {rule.replace('_', ' ')}, since it fits the training rows clearly better so. "
+        "The rule and the columns may not be yours"
+        if rule
+        else "fed as zeros. If you replaced them before training, this may not be the score that you measured"
     )
-
-
-def _how_to_say(names: tuple[str, ...], rule: str) -> str:
     return (
-        f"declare what you did {WHERE}, as in `missing = {json.dumps(names, ensure_ascii=False)}` and "
-        f'`fill = "{rule}"`. If you left the zeros, declare `missing = []`.'
+        f"Zeros in {listed(names)} were {done}: declare what you did {WHERE}, as in "
+        f'`missing = {json.dumps(names, ensure_ascii=False)}` and `fill = "{rule or RULES[0]}"`. '
+        "If you left the zeros, declare `missing = []`."
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....engine.layers import Layer, Normalise, Reduce, Scale
 from ....engine.maps import AdaptivePool, GroupNormalise
-from ..patterns import Anything, Found, Pattern, Scaled, step
+from ..patterns import Anything, Found, Pattern, Scaled, root, square, step
 from ..terms import Term
 
 
@@ -37,10 +37,6 @@ def _spread(inner: Pattern) -> Pattern:
     return step("broadcast", inner)
 
 
-def _square(inner: Pattern) -> Pattern:
-    return step("power", inner, 2) | inner * inner
-
-
 def _normalise(found: Found) -> Sequence[Layer]:
     (height, width, _), means, epsilon = found["x"].shape, found["means"], found["epsilon"]
     after = Scale(found.get("gamma", 1.0), found.get("beta", 0.0))
@@ -53,9 +49,9 @@ def _normalise(found: Found) -> Sequence[Layer]:
 
 x = Anything("x")
 _centred = x - _spread(_mean(x))
-_moments = _mean(_square(x)) - _square(_mean(x)) | _mean(_square(_centred)) - _square(_mean(_centred))
-_guarded = Scaled(_mean(_square(_centred)) | _moments | step("relu", _moments), 1, "epsilon")
-_deviation = step("sqrt", _guarded) | step("power", _guarded, 0.5)
+_moments = _mean(square(x)) - square(_mean(x)) | _mean(square(_centred)) - square(_mean(_centred))
+_guarded = Scaled(_mean(square(_centred)) | _moments | step("relu", _moments), 1, "epsilon")
+_deviation = root(_guarded)
 _inverse = step("reciprocal", _deviation) | step("power", _guarded, -0.5)
 _gained = Scaled(_spread(_inverse) | _inverse, "gamma")
 _gain = _gained | _spread(_gained)

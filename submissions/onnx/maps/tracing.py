@@ -11,6 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ....engine.folding import by_channel
 from ....engine.layers import Activate, Array, Dense, Layer, Normalise, Reduce, Scale, Select
 from ....engine.maps import AdaptivePool, Concatenate, Convolution, GroupNormalise, Pad, Rearrange, Shape
 from ....engine.topology import COLOURS
@@ -76,7 +77,7 @@ class Maps:
         while layer.shape and not source.shape and isinstance(scaler := source.layer, Scale):
             self.reserve([source.width])
             scale, shift = (
-                by_channel(layer(one[None]), layer.shape) if isinstance(one, np.ndarray) else one
+                compact(by_channel(layer(one[None]), layer.shape)) if isinstance(one, np.ndarray) else one
                 for one in (scaler.scale, scaler.shift)
             )
             scalers, source = [Scale(scale, shift), *scalers], source.inputs[0]
@@ -272,16 +273,10 @@ class MapFrame:
         if shape[:2] == (1, 1):
             return compact(np.repeat(array, whole[2] // shape[2]))
         self._maps.reserve(whole)
-        return by_channel(np.broadcast_to(array.reshape(shape), whole), whole)
+        return compact(by_channel(np.broadcast_to(array.reshape(shape), whole), whole))
 
     def tensor(self, term: Term) -> Tensor:
         return Tensor(np.broadcast_to(self._layout.places(), self._first.shape), term, self._first.batch_axis)
-
-
-def by_channel(numbers: Array, shape: Shape) -> Number:
-    """A number for each value of a map, as one for each channel if they are the same in all pixels."""
-    pixels = numbers.reshape(-1, shape[2])
-    return compact(pixels[0] if np.all(pixels == pixels[0]) else pixels)
 
 
 def _zeros_if_cancelled(tensor: Tensor) -> Tensor:

@@ -187,7 +187,9 @@ def test_a_request_without_a_model_or_for_no_task_is_refused(ann):
 def test_openapi_describes_the_form_the_token_and_the_grade(live):
     described = live.stranger.get("/openapi.json").json()
     post = described["paths"]["/api/tasks/{task}/submissions"]["post"]
-    assert post["requestBody"]["content"]["multipart/form-data"]["schema"]["required"] == ["model"]
+    form = post["requestBody"]["content"]["multipart/form-data"]["schema"]
+    assert form["required"] == ["model"]
+    assert {"weights", "columns", "mean", "std", "layout"} <= form["properties"].keys()
     assert (
         post["security"] == described["paths"]["/api/submissions"]["get"]["security"] == [{"HTTPBearer": []}]
     )
