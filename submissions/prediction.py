@@ -156,7 +156,8 @@ def feed_of(model: Network, task: Task | None, declared: Declaration | None) -> 
     """As a task's grader feeds it, or else as its card says. None if it has neither."""
     if task:
         return find_feed(task, model, declared or Declaration())
-    if declared and declared.model_dump(exclude_defaults=True, exclude={"epochs"}):
+    said = (declared or Declaration()).over_file(model).said()
+    if any(key not in ("epochs", "output") and (key, said[key]) != ("scaling", "none") for key in said):
         raise UnreadableModel("its declaration speaks of a task's columns: name that task with --task")
     if not (isinstance(model, Model) and (card := model.card)):
         return None

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from netgolf.submissions import write_model
 
 COMMAND = [sys.executable, "-m", "netgolf.cli"]
 GRADE_KEYS = (
@@ -84,6 +85,15 @@ def test_search_grade_inspect_and_predict_agree(netgolf):
     assert all(
         words in text for words in ("PASS", "at least 95.00%", "at most 5,000", "unverified", "32.00%")
     )
+
+
+def test_predict_does_not_pass_over_a_scaling_that_is_declared_inside_the_file(netgolf):
+    model = [(np.array([[1.0], [2.0], [3.0], [4.0]]), None, "linear")]
+    Path("rows.csv").write_text("a,b,c,d\n1,1,1,1\n")
+    write_model(model, "scaled.onnx", scaling="standard")
+    assert "--task" in netgolf("predict scaled.onnx rows.csv", status=1).stderr
+    write_model(model, "unscaled.onnx", scaling="none", epochs=3)
+    assert netgolf("predict unscaled.onnx rows.csv").stdout.split() == ["output_0", "10"]
 
 
 def test_predict_takes_categories_as_words_or_as_codes(netgolf):
