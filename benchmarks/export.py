@@ -149,7 +149,9 @@ def peers(task: Task, held: pd.DataFrame) -> Iterator[Peer]:
         for units in UNITS:
             size = (count + 1) * units + (units + 1) * (classes if classes > 2 else 1)
             for activation in "tanh", "relu":
-                yield peer("MLP", size, kind(hidden_layer_sizes=[units], **MLP | {"activation": activation}), *taken)
+                yield peer(
+                    "MLP", size, kind(hidden_layer_sizes=[units], **MLP | {"activation": activation}), *taken
+                )
 
 
 def theirs(peer: Peer, task: Task, held: pd.DataFrame, folder: Path) -> Measured:

@@ -51,10 +51,10 @@ def export(
     names = listed((one.name for one in result.program.inputs), 30)
     say(f"Wrote {' and '.join(map(str, result.files))}.", f"{taker} takes {names}.")
     if whole:
-        metric, scores = whole.metric, (whole.score, whole.float_score)
+        metric = whole.metric
         say(
             f"Its weights have {whole.fixed.precision.bits} bits, and its constants take "
             f"{whole.fixed.bytes:,} bytes. The header has each input's scale.",
-            f"On the {whole.part} rows: {metric.title} {metric.show(*scores)} in integers, "
-            f"{metric.show(*scores[::-1])} in floats, and {metric.show(whole.baseline)} {metric.guess}.",
+            f"On the {whole.part} rows: {metric.title} {metric.show(whole.score)} in integers, "
+            f"{metric.show(whole.float_score)} in floats, and {metric.show(whole.baseline)} {metric.guess}.",
         )

@@ -131,7 +131,8 @@ class _Writer:
         self.types["widen"] = f"({self.types['sum']})" if fixed else ""  # an int may have 16 bits
         self.operands = [f"{self.types['widen']}v[{name}]" for name in self.names]
         self.longest_sum = 1 if fixed else 8  # beyond which tables take less room, or are as easy to read
-        self.helpers, self.tables, self.curves = set[str](), dict[str, str](), dict[Curve, str]()
+        self.helpers, self.curves = set[str](), dict[Curve, str]()
+        self.sources = dict[tuple[str, ...], str]()
         self.body = list[str]()
         kind = self.types["input"]
         self.signature = f"int {prefix}_predict(const {kind} inputs[], {kind} outputs[])"
@@ -208,12 +209,9 @@ class _Writer:
         self.body += wrapped(f"    {start}", parts, ";")
 
     def _table(self, kind: str, name: str, items: Iterable[str]) -> str:
-        """The name of a constant array, which is declared unless its like has been."""
-        parts = commas(items)
-        if (key := " ".join([kind, *parts])) not in self.tables:
-            self.tables[key] = name
-            self.body += wrapped(f"    static const {kind} {name}[] = {{", parts, "};")
-        return self.tables[key]
+        """Declare a constant array, and give its name."""
+        self.body += wrapped(f"    static const {kind} {name}[] = {{", commas(items), "};")
+        return name
 
     def _position(self, at: int, one: Input) -> list[str]:
         x, number = f"inputs[{at}]", self.language.number
@@ -264,11 +262,14 @@ class _Writer:
 
     def _dot(self, name: str, unit: Unit) -> list[str]:
         self.helpers.add("dot")
-        sources = self._table(self.types["index"], f"from_{name}", (self.names[at] for at in unit.sources))
+        if (read := tuple(self.names[at] for at in unit.sources)) not in self.sources:
+            self.sources[read] = self._table(self.types["index"], f"from_{name}", read)
         weights = self._table(
             self.types["weight"], f"weights_{name}", map(self.language.number, unit.weights)
         )
-        return self.language.sum([(1, f"dot(v, {sources}, {weights}, {len(unit.weights)})")], unit.bias)
+        return self.language.sum(
+            [(1, f"dot(v, {self.sources[read]}, {weights}, {len(unit.weights)})")], unit.bias
+        )
 
     def _ending(self) -> Iterator[str]:
         program, count = self.program, self.program.outputs

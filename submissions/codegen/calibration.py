@@ -27,7 +27,7 @@ class Quantised:
     fixed: FixedPoint
     metric: Metric
     part: Part
-    """The rows that are scored: the test rows, unless the task hides them."""
+    """The rows that are scored: the test rows, unless it is a students' copy without them."""
     score: Score
     float_score: Score
     baseline: Score
@@ -50,10 +50,9 @@ def calibrate(
     some = np.sort(task.sample("train", min(MOST_ROWS, max(1000, MOST_CELLS // len(program.values)))))
     rows, truth = task.values("train", columns, some), task.targets("train")[some]
     outputs = pipeline.outputs(network, rows)
-    answers, wanted = (
-        pipeline.decoder.answers(outputs),
-        metric.score(pipeline.decoder.scored(outputs, metric), truth),
-    )
+    answers = pipeline.decoder.answers(outputs)
+    wanted = metric.score(pipeline.decoder.scored(outputs, metric), truth)
+    tried = []
     for precision in (one for one in PRECISIONS if one.bits >= least_bits):
         try:
             fixed = quantise(program, rows, precision)
@@ -63,13 +62,16 @@ def calibrate(
         cost = _cost(metric, score := metric.score(_scored(fixed, whole, metric), truth), wanted)
         # Answers that change for the better here would as often change for the worse on other rows.
         changed = np.mean(fixed.program.answers(whole) != answers) / POINT if program.classes else 0
-        if max(cost, changed) <= MARGIN or (precision is PRECISIONS[-1] and cost <= 1):
+        if max(cost, changed) <= MARGIN:
             break
+        tried += [(cost, score, fixed)] if precision.bits > 8 else []
     else:
-        raise UnreadableModel(
-            f"even 16 bits can't keep it within {bound_in_words(metric)} on the training rows "
-            f"({metric.show(score, wanted)} against {metric.show(wanted, score)}): export it in floats"
-        )
+        cost, score, fixed = min(tried, key=lambda one: one[0])
+        if cost > 1:
+            raise UnreadableModel(
+                f"even 16 bits can't keep it within {bound_in_words(metric)} on the training rows "
+                f"({metric.show(score)} against {metric.show(wanted)}): export it in floats"
+            )
     part: Part = "test" if task.has_test_rows else "train"
 
     def scored(run: Callable[[np.ndarray], np.ndarray]) -> Score:

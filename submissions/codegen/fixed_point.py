@@ -30,6 +30,15 @@ class Precision:
     """The bits that a value has below its usual size. Those above are room for outliers."""
     tolerance: float
     """How far a curve may stray from its activation, as a share of that size."""
+    for_bulk: bool = False
+    """Whether that size is a median, since a few rows are far from all the others."""
+
+    def size(self, values: np.ndarray) -> float:
+        """Their usual size. It leaves room for the largest."""
+        if not (self.for_bulk and values.any()):
+            return float(np.sqrt(np.square(values).mean()))
+        sizes = abs(values[values != 0])
+        return float(max(np.median(sizes), sizes.max() * 2 ** (self.fraction + 1) / self.limit))
 
     @property
     def limit(self) -> int:
@@ -47,8 +56,9 @@ PRECISIONS = (
     Precision(16, 16, 2**-8),
     Precision(16, 16, 2**-10),
     Precision(16, 18, 2**-13),
+    Precision(16, 16, 2**-10, for_bulk=True),
 )
-"""From the smallest code to the most exact."""
+"""In the order that they are tried, from the smallest code."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,17 +136,17 @@ def quantise(program: Program, rows: np.ndarray, precision: Precision) -> FixedP
     for at, value in enumerate(program.values[: program.first_output]):
         if isinstance(value, Number):
             largest = abs(program.inputs[value.input].fill) + abs(exact[at]).max()
-            exponents[at] = fitting(_size(exact[at]), largest)
+            exponents[at] = fitting(precision.size(exact[at]), largest)
             scales[value.input] = 2.0 ** int(exponents[at])
         elif isinstance(value, Lookup):
             largest = abs(value.table).max()
-            exponents[at] = fitting(_size(exact[at]) or largest, largest, precision.limit)
+            exponents[at] = fitting(precision.size(exact[at]) or largest, largest, precision.limit)
             value = replace(value, table=np.rint(np.ldexp(value.table, exponents[at])).astype(np.int64))
             bounds[at] = abs(value.table).max()
         else:
             # Where the activation levels off, its sum may as well saturate.
             flat_below, flat_above = abs(value.activate(np.array([-1e6, 1e6]))) < 1e3
-            size = _size(exact[at] if flat_below else sums[at]) or _size(sums[at])
+            size = precision.size(exact[at] if flat_below else sums[at]) or precision.size(sums[at])
             exponents[at] = fitting(1 if flat_below and flat_above else size)
             unit = _rounded(value, exact, exponents, bounds, precision)
             value = _shifted(*unit, int(exponents[at]), precision.limit)
@@ -173,10 +183,6 @@ def _run(program: Program, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 sums[at] = value.weights @ values[value.sources] + value.bias
                 values[at] = value.activate(sums[at])
     return sums, values
-
-
-def _size(values: np.ndarray) -> float:
-    return float(np.sqrt(np.square(values).mean()))
 
 
 def _whole(one: Input, scale: float) -> Input:

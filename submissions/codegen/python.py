@@ -48,10 +48,13 @@ def centred(cell, fill, missing=()):
 
 def position(cell, name, unknown, blank):
     """Among a column's categories, of a word or else of a code."""
-    words, codes = [word.lower() for word in CATEGORIES[name]], list(CATEGORIES[name].values())
+    words = [word.strip().lower() for word in CATEGORIES[name]]
     if isinstance(cell, str) and cell.strip().lower() in words:
         return words.index(cell.strip().lower())
-    return blank if is_missing(cell) else codes.index(cell) if cell in codes else unknown
+    try:
+        return blank if is_missing(cell) else list(CATEGORIES[name].values()).index(float(cell))
+    except ValueError:
+        return unknown
 
 
 def predict(inputs):

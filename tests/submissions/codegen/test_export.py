@@ -1,5 +1,6 @@
 import math
 import re
+import runpy
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from netgolf.engine import Activate, Dense, Hidden, Network, Settings
-from netgolf.engine.activations import ACTIVATIONS, TRAINABLE
+from netgolf.engine.activations import ACTIVATIONS, FIXED, TRAINABLE
 from netgolf.engine.graph import Graph
 from netgolf.engine.layers import Merge, Normalise, Scale, Select
 from netgolf.engine.training.sparsity import pruned_network
@@ -78,6 +79,36 @@ def test_every_trainable_activation_in_a_deep_network(awkward, check_floats, che
         model = trained(task, tuple(Hidden(10, name) for name in names), softmax=True)
         check_floats(model, model, task, named=False)
         check_integers(model, task)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_single_units_wired_at_random(seed, awkward, check_floats, check_integers):
+    task, random = awkward(3), np.random.default_rng(seed)
+    form = task.form(encoding=("onehot", "ordinal")[seed])
+    inputs = task.inputs(form, "train")[0]
+
+    def steps(add):
+        values, width = (
+            [add(Scale(1 / inputs.std(axis=0), -inputs.mean(axis=0) / inputs.std(axis=0)), 0)],
+            len(inputs.T),
+        )
+        for name in [*random.permutation(FIXED), "linear", "linear", "linear"]:
+            read = add(Select(random.choice(width + len(values) - 1, 4, replace=False)), *values)
+            unit = Dense(random.normal(size=(4, 1)), random.normal(size=1) if random.random() < 0.5 else None)
+            values.append(add(Activate(name), add(unit, read)))
+        add(Activate("softmax"), add(Select(np.arange(3)), *values[-3:]))
+
+    model = built(len(inputs.T), steps, card=Card.of(task, form, "a test", 1, {}))
+    check_floats(model, model, task)
+    check_integers(model, task)
+
+
+def test_a_few_huge_cells_leave_the_other_rows_their_digits(make_task, check_integers):
+    rows = np.r_[np.linspace(-2, 2, 50), np.full(10, -1e7)][np.random.default_rng(0).permutation(60), None]
+    layers = [Dense(np.ones((1, 1)), None), Activate("elu"), Dense(np.ones((1, 1)), None)]
+    targets = Network.stack(layers).predict(rows)[:, 0] + np.resize([0.1, -0.1], 60)
+    task = make_task(rows, targets, test=20, threshold=1, classes=0)
+    check_integers(Model.stack(layers, card=Card.of(task, task.form(), "a test", 1, {})), task)
 
 
 def test_every_activation_of_one_number(make_task, check_floats):
@@ -158,6 +189,9 @@ def test_unknown_and_missing_categories_go_as_in_predict(awkward, run_c):
     wanted = export.pipeline.outputs(model, np.array([[np.nan, blank, np.nan], [np.nan] * 3]))
     assert wanted[0] != wanted[1]
     np.testing.assert_allclose(run_c(export, [[np.nan] * 3, [np.nan, 1e30, 1]])[1], wanted, rtol=1e-5)
+    predict = runpy.run_path(str(export_model(model, "m.py").files[0]))["predict"]
+    np.testing.assert_allclose([predict(["", None, "?"])[1], predict([None, "new", 1])[1]], wanted, rtol=1e-5)
+    assert predict(["1", " INT ", "30.0"]) == predict([1, "int", 30]) != predict([1, "int", 2])
 
 
 @pytest.mark.parametrize("outputs", [1, 2])
@@ -277,6 +311,8 @@ def test_the_command_refuses_what_it_cannot_do_and_replaces_nothing(netgolf, ima
         assert re.search(cause, netgolf(f"export {line} --json", status=status).json["error"])
     assert (list(Path().glob("*.c")), Path("kept.h").read_text()) == ([], "mine")
     assert netgolf("export m.h5 --out kept.c --force --json").json["files"] == ["kept.c", "kept.h"]
+    said = netgolf("export m.h5 --out whole.c --int8 --task iris").stdout
+    assert re.search(r"accuracy (\d+\.\d\d%) in integers, \1 in floats, and 3\d.\d\d% by", said)
     assert "Guessed" in netgolf("export bare.onnx --out bare.py --task iris").stderr
 
 
