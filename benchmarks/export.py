@@ -13,6 +13,7 @@ import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -160,7 +161,8 @@ def theirs(peer: Peer, task: Task, held: pd.DataFrame, folder: Path) -> Measured
     kind, dtype = ("int16_t", np.int16) if is_tree else ("float", np.float32)
     options = {} if is_tree or classes else {"return_type": "regressor"}
     for method in ["inline"] * is_tree + ["loadable"] * (not is_tree or peer.rows.shape[1] < 128):
-        source = emlearn.convert(peer.model, method=method, **options).save(name="peer")
+        with chdir(folder):  # it compiles a copy for this machine into ./tmp
+            source = emlearn.convert(peer.model, method=method, **options).save(name="peer")
         call = f"return peer_{'regress1' if options else 'predict'}(inputs, {peer.rows.shape[1]});"
         source += f"\n{'int' if classes else 'float'} entry(const {kind} *inputs) {{ {call} }}\n"
         returned, _, cost = run_on_chip(source, peer.rows.astype(dtype), folder)
