@@ -212,9 +212,4 @@ def flatten(shape: Shape, channels_first: bool = False) -> Rearrange:
     return Rearrange(shape, (2, 0, 1) if channels_first else (0, 1, 2))
 
 
-def channels_first(shape: Shape) -> Rearrange:
-    """Lays out a flat image of this shape channel by channel."""
-    return flatten(shape, channels_first=True)
-
-
 MapLayer = Convolution | Pool | AdaptivePool | Resize | GroupNormalise | Pad | Crop | Concatenate

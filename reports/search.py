@@ -87,6 +87,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         task=task,
         grade=grade,
         story=story,
+        linear=_linear_score(grade),
         called=_title(grade),
         costs=sorted({*story.front, story.winner}),
         inputs=[names[place] for _, place in drawn],
@@ -112,10 +113,15 @@ def _title(grade: Grade) -> str:
     return "winner" if grade.verdict == "pass" else "nearest miss"
 
 
+def _linear_score(grade: Grade) -> float | None:
+    """Of linear regression, by a regression's own metric."""
+    return getattr(grade.errors["linear"], grade.metric.name) if grade.errors else None
+
+
 def _front(axes: Axes, task: Task, grade: Grade, story: SearchStory) -> None:
     axes.scatter(*story.winner, s=70, color=ORANGE, edgecolors=INK, zorder=3, label=_title(grade))
-    if grade.errors:
-        axes.axhline(grade.errors["linear"].rmse, color=GREY, linestyle="-.", label="linear regression")
+    if (linear := _linear_score(grade)) is not None:
+        axes.axhline(linear, color=GREY, linestyle="-.", label="linear regression")
     plots.front(axes, task, story.front)
 
 

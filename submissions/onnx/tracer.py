@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from ...engine.activations import ACTIVATIONS
-from ...engine.graph import MAX_NODES, MAX_UNITS, MAX_WEIGHTS, result_of
+from ...engine.graph import MAX_MAP, MAX_NODES, MAX_UNITS, MAX_WEIGHTS, result_of
 from ...engine.layers import Activate, Array, Layer, Scale, Select, flat, output_width
 from ...engine.maps import Rearrange, Shape
 from .. import memory
@@ -23,8 +23,6 @@ MAX_WORK = 4 * MAX_WEIGHTS
 """Numbers read or made, summed over all nodes."""
 SLOW = 16
 """How many times a number counts as work when it passes through a whole layer."""
-MAX_MAP = 2**22
-"""Values in one feature map."""
 
 
 class Tracer:

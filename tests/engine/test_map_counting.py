@@ -19,7 +19,6 @@ from netgolf.engine.maps import (
     Pool,
     Rearrange,
     as_map,
-    channels_first,
     flatten,
 )
 from netgolf.engine.topology import activations_used, layers_used
@@ -158,7 +157,7 @@ def test_scaling_the_image_is_free_however_it_is_written(first):
     graph = Graph(192)
     graph.add(layer, graph.add(as_map(shape, first), 0))
     outside = Network(192, tuple(graph.nodes), 0).after(Scale(*spread))
-    outside = outside.after(channels_first(shape)) if first else outside
+    outside = outside.after(flatten(shape, channels_first=True)) if first else outside
     inside = chain(Scale(2.0), Scale(numbers(3) / 2, numbers(3, seed=1)), layer, shape=shape)
     assert (inside.parameters, inside.macs) == (outside.parameters, outside.macs) == (108, 108 * 64)
     np.testing.assert_allclose(inside.predict(numbers(2, 192)), outside.predict(numbers(2, 192)), rtol=1e-5)

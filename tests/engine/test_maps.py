@@ -21,7 +21,6 @@ from netgolf.engine.maps import (
     Rearrange,
     Resize,
     as_map,
-    channels_first,
     flatten,
     same_padding,
 )
@@ -148,7 +147,9 @@ def test_either_order_of_channels_goes_in_and_comes_out(first):
     network = chain(as_map(SHAPE, True), Activate("relu"), flatten(SHAPE, first), Dense(kernel, None))
     expected = np.maximum(PLANES.reshape(5, -1).numpy() if first else ROWS, 0) @ kernel
     np.testing.assert_allclose(network.predict(PLANES.reshape(5, -1)), expected, atol=1e-4)
-    np.testing.assert_allclose(network.after(channels_first(SHAPE)).predict(ROWS), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        network.after(flatten(SHAPE, channels_first=True)).predict(ROWS), expected, atol=1e-4
+    )
 
 
 def test_a_channel_shuffle_matches_pytorch():

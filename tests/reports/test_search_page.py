@@ -84,11 +84,13 @@ def test_the_front_has_no_miss_that_the_baseline_matches(netgolf, make_task):
     assert min(point["score"] for point in found["front"]) > found["baseline"]
 
 
-def test_a_regression_stands_beside_the_linear_model(netgolf, make_task):
+@pytest.mark.parametrize("metric", ["rmse", "mae"])
+def test_a_regression_stands_beside_the_linear_model(netgolf, make_task, metric):
     inputs = np.random.default_rng(0).normal(size=(120, 1))
     make_task(inputs, 3e5 * abs(inputs[:, 0]), test=40, threshold=1e5, classes=0)
+    Path("made.toml").write_text(Path("made.toml").read_text().replace("rmse", metric))
     found, page = report(netgolf, "made.toml --trials 10")
-    assert tiles(page)["Linear regression"] == f"{found['errors']['linear']['rmse']:,.0f}"
+    assert tiles(page)["Linear regression"] == f"{found['errors']['linear'][metric]:,.0f}"
     assert ">linear regression</text>" in page
 
 
