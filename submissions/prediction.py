@@ -158,7 +158,7 @@ def feed_of(model: Network, task: Task | None, declared: Declaration | None) -> 
         return find_feed(task, model, declared or Declaration())
     said = (declared or Declaration()).over_file(model).said()
     if any(key not in ("epochs", "output") and (key, said[key]) != ("scaling", "none") for key in said):
-        raise UnreadableModel("its declaration speaks of a task's columns: name that task with --task")
+        raise UnreadableModel("it declares columns or a scaling that only its task can supply: add --task")
     if not (isinstance(model, Model) and (card := model.card)):
         return None
     check_outputs(model, card.target)
