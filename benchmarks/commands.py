@@ -1,6 +1,6 @@
 """Seconds and peak memory of each command and estimator, on tables of several shapes.
 
-python benchmarks/commands.py [1000x20 10000x1000 ...] [--only REGEX] [--folder DIR]
+python benchmarks/commands.py [1000000x20 10000x1000 ...] [--only REGEX] [--folder DIR]
 
 A fifth of a table's columns hold words, and 2% of its cells are missing. With --folder the files stay, so a
 later run can time `--only` some of the work. Needs Linux or macOS, as grading.py does.
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from grading import ENVIRONMENT, NETGOLF, run
 
-SHAPES = ["1000x20", "10000x20", "100000x20", "1000000x20", "1000x1000", "10000x1000"]
+SHAPES = ["10000x20", "100000x20", "1000x100", "1000x1000"]
 CLASS_SIZE = 10
 # Tables are made in another process, since a child's peak memory starts at its parent's.
 TABLE = """
@@ -49,10 +49,12 @@ COMMANDS = {
     "task show --html": "task show task.toml --html task.html --force",
     "task export": "task export task.toml rows --force",
     "train, 20 epochs": "train task.toml --hidden 8 --epochs 20 --out trained.h5 --force",
-    "search --time 10": "search task.toml --time 10 --out searched.h5 --force",
+    "search, 20 trials": "search task.toml --trials 20 --out searched.h5 --force",
     "replay": "replay task.toml trained.h5",
     "inspect": "inspect trained.h5",
     "predict": "predict trained.h5 table.csv",
+    "export, C": "export trained.h5 --out model.c --force",
+    "export --int8": "export trained.h5 --out small.c --int8 --task task.toml --force",
     "grade": "grade task.toml trained.h5",
     f"rank, {CLASS_SIZE} files": "rank task.toml class --out results --force",
     "gradescope": "gradescope task.toml --force",
@@ -71,7 +73,7 @@ def measure(name: str, folder: Path) -> str:
         (folder / "class").mkdir(exist_ok=True)
         for student in range(CLASS_SIZE):
             shutil.copy(folder / "trained.h5", folder / f"class/student{student}.h5")
-    may_miss_threshold = name in ("grade", "search --time 10")
+    may_miss_threshold = name in ("grade", "search, 20 trials")
     seconds, memory, output = run(WORK[name], folder, (0, 1) if may_miss_threshold else (0,))
     return f"{f'{seconds:.2f} s' if name in COMMANDS else output.strip()}, {memory:.0f} MiB"
 
