@@ -1,6 +1,6 @@
 """Sixteen restarts of one architecture, trained side by side."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -10,8 +10,9 @@ import numpy as np
 from numba.core import event
 
 from .kernels import loop
-from .kernels.buffers import layout
-from .kernels.cost_model import schedule
+from .kernels.batches import Data
+from .kernels.buffers import COHORT_PASS, SINGLE_PASS, layout, slots_for
+from .kernels.cost_model import TeamTuner
 from .kernels.pointers import aligned
 from .kernels.team import team_of
 from .training.architecture import LANES, MAX_PARAMETERS, Architecture
@@ -92,29 +93,11 @@ class Cohort:
         self.architecture, self.settings = architecture, settings
         self.epoch, self._training = 0, self._data(training)
         self.is_single, self._stop = lane is not None, stop or Stop()
-        batch_size = int(min(settings.batch_size, len(training.rows)))
-        self._threads, passes, pass_rows = schedule(architecture, batch_size, self.is_single, threads)
-        self._pool = ThreadPoolExecutor(self._threads) if self._threads > 1 else None
-        self._layout = layout(architecture, settings.input_noise, self.is_single, self._threads)
-        self._context = loop.Context(
-            self._layout.layers,
-            self._layout.blocks,
-            self._layout.shares,
-            aligned(passes, self._layout.scratch),
-            pass_rows,
-            self._stop.flag,
-            self.is_single,
-            list(LOSSES).index(architecture.loss),
-            list(OPTIMISERS).index(settings.optimiser),
-            batch_size,
-            float(settings.momentum),
-            float(settings.weight_decay),
-            float(settings.rate_decay),
-            float(settings.give_up),
-            settings.fitness == "brier",
-            self._layout.links,
-            int(settings.pruning),
-        )
+        self._batch_size = int(min(settings.batch_size, len(training.rows)))
+        self._tuner = TeamTuner(size, self._batch_size, threads if self.is_single else 1)
+        self._pool = ThreadPoolExecutor(self._tuner.most) if self._tuner.most > 1 else None
+        self._layout = layout(architecture, settings.input_noise, self.is_single, 1)
+        self._contexts = {1: self._context(1)}
         self._state, self._errors_met = (
             aligned(5 if architecture.sparsity else 4, self._layout.size),
             aligned(),
@@ -142,14 +125,24 @@ class Cohort:
 
     def advance(self, epochs: int, *, keep_all: bool = False) -> Array:
         """Train on, but not past the last epoch. Returns each epoch's checkpoint, or just the latest."""
-        keys = self._keys[self.epoch : self.epoch + epochs]
-        out = aligned(len(keys) if keep_all else min(len(keys), 1), self._layout.size)
-        work = self._training, self._rates, keys, self.epoch, self._state, self._errors_met, out
-        team = team_of(self._threads)
-        finished = min(self._map(lambda one: loop.compiled_train_epochs(self._context, one, *work), team))
-        if finished < len(keys):
-            raise Stopped
-        self.epoch += finished
+        last, batches = (
+            min(self.epoch + epochs, len(self._keys)),
+            -(-len(self._training[0]) // self._batch_size),
+        )
+        first_kept = int(self.epoch if keep_all else max(self.epoch, last - 1))
+        out = aligned(last - first_kept, self._layout.size)
+
+        def take_steps(threads: int, first: int, end: int) -> None:
+            if threads not in self._contexts:
+                self._contexts[threads] = self._context(threads)
+            plan = self._training, self._rates, self._keys, (int(first), int(end))
+            work = *plan, self._state, self._errors_met, out, first_kept
+            context, team = self._contexts[threads], team_of(threads)
+            if not all(self._map(lambda member: loop.compiled_train_epochs(context, member, *work), team)):
+                raise Stopped
+
+        self._tuner.run(take_steps, self.epoch * batches, last * batches)
+        self.epoch = last
         return self._unpacked(out)
 
     def errors(self, checkpoints: Array, examples: Examples) -> Array:
@@ -179,7 +172,11 @@ class Cohort:
         count, most = len(rows), ROWS_SCORED_TOGETHER if self.is_single else len(rows)
 
         def summed(first: int) -> Array:
-            some, totals, context = order[first : first + most], aligned(measures, len(packed)), self._context
+            some, totals, context = (
+                order[first : first + most],
+                aligned(measures, len(packed)),
+                self._contexts[1],
+            )
             if self._pool:
                 context = context._replace(scratch=aligned(1, self._layout.scratch))
             if loop.compiled_sum_errors(context, (rows, labels, some), packed, totals) < len(some):
@@ -191,8 +188,31 @@ class Cohort:
         sound = np.isfinite(sums).all(axis=0) & (finite.all() or finite.all(axis=1))
         return np.where(sound, sums.astype(np.float64) / count, np.inf)
 
-    def _map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
-        return (self._pool.map if self._pool else map)(function, items)
+    def _context(self, threads: int) -> loop.Context:
+        settings, rows = self.settings, LANES * -(-slots_for(self._batch_size) // threads)
+        buffers = layout(self.architecture, settings.input_noise, self.is_single, threads)
+        return loop.Context(
+            buffers.layers,
+            buffers.blocks,
+            buffers.shares,
+            aligned(2 * threads, buffers.scratch),
+            min(SINGLE_PASS, rows) if self.is_single else COHORT_PASS,
+            self._stop.flag,
+            self.is_single,
+            list(LOSSES).index(self.architecture.loss),
+            list(OPTIMISERS).index(settings.optimiser),
+            self._batch_size,
+            float(settings.momentum),
+            float(settings.weight_decay),
+            float(settings.rate_decay),
+            float(settings.give_up),
+            settings.fitness == "brier",
+            buffers.links,
+            int(settings.pruning),
+        )
+
+    def _map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        return list((self._pool.map if self._pool and len(items) > 1 else map)(function, items))
 
     def _packed(self, checkpoints: Array) -> Array:
         """As the loop keeps them."""
@@ -207,7 +227,7 @@ class Cohort:
         numbers = held.reshape(len(held), self._layout.size * LANES, 1)
         return numbers[:, self._layout.places] if self.is_single else held
 
-    def _data(self, examples: Examples) -> loop.Data:
+    def _data(self, examples: Examples) -> Data:
         """The compiled loop checks no bounds, so the width is checked here."""
         if examples.rows.shape[1] != self.architecture.inputs:
             raise ValueError(f"rows have {examples.rows.shape[1]} columns, not {self.architecture.inputs}")

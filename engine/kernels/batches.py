@@ -9,37 +9,34 @@ from .dense import LayerRecord
 from .pointers import Pointer, copy_sixteen, numbers_in, prefetch, shifted
 from .simd import every_lane
 
+Data = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The rows, their labels (each one's target and weight), and the numbers of those to take, in order."""
 AHEAD = 16
 """Shuffled rows of a large table come from main memory, so they are asked for this many rows early."""
 
 
 @compiled
-def gather(
-    inputs: LayerRecord, rows: Pointer, labels: Pointer, order: np.ndarray, work: Pointer, now: Pass
-) -> None:
-    """`labels` has each row's target and then its weight."""
+def gather(inputs: LayerRecord, data: Data, work: Pointer, now: Pass) -> None:
     keep_loops_rolled()
-    width = inputs.units
-    targets = shifted(work, inputs.targets)
-    weights = shifted(work, inputs.row_weights)
+    rows, labels, order = numbers_in(data[0]), numbers_in(data[1]), data[2]
+    width, span, size, by_row = inputs.units, inputs.span, data[0].size, shifted(work, inputs.by_row)
+    targets, weights = shifted(work, inputs.targets), shifted(work, inputs.row_weights)
     weights[now.slots - 1] = every_lane(0)  # for the lanes that no row fills
     for row in range(now.rows):
-        number = order[now.first + row]
-        to = numbers_in(shifted(work, inputs.by_row + row * inputs.span))
-        source = shifted(rows, number * width)
-        if width < LANES:
-            for column in range(width):
-                to[column] = source[column]
-        else:
+        number, to = order[np.uintp(now.first + row)], numbers_in(shifted(by_row, row * span))
+        source, column = shifted(rows, number * width), 0
+        if width >= LANES:
             later = order[min(now.first + row + AHEAD, len(order) - 1)]
-            coming = shifted(rows, later * width)
-            for column in range(0, width - LANES, LANES):
-                prefetch(shifted(coming, column))
-                copy_sixteen(shifted(to, column), shifted(source, column))
-            prefetch(shifted(coming, width - LANES))
-            prefetch(shifted(coming, width - 1))
+            for start in range(later * width, (later + 1) * width + LANES - 1, LANES):
+                prefetch(shifted(rows, start))
             prefetch(shifted(labels, 2 * later))
-            copy_sixteen(shifted(to, width - LANES), shifted(source, width - LANES))
+        # This may copy some of the next row too, into padding that no product reads.
+        while column < width and number * width + column + LANES <= size:
+            copy_sixteen(shifted(to, column), shifted(source, column))
+            column += LANES
+        while column < width:
+            to[column] = source[column]
+            column += 1
         to[width] = 1
         target, weight = labels[2 * number], labels[2 * number + 1]
         if now.single:

@@ -19,6 +19,7 @@ A bias is the weight of that last value of 1. A buffer that a layer lacks is the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ import numpy as np
 from ..activations import FIXED, LEARNED
 from ..training.architecture import LANES, Architecture, Hidden
 
-COHORT_PASS, SINGLE_PASS = 16, 32
+COHORT_PASS, SINGLE_PASS = 16, 64
 """The most rows in a pass."""
 
 LAYER = np.dtype(
@@ -104,6 +105,7 @@ def slots_for(numbers: int) -> int:
     return -(-numbers // LANES)
 
 
+@lru_cache(16)
 def layout(architecture: Architecture, input_noise: float, single: bool, threads: int = 1) -> BufferLayout:
     max_rows, max_slots = (SINGLE_PASS, SINGLE_PASS // LANES) if single else (COHORT_PASS, COHORT_PASS)
     ends = {"scratch": architecture.outputs, "weights": 0}

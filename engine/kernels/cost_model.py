@@ -1,7 +1,10 @@
-"""Whether restarts train sooner as a cohort or one by one. The choice never changes their weights."""
+"""What trains sooner: a cohort or single restarts, and how many threads. Neither changes a weight."""
+
+from collections.abc import Callable
+from time import perf_counter
 
 from ..training.architecture import LANES, Architecture
-from .buffers import COHORT_PASS, SINGLE_PASS, slots_for
+from .buffers import slots_for
 
 # In multiply-adds of a slot, fitted to timings of many shapes and batch sizes.
 UPDATE, ROW, LAYER_STEP, TURN = 20, 30, 150, 6
@@ -23,15 +26,43 @@ def max_single(architecture: Architecture, batch_size: int) -> int:
 
 WORK_PER_THREAD = 50_000
 """Weights times rows in each batch, below which a thread would mostly wait for the others."""
-WORK_PER_SHARE, MOST_PASSES = 4_000_000, 4
+WORK_PER_PROBE = 100_000_000
+"""Weights times rows for which a rival team is timed: a few milliseconds."""
+SHORTEST_RUN, LONGEST_RUN = 4, 64
+"""How many times as long the best team then works."""
 
 
-def schedule(architecture: Architecture, batch_size: int, single: bool, threads: int) -> tuple[int, int, int]:
-    """The threads worth using, the passes that they make before they sum gradients, and the rows of each."""
-    if not single:
-        return 1, 1, COHORT_PASS
-    size, slots = architecture.parameters, slots_for(batch_size)
-    threads = max(1, min(threads, slots, size * batch_size // WORK_PER_THREAD))
-    rows = min(SINGLE_PASS, LANES * -(-slots // threads))
-    each = 1 if threads == 1 else min(MOST_PASSES, -(-WORK_PER_SHARE // (size * rows)))
-    return threads, threads * each, rows
+class TeamTuner:
+    """Finds how many threads train a network soonest, by timing it now and then with fewer or more.
+
+    No formula can say. Cores that share no cache pass numbers five times more slowly, the system moves
+    threads between them, and other programs come and go.
+    """
+
+    def __init__(self, parameters: int, batch_size: int, threads: int) -> None:
+        work = parameters * batch_size
+        self.most = max(1, min(threads, slots_for(batch_size), work // WORK_PER_THREAD))
+        self._sizes = [self.most >> halvings for halvings in range(self.most.bit_length())]
+        self._probe = max(1, WORK_PER_PROBE // work)  # in steps
+        self._best, self._turn = 0, 1  # a place in `_sizes`, and the way from there to the next rival
+        self._run = self._left = SHORTEST_RUN  # in probes
+        self._pace = 0.0  # the best team's seconds for a step
+
+    def run(self, take_steps: Callable[[int, int, int], None], first: int, end: int) -> None:
+        """Call `take_steps(threads, first, end)` for one part of these steps after another."""
+        if self.most == 1:
+            return take_steps(1, first, end)
+        while first < end:
+            if not 0 <= self._best + self._turn < len(self._sizes):
+                self._turn = -self._turn
+            team = self._best if self._left > 0 else self._best + self._turn
+            steps, started = min(end - first, self._probe * max(1, self._left)), perf_counter()
+            take_steps(self._sizes[team], first, first + steps)
+            first, pace = first + steps, (perf_counter() - started) / steps
+            if team == self._best:
+                self._left, self._pace = self._left - -(-steps // self._probe), pace
+            elif pace < self._pace:
+                self._best, self._run, self._left = team, SHORTEST_RUN, SHORTEST_RUN
+            else:
+                self._run = self._left = min(2 * self._run, LONGEST_RUN)
+                self._turn = -self._turn

@@ -10,7 +10,7 @@ import numpy as np
 from ..training.architecture import LANES
 from .buffers import Pass
 from .compiler import compiled, inlined, keep_loops_rolled
-from .matmul import matmul
+from .matmul import long_matmul, matmul
 from .pointers import Pointer, numbers_in, shifted, transpose_square
 
 LayerRecord = Any
@@ -38,7 +38,7 @@ def dense_forward(
     values, run = (shifted(work, below.values), one, slots), LANES * below.span
     if now.single:
         numbers = numbers_in(kernel), run, one
-        matmul((sums, one, slots), values, numbers, slots, layer.units, fan_in, skips)
+        long_matmul((sums, one, slots), values, numbers, slots, layer.units, fan_in, skips)
     elif below.fan_in:
         matmul((sums, slots, one), (kernel, fan_in, one), values, layer.units, slots, fan_in, skips)
     else:
@@ -48,22 +48,17 @@ def dense_forward(
 
 @inlined
 def weight_gradients(
-    block: Any,
-    layer: LayerRecord,
-    below: LayerRecord,
-    gradients: Pointer,
-    work: Pointer,
-    now: Pass,
-    add: bool,
+    block: Any, layers: np.ndarray, gradients: Pointer, work: Pointer, inputs: Pointer, now: Pass, add: bool
 ) -> None:
-    """For a record of `buffers.BLOCK`."""
+    """For a record of `buffers.BLOCK`. `inputs` is `work`, or other scratch that holds the same rows."""
     one: Any = np.intp(1)
+    layer, below = layers[block.layer], layers[block.below]
     units, fan_in, slots, span = block.units, block.fan_in, now.slots, below.span
     out, deltas = shifted(gradients, block.weights), shifted(work, layer.deltas + block.first_unit * slots)
-    values, by_row = shifted(work, below.values), shifted(work, below.by_row)
+    values, by_row = shifted(work, below.values), shifted(work if block.below else inputs, below.by_row)
     if now.single:
         by_unit = numbers_in(deltas), LANES * slots, one
-        matmul((out, one, span), (by_row, one, span), by_unit, span, units, now.rows, add)
+        long_matmul((out, one, span), (by_row, one, span), by_unit, span, units, now.rows, add)
     elif below.fan_in:
         matmul((out, fan_in, one), (deltas, slots, one), (values, slots, one), units, fan_in, slots, add)
     else:
@@ -82,7 +77,7 @@ def input_gradients(
     deltas = shifted(work, layer.deltas), one, slots
     if now.single:
         numbers = numbers_in(kernel), one, LANES * below.span
-        matmul((out, one, slots), deltas, numbers, slots, below.units, layer.units, no)
+        long_matmul((out, one, slots), deltas, numbers, slots, below.units, layer.units, no)
     else:
         matmul((out, slots, one), (kernel, one, layer.fan_in), deltas, below.units, slots, layer.units, no)
 
@@ -98,6 +93,6 @@ def activation_gradients(layer: LayerRecord, gradients: Pointer, work: Pointer, 
     if now.single:
         by_row, span = shifted(work, layer.param_rows), (count + LANES - 1) // LANES
         transpose(by_row, terms, span, now.slots)
-        matmul(out, (by_row, one, span), ones, span, one, now.rows, add)
+        long_matmul(out, (by_row, one, span), ones, span, one, now.rows, add)
     else:
-        matmul(out, (terms, now.slots, one), ones, count, one, now.rows, add)
+        long_matmul(out, (terms, now.slots, one), ones, count, one, now.rows, add)

@@ -7,21 +7,26 @@ import numpy as np
 from ..activations import Values
 from ..training.architecture import LANES
 from . import dispatch
-from .batches import gather
+from .batches import Data, gather
 from .buffers import COHORT_PASS, SINGLE_PASS, Links, Pass
 from .compiler import cached, compiled, inlined, keep_loops_rolled
-from .dense import activation_gradients, dense_forward, input_gradients, transpose, weight_gradients
+from .dense import (
+    LayerRecord,
+    activation_gradients,
+    dense_forward,
+    input_gradients,
+    transpose,
+    weight_gradients,
+)
 from .dropout import add_input_noise, noise_and_dropout
 from .evolution import breed
-from .pointers import Pointer, is_set, lanes_in, numbers_in, shifted
+from .pointers import Pointer, is_set, lanes_in, shifted
 from .pruning import prune
 from .rng import shuffle
 from .simd import every_lane
 from .team import Member, first_share, next_share
 
 Array = np.ndarray
-Data = tuple[Array, Array, Array]
-"""The rows, their labels (each one's target and weight), and the numbers of those to take, in order."""
 INFERENCE = -1
 """In place of an epoch's key: no noise and no dropout."""
 
@@ -33,7 +38,7 @@ class Context(NamedTuple):
     blocks: Array
     shares: Array
     scratch: Array
-    """Of shape (passes, slots, 16). So many passes are made before their gradients are summed."""
+    """Of shape (2 * threads, slots, 16): for each thread's pass, and then for its copy of another's rows."""
     pass_rows: int
     stop: Array
     single: bool
@@ -49,10 +54,30 @@ class Context(NamedTuple):
     pruning: int
 
 
+class Stretch(NamedTuple):
+    """Some rows of a batch, up to a pass for each thread: their places in the epoch, and its key."""
+
+    first: int
+    end: int
+    key: int
+
+
 @inlined
-def _pass_from(first: int, end: int, most: int, single: bool) -> Pass:
-    rows = min(most, end - first)
+def _pass_from(context: Context, first: int, end: int, most: int) -> Pass:
+    rows, single = min(most, end - first), context.single
     return Pass(single, first, rows, (rows + LANES - 1) // LANES if single else rows)
+
+
+@inlined
+def _scratch(context: Context, number: int) -> Pointer:
+    return shifted(lanes_in(context.scratch), number * context.scratch.shape[1])
+
+
+@inlined
+def _load(inputs: LayerRecord, data: Data, work: Pointer, now: Pass, key: int) -> None:
+    gather(inputs, data, work, now)
+    if inputs.noise and key != INFERENCE:
+        add_input_noise(inputs, work, now, key)
 
 
 @compiled
@@ -60,8 +85,6 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
     """Fill in every layer's values from the gathered rows. The output layer's stay pre-activations."""
     keep_loops_rolled()
     inputs = layers[0]
-    if inputs.noise and key != INFERENCE:
-        add_input_noise(inputs, work, now, key)
     if now.single:
         transpose(shifted(work, inputs.values), shifted(work, inputs.by_row), now.slots, inputs.span)
     for index in range(1, len(layers)):
@@ -85,18 +108,21 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
 
 
 @inlined
-def _output_deltas(context: Context, work: Pointer, now: Pass, errors: Pointer, is_ranked: bool) -> None:
+def _output_deltas(
+    context: Context, work: Pointer, now: Pass, errors: Pointer, is_ranked: bool, units: int
+) -> None:
     keep_loops_rolled()
     inputs, last = context.layers[0], context.layers[-1]
-    units = last.units
+    outputs, deltas = shifted(work, last.pre_activations), shifted(work, last.deltas)
+    targets, weights = shifted(work, inputs.targets), shifted(work, inputs.row_weights)
     for slot in range(now.slots):
-        _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, units)
-        target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
+        target, weight = targets[slot], weights[slot]
+        _copy(work, 1, shifted(outputs, slot), now.slots, units)
         if is_ranked and not context.by_brier:
             errors[0] = errors[0] + weight * dispatch.row_error(context.loss, work, units, target)
         dispatch.loss_gradient(context.loss, work, units, target, context.give_up)
         for unit in range(units):
-            work[last.deltas + unit * now.slots + slot] = work[unit] * weight
+            deltas[unit * now.slots + slot] = work[unit] * weight
         for unit in range(units if is_ranked and context.by_brier else 0):
             errors[0] = errors[0] + weight * work[unit] * work[unit]
 
@@ -121,22 +147,55 @@ def _backprop(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: in
 
 
 @inlined
-def _sum_gradients(context: Context, share: int, gradients: Pointer, first: int, end: int, add: bool) -> None:
-    """Add up a share of the gradients over the rows of the passes in scratch, in their order."""
+def _find_deltas(
+    context: Context,
+    data: Data,
+    weights: Pointer,
+    share: int,
+    rows: Stretch,
+    errors: Pointer,
+    is_ranked: bool,
+) -> None:
+    """Take one pass of the stretch forward through the layers, and back."""
+    layers, work = context.layers, _scratch(context, share)
+    now = _pass_from(context, rows.first + share * context.pass_rows, rows.end, context.pass_rows)
+    if now.rows <= 0:
+        return
+    _load(layers[0], data, work, now, rows.key)
+    _forward(layers, weights, work, now, rows.key)
+    if layers[-1].units == 1 and not is_ranked:  # the usual case gets code without the inner loops
+        _output_deltas(context, work, now, errors, False, 1)
+    else:
+        _output_deltas(context, work, now, errors, is_ranked, layers[-1].units)
+    _backprop(layers, weights, work, now, rows.key)
+
+
+@inlined
+def _sum_gradients(
+    context: Context, data: Data, gradients: Pointer, share: int, rows: Stretch, add: bool
+) -> None:
+    """Add up a share of the gradients over all the passes, in their order."""
     keep_loops_rolled()
-    for number in range(context.shares[share, 0], context.shares[share + 1, 0]):
-        block, work, start = context.blocks[number], lanes_in(context.scratch), first
-        layer, below = context.layers[block.layer], context.layers[block.below]
-        while start < end:
-            now = _pass_from(start, end, context.pass_rows, context.single)
+    layers, threads = context.layers, len(context.shares) - 1
+    for maker in range(threads):
+        now = _pass_from(context, rows.first + maker * context.pass_rows, rows.end, context.pass_rows)
+        if now.rows <= 0:
+            break
+        work, has_rows = _scratch(context, maker), maker == share
+        inputs = work if has_rows else _scratch(context, threads + share)
+        for number in range(context.shares[share, 0], context.shares[share + 1, 0]):
+            block = context.blocks[number]
+            if not (block.below or has_rows):  # the table gives them sooner than another core's cache
+                _load(layers[0], data, inputs, now, rows.key)
+                has_rows = True
             if block.below == block.layer:
-                activation_gradients(layer, gradients, work, now, add or start > first)
+                activation_gradients(layers[block.layer], gradients, work, now, add)
             else:
-                weight_gradients(block, layer, below, gradients, work, now, add or start > first)
-            work, start = shifted(work, context.scratch.shape[1]), start + now.rows
+                weight_gradients(block, layers, gradients, work, inputs, now, add)
+        add = True
 
 
-@compiled
+@inlined
 def _update(context: Context, share: int, state: Array, rows: int, step: int, rate: float) -> None:
     keep_loops_rolled()
     size, first = state.shape[1], context.shares[share, 1]
@@ -188,65 +247,58 @@ def train_epochs(
     data: Data,
     rates: Array,
     keys: Array,
-    done: int,
+    steps: tuple[int, int],
     state: Array,
     met: Array,
     out: Array,
-) -> int:
-    """Run an epoch for each of `keys`, after `done` earlier ones, and return how many were finished.
+    first_kept: int,
+) -> bool:
+    """Take the optimiser's `steps`, from the first up to the second. Returns False if it was stopped.
 
-    `rates` has the learning rate of each epoch of a generation. `state` holds weights, gradients, the
-    optimiser's two memories and any mask, and `met` the errors during the last generation's last epoch. The
-    weights after each epoch go to the matching row of `out`, or over its last row.
+    `keys` has one for each epoch, and `rates` the learning rate of each epoch of a generation. `state` holds
+    weights, gradients, the optimiser's two memories and any mask, and `met` the errors during the last
+    generation's last epoch. The weights after each epoch from `first_kept` on go to the rows of `out`.
 
     A team shares out the rows to find their deltas, and then the weights to sum their gradients. So each sum
     is one thread's, and runs over the rows in the same order for a team of any size.
     """
     keep_loops_rolled()
-    (rows, labels, order), layers, scratch, shares = data, context.layers, context.scratch, context.shares
-    size, batch_size, weights = state.shape[1], context.batch_size, lanes_in(state)
-    threads, room = len(member.counts), scratch.shape[1]
-    step, stretch = done * ((len(rows) + batch_size - 1) // batch_size), len(scratch) * context.pass_rows
-    for epoch in range(len(keys)):
-        age, key = (done + epoch) % len(rates), keys[epoch]
-        is_ranked = age == len(rates) - 1 and not context.single
+    order, shares, batch_size, size = data[2], context.shares, context.batch_size, state.shape[1]
+    step, weights, most = steps[0], lanes_in(state), len(member.counts) * context.pass_rows
+    batches = (len(order) + batch_size - 1) // batch_size
+    while step < steps[1]:
+        epoch, batch = step // batches, step % batches * batch_size
+        age, key, first = epoch % len(rates), keys[epoch], batch
         share = first_share(member)
         while share >= 0:
-            if not share:
-                _start_epoch(context, state, met, done + epoch, age, key)
+            if not share and not batch:
+                _start_epoch(context, state, met, epoch, age, key)
                 shuffle(order, key)
             share = next_share(member, share)
-        batch = first = 0
-        while first < len(rows):
+        is_ranked = age == len(rates) - 1 and not context.single
+        while first < len(order) and step < steps[1]:
             if is_set(context.stop):
-                return epoch
-            batch_end = min(batch + batch_size, len(rows))
-            end = min(first + stretch, batch_end)
+                return False
+            batch_end = min(batch + batch_size, len(order))
+            rows = Stretch(first, min(first + most, batch_end), key)
             share = first_share(member)
             while share >= 0:
-                start, work = first + share * context.pass_rows, shifted(lanes_in(scratch), share * room)
-                while start < end:
-                    now = _pass_from(start, end, context.pass_rows, context.single)
-                    gather(layers[0], numbers_in(rows), numbers_in(labels), order, work, now)
-                    _forward(layers, weights, work, now, key)
-                    _output_deltas(context, work, now, lanes_in(met), is_ranked)
-                    _backprop(layers, weights, work, now, key)
-                    start, work = start + threads * context.pass_rows, shifted(work, threads * room)
+                _find_deltas(context, data, weights, share, rows, lanes_in(met), is_ranked)
                 share = next_share(member, share)
             share = first_share(member)
             while share >= 0:
-                _sum_gradients(context, share, shifted(weights, size), first, end, first > batch)
-                if end == batch_end:
+                _sum_gradients(context, data, shifted(weights, size), share, rows, first > batch)
+                if rows.end == batch_end:
                     rate = rates[age] / (1 + context.rate_decay * step)
-                    _update(context, share, state, end - batch, step + 1, rate)
-                if end == len(rows):
-                    own, kept = shares[share, 1], shifted(lanes_in(out), min(epoch, len(out) - 1) * size)
+                    _update(context, share, state, batch_end - batch, step + 1, rate)
+                if rows.end == len(order) and epoch >= first_kept:
+                    own, kept = shares[share, 1], shifted(lanes_in(out), (epoch - first_kept) * size)
                     _copy(shifted(kept, own), 1, shifted(weights, own), 1, shares[share + 1, 1] - own)
                 share = next_share(member, share)
-            first = end
-            if end == batch_end:
-                batch, step = end, step + 1
-    return len(keys)
+            first = rows.end
+            if first == batch_end:
+                batch, step = first, step + 1
+    return True
 
 
 def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) -> int:
@@ -255,13 +307,13 @@ def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) 
     Returns how many rows were seen.
     """
     keep_loops_rolled()
-    (rows, labels, order), layers, stop = data, context.layers, context.stop
+    order, layers, stop = data[2], context.layers, context.stop
     size, inputs, last, loss = checkpoints.shape[1], layers[0], layers[-1], context.loss
     first, key = 0, int(np.int64(INFERENCE))  # as a literal, it would get a forward pass compiled for it
     work, sums = lanes_in(context.scratch), lanes_in(totals)
     while first < len(order) and not is_set(stop):
-        now = _pass_from(first, len(order), SINGLE_PASS if context.single else COHORT_PASS, context.single)
-        gather(inputs, numbers_in(rows), numbers_in(labels), order, work, now)
+        now = _pass_from(context, first, len(order), SINGLE_PASS if context.single else COHORT_PASS)
+        gather(inputs, data, work, now)
         for checkpoint in range(len(checkpoints)):
             weights = shifted(lanes_in(checkpoints), checkpoint * size)
             _forward(layers, weights, work, now, key)

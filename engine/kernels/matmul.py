@@ -68,7 +68,9 @@ def _emit_spare_rows(builder: Any, rows: Any, height: int) -> Any:
 
 
 @intrinsic
-def _tiled(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, add: Any) -> Any:
+def matmul(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, add: Any) -> Any:
+    """Write the product to `out`, or add it to what is there. Each use gets code for its own strides."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         _, _, features = context.codegen().magic_tuple()
         kinds = (ROOMY, ROOMY_FOR_NUMBERS) if "+avx512f" in features else (TIGHT, TIGHT_FOR_NUMBERS)
@@ -85,11 +87,11 @@ def _tiled(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth
                     left = right
             top = bottom
 
-    return types.none(out, a, b, types.intp, types.intp, types.intp, add), emit
+    return types.none(out, a, b, types.intp, types.intp, types.intp, types.boolean), emit
 
 
 @compiled
-def matmul(out: Matrix, a: Matrix, b: Matrix, rows: int, columns: int, depth: int, add: bool) -> None:
-    """Write the product to `out`, or add it to what is there."""
+def long_matmul(out: Matrix, a: Matrix, b: Matrix, rows: int, columns: int, depth: int, add: bool) -> None:
+    """One copy of the code for all of a single network's products, which gain little from their own."""
     keep_loops_rolled()
-    _tiled(out, a, b, rows, columns, depth, add)
+    matmul(out, a, b, rows, columns, depth, add)

@@ -39,7 +39,7 @@ def fit_all(
     on_progress: Callable[[float], None] = lambda done: None,
     callbacks: Callbacks = NO_CALLBACKS,
 ) -> Fit:
-    """The best of `restarts`, trained on `jobs` threads."""
+    """The best of `restarts`, trained on `jobs` threads. With threads to spare, several share a restart."""
     best, diverged, done = Fit(None, 0, None), 0, 0
 
     def on_epochs(epochs: int) -> None:
@@ -121,16 +121,18 @@ def start_cohort(
     if qualifier := recipe.qualifier:
         if qualified is None:
             some = data.on_rows(spread_rows(len(data.training.rows), qualifier.rows, recipe.seed))
-            qualified = qualify(some, qualifier.settings, recipe.seed, stop, number)
+            qualified = qualify(some, qualifier.settings, recipe.seed, stop, number, threads)
         lanes = np.arange(LANES) if lane is None else np.array([lane])
         cohort.weights = qualified[:, lanes % qualified.shape[1]]
     return cohort
 
 
-def qualify(data: TrainingData, settings: Settings, seed: int, stop: Stop, number: int = 0) -> np.ndarray:
+def qualify(
+    data: TrainingData, settings: Settings, seed: int, stop: Stop, number: int = 0, threads: int = 1
+) -> np.ndarray:
     """The weights of a qualifier's restarts, of shape (parameters, restarts), the best on its rows first."""
     lane = None if settings.is_bred else 0
-    cohort = Cohort(data.architecture, settings, data.training, seed, number, stop, lane)
+    cohort = Cohort(data.architecture, settings, data.training, seed, number, stop, lane, threads)
     last = cohort.advance(settings.epochs)
     order = np.argsort(cohort.errors(last, data.training)[0], kind="stable") if lane is None else [0]
     return np.asarray(last[0][:, order])

@@ -1,0 +1,81 @@
+import os
+import threading
+from collections import Counter
+
+import numpy as np
+import pytest
+from netgolf.engine import Architecture, Hidden, Settings, trainer
+from netgolf.engine.activations import FIXED, TRAINABLE
+from netgolf.engine.kernels import cost_model, team
+from netgolf.engine.trainer import Cohort, Examples, Stop, Stopped
+from netgolf.engine.training.sparsity import Sparsity
+
+
+@pytest.fixture
+def small_work(monkeypatch):
+    """Makes teams for the smallest networks, and changes them in the middle of epochs."""
+    monkeypatch.setattr(cost_model, "WORK_PER_THREAD", 1)
+    monkeypatch.setattr(cost_model, "WORK_PER_PROBE", 10_000)
+    monkeypatch.setattr(trainer, "ROWS_SCORED_TOGETHER", 100)
+
+
+def random_problem(random):
+    columns, rows, sparse = int(random.integers(1, 50)), random.integers(20, 700), random.random() < 0.3
+    hidden = tuple(
+        Hidden(int(units), random.choice(FIXED if sparse else TRAINABLE), bias, dropout=0.3 * dropout)
+        for units in random.integers(1, 40, random.integers(4))
+        for bias, dropout in [(random.random(2) < [0.8, 0.3]).tolist()]
+    )
+    sparsity = Sparsity(links=45, skips=tuple(range(1, len(hidden) + 1))) if sparse else None
+    outputs, loss = (3, "categorical_crossentropy") if random.random() < 0.5 else (1, "mean_squared_error")
+    batch_size, noise = int(random.integers(17, 400)), random.choice([0, 0.2])
+    settings = Settings(4, batch_size, learning_rate=1e-3, input_noise=noise, pruning=2 * sparse)
+    examples = Examples(random.normal(size=(rows, columns)), random.integers(3, size=rows))
+    return Architecture(columns, hidden, outputs, loss, sparsity=sparsity), settings, examples
+
+
+def test_any_number_of_threads_gives_the_bits_of_one(small_work):
+    random = np.random.default_rng(0)
+    for _ in range(40):
+        _, _, examples = problem = random_problem(random)
+        alone, shared = (Cohort(*problem, 0, lane=2, threads=n) for n in (1, int(random.integers(2, 8))))
+        expected = alone.advance(4, keep_all=True)
+        assert np.isfinite(expected).all()
+        assert np.array_equal(np.r_[shared.advance(3, keep_all=True), shared.advance(1)], expected), problem
+        assert np.array_equal(*(one.errors_and_losses(expected, examples) for one in (alone, shared)))
+
+
+def test_a_member_does_the_shares_of_those_who_never_come(small_work, monkeypatch):
+    problem = random_problem(np.random.default_rng(1))
+    expected = Cohort(*problem, 0, lane=0).advance(4)
+    monkeypatch.setattr(trainer, "team_of", lambda size: team.team_of(size)[-1:])
+    assert np.array_equal(Cohort(*problem, 0, lane=0, threads=4).advance(4), expected)
+
+
+def test_a_stop_ends_every_member_of_a_team(small_work, monkeypatch):
+    monkeypatch.setattr(cost_model, "WORK_PER_PROBE", 10**18)
+    architecture, _, examples = random_problem(np.random.default_rng(1))
+    threads, stop = 2 * os.cpu_count(), Stop()
+    cohort = Cohort(architecture, Settings(10**6, 256), examples, 0, stop=stop, lane=0, threads=threads)
+    threading.Timer(0.05, stop.set).start()
+    with pytest.raises(Stopped):
+        cohort.advance(10**6)
+    cohort._pool.shutdown()  # which waits for them all
+
+
+@pytest.mark.parametrize(("before", "after"), [(8, 1), (1, 4), (2, 8)])
+def test_most_steps_go_to_the_quickest_team_also_after_that_changes(before, after, monkeypatch):
+    clock, taken = [0.0], []
+
+    def take_steps(threads, first, end):
+        assert first == len(taken)
+        for step in range(first, end):
+            clock[0] += 1 + abs(np.log2(threads / (before if step < 5000 else after)))
+            taken.append(threads)
+
+    monkeypatch.setattr(cost_model, "perf_counter", lambda: clock[0])
+    tuner = cost_model.TeamTuner(100_000, 256, threads=8)
+    for first in range(0, 10_000, 100):
+        tuner.run(take_steps, first, first + 100)
+    assert len(taken) == 10_000
+    assert min(Counter(taken[:5000])[before], Counter(taken[5000:])[after]) > 4400
