@@ -325,8 +325,10 @@ class TaskData:
             0 if target else self._pixel_places[name] for name, target in zip(names, is_target, strict=True)
         ]
         flat, values = pixels.reshape(len(pixels), -1), np.empty((len(numbers), len(names)))
-        for some in sizes.chunks(len(numbers), flat.shape[1]):
-            values[some] = flat[numbers[some]].take(places, axis=1)
+        are_few = 32 * len(places) < flat.shape[1]  # then picking each is quicker than copying whole images
+        for some in sizes.chunks(len(numbers), len(places) if are_few else flat.shape[1]):
+            images = numbers[some]
+            values[some] = flat[images[:, None], places] if are_few else flat[images].take(places, axis=1)
         values[:, is_target] = self.targets(part)[rows, None]
         return values
 
