@@ -145,7 +145,7 @@ class Select:
     units: Array
 
     def __call__(self, *values: Array) -> Array:
-        return np.concatenate(values, axis=1)[:, self.units]
+        return (values[0] if len(values) == 1 else np.concatenate(values, axis=1))[:, self.units]
 
 
 @dataclass(frozen=True, eq=False)

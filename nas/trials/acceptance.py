@@ -7,7 +7,6 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import softmax
 
-from ...engine import Network
 from ...engine.error_bounds import ACTIVATION_ERROR, output_bounds
 from ...engine.trainer import Stop
 from ...tasks import Part, Task
@@ -22,13 +21,14 @@ PARTS: tuple[Part, ...] = "train", "test"
 def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
     """With its verdict on all rows, if float32 rounding goes against it on each."""
     metric, network, scores, logits = task.metric, candidate.network, [], []
-    encoder, unactivated = encoder_for(task, candidate.recipe), replace(network, nodes=network.nodes[:-1])
+    encoder = encoder_for(task, candidate.recipe)
     for part in PARTS:
         truth, answers, outputs, done = task.targets(part), [], [], 0
         for inputs in input_blocks(task, encoder, part):
             stop.check()
-            answers.append(worst_answers(task, network, inputs, truth[done : done + len(inputs)]))
-            outputs += [unactivated.predict(inputs)] if task.has_private_rows else []
+            exact, bounds = output_bounds(network, inputs)
+            answers.append(worst_answers(task, exact, bounds, truth[done : done + len(inputs)]))
+            outputs += [exact] if task.has_private_rows else []
             done += len(inputs)
         scores.append(_worst_score(metric, np.concatenate(answers), truth))
         logits += [np.concatenate(outputs)] if outputs else []
@@ -45,12 +45,11 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
 
 
 @np.errstate(all="ignore")
-def worst_answers(task: Task, network: Network, inputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The network's answers if float32 rounding goes against it on every row.
+def worst_answers(task: Task, outputs: np.ndarray, bounds: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """A network's answers, given its `output_bounds`, if float32 rounding goes against it on every row.
 
     A wrong class is the other of two, or else -1. A ranking has the exact one beside it, in a second column.
     """
-    outputs, bounds = output_bounds(network, inputs)
     if not task.metric.is_classification:
         return np.asarray(outputs[:, 0] + np.copysign(bounds[:, 0], outputs[:, 0] - truth))
     if outputs.shape[1] == 1:

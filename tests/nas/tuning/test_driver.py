@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Network
+from netgolf.engine.error_bounds import output_bounds
 from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import NothingTrained, replay, search
 from netgolf.nas.profiles import profile_for
@@ -168,8 +169,8 @@ def test_a_pass_that_hangs_on_rounding_does_not_count(make_task):
     task = make_task(inputs, truth, test=10, threshold=1)
     network = Network.stack([Dense(np.ones((1, 1), "f4"), np.full(1, -1e6, "f4")), Activate("sigmoid")])
     assert grade(task, network).verdict == "pass"
-    assert (worst_answers(task, network, inputs, truth) == -1).all()
-    assert (worst_answers(task, network, 1e6 + (inputs - 1e6) * 100, truth) == truth).all()
+    assert (worst_answers(task, *output_bounds(network, inputs), truth) == -1).all()
+    assert (worst_answers(task, *output_bounds(network, 1e6 + (inputs - 1e6) * 100), truth) == truth).all()
 
 
 @pytest.mark.parametrize(
