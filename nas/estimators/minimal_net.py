@@ -158,10 +158,10 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         self, sample: Sample, references: list[Finalist], seed: int, jobs: int | None
     ) -> SearchResult:
         """By default, for a smaller network than the reference that would otherwise be taken."""
-        task = sample.for_search()
+        task = sample.for_search(is_whole=not references)
         if self.threshold is None and references:
             standard = smallest_good(sample, references, [])
-            task = task.redefined(threshold=threshold_for(sample, standard))
+            task = task.redefined(threshold=threshold_for(sample, standard, len(task.rows["test"])))
             if not self.max_parameters:
                 task = task.redefined(limits=Limits(parameters=standard.size))
         trials = DEFAULT_TRIALS if self.trials is None and self.seconds is None else self.trials

@@ -9,13 +9,14 @@ from ...tasks import Task
 from ...tasks.definition import Split
 from ...tasks.row_ranges import entries
 from ...tasks.splits import row_hashes, split_rows, stratified_places
+from ..training.dataset import spread_rows
 
 FOLDS, ENOUGH_HELD_OUT = 5, 20_000
 BY_CHANCE = 0.01
 """Copies of a row are separate cases if independent columns would give at least so many."""
 MAX_GROWTH, MAX_COPIES = 10, 10_000
 """Whole weights are spelt out as rows if that gives at most so many times the rows, or so many in all."""
-SEARCHED_GROWTH = 3
+SEARCHED_GROWTH, ENOUGH_SEARCHED = 3, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +86,19 @@ class Sample:
         metric, of_weights = self.task.metric, float(np.square(self.scored_weights(rows)).mean())
         return of_weights * (1 if metric.balanced else metric.design_effect(self.task.targets("train")[rows]))
 
-    def for_search(self) -> Task:
-        """The search knows no weights, so heavy rows are repeated for it, each within its own part."""
-        unit = max(self.weights.min(), 1 / SEARCHED_GROWTH)
-        rows = np.repeat(np.arange(len(self.weights)), np.rint(self.weights / unit).clip(1).astype(np.intp))
+    def for_search(self, *, is_whole: bool) -> Task:
+        """The search knows no weights, so heavy rows are repeated for it, each within its own part.
+
+        Unless it `is_whole`, it has only enough rows to tell good recipes from bad ones.
+        """
+        unit, every = max(self.weights.min(), 1 / SEARCHED_GROWTH), np.arange(len(self.weights))
+        rows = np.repeat(every, np.rint(self.weights / unit).clip(1).astype(np.intp))
+        enough = round(ENOUGH_SEARCHED * self.design_effect(every))
+        if not is_whole and len(rows) > enough:
+            parts = np.isin(rows, self.test) + 2 * np.isin(rows, self.private)
+            order = np.lexsort((self.task.targets("train")[rows], parts))
+            firsts = np.unique(parts[order], return_index=True)[1]  # so that no part is left empty
+            rows = rows[np.sort(order[np.union1d(spread_rows(len(rows), enough, 0), firsts)])]
         task = self.task.with_table(np.asfortranarray(self.task.table[rows]))
         test, private = (np.flatnonzero(np.isin(rows, part)) for part in (self.test, self.private))
         return _with_split(task, test=test, private=private)

@@ -220,9 +220,9 @@ def unseen_estimate(sample: Sample, scores: Scores, rows: int) -> tuple[float, t
     )
 
 
-def threshold_for(sample: Sample, standard: Finalist) -> Decimal:
-    """Its score, eased by a standard error of the test rows, as the search keeps a margin of its own."""
-    metric, rows = sample.task.metric, len(sample.test)
+def threshold_for(sample: Sample, standard: Finalist, rows: int) -> Decimal:
+    """Its score, eased by a standard error of so many test rows, as the search keeps a margin of its own."""
+    metric = sample.task.metric
     error = metric.to_error(score_of(sample, standard.held_out))
     score = metric.to_score(max(error, 1 / rows) if metric.is_classification else error)
     error += metric.standard_error(score, rows, design_effect=sample.design_effect(standard.held_out.rows))

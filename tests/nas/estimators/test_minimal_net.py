@@ -276,3 +276,14 @@ def test_many_words_that_recur_and_words_among_a_few_numbers_are_categories(word
     kinds = np.arange(720) % len(words)
     rows, amounts = pd.DataFrame({"kind": np.array(words)[kinds]}), np.sin(2.0 * kinds)
     assert MinimalNetRegressor(trials=2, random_state=0).fit(rows, amounts).score(rows, amounts) > 0.9
+
+
+def test_of_a_large_table_the_search_gets_a_fair_sample_and_the_last_training_all(monkeypatch):
+    monkeypatch.setattr("netgolf.nas.estimators.sample.ENOUGH_SEARCHED", 200)
+    rows = np.random.default_rng(0).normal(size=(1000, 1))
+    model = MinimalNetClassifier(trials=3, random_state=0).fit(rows, rows[:, 0] > 1)
+    searched = model.result_.task
+    for part, count in ("train", 120), ("test", 40), ("private", 40):
+        assert len(searched.rows[part]) == pytest.approx(count, abs=2)
+        assert searched.targets(part).mean() == pytest.approx((rows > 1).mean(), abs=0.04)
+    assert model.network_.card.fills == (np.median(rows),)
