@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -15,6 +16,11 @@ from netgolf.tasks import Choices, load_task, new_image_task
 from typer.testing import CliRunner
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
+# The tests' networks are tiny: optimising them, and threads that spin between them, take longer than they do.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+gc.set_threshold(100_000)  # with every framework loaded, each full collection takes a large part of a second
 SHARED = Path(__file__).parents[2] / "shared"
 
 
