@@ -30,13 +30,18 @@ class SReLU(keras.layers.Layer):
     """Keras 3 has none, so here is the definition, for Keras to differentiate."""
 
     def build(self, shape):
-        self.params = self.add_weight((4, shape[-1]))
+        self.params = self.add_weight((4, shape[-1]), "zeros")
 
     def call(self, x):
         left, left_slope, span, right_slope = ops.unstack(self.params.value)
         right = left + ops.abs(span)
         above = ops.where(x > right, right + right_slope * (x - right), x)
         return ops.where(x < left, left + left_slope * (x - left), above)
+
+
+def dense(units, activation=None):
+    """Its weights are set later, and JAX would compile a generator of random ones for each shape."""
+    return keras.layers.Dense(units, activation, kernel_initializer="zeros")
 
 
 def as_keras(layer):
@@ -46,7 +51,7 @@ def as_keras(layer):
         "leaky_relu": lambda: keras.layers.LeakyReLU(0.05),
     }
     after = special.get(layer.activation, lambda: keras.layers.Activation(layer.activation))()
-    return keras.layers.Dense(layer.units), after
+    return dense(layer.units), after
 
 
 @numba.njit
@@ -89,7 +94,7 @@ def test_some_epochs_match_real_keras(loss, optimiser, hidden):
         ]
 
     layers = [part for layer in architecture.hidden for part in as_keras(layer)]
-    output = keras.layers.Dense(architecture.outputs, architecture.layers[-1].activation)
+    output = dense(architecture.outputs, architecture.layers[-1].activation)
     model = keras.Sequential([keras.Input((3,)), *layers, output])
     model.set_weights(before := arrays())
     model.compile(OPTIMISERS[optimiser](), loss.replace("categorical", "sparse_categorical"))

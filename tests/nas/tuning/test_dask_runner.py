@@ -1,6 +1,8 @@
 import pickle
+import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,12 +13,14 @@ from netgolf.nas import UnusableCluster, replay, search
 from netgolf.tasks import load_task
 
 
-@pytest.fixture
-def cluster(free_port):
+@contextmanager
+def started_cluster():
     """A real scheduler and two real workers on loopback, which have no copy of any data."""
-    dask, address = Path(sys.executable).with_name("dask"), f"tcp://127.0.0.1:{free_port}"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    dask, address = Path(sys.executable).with_name("dask"), f"tcp://127.0.0.1:{port}"
     here = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler = subprocess.Popen([dask, "scheduler", "--port", str(free_port), *here])
+    scheduler = subprocess.Popen([dask, "scheduler", "--port", str(port), *here])
     workers = [
         subprocess.Popen([dask, "worker", address, "--nthreads", "1", "--no-nanny", *here]) for _ in range(2)
     ]
@@ -28,6 +32,21 @@ def cluster(free_port):
         for process in *workers, scheduler:
             process.kill()
             process.wait()
+
+
+@pytest.fixture
+def cluster():
+    with started_cluster() as own:
+        yield own
+
+
+@pytest.fixture(scope="module")
+def common_cluster(tmp_path_factory):
+    """For the tests that kill no part of it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NETGOLF_HOME", str(tmp_path_factory.mktemp("workers")))
+        with started_cluster() as common:
+            yield common
 
 
 def test_a_search_outlives_a_killed_worker_and_its_winner_replays(cluster, make_task):
@@ -46,19 +65,19 @@ def test_a_search_outlives_a_killed_worker_and_its_winner_replays(cluster, make_
     assert replay(task, result.network).matches
 
 
-def test_a_cluster_runs_qualifiers_on_a_large_table(cluster, make_task, monkeypatch):
+def test_a_cluster_runs_qualifiers_on_a_large_table(common_cluster, make_task, monkeypatch):
     monkeypatch.setattr("netgolf.nas.profiles.large.MAX_WORK", 2e6)
     inputs = np.random.default_rng(0).normal(size=(24_000, 4))
     task = make_task(inputs, inputs[:, 0] * inputs[:, 1] > 0, test=4000, threshold=0.9)
-    result = search(task, trials=20, scheduler=cluster.address)
+    result = search(task, trials=20, scheduler=common_cluster.address)
     assert (result.trials, result.grade.verdict) == (20, "pass")
     assert any(candidate.recipe.qualifier for candidate in result.front)
     assert replay(task, result.network).matches
 
 
-def test_a_cluster_too_large_for_its_driver_gets_longer_trials(cluster, monkeypatch):
+def test_a_cluster_too_large_for_its_driver_gets_longer_trials(common_cluster, monkeypatch):
     monkeypatch.setattr("netgolf.nas.tuning.dask_runner.THREADS_FED", 1)
-    result = search(task := load_task("iris"), trials=20, scheduler=cluster.address)
+    result = search(task := load_task("iris"), trials=20, scheduler=common_cluster.address)
     assert (result.trials, result.networks_trained) == (20, 20 * 2 * 16)
     assert replay(task, result.network).matches
 

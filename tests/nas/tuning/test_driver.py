@@ -186,8 +186,12 @@ def test_a_pass_that_hangs_on_rounding_does_not_count(make_task):
 def test_a_built_in_task_is_passed_and_real_keras_agrees(builtin, name, trials, most):
     import keras
 
+    def stop_when_small_enough(progress):
+        if progress.best and progress.best.passes and progress.best.size <= most:
+            raise KeyboardInterrupt
+
     task = builtin(name)
-    result = search(task, trials=trials)
+    result = search(task, trials=trials, on_progress=stop_when_small_enough)
     write_model(result.network, "winner.h5")
     assert grade(task, "winner.h5").to_json() == result.grade.to_json()
     assert result.grade.verdict == "pass"
