@@ -1,5 +1,6 @@
 """Choosing how many bits a network needs, on the training rows alone, and scoring the result."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,14 +13,18 @@ from ...tasks.tables.limits import chunks
 from ..errors import UnreadableModel
 from ..grading.input_pipeline import InputPipeline
 from ..grading.output_decoding import OutputDecoder
-from .fixed_point import PRECISIONS, FixedPoint, TooRough, quantise
+from .fixed_point import PRECISIONS, FixedPoint, TooRough, quantise, run_in_floats
 from .program import Program
 
 MOST_ROWS, MOST_CELLS = 20_000, 2**23
 POINT, SHARE = 0.01, 0.02
 """What integers may cost: so much of a score from 0 to 1, or this share of an error."""
 MARGIN = 0.5
-"""The training rows may use this much of that, since other rows will differ by chance."""
+"""The training rows may use this much of that."""
+BAD_LUCK = 0.005
+"""The chance of breaking the bound that is put up with. Winners have more than their share of close calls."""
+MAGNIFIED = 8
+"""Few rows change their class. So many times the error changes about so many times as many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +55,8 @@ def calibrate(
     some = np.sort(task.sample("train", min(MOST_ROWS, max(1000, MOST_CELLS // len(program.values)))))
     rows, truth = task.values("train", columns, some), task.targets("train")[some]
     outputs = pipeline.outputs(network, rows)
-    answers = pipeline.decoder.answers(outputs)
+    exact = run_in_floats(program.centred(), rows)[1][program.first_output :].T
+    part: Part = "test" if task.has_test_rows else "train"
     wanted = metric.score(pipeline.decoder.scored(outputs, metric), truth)
     tried = []
     for precision in (one for one in PRECISIONS if one.bits >= least_bits):
@@ -60,9 +66,8 @@ def calibrate(
             raise UnreadableModel(f"{error}: export it in floats") from None
         whole = fixed.outputs(rows)
         cost = _cost(metric, score := metric.score(_scored(fixed, whole, metric), truth), wanted)
-        # Answers that change for the better here would as often change for the worse on other rows.
-        changed = np.mean(fixed.program.answers(whole) != answers) / POINT if program.classes else 0
-        if max(cost, changed) <= MARGIN:
+        errors = whole / fixed.output_scale - exact
+        if cost <= MARGIN and _is_safe(program, metric, exact, errors, truth, len(task.rows[part])):
             break
         tried += [(cost, score, fixed)] if precision.bits > 8 else []
     else:
@@ -72,7 +77,6 @@ def calibrate(
                 f"even 16 bits can't keep it within {bound_in_words(metric)} on the training rows "
                 f"({metric.show(score)} against {metric.show(wanted)}): export it in floats"
             )
-    part: Part = "test" if task.has_test_rows else "train"
 
     def scored(run: Callable[[np.ndarray], np.ndarray]) -> Score:
         blocks = chunks(len(task.rows[part]), len(program.values) + len(columns))
@@ -88,6 +92,23 @@ def calibrate(
         scored(lambda values: pipeline.decoder.scored(pipeline.outputs(network, values), metric)),
         task.baseline(part),
     )
+
+
+def _is_safe(
+    program: Program, metric: Metric, exact: np.ndarray, errors: np.ndarray, truth: np.ndarray, rows: int
+) -> bool:
+    """Whether rounding errors like these would keep the bound on so many other rows, even with bad luck.
+
+    Every change of class counts as a loss: a winner was picked for getting its close calls right.
+    """
+    if not program.classes:
+        noise, own = np.sqrt(np.square(errors).mean()), metric.score(exact[:, 0], truth)
+        return bool(noise**2 / 2 + 3 * noise * own / math.sqrt(rows) <= SHARE * own**2)
+    moved = (program.answers(exact + times * errors) for times in (MAGNIFIED, -MAGNIFIED))
+    expected = rows * np.mean([one != program.answers(exact) for one in moved]) / MAGNIFIED
+    allowed = int(POINT * rows / (metric.design_effect(truth) if metric.takes == "classes" else 1))
+    poisson = (n * math.log(expected) - expected - math.lgamma(n + 1) for n in range(allowed + 1))
+    return not expected or sum(map(math.exp, poisson)) >= 1 - BAD_LUCK
 
 
 def _scored(fixed: FixedPoint, outputs: np.ndarray, metric: Metric) -> np.ndarray:

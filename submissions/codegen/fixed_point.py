@@ -124,7 +124,7 @@ class TooRough(ValueError):
 def quantise(program: Program, rows: np.ndarray, precision: Precision) -> FixedPoint:
     """`rows` are parsed values of shape (rows, inputs), from which each value's usual size is taken."""
     program = program.centred()
-    sums, exact = _run(program, rows)
+    sums, exact = run_in_floats(program, rows)
     scales = [float(code_scale(one.codes) or 1) if one.codes else 1.0 for one in program.inputs]
     values = list[Value]()
     exponents, bounds = np.zeros(len(exact), int), np.full(len(exact), precision.limit)
@@ -170,8 +170,9 @@ def _centred(cells: np.ndarray, one: Input) -> np.ndarray:
     return np.where(np.isnan(cells) | np.isin(cells, one.missing), 0, cells - one.fill)
 
 
-def _run(program: Program, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each unit's sums and each value, of shape (values, rows), in floating point."""
+@np.errstate(all="ignore")
+def run_in_floats(program: Program, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A centred program's sums and values, each of shape (values, rows)."""
     sums, values = np.zeros((2, len(program.values), len(rows)))
     for at, value in enumerate(program.values):
         match value:

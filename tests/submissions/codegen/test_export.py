@@ -166,6 +166,24 @@ def test_16_bits_are_taken_where_8_lose_too_much_and_test_rows_have_no_say(
     assert not Path("c").exists()
 
 
+@pytest.mark.parametrize("classes", [0, 2])
+def test_the_bound_holds_on_few_test_rows(classes, make_task):
+    bits = set()
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        rows, weights = random.normal(size=(420, 6)), random.normal(size=(6, 1))
+        sums = (rows @ weights)[:, 0]
+        rows += seed % 2 * bool(classes) * np.sign(sums)[:, None] * weights.T  # no close calls
+        targets = sums > 0 if classes else sums + 0.01 * (seed + 1) * random.normal(size=420)
+        task = make_task(rows, targets, test=90 if classes else 10, threshold=0.5, classes=classes)
+        layers = [Dense(weights, None), Activate("sigmoid" if classes else "linear")]
+        model = Model.stack(layers, card=Card.of(task, task.form(), "a test", 1, {}))
+        facts = export_model(model, "m.c", task=task, bits=8, replace=True).to_json()
+        assert facts["score"] == 1 if classes else facts["score"] <= 1.02 * facts["float_score"]
+        bits.add(facts["bits"])
+    assert bits == {8, 16}
+
+
 def test_inputs_far_out_of_range_saturate(make_task, run_c):
     rows = np.linspace(-1, 1, 100)[:, None]
     task = make_task(rows, rows[:, 0] + np.resize([0.1, -0.1], 100), test=20, threshold=1, classes=0)
