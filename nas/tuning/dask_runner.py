@@ -21,8 +21,8 @@ from ..trials.resources import TrialResources
 from .runners import Runner
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 30
-THREADS_FED = 8
-"""So many keep the driver busy. On a larger cluster each trial trains from more seeds, to last longer."""
+SECONDS_PER_THREAD = 0.01
+"""A trial lasts at least so long for each thread of the cluster. The driver needs most of that to feed one."""
 
 
 class _Search(WorkerPlugin):  # type: ignore[misc]
@@ -38,10 +38,13 @@ class _Search(WorkerPlugin):  # type: ignore[misc]
         self.stop.set()
 
 
-def _run(name: str, recipe: Recipe, prune_above: float, seeds: int) -> TrialResult:
-    search = get_worker().plugins[name]
+def _run(name: str, recipe: Recipe, prune_above: float, seconds: float) -> TrialResult:
+    """Train the recipe from one seed after another until `seconds` have passed, and give the best."""
+    search, until = get_worker().plugins[name], time.monotonic() + seconds
     run = partial(run_trial, search.resources, search.stop, prune_above=prune_above)
-    tries = [run(replace(recipe, seed=recipe.seed + n)) for n in range(seeds)]
+    tries = [run(recipe)]
+    while tries[-1].finished and time.monotonic() < until:
+        tries.append(run(replace(recipe, seed=recipe.seed + len(tries))))
     contest = search.task.contest
     best = min(
         tries, key=lambda it: it.candidate.sort_key(contest) if it.candidate else (math.inf, it.sampled or 0)
@@ -87,8 +90,8 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
             return 1
 
         def submit(recipe: Recipe, prune_above: float) -> Any:
-            seeds = -(-threads(int(time.monotonic())) // THREADS_FED)
-            return executor.submit(_run, name, recipe, prune_above, seeds)
+            seconds = SECONDS_PER_THREAD * threads(int(time.monotonic()))
+            return executor.submit(_run, name, recipe, prune_above, seconds)
 
         try:
             yield Runner(submit, lambda: 3 * threads(int(time.monotonic())))

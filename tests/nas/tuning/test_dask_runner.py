@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from distributed import Client
-from netgolf.nas import UnusableCluster, replay, search
+from netgolf.nas import Recipe, UnusableCluster, replay, search
+from netgolf.nas.trials.objective import TrialResult
+from netgolf.nas.tuning import dask_runner
 from netgolf.tasks import load_task
 
 
@@ -75,10 +77,27 @@ def test_a_cluster_runs_qualifiers_on_a_large_table(common_cluster, make_task, m
     assert replay(task, result.network).matches
 
 
-def test_a_cluster_too_large_for_its_driver_gets_longer_trials(common_cluster, monkeypatch):
-    monkeypatch.setattr("netgolf.nas.tuning.dask_runner.THREADS_FED", 1)
+@pytest.mark.parametrize(("seconds", "seeds"), [(0, 1), (1, 1), (3.5, 4), (100, 6)])
+def test_a_trial_too_short_for_the_driver_goes_on_with_more_seeds_until_it_is_stopped(seconds, seeds, monkeypatch):
+    task, tried = load_task("iris"), []
+
+    def one_second(resources, stop, recipe, prune_above):
+        tried.append(recipe.seed)
+        return TrialResult(None, 16, finished=len(tried) < 6)
+
+    plugin = SimpleNamespace(task=task, resources=None, stop=None)
+    monkeypatch.setattr(dask_runner, "get_worker", lambda: SimpleNamespace(plugins={"search": plugin}))
+    monkeypatch.setattr(dask_runner, "time", SimpleNamespace(monotonic=lambda: len(tried)))
+    monkeypatch.setattr(dask_runner, "run_trial", one_second)
+    result = dask_runner._run("search", Recipe(task.form(), (), seed=7), np.inf, seconds)
+    assert (tried, result.networks, result.finished) == ([*range(7, 7 + seeds)], 16 * seeds, seeds < 6)
+
+
+def test_a_lengthened_trial_gives_a_winner_that_replays(common_cluster, monkeypatch):
+    monkeypatch.setattr("netgolf.nas.tuning.dask_runner.SECONDS_PER_THREAD", 0.05)
     result = search(task := load_task("iris"), trials=20, scheduler=common_cluster.address)
-    assert (result.trials, result.networks_trained) == (20, 20 * 2 * 16)
+    assert result.trials == 20
+    assert result.networks_trained > 20 * 16
     assert replay(task, result.network).matches
 
 
