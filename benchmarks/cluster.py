@@ -31,7 +31,11 @@ from netgolf.tasks import Task, load_task
 
 TRIALS, SIMULATED = 200, 64
 HERE = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-AT_REST = {"admin.tick.interval": "2s", "admin.system-monitor.interval": "60s", "worker.profile.enabled": False}
+AT_REST = {
+    "admin.tick.interval": "2s",
+    "admin.system-monitor.interval": "60s",
+    "worker.profile.enabled": False,
+}
 """Simulated workers would take a whole core between them just to watch themselves."""
 Trials = list[tuple[Recipe, TrialResult, float]]
 """Each with the processor time that it took."""
@@ -52,7 +56,7 @@ def real_trials(task: Task) -> Trials:
 
 
 def _serve(port: int, workers: int, threads: int, to_act: Trials) -> None:
-    """Be the scheduler, or so many workers. Given trials `to_act`, they only sleep for as long as those took."""
+    """Be the scheduler, or so many workers. Given trials `to_act`, they sleep as long as those took."""
     script = itertools.cycle(to_act)
     if to_act:
         dask.config.set({f"distributed.{key}": value for key, value in AT_REST.items()})
@@ -63,12 +67,17 @@ def _serve(port: int, workers: int, threads: int, to_act: Trials) -> None:
         return replace(result, networks=round(1e6 * seconds))  # so that the search adds up their microseconds
 
     async def serve() -> None:
-        servers = [Worker("127.0.0.1", port, nthreads=threads, memory_limit=0, **HERE) for _ in range(workers)]
+        servers = [
+            Worker("127.0.0.1", port, nthreads=threads, memory_limit=0, **HERE) for _ in range(workers)
+        ]
         for server in (servers := servers or [Scheduler(port=port, **HERE)]):
             await server
         await servers[0].finished()
 
-    with patch.object(dask_runner, "run_trial", asleep if to_act else run_trial), patch("logging.Logger.handle"):
+    with (
+        patch.object(dask_runner, "run_trial", asleep if to_act else run_trial),
+        patch("logging.Logger.handle"),
+    ):
         asyncio.run(serve())
 
 
@@ -78,7 +87,9 @@ def cluster(processes: int, workers: int, threads: int, to_act: Trials) -> Itera
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     spawn, address = multiprocessing.get_context("spawn"), f"tcp://127.0.0.1:{port}"
-    started = [spawn.Process(target=_serve, args=(port, n, threads, to_act)) for n in [0] + [workers] * processes]
+    started = [
+        spawn.Process(target=_serve, args=(port, n, threads, to_act)) for n in [0] + [workers] * processes
+    ]
     try:
         for process in started:
             process.start()
@@ -113,7 +124,11 @@ def processes(task: Task, trials: Trials, seconds: float) -> Rows:
     with runners.on_threads(TrialResources(task), cores, float("inf")) as runner:
         yield [f"{cores} threads, without Dask", f"{(plain := pace(runner)):.1f}", ""]
     for count, threads in (1, cores), (cores, 1):
-        with cluster(count, 1, threads, []) as (address, _), dask_runner.on_cluster(task, address) as runner, as_they_are():
+        with (
+            cluster(count, 1, threads, []) as (address, _),
+            dask_runner.on_cluster(task, address) as runner,
+            as_they_are(),
+        ):
             found = pace(runner)
         yield [f"{count} worker process(es) of {threads} thread(s)", f"{found:.1f}", f"{found / plain:.0%}"]
 
@@ -130,7 +145,9 @@ def driver(task: Task, trials: Trials, seconds: float) -> Rows:
                 readings.append([time.monotonic(), now.trials, now.networks_trained / 1e6, *spent])
 
         search(task, seconds=seconds, scheduler=address, on_progress=read)
-        wall, count, slept, *spent = (last - first for first, last in zip(readings[0], readings[-1], strict=True))
+        wall, count, slept, *spent = (
+            last - first for first, last in zip(readings[0], readings[-1], strict=True)
+        )
         costs = (f"{1000 * one / count:.1f} ms" for one in spent)
         return [name, f"{count / wall:.0f}", f"{slept / wall:.0f} of {SIMULATED}", *costs]
 
@@ -152,7 +169,10 @@ def main() -> None:
     for part in options.parts:
         print()
         for number, row in enumerate(parts[part](task, trials, options.seconds)):
-            print(f"| {' | '.join(map(str, row))} |" + ("" if number else f"\n|{' --- |' * len(row)}"), flush=True)
+            print(
+                f"| {' | '.join(map(str, row))} |" + ("" if number else f"\n|{' --- |' * len(row)}"),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

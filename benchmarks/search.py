@@ -1,6 +1,6 @@
 """How small netgolf's networks are, beside those of other searches. Prints Markdown tables.
 
-python benchmarks/search.py [built-in] [peers] [tables] [private] [driver] [--weka FOLDER] [--keep FOLDER]
+python benchmarks/search.py [built-in] [peers] [tables] [private] [--weka FOLDER] [--keep FOLDER]
 
 The built-in tasks need their data (netgolf task add-data). Run nothing else meanwhile.
 """
@@ -8,7 +8,6 @@ The built-in tasks need their data (netgolf task add-data). Run nothing else mea
 import argparse
 import json
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ from statistics import geometric_mean, median
 from typing import Any
 
 import numpy as np
-from netgolf.nas import SearchProgress, search
+from netgolf.nas import search
 from netgolf.tasks import Task, load_task
 from peers import keras_tuner, optuna_over_mlp
 from tables import NAMES, SLACK, WEKA, make_task, ordinary_model
@@ -146,37 +145,8 @@ def _ordinary_holds(task: Task) -> bool:
     return task.metric.meets(score, task.threshold)
 
 
-def driver(options: argparse.Namespace, folder: Path) -> Rows:
-    """Processor time for each trial of a Pima search, on a Dask cluster of two workers on this machine."""
-    import psutil
-
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
-    dask, address, task = [sys.executable, "-m", "dask"], f"tcp://127.0.0.1:{port}", load_task("pima")
-    here = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", address, "--nthreads", "1", "--no-nanny"]
-    commands = [["scheduler", "--port", str(port)], worker, worker]
-    cluster = [psutil.Popen([*dask, *one, *here], stderr=subprocess.DEVNULL) for one in commands]
-    readings: dict[int, list[float]] = {}
-
-    def read(progress: SearchProgress) -> None:
-        if progress.trials not in readings:
-            readings[progress.trials] = [time.process_time(), *(sum(one.cpu_times()[:2]) for one in cluster)]
-
-    try:
-        search(task, seconds=40, scheduler=address, on_progress=read)
-    finally:
-        for process in cluster:
-            process.kill()
-    first, last = min(count for count in readings if count > 20), max(readings)
-    ours, scheduler, *workers = 1000 * np.subtract(readings[last], readings[first]) / (last - first)
-    yield ["trials", "driver", "scheduler", "worker", "worker threads that one driver feeds"]
-    costs = (f"{cost:.1f} ms" for cost in (ours, scheduler, sum(workers)))
-    yield [last, *costs, int(sum(workers) / max(ours, scheduler))]
-
-
 def main() -> None:
-    parts = {"built-in": built_in, "peers": peers, "tables": tables, "private": private, "driver": driver}
+    parts = {"built-in": built_in, "peers": peers, "tables": tables, "private": private}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--weka", type=Path, default=WEKA, help="the folder of Weka's example tables")

@@ -22,7 +22,7 @@ from .runners import Runner
 
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 5, 30
 SECONDS_PER_THREAD = 0.01
-"""A trial lasts at least so long for each thread of the cluster. The driver needs most of that to feed one."""
+"""A trial lasts at least so long for each thread of the cluster. The driver needs most of that."""
 
 
 class _Search(WorkerPlugin):  # type: ignore[misc]

@@ -78,7 +78,7 @@ def test_a_cluster_runs_qualifiers_on_a_large_table(common_cluster, make_task, m
 
 
 @pytest.mark.parametrize(("seconds", "seeds"), [(0, 1), (1, 1), (3.5, 4), (100, 6)])
-def test_a_trial_too_short_for_the_driver_goes_on_with_more_seeds_until_it_is_stopped(seconds, seeds, monkeypatch):
+def test_a_short_trial_goes_on_with_more_seeds_until_it_is_stopped(seconds, seeds, monkeypatch):
     task, tried = load_task("iris"), []
 
     def one_second(resources, stop, recipe, prune_above):
