@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from ...common.hidden_files import is_hidden
 from ..errors import UnreadableTable
 from .arff import arff_source, is_arff
 from .delimited import TextSource
@@ -95,7 +96,7 @@ def _is_workbook(stream: IO[bytes]) -> bool:
 
 def _only_table(archive: zipfile.ZipFile, member: str | None) -> zipfile.ZipInfo:
     files = [info for info in archive.infolist() if not info.is_dir()]
-    files = [info for info in files if not PurePosixPath(info.filename).name.startswith(".")]
+    files = [info for info in files if not is_hidden(PurePosixPath(info.filename).name)]
     files = [info for info in files if PurePosixPath(info.filename).name == member] or files
     if len(files) != 1:
         raise UnreadableTable(f"the zip holds {len(files)} files: unpack it and give the table alone")

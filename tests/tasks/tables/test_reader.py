@@ -73,6 +73,7 @@ def test_a_zip_from_a_mac_reads_like_its_table():
     with zipfile.ZipFile("t.zip", "w") as archive:
         archive.writestr("data/t.csv", CLEAN)
         archive.writestr("__MACOSX/data/._t.csv", "debris")
+        archive.writestr("data/desktop.ini", "debris")
     np.testing.assert_array_equal(read_table(Path("t.zip"), COLUMNS), EXPECTED)
 
 
