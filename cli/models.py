@@ -132,6 +132,11 @@ def predict(
         say(f"Categories that the model doesn't know, taken as missing: {'; '.join(words)}.", aside=True)
     if result.filled:
         say(f"Missing cells, given the training rows' usual value: {result.filled:,}", aside=True)
+    if model.card and model.card.only_ranks:
+        say(
+            "This model only ranks rows, by its output: its classes and probabilities mean nothing.",
+            aside=True,
+        )
     if result.unscored:
         say(f"No score: {result.unscored}.", aside=True)
     if as_json:

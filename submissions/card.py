@@ -64,6 +64,11 @@ class Card(Strict):
             raise UnreadableModel(f"netgolf's note in the file is damaged ({cause})") from None
 
     @property
+    def only_ranks(self) -> bool:
+        """Whether the model has lost the output bias that it was trained with, which AUC doesn't need."""
+        return self.metric == "auc" and not self.recipe.get("output_bias", True)
+
+    @property
     def encoder(self) -> Encoder:
         return Encoder(self.columns, self.fills, self.encoding)
 

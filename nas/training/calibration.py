@@ -24,7 +24,7 @@ def calibrated(task: Task, model: Kind, weights: np.ndarray | None = None) -> Ki
     Rows count as in the task's score, unless they are given `weights`. A network that is scored on its
     probabilities stays as it was judged, and one that `only_ranks` has none.
     """
-    if task.metric.takes not in ("classes", "ranking") or only_ranks(task, model) or not (card := model.card):
+    if task.metric.takes not in ("classes", "ranking") or not (card := model.card) or card.only_ranks:
         return model
     rows = task.sample("train", min(MAX_ROWS, MAX_CELLS // model.input_width + 1))
     inputs = card.encoder(task.values("train", [column.name for column in card.columns], rows))
@@ -35,11 +35,6 @@ def calibrated(task: Task, model: Kind, weights: np.ndarray | None = None) -> Ki
     temperature = fitted_temperature(logits, truth, weights)
     noted = card.model_copy(update={"recipe": card.recipe | {"temperature": temperature}})
     return replace(at_temperature(model, temperature), card=noted)
-
-
-def only_ranks(task: Task, model: Model) -> bool:
-    """Whether it has lost the output bias that it was trained with, which a ranking doesn't need."""
-    return task.metric.takes == "ranking" and bool(model.card and not model.card.recipe["output_bias"])
 
 
 def at_temperature(model: Kind, temperature: float) -> Kind:

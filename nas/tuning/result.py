@@ -12,7 +12,7 @@ from ...tasks import Task
 from ..allowed import allows_slices
 from ..profiles import profile_for
 from ..recipe import Recipe
-from ..training.calibration import calibrated, only_ranks
+from ..training.calibration import calibrated
 from ..training.dataset import TrainingData, model_of
 from ..training.restarts import start_cohort
 from ..trials.cross_validation import Estimate
@@ -127,7 +127,7 @@ class SearchResult:
             lines.append(f"The test rows picked this one, so its {tested} on them flatters it.")
         if contest.size == "nonzero" and not allows_slices(self.task):
             lines.append("It tried dense networks only, so pruning this one may make it smaller still.")
-        if only_ranks(self.task, self.network):
+        if self.network.card and self.network.card.only_ranks:
             lines.append(
                 f"{metric.title} needs no output bias, so its outputs rank the rows but are not "
                 f"probabilities. For those, search with --size {self.size + 1}."

@@ -9,7 +9,7 @@ from netgolf.nas import Recipe, find_par, replay, search, train
 from netgolf.nas.training.calibration import at_temperature, calibrated
 from netgolf.nas.trials.acceptance import judged
 from netgolf.nas.trials.pareto import Candidate
-from netgolf.submissions import Declaration, grade
+from netgolf.submissions import Declaration, grade, write_model
 from netgolf.submissions.grading.grader import score
 from netgolf.tasks import Choices, task_from_data
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
@@ -92,7 +92,7 @@ def test_par_recommends_a_threshold_that_beats_guessing_and_is_met(metric):
     assert {one["threshold"]: one for one in found["thresholds"]}[found["recommended"]]["pass_rate"] >= 2 / 3
 
 
-def test_for_auc_the_smallest_has_no_output_bias_and_the_best_within_a_size_is_calibrated():
+def test_for_auc_the_smallest_has_no_output_bias_and_the_best_within_a_size_is_calibrated(netgolf):
     """The years are so far from 0 that a sigmoid would round them all to 1."""
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"year": random.normal(2000, 1, 1500), "noise": random.normal(size=1500)})
@@ -107,3 +107,7 @@ def test_for_auc_the_smallest_has_no_output_bias_and_the_best_within_a_size_is_c
     for model in within.network, calibrated(task, at_temperature(within.network, 0.2)):
         assert np.abs(model.predict(years)[:, 0] - peer[:, 1]).mean() < 0.02
     assert all(replay(task, one.network).matches for one in (smallest, within))
+    frame.to_csv("new.csv")
+    for result in smallest, within:
+        write_model(result.network, "m.onnx", replace=True)
+        assert ("only ranks" in netgolf("predict m.onnx new.csv").stderr) == (result is smallest)
