@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import f1_score
+from threadpoolctl import threadpool_limits
 
 from ...engine import Hidden, Settings
 from ...submissions import Model
@@ -109,7 +110,8 @@ def cross_validated(sample: Sample, recipes: Sequence[Recipe], jobs: int | None)
         except Diverged:
             return np.full((len(fold.rows["test"]), architecture_for(fold, recipe).outputs), np.nan)
 
-    with thread_pool(jobs) as (pool, _):
+    # Idle BLAS threads spin, and would take cores from the folds.
+    with threadpool_limits(1), thread_pool(jobs) as (pool, _):
         outputs = iter([*pool.map(lambda pair: held_out(*pair), product(recipes, folds))])
     rows = np.concatenate([fold.rows["test"] for fold in folds])
     finalists = [
