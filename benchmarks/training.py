@@ -1,6 +1,6 @@
 """Training speed beside JAX, scikit-learn and Keras, warm and at equal work, on synthetic rows.
 
-python benchmarks/training.py [restarts cores single songs untuned start]
+python benchmarks/training.py [restarts cores single wide songs untuned start]
 
 Each part runs in a process of its own. Times are medians of interleaved rounds.
 """
@@ -24,14 +24,18 @@ SMALL = [
     Work("5:relu,8:tanh", 500, rows=100, columns=4, classes=3, batch=10, restarts=256),
 ]
 SONGS = Work("8:relu", 10, rows=463_715, columns=90, classes=0, batch=256)
+WIDE = [
+    Work("128:relu", 3, rows=20_000, columns=784, classes=10, batch=128),
+    Work("200:relu,200:relu,200:relu", 3, rows=50_000, columns=40, classes=0, batch=2048),
+]
 UNTUNED = [
     Work("12:relu,6:tanh", 50, rows=2000, columns=20, batch=32, restarts=64),
     Work("32:relu", 20, rows=1400, columns=64, classes=10, batch=50, restarts=16),
     Work("6:tanh", 50, rows=300, columns=13, batch=1, restarts=32),
     Work("20:tanh", 100, rows=1000, columns=11, batch=4),
     Work("100:relu,50:relu", 20, rows=10_000, columns=30, classes=5, batch=100),
-    Work("128:relu", 3, rows=20_000, columns=784, classes=10, batch=128),
-    Work("200:relu,200:relu,200:relu", 3, rows=50_000, columns=40, classes=0, batch=2048),
+    Work("512:relu", 3, rows=20_000, columns=200, classes=10, batch=256),
+    Work("128:tanh,128:tanh,128:tanh", 3, rows=50_000, columns=60, batch=512),
     replace(SMALL[1], rows=6560, epochs=20),
     replace(SONGS, hidden="32:relu", rows=4_637_150, epochs=2),
 ]
@@ -85,6 +89,12 @@ def single(folder: Path) -> None:
     against(list(PEERS), Work(model_3, 100, rows=668, batch=12), folder, 3)
 
 
+def wide(folder: Path) -> None:
+    for work in WIDE:
+        ours = {"netgolf": with_netgolf(work, folder), "with --jobs 1": with_netgolf(work, folder, 1)}
+        race(work, ours | {"JAX": with_jax(work)}, 9)
+
+
 def songs(folder: Path) -> None:
     against(["JAX"], SONGS, folder)
     against(["JAX"], replace(SONGS, hidden="64:relu"), folder)
@@ -115,7 +125,7 @@ def start(folder: Path) -> None:
         print(f"The {name} `netgolf train` takes {time.perf_counter() - started:.2f} s")
 
 
-PARTS = {part.__name__: part for part in (restarts, cores, single, songs, untuned, start)}
+PARTS = {part.__name__: part for part in (restarts, cores, single, wide, songs, untuned, start)}
 
 if __name__ == "__main__":
     if len(chosen := sys.argv[1:] or list(PARTS)) > 1:

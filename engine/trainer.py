@@ -11,7 +11,7 @@ from numba.core import event
 
 from .kernels import loop
 from .kernels.batches import Data
-from .kernels.buffers import COHORT_PASS, SINGLE_PASS, layout, slots_for
+from .kernels.buffers import layout, slots_for
 from .kernels.cost_model import TeamTuner
 from .kernels.pointers import aligned
 from .kernels.team import team_of
@@ -196,7 +196,7 @@ class Cohort:
             buffers.blocks,
             buffers.shares,
             aligned(2 * threads, buffers.scratch),
-            min(SINGLE_PASS, rows) if self.is_single else COHORT_PASS,
+            min(buffers.max_rows, rows),
             self._stop.flag,
             self.is_single,
             list(LOSSES).index(self.architecture.loss),

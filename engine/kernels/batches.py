@@ -11,8 +11,8 @@ from .simd import every_lane
 
 Data = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The rows, their labels (each one's target and weight), and the numbers of those to take, in order."""
-AHEAD = 16
-"""Shuffled rows of a large table come from main memory, so they are asked for this many rows early."""
+ROWS_AHEAD, SLOTS_AHEAD = 16, 160
+"""Shuffled rows come from main memory, so they are asked for early, by the less of these."""
 
 
 @compiled
@@ -22,11 +22,12 @@ def gather(inputs: LayerRecord, data: Data, work: Pointer, now: Pass) -> None:
     width, span, size, by_row = inputs.units, inputs.span, data[0].size, shifted(work, inputs.by_row)
     targets, weights = shifted(work, inputs.targets), shifted(work, inputs.row_weights)
     weights[now.slots - 1] = every_lane(0)  # for the lanes that no row fills
+    ahead = ROWS_AHEAD if span * ROWS_AHEAD <= SLOTS_AHEAD else SLOTS_AHEAD // span + 1
     for row in range(now.rows):
         number, to = order[np.uintp(now.first + row)], numbers_in(shifted(by_row, row * span))
         source, column = shifted(rows, number * width), 0
         if width >= LANES:
-            later = order[min(now.first + row + AHEAD, len(order) - 1)]
+            later = order[min(now.first + row + ahead, len(order) - 1)]
             for start in range(later * width, (later + 1) * width + LANES - 1, LANES):
                 prefetch(shifted(rows, start))
             prefetch(shifted(labels, 2 * later))

@@ -27,8 +27,8 @@ import numpy as np
 from ..activations import FIXED, LEARNED
 from ..training.architecture import LANES, Architecture, Hidden
 
-COHORT_PASS, SINGLE_PASS = 16, 64
-"""The most rows in a pass."""
+COHORT_PASS, SINGLE_PASS, TEAM_PASS = 16, 64, 128
+"""The most rows in a pass. Threads that share a network wait for each other after each."""
 
 LAYER = np.dtype(
     [
@@ -92,6 +92,7 @@ class BufferLayout:
     """The slots that all weights fill."""
     scratch: int
     """The slots that a pass needs. They begin with room for one slot of each output."""
+    max_rows: int
     places: np.ndarray
     """Where each parameter is, in a single network."""
     links: Links
@@ -107,7 +108,8 @@ def slots_for(numbers: int) -> int:
 
 @lru_cache(16)
 def layout(architecture: Architecture, input_noise: float, single: bool, threads: int = 1) -> BufferLayout:
-    max_rows, max_slots = (SINGLE_PASS, SINGLE_PASS // LANES) if single else (COHORT_PASS, COHORT_PASS)
+    max_rows = TEAM_PASS if threads > 1 else SINGLE_PASS if single else COHORT_PASS
+    max_slots = max_rows // LANES if single else max_rows
     ends = {"scratch": architecture.outputs, "weights": 0}
     places, blocks = [np.arange(0)], []
 
@@ -154,7 +156,9 @@ def layout(architecture: Architecture, input_noise: float, single: bool, threads
         layer = layers[index]
         layer["skip"] = weights(index, 0, layer["units"], architecture.inputs, layers[0]["span"])
     links, shared = _links(architecture, layers, single), _shared_out(blocks, ends["weights"], threads)
-    return BufferLayout(layers, ends["weights"], ends["scratch"], np.concatenate(places), links, *shared)
+    return BufferLayout(
+        layers, ends["weights"], ends["scratch"], max_rows, np.concatenate(places), links, *shared
+    )
 
 
 def _shared_out(whole: Sequence[tuple[int, ...]], size: int, threads: int) -> tuple[np.ndarray, np.ndarray]:

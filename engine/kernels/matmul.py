@@ -21,10 +21,10 @@ Tiles = dict[int, tuple[int, ...]]
 """For each height, the widths that a band of rows is cut into. A tile's sums must fit in the registers."""
 
 ROOMY: Tiles = {4: (2, 1), 3: (4, 1), 2: (4, 1), 1: (8, 1)}
-ROOMY_FOR_NUMBERS: Tiles = {4: (6, 2, 1), 3: (8, 2, 1), 2: (8, 2, 1), 1: (8, 4, 1)}
+ROOMY_FOR_NUMBERS: Tiles = {4: (6, 4, 3, 2, 1), 3: (8, 2, 1), 2: (8, 2, 1), 1: (8, 4, 1)}
 TIGHT: Tiles = {2: (2, 1), 1: (6, 2, 1)}
 """For processors on which sixteen numbers fill two registers or more."""
-TIGHT_FOR_NUMBERS: Tiles = {1: (6, 4, 2, 1)}
+TIGHT_FOR_NUMBERS: Tiles = {1: (6, 4, 3, 2, 1)}
 
 
 def _emit_tile(

@@ -20,8 +20,13 @@ class Optimiser:
     """(gradient, first, second, rate, momentum) -> the weight's change, and the new first and second."""
 
 
+def _gathered(memory: float, step: int) -> float:
+    """1 - memory**step, without the slow power once it is below e**-40 and so would be rounded away."""
+    return 1.0 if step * (1 - memory) > 40 else 1 - memory**step
+
+
 def _adam_correction(step: int, momentum: float) -> float:
-    return float(np.sqrt(1 - ADAM_MEMORY**step) / (1 - momentum**step))
+    return float(np.sqrt(_gathered(ADAM_MEMORY, step)) / _gathered(momentum, step))
 
 
 def _adam(gradient: Values, mean: Values, square: Values, rate: Values, momentum: Values) -> Update:
