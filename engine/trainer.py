@@ -1,7 +1,9 @@
 """Sixteen restarts of one architecture, trained side by side."""
 
+import gc
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -250,5 +252,9 @@ def prepare(on_compile: Callable[[], None] = lambda: None) -> None:
 
     examples = Examples(np.zeros((1, 1)), np.zeros(1))
     cohort = Cohort(Architecture(1, (), 1, "mean_squared_error"), Settings(epochs=1), examples, seed=0)
-    with event.install_listener("numba:compile", Announcer()):
+    with ExitStack() as stack:
+        stack.enter_context(event.install_listener("numba:compile", Announcer()))
+        if gc.isenabled():  # collecting would take a tenth of the time
+            stack.callback(gc.enable)
+            gc.disable()
         cohort.errors(cohort.advance(1), examples)

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from llvmlite import binding
 from numba import extending, njit, types
 from numba.core import cgutils, codegen, compiler
 
@@ -17,14 +18,23 @@ class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """Hands a helper's code to its callers as it is, and makes no machine code of it.
 
     Numba would optimise and assemble each helper, with all that it calls, and then again in each caller. That
-    takes as long as the rest of the compilation. A Numba without this method is slower, and no less right.
+    takes longer than the rest of the compilation. A Numba without these methods is slower, and no less right.
     """
 
+    _final_module: Any
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._final_module.data_layout
+
     def _optimize_final_module(self) -> None:
-        self._shared_module = self._final_module.clone()
-        for shared, own in zip(self._shared_module.functions, self._final_module.functions, strict=True):
-            if not own.is_declaration and own.linkage.name in ("external", "linkonce_odr"):
-                shared.linkage, own.linkage = "linkonce_odr", "available_externally"
+        code = self._shared_module = self._final_module
+        for function in code.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.linkage = "linkonce_odr"
+        # Numba then writes to a variable of the helper's, so those must be loaded.
+        variables = [str(one) for one in code.global_variables if one.linkage.name == "common"]
+        self._final_module = binding.parse_assembly("\n".join(variables))
+        self._final_module.name, self._final_module.triple = code.name, code.triple
 
 
 class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]

@@ -25,32 +25,35 @@ for _module in (activations, losses, optimisers):
             extending.register_jitable(forceinline=True, **OPTIONS)(_function)
 
 
-def _with_settings(formula: Any, activation: Activation) -> Callable[[Values, float], Values]:
-    function, usual = inlined(formula), tuple(map(float, activation.settings.values()))
-    others, count = (*usual[1:], 0.0), len(usual)  # never empty, which Numba can't add to
-    return inlined(lambda x, first: function(x, *((first,) + others)[:count]))  # noqa: RUF005
+def _usual_settings(activation: Activation) -> tuple[tuple[float, ...], int]:
+    """Those after the first, and how many it has. The tuple is never empty, which Numba can't add to."""
+    usual = tuple(map(float, activation.settings.values()))
+    return (*usual[1:], 0.0), len(usual)
 
 
 def _activate(activation: Activation) -> Callable[..., None]:
-    value = _with_settings(activation.value, activation)
+    value, (others, taken) = inlined(activation.value), _usual_settings(activation)
 
     @inlined
     def run(to: Pointer, source: Pointer, count: int, setting: float) -> None:
         keep_loops_rolled()
+        settings = ((setting,) + others)[:taken]  # noqa: RUF005
         for i in range(count):
-            to[i] = value(source[i], setting)
+            to[i] = value(source[i], *settings)
 
     return run
 
 
 def _apply_derivative(activation: Activation) -> Callable[..., None]:
-    derivative = _with_settings(activation.derivative, activation)
+    formula: Any = activation.derivative
+    derivative, (others, taken) = inlined(formula), _usual_settings(activation)
 
     @inlined
     def run(deltas: Pointer, at: Pointer, count: int, setting: float) -> None:
         keep_loops_rolled()
+        settings = ((setting,) + others)[:taken]  # noqa: RUF005
         for i in range(count):
-            deltas[i] = deltas[i] * derivative(at[i], setting)
+            deltas[i] = deltas[i] * derivative(at[i], *settings)
 
     return run
 
@@ -64,11 +67,12 @@ def _param(layer: LayerRecord, weights: Pointer, which: int, unit: int, single: 
 @inlined
 def _params(layer: LayerRecord, weights: Pointer, unit: int, single: bool) -> tuple[Values, ...]:
     """Four, which is the most that any has. Where there are fewer, the last is repeated."""
+    zero: Any = np.intp(0)  # each literal would get a `_param` compiled for it
     return (
-        _param(layer, weights, 0, unit, single),
-        _param(layer, weights, 1, unit, single),
-        _param(layer, weights, 2, unit, single),
-        _param(layer, weights, 3, unit, single),
+        _param(layer, weights, zero, unit, single),
+        _param(layer, weights, zero + 1, unit, single),
+        _param(layer, weights, zero + 2, unit, single),
+        _param(layer, weights, zero + 3, unit, single),
     )
 
 

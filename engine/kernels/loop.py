@@ -1,6 +1,6 @@
 """The compiled training loop: any shape, as a cohort or a single network, from one cached compilation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -163,8 +163,9 @@ def _find_deltas(
         return
     _load(layers[0], data, work, now, rows.key)
     _forward(layers, weights, work, now, rows.key)
+    one: Any = np.intp(1)  # as a literal, it would get `_output_deltas` compiled for it
     if layers[-1].units == 1 and not is_ranked:  # the usual case gets code without the inner loops
-        _output_deltas(context, work, now, errors, False, 1)
+        _output_deltas(context, work, now, errors, is_ranked, one)
     else:
         _output_deltas(context, work, now, errors, is_ranked, layers[-1].units)
     _backprop(layers, weights, work, now, rows.key)
