@@ -19,7 +19,7 @@ from netgolf.leaderboard.lms.roster import Member
 from netgolf.tasks import load_task
 
 # The command itself, with readers that go wrong as a file's name says. "hang" lasts until there is a "go".
-# "large" is taken for a large model, and hangs likewise once it is its turn.
+# "stalling" is taken for a large model, and hangs likewise once it is its turn.
 COMMAND = '''
 import subprocess, sys
 from netgolf.cli.app import main
@@ -31,11 +31,11 @@ from netgolf.submissions.sandbox import worker
 
 def parse(path, real=worker.parse_model):
     course = path.parents[2]
-    if path.stem.startswith("large"):
+    if path.stem.startswith("stalling"):
         memory.reserve(2**30)
     if path.stem.endswith("crash") and not (course / "mended").exists():
         ctypes.string_at(0)
-    if path.stem.startswith(("hang", "large")):
+    if path.stem.startswith(("hang", "stalling")):
         (course / path.stem).touch()
         while not (course / "go").exists() and course.exists():
             sum(range(10_000))  # or it would be taken for frozen
