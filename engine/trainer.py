@@ -13,7 +13,7 @@ from numba.core import event
 
 from .kernels import loop
 from .kernels.batches import Data
-from .kernels.buffers import layout, slots_for
+from .kernels.buffers import SINGLE_PASS, layout, slots_for
 from .kernels.cost_model import TeamTuner
 from .kernels.pointers import aligned
 from .kernels.team import team_of
@@ -24,8 +24,8 @@ from .training.optimisers import OPTIMISERS
 from .training.settings import Settings
 
 Array = np.ndarray
-ROWS_SCORED_TOGETHER = 4096
-"""By one thread, for a single network. It doesn't follow the number of threads, or the rounding would."""
+WORK_SCORED_TOGETHER = 100_000_000
+"""A single network's weights times rows. It doesn't follow the number of threads, or the rounding would."""
 
 
 class Stopped(Exception):
@@ -105,8 +105,7 @@ class Cohort:
             aligned(),
         )
         random = seeded(seed, number)
-        first = architecture.initial_weights(settings, random)
-        self.weights = first if lane is None else first[:, lane, None]
+        self.weights = architecture.initial_weights(settings, random, lane)
         self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
         self._rates = settings.learning_rate * np.linspace(1, settings.final_rate, settings.period)
 
@@ -171,7 +170,8 @@ class Cohort:
 
     def _means(self, checkpoints: Array, examples: Examples, measures: int) -> Array:
         (rows, labels, order), packed = self._data(examples), self._packed(checkpoints)
-        count, most = len(rows), ROWS_SCORED_TOGETHER if self.is_single else len(rows)
+        count, passes = len(rows), 1 + WORK_SCORED_TOGETHER // (SINGLE_PASS * self.architecture.parameters)
+        most = passes * SINGLE_PASS if self.is_single else count
 
         def summed(first: int) -> Array:
             some, totals, context = (

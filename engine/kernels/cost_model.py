@@ -28,8 +28,8 @@ WORK_PER_THREAD = 50_000
 """Weights times rows in each batch, below which a thread would mostly wait for the others."""
 WORK_PER_PROBE = 100_000_000
 """Weights times rows for which a rival team is timed: a few milliseconds."""
-SHORTEST_RUN, LONGEST_RUN = 4, 64
-"""How many times as long the best team then works."""
+SHORTEST_RUN, LONGEST_RUN, LOST_TO_PROBES = 4, 100, 0.01
+"""The best team then works for as many probes' worth as keep the time lost to that share."""
 
 
 class TeamTuner:
@@ -45,7 +45,7 @@ class TeamTuner:
         self._sizes = [self.most >> halvings for halvings in range(self.most.bit_length())]
         self._probe = max(1, WORK_PER_PROBE // work)  # in steps
         self._best, self._turn = 0, 1  # a place in `_sizes`, and the way from there to the next rival
-        self._run = self._left = SHORTEST_RUN  # in probes
+        self._left = SHORTEST_RUN  # in probes
         self._pace = 0.0  # the best team's seconds for a step
 
     def run(self, take_steps: Callable[[int, int, int], None], first: int, end: int) -> None:
@@ -62,7 +62,7 @@ class TeamTuner:
             if team == self._best:
                 self._left, self._pace = self._left - -(-steps // self._probe), pace
             elif pace < self._pace:
-                self._best, self._run, self._left = team, SHORTEST_RUN, SHORTEST_RUN
+                self._best, self._left = team, SHORTEST_RUN
             else:
-                self._run = self._left = min(2 * self._run, LONGEST_RUN)
-                self._turn = -self._turn
+                run = round((pace / self._pace - 1) / LOST_TO_PROBES) if self._pace else 0
+                self._left, self._turn = min(max(SHORTEST_RUN, run), LONGEST_RUN), -self._turn

@@ -11,7 +11,7 @@ import numpy as np
 from ..activations import ACTIVATIONS, LEARNED, TRAINABLE
 from ..layers import Activate, Dense, Layer, flat, stack_parameters
 from ..network import Network
-from .initialisers import INITIALISERS
+from .initialisers import INITIALISERS, pieces_to_draw
 from .losses import LOSSES
 from .settings import Settings
 from .sparsity import Sparsity, pruned_network
@@ -158,19 +158,24 @@ class Architecture:
         count = len(self.layers)
         return views[:count], views[count : 2 * count - 1], views[2 * count - 1 :]
 
-    def initial_weights(self, settings: Settings, random: "np.random.RandomState") -> np.ndarray:
-        """Of sixteen restarts: shape (parameters, 16). Biases start at 0."""
-        kernels, params, skips = self.blocks(weights := np.zeros((self.parameters, LANES), np.float32))
+    def initial_weights(
+        self, settings: Settings, random: "np.random.RandomState", lane: int | None = None
+    ) -> np.ndarray:
+        """Of sixteen restarts, as (parameters, 16), or just the column of one `lane`. Biases start at 0."""
+        kept, lanes = (slice(None), LANES) if lane is None else (slice(lane, lane + 1), 1)
+        kernels, params, skips = self.blocks(weights := np.zeros((self.parameters, lanes), np.float32))
         draw, spread = INITIALISERS[settings.initialiser]
         for plan, block in zip(self.layers, kernels, strict=True):
             width = settings.initial_scale * spread(plan.inputs, plan.units)
-            block[:, : plan.inputs] = draw(random, width, (plan.units, plan.inputs, LANES))
+            for piece in pieces_to_draw(block[:, : plan.inputs], draw):
+                piece[...] = draw(random, width, (len(piece), plan.inputs, LANES))[..., kept]
         for block in skips:
-            block[...] = draw(random, spread(self.inputs, len(block)), block.shape)
+            block[...] = draw(random, spread(self.inputs, len(block)), (*block.shape[:2], LANES))[..., kept]
         draw, spread = INITIALISERS["glorot_uniform"]
         for layer, block in zip(self.hidden, params, strict=True):
             for one, start in zip(block, LEARNED[layer.activation].start if len(block) else (), strict=True):
-                one[...] = draw(random, spread(len(one), len(one)), one.shape) if start is None else start
+                width = spread(len(one), len(one))
+                one[...] = draw(random, width, (len(one), LANES))[:, kept] if start is None else start
         return weights
 
     def with_weights(self, weights: np.ndarray) -> list[Layer]:

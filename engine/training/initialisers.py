@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # grading has no use for it
 Shape = tuple[int, ...]
 Draw = Callable[["RandomState", float, Shape], np.ndarray]
 
+WEIGHTS_AT_ONCE = 1000
 PLAIN_SPREAD = 0.05
 CUT_DEVIATION = 0.8796256610342398
 """Of a standard normal that is cut off at -2 and 2."""
@@ -32,6 +33,12 @@ def _cut_normal(random: RandomState, deviation: float, shape: Shape) -> np.ndarr
     while (far := np.abs(values) > 2).any():
         values[far] = random.standard_normal(np.count_nonzero(far))
     return values * (deviation / CUT_DEVIATION)
+
+
+def pieces_to_draw(kernel: np.ndarray, draw: Draw) -> list[np.ndarray]:
+    """A few units at a time get the same numbers in far less memory, unless the draw goes back over them."""
+    units = len(kernel) if draw is _cut_normal else max(1, WEIGHTS_AT_ONCE // kernel.shape[1])
+    return [kernel[first : first + units] for first in range(0, len(kernel), units)]
 
 
 INITIALISERS: dict[str, tuple[Draw, Callable[[int, int], float]]] = {

@@ -8,6 +8,7 @@ import pytest
 from netgolf.engine import Architecture, Hidden, Network, Settings
 from netgolf.engine.activations import TRAINABLE
 from netgolf.engine.trainer import Cohort, Examples, Stop, Stopped
+from netgolf.engine.training.initialisers import INITIALISERS, seeded
 
 OUTPUTS = {"binary_crossentropy": 1, "categorical_crossentropy": 3, "mean_squared_error": 1}
 
@@ -226,3 +227,12 @@ def test_a_row_of_weight_two_counts_as_two_rows():
         *(cohorts[0].errors_and_losses(cohorts[0].weights[None], rows) for rows in (doubled, weighted)),
         rtol=1e-5,
     )
+
+
+@pytest.mark.parametrize("name", INITIALISERS)
+def test_a_wide_layer_drawn_in_pieces_gets_the_numbers_of_one_draw(name):
+    architecture, (draw, spread) = Architecture(301, (), 10, "categorical_crossentropy"), INITIALISERS[name]
+    whole = draw(seeded(5), spread(301, 10), (10, 301, 16)).astype(np.float32)
+    for lane, expected in (None, whole), (7, whole[..., 7:8]):
+        weights = architecture.initial_weights(Settings(initialiser=name), seeded(5), lane)
+        assert np.array_equal(architecture.blocks(weights)[0][0][:, :301], expected)

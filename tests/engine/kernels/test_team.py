@@ -16,7 +16,7 @@ def small_work(monkeypatch):
     """Makes teams for the smallest networks, and changes them in the middle of epochs."""
     monkeypatch.setattr(cost_model, "WORK_PER_THREAD", 1)
     monkeypatch.setattr(cost_model, "WORK_PER_PROBE", 10_000)
-    monkeypatch.setattr(trainer, "ROWS_SCORED_TOGETHER", 100)
+    monkeypatch.setattr(trainer, "WORK_SCORED_TOGETHER", 50_000)
 
 
 def random_problem(random):
