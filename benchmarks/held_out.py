@@ -117,7 +117,7 @@ def forward_order(rows: np.ndarray, wanted: np.ndarray) -> list[int]:
 
 
 def peers(task: Task, held: pd.DataFrame) -> Iterator[Peer]:
-    """Each is fitted on the training, test and private rows, with one-hot columns.
+    """Each is fitted on the training, test and private rows, with one-hot columns and the metric's weights.
 
     A tree's size is its thresholds and leaves: which column a split reads is free, as it is for the others.
     """
@@ -131,7 +131,8 @@ def peers(task: Task, held: pd.DataFrame) -> Iterator[Peer]:
     order = forward_order(rows, 1.0 * (targets[:, None] == range(classes)) if classes else targets[:, None])
 
     def error(model: Any, taken: list[int] | slice) -> float:
-        answers = model.fit(rows[:, taken], targets).predict(unseen[:, taken])
+        model.fit(rows[:, taken], targets, sample_weight=task.metric.row_weights(targets))
+        answers = model.predict(unseen[:, taken])
         return held_out_error(task, held, answers * scale + shift)
 
     for count in range(1, len(order) + 1):

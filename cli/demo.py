@@ -40,7 +40,7 @@ def demo(
     folder = out or next(path for path in fresh if not path.exists())
     (models := folder / "models").mkdir(parents=True)
     task = load_task(TASK)
-    load_trainer()
+    load_trainer(stepwise=True)
     say(f"Training {len(RIVALS)} ordinary networks on {task.name}.", aside=True)
     for name, hidden in RIVALS.items():
         rival = train(task, Recipe(task.form(scaling="standard"), Hidden.parse(hidden)), restarts=16)

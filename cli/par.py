@@ -51,7 +51,7 @@ def par(
     if out:
         check_folder(task, out, replace=force)
         check_destination(out / TASK_FILE, force, (".toml",))
-    started += load_trainer()
+    started += load_trainer(stepwise=True)
     if trials is None:
         seconds = seconds or DEFAULT_SECONDS
         seconds = max(seconds / 2, seconds - (time.monotonic() - started) - SECONDS_AROUND)

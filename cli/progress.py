@@ -3,22 +3,37 @@
 import time
 from typing import Any
 
+from numba.core import event
+
+from ..engine.stepwise import prepare_stepwise
 from ..engine.trainer import prepare
 from ..nas import NothingTrained, SearchResult, UnusableCluster, UnusableStudy, search
 from ..tasks import Task
 from .output import FAILED, Refusal, say
 
 
-def load_trainer() -> float:
+class _Announcer(event.Listener):  # type: ignore[misc]
+    began: float | None = None
+
+    def on_start(self, _: object) -> None:
+        if self.began is None:
+            self.began = time.monotonic()
+            say(
+                "Compiling the training loop. It takes some seconds, and later runs reuse its cache.",
+                aside=True,
+            )
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def load_trainer(*, stepwise: bool = False) -> float:
     """Load the compiled training loop. Returns the seconds spent, if it had to be compiled first."""
-    began: list[float] = []
-
-    def announce() -> None:
-        began.append(time.monotonic())
-        say("Compiling the training loop. It takes some seconds, and later runs reuse its cache.", aside=True)
-
-    prepare(announce)
-    return time.monotonic() - began[0] if began else 0
+    with event.install_listener("numba:compile", announcer := _Announcer()):
+        prepare()
+        if stepwise:
+            prepare_stepwise()
+    return 0 if announcer.began is None else time.monotonic() - announcer.began
 
 
 def watch_search(task: Task, **options: Any) -> SearchResult:

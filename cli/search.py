@@ -82,7 +82,7 @@ def search(
         check_destination(report, force, (".html",))
         import_module("..reports.search", __package__)  # now, so that its time is measured and not guessed
     atexit.register(gc.freeze)  # or Python's exit spends half a second on collecting Numba's objects
-    started += load_trainer()
+    started += load_trainer(stepwise=True)
     if trials is None:
         seconds = seconds or DEFAULT_SECONDS
         grading = seconds_to_grade(task)

@@ -160,7 +160,7 @@ def replay(task_name: TaskName, file: ModelFile, as_json: Json = False) -> None:
         from .progress import load_trainer
 
         task, model = load_task(task_name), read_model(file)
-        load_trainer()
+        load_trainer(stepwise=bool(model.card and model.card.recipe.get("stepwise")))
         try:
             result = replay(task, model)
         except OtherTrainer as error:

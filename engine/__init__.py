@@ -6,6 +6,7 @@ from .network import Network
 from .training.architecture import LANES, Architecture, Hidden
 from .training.settings import Settings
 from .training.sparsity import Sparsity
+from .training.wiring import Stepwise
 
 __all__ = [
     "LANES",
@@ -18,4 +19,5 @@ __all__ = [
     "Node",
     "Settings",
     "Sparsity",
+    "Stepwise",
 ]

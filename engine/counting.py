@@ -99,9 +99,10 @@ class Counter:
             case Activate() if not ACTIVATIONS[layer.name].across_units:
                 return _with_steps(self._settings(value, layer), self._activate(value))
             case Activate():
-                if self._dense_behind(value) is None:
-                    return Charge(entering, "each value entering a reduction costs 1", steps=entering)
                 changes_no_answer = value == len(self.nodes) and layer.positions == 1 and entering > 1
+                ends_units = changes_no_answer and all(self._units(self.inputs[value][0]))
+                if self._dense_behind(value) is None and not ends_units:
+                    return Charge(entering, "each value entering a reduction costs 1", steps=entering)
                 return _with_steps(Charge(0), 0 if changes_no_answer else self._activate(value))
             case Normalise():
                 chosen, owner = unusual_epsilon(layer.epsilon), self._dense_behind(value)

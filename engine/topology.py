@@ -35,9 +35,27 @@ def depth(nodes: Sequence[Node]) -> int:
     return max(0, max(tallies[-1]) - 1)
 
 
+def output_layer(nodes: Sequence[Node]) -> list[int]:
+    """The value of the last weighted layer, or those of several that give some of the outputs each."""
+    feeds, last = set[int](), list[int]()
+    for value, node in reversed([*enumerate(nodes, 1)]):
+        if has_units(node.layer) and value not in feeds:
+            last.insert(0, value)
+        if has_units(node.layer) or value in feeds:
+            feeds.update(node.inputs)
+    return last if last and sum(nodes[value - 1].width for value in last) == nodes[-1].width else last[-1:]
+
+
+def hidden_calls(nodes: Sequence[Node]) -> list[int]:
+    """The values of the weighted layers before the output layer."""
+    outputs = set(output_layer(nodes))
+    return [value for value, node in enumerate(nodes, 1) if has_units(node.layer) and value not in outputs]
+
+
 def hidden_widths(nodes: Sequence[Node]) -> list[int]:
-    """The units of each Dense call, or the channels of each convolution, but the last."""
-    return [node.shape[2] if node.shape else node.width for node in nodes if has_units(node.layer)][:-1]
+    """The units of each hidden Dense call, or the channels of each hidden convolution."""
+    hidden = [nodes[value - 1] for value in hidden_calls(nodes)]
+    return [node.shape[2] if node.shape else node.width for node in hidden]
 
 
 def is_no_choice(nodes: Sequence[Node], value: int) -> bool:

@@ -9,7 +9,6 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
-from numba.core import event
 
 from .kernels import loop
 from .kernels.batches import Data
@@ -236,24 +235,13 @@ class Cohort:
         return examples.rows, examples.labels, np.arange(len(examples.rows), dtype=np.uint32)
 
 
-def prepare(on_compile: Callable[[], None] = lambda: None) -> None:
-    """Load the compiled loop. If it must be compiled first, which takes some seconds, call `on_compile`."""
+def prepare() -> None:
+    """Load the compiled loop, or compile it, which takes some seconds."""
     if loop.compiled_sum_errors.signatures and loop.compiled_train_epochs.signatures:
         return
-    unannounced = [on_compile]
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: object) -> None:
-            while unannounced:
-                unannounced.pop()()
-
-        def on_end(self, _: object) -> None:
-            pass
-
     examples = Examples(np.zeros((1, 1)), np.zeros(1))
     cohort = Cohort(Architecture(1, (), 1, "mean_squared_error"), Settings(epochs=1), examples, seed=0)
     with ExitStack() as stack:
-        stack.enter_context(event.install_listener("numba:compile", Announcer()))
         if gc.isenabled():  # collecting would take a tenth of the time
             stack.callback(gc.enable)
             gc.disable()

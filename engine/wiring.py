@@ -8,6 +8,7 @@ import numpy as np
 from .graph import Node
 from .layers import Activate, Dense, Scale, Select
 from .maps import Convolution, Rearrange
+from .topology import hidden_calls
 
 Unit = tuple[int, int]
 """The value that made it, and its place there."""
@@ -37,15 +38,15 @@ def widest_level(input_width: int, nodes: Sequence[Node]) -> int:
     if not side_by_side(input_width, nodes):
         return 0
     level, units = levels(input_width, nodes), Counter[int]()
-    for value, node in enumerate(nodes, 1):
-        if isinstance(node.layer, Dense) and level[value] < level[-1]:
-            units[level[value]] += node.width
+    for value in hidden_calls(nodes):
+        if level[value] < level[-1]:
+            units[level[value]] += nodes[value - 1].width
     return max(units.values(), default=0)
 
 
 def side_by_side(input_width: int, nodes: Sequence[Node]) -> list[list[int]] | None:
-    """The units of each Dense call but the last, by level, if some level has several."""
-    calls = [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)][:-1]
+    """The units of each hidden Dense call, by level, if some level has several."""
+    calls = hidden_calls(nodes)
     if len(calls) < 2 or any(node.shape for node in nodes):
         return None
     level, widths = levels(input_width, nodes), defaultdict(list)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ..engine import Hidden, Settings, Sparsity
+from ..engine import Hidden, Settings, Sparsity, Stepwise
 from ..tasks import InputForm
 
 TRAINER_VERSION = 1
@@ -52,6 +52,8 @@ class Recipe:
     categories: tuple[tuple[int, ...], ...] = ()
     """For each column of a one-hot form, the positions of the categories that are inputs, if not all."""
     sparsity: Sparsity | None = None
+    stepwise: Stepwise | None = None
+    """If given, it finds the hidden units and the weights, on any of the inputs, in place of an optimiser."""
     trainer: int = TRAINER_VERSION
 
     def __post_init__(self) -> None:
@@ -63,6 +65,8 @@ class Recipe:
             raise ValueError(f"the validation share must be at least 0 and below 1, not {self.validation}")
         if self.epoch is not None and not 1 <= self.epoch <= self.settings.epochs:
             raise ValueError(f"epoch {self.epoch} is not among the {self.settings.epochs} trained")
+        if self.stepwise and (self.hidden or self.sparsity or self.qualifier or self.validation):
+            raise ValueError("a stepwise recipe has no hidden layers, sparsity, qualifier or validation")
         first = (self.qualifier or self).settings
         if self.sparsity and not (
             first.pruning and first.is_pruned(first.epochs if self.qualifier else self.last_epoch)

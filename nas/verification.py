@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from ..common.validation import explain
-from ..engine import Activate, Dense, Network
+from ..engine import LANES, Activate, Dense, Network
 from ..engine.activations import ACTIVATIONS
 from ..engine.wiring import unit_sources
 from ..submissions import Card, Model, UnreadableModel
@@ -61,12 +61,17 @@ def _replay(task: Task, model: Model, card: Card) -> Replay:
     if max(epochs, card.epochs) > task.limits.epochs:
         raise ValueError(f"it asks for more than the task's {task.limits.epochs:,} epochs")
     columns, named = task.form(recipe.inputs.columns).columns, tuple(column.name for column in card.columns)
-    if named != tuple(name for name in columns if name in named or not recipe.sparsity):
+    chooses = bool(recipe.sparsity or recipe.stepwise)
+    if named != tuple(name for name in columns if name in named or not chooses):
         raise ValueError("it names other columns than the file does")
-    is_alike = sum(hidden) == sum(model.hidden_layers) if recipe.sparsity else hidden == model.hidden_layers
-    if not is_alike or architecture_for(task, recipe).parameters > max(
-        task.limits.parameters, MAX_PRUNED * bool(recipe.sparsity)
-    ):
+    if plan := recipe.stepwise:
+        is_allowed = plan.passes <= LANES * task.limits.epochs and plan.size <= task.limits.parameters
+    else:
+        is_allowed = sum(hidden) == sum(model.hidden_layers) if chooses else hidden == model.hidden_layers
+        is_allowed &= architecture_for(task, recipe).parameters <= max(
+            task.limits.parameters, MAX_PRUNED * chooses
+        )
+    if not is_allowed:
         raise ValueError("its layers are not the file's, or are larger than the task allows")
     try:
         again = train(task, recipe)

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..engine import Activate, Dense, Network
+from ..engine.topology import hidden_calls, output_layer
 from ..engine.wiring import Unit, levels, unit_sources
 from ..submissions import Grade
 from ..tasks import Task
@@ -32,6 +33,8 @@ class SearchStory:
     summary: list[str]
     qualifier_rows: int | None = None
     """The rows of a first round of training, which the curves follow."""
+    is_stepwise: bool = False
+    """Whether the curves are of stepwise selection, and not of restarts."""
     file: str | None = None
     """Where the winner was written."""
 
@@ -51,7 +54,7 @@ class LayerRow(NamedTuple):
     """The Dense calls of one level."""
 
     activation: str
-    has_bias: bool
+    biases: int
     units: int
     parameters: int
 
@@ -97,7 +100,7 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         units=places.values(),
         edges=[edge for own in edges for edge in own],
         max_weights=MAX_WEIGHTS_DRAWN
-        if any(row.parameters - row.units * row.has_bias > MAX_WEIGHTS_DRAWN for row in rows)
+        if any(row.parameters - row.biases > MAX_WEIGHTS_DRAWN for row in rows)
         else None,
         front=plot(lambda axes: _front(axes, task, grade, story)),
         progress=plot(lambda axes: plots.progress(axes, task, story.history)),
@@ -132,17 +135,18 @@ def _heights(units: int) -> list[float]:
 
 def _levels(network: Network) -> list[list[int]]:
     """The values of the Dense calls that lie side by side, level by level."""
-    level = levels(network.input_width, network.nodes)
-    calls = [value for value, node in enumerate(network.nodes, 1) if isinstance(node.layer, Dense)]
-    return [[value for value in calls if level[value] == one] for one in range(1, level[-1] + 1)]
+    level, hidden = levels(network.input_width, network.nodes), hidden_calls(network.nodes)
+    by_level = [[value for value in hidden if level[value] == one] for one in range(1, level[-1])]
+    return [*by_level, output_layer(network.nodes)]
 
 
 def _row(network: Network, calls: list[int]) -> LayerRow:
     dense = [layer for value in calls if isinstance(layer := network.nodes[value - 1].layer, Dense)]
-    after = next((node.layer for node in network.nodes if node.inputs == (calls[0],)), None)
+    names = {node.inputs[0]: node.layer.name for node in network.nodes if isinstance(node.layer, Activate)}
+    last = names.get(len(network.nodes) - 1, "linear") if calls == output_layer(network.nodes) else "linear"
     return LayerRow(
-        after.name if isinstance(after, Activate) else "linear",
-        dense[0].bias is not None,
+        ", ".join(dict.fromkeys(names.get(value, last) for value in calls)),
+        sum(layer.bias.size for layer in dense if layer.bias is not None),
         sum(layer.kernel.shape[1] for layer in dense),
         sum(layer.weights for layer in dense),
     )

@@ -10,7 +10,8 @@ def check_writable(network: Network, how: str) -> None:
     """Raises ValueError at the first step that doesn't fit. `how` names the format, such as "as ONNX"."""
     uses = Counter(value for node in network.nodes for value in node.inputs)
     for value, node in enumerate(network.nodes):
-        follows_dense = value > 0 and isinstance(network.nodes[value - 1].layer, Dense)
+        before = Dense | Select if node is network.nodes[-1] else Dense  # each class may have its own Dense
+        follows_dense = value > 0 and isinstance(network.nodes[value - 1].layer, before)
         layer, is_own = node.layer, follows_dense and node.inputs == (value,) and uses[value] == 1
         fits = isinstance(layer, Dense | Select) or (isinstance(layer, Activate) and is_own)
         if not fits or not uses[value] or getattr(layer, "positions", 1) != 1:

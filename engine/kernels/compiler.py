@@ -47,6 +47,7 @@ OPTIONS = {
     "error_model": "numpy",
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
+    "_nrt": False,
     "pipeline_class": _HelperCompiler,
 }
 
@@ -61,7 +62,7 @@ def inlined(function: Function) -> Function:
 
 def allocating(function: Function) -> Function:
     """For one that makes arrays. The rest of the loop runs without Numba's reference counts."""
-    return cast(Function, njit(forceinline=False, _nrt=True, **OPTIONS)(function))
+    return cast(Function, njit(forceinline=False, **OPTIONS | {"_nrt": True})(function))
 
 
 def source_digest(folder: Path) -> str:

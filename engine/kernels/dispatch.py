@@ -138,5 +138,6 @@ activate_learned = one_of([_activate_learned(learned) for learned in LEARNED.val
 apply_learned_derivatives = one_of([_apply_learned_derivatives(learned) for learned in LEARNED.values()])
 row_loss = one_of([inlined(loss.value) for loss in LOSSES.values()])
 loss_gradient = one_of([inlined(loss.gradient) for loss in LOSSES.values()])
+loss_curvature = one_of([inlined(loss.curvature) for loss in LOSSES.values()])
 row_error = one_of([inlined(ERRORS[loss.activation]) for loss in LOSSES.values()])
 update_weights = one_of([_update(optimiser) for optimiser in OPTIMISERS.values()])

@@ -14,6 +14,9 @@ import numpy as np
 
 from ..activations import Values, largest, sigmoid, softmax
 
+FLATTEST = 1e-5
+"""Added to a probability's curvature, which vanishes on the rows that a network is sure of."""
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -23,6 +26,8 @@ class Loss:
     """As Keras reports it."""
     gradient: Callable[[Values, int, Values, Values], None]
     """Replaces `z` by the loss's gradient with respect to it. The last argument is `give_up`."""
+    curvature: Callable[[Values, int, Values], None]
+    """Replaces `z` by a second derivative that suits Newton's method. A softmax's is its probabilities."""
     degree: int = 0
     """For a regression: the power of the target's unit that the loss is in."""
 
@@ -34,6 +39,11 @@ def _binary_value(z: Values, units: int, target: Values) -> Values:
 def _binary_gradient(z: Values, units: int, target: Values, give_up: Values) -> None:
     miss = sigmoid(z[0]) - target
     z[0] = miss * (1 - give_up * abs(miss))
+
+
+def _binary_curvature(z: Values, units: int, target: Values) -> None:
+    chance = sigmoid(z[0])
+    z[0] = chance * (1 - chance) + FLATTEST
 
 
 def _binary_error(z: Values, units: int, target: Values) -> Values:
@@ -62,6 +72,12 @@ def _categorical_gradient(z: Values, units: int, target: Values, give_up: Values
         z[unit] = (z[unit] - np.where(target == unit, 1.0, 0.0)) * weight
 
 
+def _categorical_curvature(z: Values, units: int, target: Values) -> None:
+    softmax(z, units)
+    for unit in range(units):
+        z[unit] = z[unit] + FLATTEST
+
+
 def _categorical_error(z: Values, units: int, target: Values) -> Values:
     right = _of_target(z, units, target)
     beaten = np.where(right > z[0], 1.0, 0.0)
@@ -72,6 +88,10 @@ def _categorical_error(z: Values, units: int, target: Values) -> Values:
 
 def _squared_gradient(z: Values, units: int, target: Values, give_up: Values) -> None:
     z[0] = 2 * (z[0] - target)
+
+
+def _squared_curvature(z: Values, units: int, target: Values) -> None:
+    z[0] = 0 * target + 2
 
 
 def _squared_error(z: Values, units: int, target: Values) -> Values:
@@ -86,11 +106,18 @@ def _absolute_gradient(z: Values, units: int, target: Values, give_up: Values) -
     z[0] = np.where(z[0] > target, 1.0, 0.0) - np.where(target > z[0], 1.0, 0.0)
 
 
+def _absolute_curvature(z: Values, units: int, target: Values) -> None:
+    """As in iteratively reweighted least squares."""
+    z[0] = 1 / (abs(z[0] - target) + 0.02)
+
+
 LOSSES: dict[str, Loss] = {
-    "binary_crossentropy": Loss("sigmoid", _binary_value, _binary_gradient),
-    "categorical_crossentropy": Loss("softmax", _categorical_value, _categorical_gradient),
-    "mean_squared_error": Loss("linear", _squared_error, _squared_gradient, degree=2),
-    "mean_absolute_error": Loss("linear", _absolute_value, _absolute_gradient, degree=1),
+    "binary_crossentropy": Loss("sigmoid", _binary_value, _binary_gradient, _binary_curvature),
+    "categorical_crossentropy": Loss(
+        "softmax", _categorical_value, _categorical_gradient, _categorical_curvature
+    ),
+    "mean_squared_error": Loss("linear", _squared_error, _squared_gradient, _squared_curvature, degree=2),
+    "mean_absolute_error": Loss("linear", _absolute_value, _absolute_gradient, _absolute_curvature, degree=1),
 }
 """The first for each output activation is the default."""
 ERRORS = {"sigmoid": _binary_error, "softmax": _categorical_error, "linear": _squared_error}

@@ -15,13 +15,12 @@ from ...engine import Hidden, Settings
 from ...submissions import Model
 from ...tasks import Part, Task
 from ...tasks.metrics import LEAST_PROBABILITY, Metric
-from ..allowed import size_of
 from ..errors import Diverged
 from ..profiles import profile_for
 from ..recipe import Recipe
 from ..training.api import train
 from ..training.calibration import calibrated
-from ..training.dataset import TrainingData, architecture_for, model_of
+from ..training.dataset import TrainingData, architecture_for, model_of, recipe_size
 from ..training.threads import thread_pool
 from ..trials.cross_validation import picks_anew
 from ..trials.intervals import score_interval
@@ -117,7 +116,7 @@ def cross_validated(sample: Sample, recipes: Sequence[Recipe], jobs: int | None)
     finalists = [
         Finalist(
             recipe,
-            size_of(sample.task, architecture_for(sample.task, recipe)),
+            recipe_size(sample.task, recipe),
             _scores(sample, rows, np.concatenate([next(outputs) for _ in folds])),
         )
         for recipe in recipes
@@ -141,7 +140,7 @@ def trained(sample: Sample, recipe: Recipe, task: Task, jobs: int | None) -> Mod
 
 def _is_ridge(task: Task, recipe: Recipe) -> bool:
     """Whether it can be solved outright. Gradient descent stops far short where columns are much alike."""
-    if recipe.hidden or recipe.sparsity or not task.metric.is_squared:
+    if recipe.hidden or recipe.sparsity or recipe.stepwise or not task.metric.is_squared:
         return False
     fewer, more = sorted([len(task.table), architecture_for(task, recipe).inputs])
     return len(task.table) >= ROWS_FOR_A_UNIT and more * fewer**2 <= MAX_RIDGE_WORK

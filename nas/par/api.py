@@ -11,6 +11,7 @@ from functools import cache, partial
 from itertools import chain, zip_longest
 
 from ...common.progress import Update, progress_bar
+from ...engine.stepwise import prepare_stepwise
 from ...engine.trainer import prepare
 from ...submissions import Model, grade
 from ...tasks import Task, UnusableTask
@@ -52,6 +53,7 @@ def find_par(
     require_dense(task)
     budget, public = budget_of(seconds, trials), task.without_private_rows()
     prepare()
+    prepare_stepwise()
     started, resources = time.monotonic(), TrialResources(public)
     grading = seconds_to_grade(public)
     deadline = math.inf if trials else started + max(budget / 2, budget - GRADES_AT_THE_END * grading)

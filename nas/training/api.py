@@ -9,6 +9,7 @@ import numpy as np
 from ...common.number_display import show_number
 from ...common.progress import progress_bar
 from ...engine import Architecture, Network
+from ...engine.trainer import Stop
 from ...engine.training.losses import LOSSES
 from ...submissions import Model
 from ...submissions.writing import model_bytes
@@ -22,6 +23,7 @@ from .callbacks import LAST, LOWEST_LOSS, MONITORED, Callbacks, Checkpoint, Earl
 from .dataset import TrainingData, model_of
 from .history import History
 from .restarts import fit_all
+from .stepwise import StepwiseRun
 
 MAX_WATCHED_EPOCHS = 100_000
 
@@ -74,6 +76,11 @@ def train(
             f"the monitor watches a score such as accuracy, and {task.name} goes by {task.metric.title}: "
             "stop early instead"
         )
+    if recipe.stepwise:
+        if restarts > 1 or early_stopping or monitor or history:
+            raise ValueError("a stepwise recipe has no restarts, and no epochs to watch")
+        network = StepwiseRun(profile_for(task), recipe, Stop(), weights=weights).finished()
+        return at_temperature(model_of(Trained, task, recipe, network, "netgolf train"), recipe.temperature)
     if early_stopping:
         if (every := early_stopping.every) > epochs:
             raise ValueError(f"looking every {every:,} epochs, early stopping would never look")

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from ...engine import Dense
 from ...engine.folding import fold_after
+from ...engine.topology import output_layer
 from ...submissions import Model
 from ...tasks import Task
 
@@ -41,10 +42,13 @@ def at_temperature(model: Kind, temperature: float) -> Kind:
     """With its logits divided. That rounds each weight once more, for which `output_bounds` leaves room."""
     if temperature == 1:
         return model
-    *hidden, output, activation = model.nodes
-    assert isinstance(output.layer, Dense)
-    layer = fold_after(output.layer, np.array(1 / temperature), np.array(0.0))
-    return replace(model, nodes=(*hidden, replace(output, layer=layer), activation))
+    nodes = list(model.nodes)
+    for value in output_layer(nodes):
+        layer = nodes[value - 1].layer
+        assert isinstance(layer, Dense)
+        layer = fold_after(layer, np.array(1 / temperature), np.array(0.0))
+        nodes[value - 1] = replace(nodes[value - 1], layer=layer)
+    return replace(model, nodes=tuple(nodes))
 
 
 def fitted_temperature(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> float:

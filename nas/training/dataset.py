@@ -1,6 +1,6 @@
 """Between a task's rows and the engine's arrays: scaling on the way in, and folding it on the way out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -15,9 +15,11 @@ from ...engine.trainer import Examples
 from ...engine.training.initialisers import seeded
 from ...engine.training.losses import LOSSES
 from ...submissions import Card, Model
+from ...submissions.grading.output_decoding import OutputDecoder
 from ...tasks import Encoder, Part, Scaler, Task
 from ...tasks.metrics import Metric
 from ...tasks.tables.limits import CELLS_IN_CACHE
+from ..allowed import size_of
 from ..inputs import encoder_of, inputs_of
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe
@@ -140,6 +142,12 @@ def architecture_for(task: Task, recipe: Recipe) -> Architecture:
     return Architecture(inputs, recipe.hidden, outputs, loss, recipe.output_bias, recipe.sparsity)
 
 
+def recipe_size(task: Task, recipe: Recipe) -> int:
+    """The most that its network can have, in the task's measure."""
+    plan = recipe.stepwise
+    return plan.kept or plan.size if plan else size_of(task, architecture_for(task, recipe))
+
+
 def encoder_for(task: Task, recipe: Recipe) -> Encoder:
     return encoder_of(task, recipe.inputs, recipe.categories)
 
@@ -150,6 +158,12 @@ def input_blocks(task: Task, encoder: Encoder, part: Part, rows: Rows = slice(No
     step = min(CELLS_IN_CACHE // len(encoder.names) + 256, 4096)
     for start in range(0, len(numbers), step):
         yield encoder(task.values(part, names, numbers[start : start + step]))
+
+
+def answers_of(task: Task, network: Network, blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """A folded network's, as the task's metric takes them."""
+    outputs = np.concatenate([*map(network.predict, blocks)])
+    return OutputDecoder.usual(task.target).scored(outputs, task.metric)
 
 
 def model_of(

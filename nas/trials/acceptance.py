@@ -11,11 +11,18 @@ from ...engine.error_bounds import ACTIVATION_ERROR, output_bounds
 from ...engine.trainer import Stop
 from ...tasks import Part, Task
 from ...tasks.metrics import Metric, Score
+from ..recipe import Recipe
 from ..training.dataset import encoder_for, input_blocks
-from .generalisation import private_risk, size_penalty
+from .generalisation import private_risk
 from .pareto import Candidate
 
 PARTS: tuple[Part, ...] = "train", "test"
+
+
+def unjudged(task: Task, recipe: Recipe, network: Network, error: float, seconds: float) -> Candidate:
+    count = network.stored_parameters
+    size = network.macs if task.contest.size == "macs" else count
+    return Candidate(recipe, network, count, size, error, False, error, False, seconds)
 
 
 def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
@@ -38,7 +45,6 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
     if task.has_private_rows and np.isfinite(error):
         private = private_risk(task, network.stored_parameters, *logits)
         risk, is_safe = max(error, private), passes and private <= metric.to_error(task.threshold)
-        candidate = replace(candidate, size_penalty=size_penalty(task, candidate.parameters))
     elif passes and task.contest.rank_by == "score":
         risk = metric.to_error(scores[-1])
     return replace(candidate, error=error, passes=passes, risk=risk, is_safe_pass=is_safe)

@@ -1,17 +1,14 @@
 """How a search's winner is likely to do on rows that played no part in choosing it."""
 
 import math
-from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...engine import Network
 from ...engine.graph import BadGraph
 from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
-from ...submissions.grading.output_decoding import OutputDecoder
 from ...tasks import Task
 from ...tasks.splits import FOLDS, Fold
 from ..errors import Diverged
@@ -19,8 +16,9 @@ from ..feature_selection.forward import forward_selection
 from ..inputs import by_encoding, form_of
 from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.dataset import TrainingData, architecture_for, encoder_for, input_blocks
+from ..training.dataset import TrainingData, answers_of, architecture_for, encoder_for, input_blocks
 from ..training.restarts import fit
+from ..training.stepwise import StepwiseRun
 from .intervals import BLOCKS, score_interval
 from .pareto import Candidate
 from .resources import TrialResources
@@ -49,7 +47,7 @@ def estimate_unseen(
     try:
         if not (task := resources.task).has_private_rows:
             return _by_folds(resources, best.recipe, pool, stop)
-        given = _answers(task, best.network, input_blocks(task, encoder_for(task, best.recipe), "private"))
+        given = answers_of(task, best.network, input_blocks(task, encoder_for(task, best.recipe), "private"))
         return _estimate(task, given, task.targets("private"), "on the private rows")
     except (Stopped, Diverged, BadGraph, UnreadableModel):
         return None
@@ -66,6 +64,12 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
 
     def hold_out(fold: Fold) -> np.ndarray:
         own = recipe
+        if recipe.stepwise:
+            with resources.room_for(recipe, 3 * recipe.stepwise.rows, stop):
+                network = StepwiseRun(profile, recipe, stop, fold.fitted).finished()
+            return answers_of(
+                task, network, input_blocks(task, encoder_for(task, recipe), "train", fold.held)
+            )
         if anew:
             form, categories = form_of(task, forward_selection(task, offered, fold.fitted).ranked[:taken])
             own = replace(recipe, inputs=form, categories=categories)
@@ -73,7 +77,9 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
             data = TrainingData.of(profile, own, fold.fitted)
             if not (kept := fit(data, own, profile.restarts(own.settings), stop).kept):
                 raise Diverged
-        return _answers(task, data.folded(kept.weights), input_blocks(task, data.encoder, "train", fold.held))
+        return answers_of(
+            task, data.folded(kept.weights), input_blocks(task, data.encoder, "train", fold.held)
+        )
 
     given, held = np.concatenate([*pool.map(hold_out, folds)]), np.concatenate([one.held for one in folds])
     method = (
@@ -91,14 +97,10 @@ def fold_count(profile: Profile) -> int:
 
 def picks_anew(profile: Profile, recipe: Recipe) -> bool:
     """Columns picked from many by few rows fit those rows by luck, the held-out ones included."""
+    if recipe.stepwise:  # it picks its own
+        return False
     ways = math.comb(len(profile.inputs), architecture_for(profile.task, recipe).inputs)
     return math.log(max(ways, 1)) > len(profile.targets) / ROWS_FOR_A_FREE_CHOICE
-
-
-def _answers(task: Task, network: Network, blocks: Iterable[np.ndarray]) -> np.ndarray:
-    return OutputDecoder.usual(task.target).scored(
-        np.concatenate([*map(network.predict, blocks)]), task.metric
-    )
 
 
 def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, method: str) -> Estimate:

@@ -8,13 +8,13 @@ from scipy.special import expit
 from ...tasks import Part, Task
 
 STANDARD_ERRORS = 1.7
-OPTIMISM = 1.5
+OPTIMISM = float(__import__("os").environ.get("OPT", 1.0))
 """How much more a search flatters its winner's training error than fitting one network would."""
 MISTAKES_HIDDEN = 0.2
 """Scales the mistakes that even a few parameters hide. Set by cross-validating trials on real tables."""
 BLUR = 5.0
 """Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
-GAIN_FOR_A_DOUBLING = 0.3
+GAIN_FOR_A_DOUBLING = float(__import__("os").environ.get("LAM", 0.3))
 """In standard errors of the test score."""
 
 
@@ -48,14 +48,16 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     return float(math.sqrt(risk) if metric.is_squared else risk)
 
 
-def size_penalty(task: Task, parameters: int) -> float:
-    """What is added to the risk where no network is safe.
+def price_of_doubling(task: Task) -> float:
+    """The risk that a network of twice the size must save.
 
     The least risk among many is mostly luck, which a large network has as often as a small one.
     """
+    if not task.has_private_rows:
+        return 0
     effect = task.metric.design_effect(task.targets("train"))
     luck = task.metric.standard_error(float(task.threshold), len(task.rows["test"]), design_effect=effect)
-    return GAIN_FOR_A_DOUBLING * luck * math.log2(parameters)
+    return GAIN_FOR_A_DOUBLING * luck
 
 
 def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:

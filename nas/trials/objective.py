@@ -13,14 +13,14 @@ import numpy as np
 
 from ...engine.graph import BadGraph
 from ...engine.trainer import Cohort, Examples, Stop, Stopped
-from ..profiles.base import Profile
 from ..recipe import Qualifier, Recipe
 from ..training.callbacks import BY_EPOCH, CheckpointSelector
 from ..training.dataset import TrainingData, spread_rows
 from ..training.restarts import CHECKPOINT_WEIGHTS, EXPLOSION, qualify, start_cohort
-from .acceptance import PARTS, judged
+from .acceptance import PARTS, judged, unjudged
 from .pareto import Candidate
 from .resources import TrialResources
+from .stepwise import stepwise_candidates
 
 WORK_PER_LOOK = 10_000_000
 """Multiply-adds for each restart between two looks at the checkpoints so far."""
@@ -36,6 +36,8 @@ class TrialResult:
     finished: bool
     sampled: float | None = None
     """The error on a sample of the training rows after a qualifier."""
+    others: tuple[Candidate, ...] = ()
+    """Of other sizes, from a stepwise trial."""
 
 
 def run_trial(
@@ -44,13 +46,16 @@ def run_trial(
     """It ends after any qualifier if its error on a sample of the training rows is above `prune_above`."""
     result, qualified, started = TrialResult(None, 0, False), None, time.monotonic()
     with suppress(Stopped):
+        if recipe.stepwise:
+            found, networks = stepwise_candidates(resources, stop, recipe)
+            return TrialResult(found[0] if found else None, networks, True, others=tuple(found[1:]))
         if qualifier := recipe.qualifier:
             qualified, sampled = _qualify(resources, recipe, qualifier, stop)
             result = TrialResult(None, qualified.shape[1], False, sampled)
             if sampled == math.inf or sampled > prune_above:
                 return replace(result, finished=True)
         with resources.room_for(recipe, sum(len(resources.task.rows[part]) for part in PARTS), stop):
-            final = _on_all_rows(resources.profile, recipe, qualified, stop, started)
+            final = _on_all_rows(resources, recipe, qualified, stop, started)
         return replace(final, networks=result.networks or final.networks, sampled=result.sampled)
     return result
 
@@ -70,8 +75,9 @@ def _qualify(
 
 
 def _on_all_rows(
-    profile: Profile, recipe: Recipe, qualified: np.ndarray | None, stop: Stop, started: float
+    resources: TrialResources, recipe: Recipe, qualified: np.ndarray | None, stop: Stop, started: float
 ) -> TrialResult:
+    profile = resources.profile
     task, data, restarts = profile.task, TrainingData.of(profile, recipe), profile.restarts(recipe.settings)
     cohort = start_cohort(data, recipe, restarts, stop, qualified)
     # Where the result must hold on private rows, the luckiest checkpoint on the test rows is a poor choice.
@@ -99,16 +105,19 @@ def _on_all_rows(
             network, error = data.folded(checkpoint.weights), data.error(checkpoint.error)
         except BadGraph:
             break  # folding in the scaler has overflowed
-        misses, count = error > task.metric.to_error(task.threshold) + 1e-9, network.stored_parameters
-        size = network.macs if task.contest.size == "macs" else count
-        found.append(Candidate(kept, network, count, size, error, False, error, False, seconds))
-        if not (misses and testing and profile.is_slow_to_judge):  # judging can't help a miss
+        if profile.is_slow_to_judge and not testing:  # it was picked by its loss
+            alone = np.broadcast_to(checkpoint.weights[:, None], cohort.weights.shape)[None]
+            parts = data.training, data.examples("test")
+            error = data.error(max(cohort.errors(alone, rows)[0, 0] for rows in parts))
+        misses = error > task.metric.to_error(task.threshold) + 1e-9
+        found.append(unjudged(task, kept, network, error, seconds))
+        if not (misses and profile.is_slow_to_judge):  # judging can't help a miss
             found[-1] = judged(task, found[-1], stop if profile.is_slow_to_judge else Stop())
         # The next is worth judging only if it was rounding that kept this one from passing.
         if found[-1].passes or not testing or misses:
             break
     finite = (one for one in found if np.isfinite(one.risk))
-    best = min(finite, key=lambda one: one.sort_key(task.contest), default=None)
+    best = min(finite, key=resources.preference, default=None)
     return TrialResult(best, len(restarts) if cohort.epoch else 0, finished)
 
 

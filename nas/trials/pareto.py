@@ -1,5 +1,6 @@
 """The networks that trials find, and their Pareto front of size against error."""
 
+import math
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -8,10 +9,12 @@ import numpy as np
 from ...engine import Activate, Dense, Layer, Network
 from ...engine.graph import Graph
 from ...engine.layers import Select
+from ...tasks import Task
 from ...tasks.contest import Contest
 from ..recipe import Recipe
+from .generalisation import price_of_doubling
 
-_STORED_AS = {"is_safe_pass": "wins", "size_penalty": "toll"}
+_STORED_AS = {"is_safe_pass": "wins"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +42,6 @@ class Candidate:
     """Whether it passes, and its risk meets the threshold too."""
     seconds: float
     """How long its trial took to train it."""
-    size_penalty: float = 0.0
-    """For its size, among those that pass but not safely. See `generalisation.py`."""
-
-    def sort_key(self, contest: Contest) -> tuple[float, ...]:
-        """Lower is better: the best safe pass, else the least risky pass, else the nearest miss."""
-        if self.is_safe_pass:
-            return 0, *contest_order(contest, self.size, self.risk)
-        if self.passes:
-            return 1, self.risk + self.size_penalty, self.size
-        return 2, self.error, self.size
 
     def to_json(self) -> dict[str, Any]:
         keys = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
@@ -65,6 +58,38 @@ class Candidate:
         keys = keys | {"recipe": Recipe.from_json(keys["recipe"]), "network": _network(keys)}
         keys.setdefault("size", keys["parameters"])  # release 0.1.0 knew no other measure
         return cls(*(keys[_STORED_AS.get(one.name, one.name)] for one in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Preference:
+    """Which of two candidates is the better."""
+
+    contest: Contest
+    allowed: float
+    """The error that meets the threshold."""
+    doubling: float
+    """What each doubling in size must take off the risk, until that is safe. See `generalisation.py`."""
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        return cls(task.contest, task.metric.to_error(task.threshold), price_of_doubling(task))
+
+    def __call__(self, one: Candidate) -> tuple[float, ...]:
+        """Lower is better: a pass, by its risk and its size, or else the nearest miss."""
+        if not one.passes:
+            return 2, one.error, one.size
+        if one.is_safe_pass and self.contest.rank_by == "score":
+            return 0, one.risk, one.size
+        risk = self.allowed if one.is_safe_pass else one.risk
+        return 1, risk + self.doubling * math.log2(one.size), one.size, one.risk
+
+    def largest_rival(self, best: Candidate | None) -> float:
+        """No larger network can beat it."""
+        if not best or not best.passes or (self.contest.rank_by == "score" and best.risk > 0):
+            return math.inf
+        if best.is_safe_pass:
+            return best.size - 1
+        return best.size * 2 ** min((best.risk - self.allowed) / (self.doubling or 1e-30), 30)
 
 
 def contest_order(contest: Contest, size: int, error: float) -> tuple[float, float]:
@@ -97,7 +122,7 @@ def _layer(stored: Any) -> Layer:
 
 @dataclass
 class ParetoFront:
-    contest: Contest
+    preference: Preference
     best: Candidate | None = None
     front: list[Candidate] = field(default_factory=list)
     """Each candidate that no other beats in both size and error, the smallest first."""
@@ -106,7 +131,7 @@ class ParetoFront:
 
     def offer(self, new: Candidate, seconds: float) -> bool:
         """Returns whether it was kept."""
-        if is_best := self.best is None or new.sort_key(self.contest) < self.best.sort_key(self.contest):
+        if is_best := self.best is None or self.preference(new) < self.preference(self.best):
             self.best = new
             self.history.append((seconds, new))
         if any(one.size <= new.size and one.error <= new.error for one in self.front):

@@ -11,6 +11,7 @@ from ..profiles import profile_for
 from ..recipe import Recipe
 from ..training.dataset import architecture_for
 from ..training.threads import thread_count
+from .pareto import Preference
 
 ROOM_FOR_COLUMNS, ROOM_FOR_TRIALS = 384 * 2**20, 448 * 2**20
 NUMBERS_BESIDE_A_ROW = 28
@@ -24,6 +25,7 @@ COPIES_OF_WEIGHTS = 16
 class TrialResources:
     def __init__(self, task: Task) -> None:
         self.task, self.profile = task, profile_for(task, ROOM_FOR_COLUMNS)
+        self.preference = Preference.of(task)
         self._free, self._freed = ROOM_FOR_TRIALS, threading.Condition()
 
     def threads(self, jobs: int | None) -> int:

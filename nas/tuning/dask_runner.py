@@ -12,6 +12,7 @@ from typing import Any
 
 from distributed import Client, WorkerPlugin, get_worker
 
+from ...engine.stepwise import prepare_stepwise
 from ...engine.trainer import Stop, prepare
 from ...tasks import Task
 from ..errors import UnusableCluster
@@ -45,9 +46,9 @@ def _run(name: str, recipe: Recipe, prune_above: float, seconds: float) -> Trial
     tries = [run(recipe)]
     while tries[-1].finished and time.monotonic() < until:
         tries.append(run(replace(recipe, seed=recipe.seed + len(tries))))
-    contest = search.task.contest
+    preference = search.resources.preference
     best = min(
-        tries, key=lambda it: it.candidate.sort_key(contest) if it.candidate else (math.inf, it.sampled or 0)
+        tries, key=lambda it: preference(it.candidate) if it.candidate else (math.inf, it.sampled or 0)
     )
     return replace(best, networks=sum(it.networks for it in tries), finished=tries[-1].finished)
 
@@ -68,7 +69,8 @@ def on_cluster(task: Task, address: str) -> Iterator[Runner]:
         name = f"netgolf-{uuid.uuid4().hex}"
         try:
             client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
-            client.submit(prepare, pure=False).result()  # a worker without netgolf fails here, and says so
+            for compiled in prepare, prepare_stepwise:  # a worker without netgolf fails here, and says so
+                client.submit(compiled, pure=False).result()
         except (TimeoutError, ImportError) as error:
             raise UnusableCluster(
                 f"no worker with netgolf has joined ({error}): run dask worker {address}"

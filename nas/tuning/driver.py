@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...common.progress import progress_bar
+from ...engine.stepwise import prepare_stepwise
 from ...engine.trainer import prepare
 from ...submissions import grade
 from ...tasks import Task
@@ -82,6 +83,7 @@ def search(
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(verbose))
         prepare()
+        prepare_stepwise()
         # Nor is the wait for a cluster and its first worker.
         cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
         started, resources = time.monotonic(), TrialResources(task)

@@ -13,13 +13,15 @@ from ..allowed import allows_slices
 from ..profiles import profile_for
 from ..recipe import Recipe
 from ..training.calibration import calibrated
-from ..training.dataset import TrainingData, model_of
+from ..training.dataset import TrainingData, answers_of, input_blocks, model_of
 from ..training.restarts import start_cohort
+from ..training.stepwise import StepwiseRun
+from ..trials.acceptance import PARTS
 from ..trials.cross_validation import Estimate
 from ..trials.intervals import LEVEL
 from ..trials.pareto import Candidate
 
-CURVE_POINTS = 400
+CURVE_POINTS, CURVE_ROWS = 400, 20_000
 
 
 def finished_model(task: Task, candidate: Candidate) -> Model:
@@ -137,9 +139,8 @@ class SearchResult:
         _, best = self.history[-1]
         if smallest and self.task.has_private_rows and not best.is_safe_pass:
             lines.append(
-                f"The smallest pass on the public rows has {smallest:,} {contest.unit}, but no network "
-                "passes by enough to be safe on the private ones. This one has the best margin, allowing for "
-                "its size."
+                f"The smallest pass on the public rows has {smallest:,} {contest.unit}. This one has the "
+                "best margin for its size, but not quite enough to be safe on the private ones."
             )
         elif smallest and smallest < self.size:
             lines.append(
@@ -173,8 +174,9 @@ class SearchResult:
             front=self.front_points,
             winner=self.winner_point,
             history=self.progress,
-            curves=self._curves(),
-            kept_epoch=self.recipe.epoch or 0,
+            curves=(curves := self._stepwise_curves() if self.recipe.stepwise else self._curves()),
+            kept_epoch=self.recipe.epoch or round(curves[-1, 0]),
+            is_stepwise=bool(self.recipe.stepwise),
             qualifier_rows=self.recipe.qualifier.rows if self.recipe.qualifier else None,
             summary=self.summary(),
             file=str(model_file) if model_file else None,
@@ -192,4 +194,18 @@ class SearchResult:
         while len(checkpoint := cohort.advance(-(-recipe.settings.epochs // CURVE_POINTS))):
             errors = np.array([cohort.errors(checkpoint, rows)[0] for rows in parts])
             points.append([cohort.epoch, *data.scores(errors[:, errors[0].argmin()])])
+        return np.array(points)
+
+    def _stepwise_curves(self) -> np.ndarray:
+        """The same, by passes, for the best network so far within the winner's size."""
+        task, run = self.task, StepwiseRun(profile_for(self.task), self.recipe, Stop())
+        samples = {part: task.sample(part, CURVE_ROWS) for part in PARTS}
+        points, last = list[list[float]](), b""
+        for passes in run.trainer.rounds():
+            if (links := run.kept()) is not None and links.tobytes() != last:
+                last, network, scores = links.tobytes(), run.folded(links), list[float]()
+                for part, rows in samples.items():
+                    given = answers_of(task, network, input_blocks(task, run.data.encoder, part, rows))
+                    scores.append(float(task.metric.score(given, task.targets(part)[rows])))
+            points += [[passes, *scores]] if last else []
         return np.array(points)

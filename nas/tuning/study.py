@@ -9,23 +9,25 @@ from pathlib import Path
 
 import numpy as np
 import optuna
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 from threadpoolctl import threadpool_limits
 
 from ...tasks import UnusableTask
-from ..allowed import size_of
 from ..feature_selection.backward import backward_elimination
 from ..feature_selection.forward import forward_selection
 from ..inputs import Input, by_encoding
 from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.dataset import architecture_for
+from ..training.dataset import recipe_size
 from ..trials.objective import TrialResult
-from ..trials.pareto import Candidate, ParetoFront
+from ..trials.pareto import Candidate, ParetoFront, Preference
 from .mutations import opening_points
 from .pruner import QualifierPruner
 from .sampler import SizeSampler, likeliest
 from .search_space import SearchSpace
+from .stepwise_sampler import StepwiseSampler
 from .storage import open_journal
 
 TRIALS_TO_DOUBLE, SHORTEST = 30, 0.4
@@ -52,7 +54,7 @@ class Study:
 
     def __init__(self, profile: Profile, seed: int, seconds: float, journal: optuna.Study | None) -> None:
         task, self._pruners = profile.task, {False: QualifierPruner(), True: QualifierPruner()}
-        self.pareto = ParetoFront(task.contest)
+        self.pareto = ParetoFront(Preference.of(task))
         self.trials = self.networks_trained = self._improved_at = 0
         self._task, self._max_work, self._journal = task, profile.work_per_second * seconds, journal
         started = time.monotonic()
@@ -81,10 +83,13 @@ class Study:
             SizeSampler(space, ranking.linear, self._random)
             for space, ranking in zip(self._spaces, rankings, strict=True)
         ]
+        self._stepwise = StepwiseSampler(profile, [space.ranked for space in self._spaces], self._random)
         self._study = optuna.create_study(sampler=self._samplers[0])
         for trial in earlier:
             stored = trial.user_attrs.get("network")
             self._learn(trial, Candidate.from_json(stored) if stored else None)
+            for other in trial.user_attrs.get("others", []):
+                self.pareto.offer(Candidate.from_json(other), trial.user_attrs["seconds"])
         self._began = time.monotonic() - (earlier[-1].user_attrs["seconds"] if earlier else 0)
 
     @property
@@ -92,17 +97,11 @@ class Study:
         return self._ceiling < self._space.smallest
 
     @property
-    def _size_to_beat(self) -> int | None:
-        """The best network's, once only a smaller one can beat it."""
-        best, by_size = self.pareto.best, self._task.contest.rank_by == "size"
-        return best.size if best and best.is_safe_pass and (by_size or best.risk == 0) else None
-
-    @property
     def _ceiling(self) -> int:
-        if size := self._size_to_beat:
-            return size - 1
         grown = self._first_ceiling * self._space.profile.ceiling_growth ** min(self.trials, 1000)
-        return min(round(grown), self._space.largest)
+        rival = self.pareto.preference.largest_rival(best := self.pareto.best)
+        grown = max(grown, best.size if best and rival < math.inf else 0)
+        return int(min(round(grown), rival, self._space.largest))
 
     def propose(self) -> Proposal:
         self._asked += 1
@@ -113,19 +112,28 @@ class Study:
         if explores:
             least, most = self._space.smallest, min(4 * ceiling, self._space.largest)
             ceiling = round(least * (most / least) ** self._random.random())
-        has_winner = bool(self._size_to_beat)
+        best = self.pareto.best
+        if self._stepwise.has_turn(self._asked, best):
+            ceiling = self._stepwise.size(ceiling if best and best.passes else self._space.largest, best)
+            trial = self._ask(self._stepwise, self._stepwise.distributions, ceiling=ceiling, space="stepwise")
+            return Proposal(
+                trial, self._stepwise.recipe(trial.params, ceiling, work, self._max_work), math.inf
+            )
+        has_winner = bool(best and self.pareto.preference.largest_rival(best) < best.size)
         # Indicators fit the training rows sooner, but where any pass wins, ordinal inputs end smaller.
         is_whole = len(self._spaces) > 1 and len(self._space.ranked) == len(self._task.columns)
         is_ordinal = is_whole and not self._task.has_private_rows and self._random.random() < ORDINAL_SHARE
         number = 0 if is_ordinal else likeliest(self._samplers, self._random)
-        space, self._study.sampler = self._spaces[number], self._samplers[number]
-        self._study.enqueue_trial(
-            {}, {"ceiling": ceiling, "work": work, "has_winner": has_winner, "space": number}
-        )
-        trial = self._study.ask(space.distributions)
+        space, facts = self._spaces[number], {"ceiling": ceiling, "work": work, "has_winner": has_winner}
+        trial = self._ask(self._samplers[number], space.distributions, **facts, space=number)
         recipe = space.recipe(trial.params, work, self._max_work, int(self._random.integers(2**48)))
-        to_beat = self._to_beat(size_of(self._task, architecture_for(self._task, recipe)), explores)
+        to_beat = self._to_beat(recipe_size(self._task, recipe), explores)
         return Proposal(trial, recipe, self._pruners[_has_bred_qualifier(recipe)].prune_above(to_beat))
+
+    def _ask(self, sampler: BaseSampler, among: dict[str, BaseDistribution], **facts: object) -> optuna.Trial:
+        self._study.sampler = sampler
+        self._study.enqueue_trial({}, facts)
+        return self._study.ask(among)
 
     def _to_beat(self, size: int, explores: bool) -> float:
         """The error below which a network of this size would set a record."""
@@ -153,6 +161,8 @@ class Study:
         trial.user_attrs = trial.user_attrs | facts
         if self._learn(trial, candidate) and candidate:
             trial.user_attrs["network"] = candidate.to_json()
+        if others := [one for one in result.others if self.pareto.offer(one, trial.user_attrs["seconds"])]:
+            trial.user_attrs["others"] = [one.to_json() for one in others]
         if self._journal and (result.finished or candidate):
             self._journal.add_trial(trial)  # one line, so that a crash keeps all of it or none
 
@@ -162,7 +172,8 @@ class Study:
         self.networks_trained += facts["networks"]
         if (error := facts.get("forecast", trial.value)) is not None:
             self.trials += 1
-            self._samplers[facts.get("space", 0)].admit(trial.params, facts["work"], error)
+            if (space := facts.get("space", 0)) != "stepwise":
+                self._samplers[space].admit(trial.params, facts["work"], error)
             if "sampled" in facts:
                 final = error if facts["parameters"] else None
                 self._pruners[facts["bred"]].learn(facts["sampled"], final, facts["wins"])

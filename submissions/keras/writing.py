@@ -116,8 +116,10 @@ def _layers(network: Network) -> dict[str, _Layer]:
         elif isinstance(layer, Select):
             values.append(_sliced(_joined(inputs), sum(widths[value] for value in node.inputs), layer.units))
         elif isinstance(layer, Activate) and layer.name in SINCE and _has_usual_settings(layer):
-            inputs[0].options["activation"] = layer.name
-            values.append(inputs[0])
+            values.append(
+                inputs[0] if inputs[0].class_name == "Dense" else _Layer("Activation", {}, {}, inputs)
+            )
+            values[-1].options["activation"] = layer.name
         elif isinstance(layer, Activate):
             values.append(replace(_activation_layer(layer, node.width), inputs=inputs))
     numbers: Counter[str] = Counter()

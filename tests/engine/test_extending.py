@@ -53,9 +53,9 @@ ENTRIES = {
         {"gain": 1.5, "shift": 0.25},
         keeps_input=True,
     ),""",
-    ("training/losses.py", "_squared_gradient, degree=2),\n"): """
+    ("training/losses.py", "_squared_curvature, degree=2),\n"): """
     "quartic": Loss("linear",
-        lambda z, n, y: _squared_error(z, n, y) * (z[0] - y) * (z[0] - y), _cubed, 4),""",
+        lambda z, n, y: _squared_error(z, n, y) * (z[0] - y) * (z[0] - y), _cubed, _squared_curvature, 4),""",
     ("training/losses.py", "    z[0] = 2 * (z[0] - target)\n"): """
 def _cubed(z, units, target, give_up):
     z[0] = 4 * (z[0] - target) * _squared_error(z, units, target)

@@ -97,7 +97,7 @@ def test_a_regression_stands_beside_the_linear_model(netgolf, make_task, metric)
 def test_a_report_leaves_most_of_the_time_to_the_search(netgolf, monkeypatch):
     given = []
     monkeypatch.setattr("netgolf.cli.search.time", SimpleNamespace(monotonic=lambda: 0))
-    monkeypatch.setattr(progress, "load_trainer", lambda: 0)
+    monkeypatch.setattr(progress, "load_trainer", lambda **_: 0)
     monkeypatch.setattr("netgolf.nas.tuning.driver.seconds_to_grade", lambda task: 0)
     monkeypatch.setattr(
         progress, "search", lambda task, seconds, **_: given.append(seconds) or search(task, trials=2)

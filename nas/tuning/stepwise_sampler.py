@@ -1,0 +1,92 @@
+"""The stepwise recipes that a search tries. They differ in few ways, so Optuna draws them at random."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.samplers import RandomSampler
+
+from ...engine import LANES, Settings, Stepwise
+from ...engine.training.wiring import MAX_OUTPUTS, MAX_ROWS, MAX_SIZE, MAX_UNITS, WIRABLE
+from ..allowed import allows, allows_slices
+from ..inputs import Input, form_of
+from ..profiles.base import Profile
+from ..recipe import Recipe
+from ..training.dataset import output_units
+from ..trials.pareto import Candidate
+
+E = __import__("os").environ.get
+ACTIVATIONS, MAX_LAYERS = ("tanh", "sigmoid", "elu", "relu"), 4
+CLASS_PRIORS, VALUE_PRIORS = (0.02, 0.6), (0.1, 3)
+"""The precisions of a normal prior on the weights."""
+FEWEST_EPOCHS = 500
+FIRST_SIZE, FIRST_TRIALS = 12, 40
+LEADING, TRAILING, TRAILING_PRIVATE = float(E("S1", 0.5)), float(E("S0", 0.04)), 0.25
+"""The share of trials: at first or while the best network is stepwise, and otherwise."""
+WORK, MAX_WORK = float(E("SW", 20)), 8
+"""Over those of a cohort's trial, which takes about seven times as long for the same."""
+PASSES_FOR_A_WEIGHT = 40
+"""Enough to grow a network to its size, prune it, and try some changes."""
+MIN_ROWS, MAX_CELLS = 4096, 8_000_000
+
+
+class StepwiseSampler(RandomSampler):
+    def __init__(
+        self, profile: Profile, offered: Sequence[Sequence[Input]], random: np.random.Generator
+    ) -> None:
+        """`offered` has the inputs of each encoding."""
+        super().__init__(int(random.integers(2**32)))
+        self._profile, self._offered, self._random = profile, offered, random
+        task = self._task = profile.task
+        self._outputs = output_units(task)
+        self._suits = allows_slices(task) and task.limits.epochs >= FEWEST_EPOCHS
+        low, high = CLASS_PRIORS if task.metric.is_classification else VALUE_PRIORS
+        self.distributions: dict[str, BaseDistribution] = {
+            "prior": FloatDistribution(low, high, log=True),
+            "give_up": FloatDistribution(*(0.3, 0.98) if task.metric.takes == "classes" else (0, 0)),
+            "encoding": IntDistribution(0, len(offered) - 1),
+        }
+
+    def has_turn(self, trials: int, best: Candidate | None) -> bool:
+        trailing = TRAILING_PRIVATE if self._task.has_private_rows else TRAILING
+        share = LEADING if trials < FIRST_TRIALS or (best and best.recipe.stepwise) else trailing
+        return self._suits and self._outputs <= MAX_OUTPUTS and self._random.random() < share
+
+    def size(self, ceiling: int, best: Candidate | None) -> int:
+        """The largest to try: about that of the best network, since a trial gives all smaller ones too."""
+        usual = (
+            best.size if best and (best.passes or best.recipe.stepwise) else FIRST_SIZE + 4 * self._outputs
+        )
+        return min(ceiling, MAX_SIZE, round(max(usual, FIRST_SIZE) * 2 ** self._random.uniform(-0.5, 1)))
+
+    def recipe(self, params: dict[str, Any], size: int, work: float, max_work: float) -> Recipe:
+        """`work` is in multiply-adds of sixteen numbers, as a cohort's is."""
+        task, limits, inputs = self._task, self._task.limits, self._offered[params["encoding"]]
+        most = min(len(self._profile.targets), MAX_ROWS, MAX_CELLS // len(inputs))
+        fewest, work = (
+            min(most, MIN_ROWS * self._profile.design_effect),
+            min(WORK * work, MAX_WORK * max_work),
+        )
+
+        def cost(size: int) -> float:
+            return (self._outputs * (size + 12) ** 2 / 2 + 10 * size + 3 * len(inputs)) / LANES
+
+        while size > FIRST_SIZE and cost(size) * PASSES_FOR_A_WEIGHT * size * fewest > MAX_WORK * max_work:
+            size -= 1
+        passes = PASSES_FOR_A_WEIGHT * size
+        rows = round(min(most, max(fewest, work / cost(size) / passes / 2)))
+        passes = min(max(passes, round(work / cost(size) / max(rows, 500))), LANES * limits.epochs)
+        usual = [name for name in ACTIVATIONS if allows(task, name)]
+        activations = tuple(usual or (name for name in WIRABLE if name != "linear" and allows(task, name)))
+        units = min(MAX_UNITS, limits.units, math.ceil(size / 2)) * bool(activations)
+        layers, counts_biases = min(MAX_LAYERS, limits.hidden_layers), task.contest.size != "macs"
+        decay = params["prior"] / rows
+        if not task.metric.is_classification:  # the loss is then a log-likelihood times the noise
+            noise = min(1, task.metric.to_error(task.threshold) / (self._profile.targets.std() or 1))
+            decay *= 2 * noise**2 if task.metric.is_squared else noise
+        settings = Settings(min(passes, limits.epochs), weight_decay=float(decay), give_up=params["give_up"])
+        (form, categories), seed = form_of(task, inputs), int(self._random.integers(2**48))
+        plan = Stepwise(size, passes, activations, units, layers, rows, counts_biases)
+        return Recipe(form, (), settings, seed, categories=categories, stepwise=plan)
