@@ -71,7 +71,7 @@ def sparse_units(input_width: int, nodes: Sequence[Node]) -> str | None:
         return None
     names = {node.inputs[0]: node.layer.name for node in nodes if isinstance(node.layer, Activate)}
     level, units = levels(input_width, nodes), defaultdict[int, Counter[str]](Counter)
-    for value in [value for value, node in enumerate(nodes, 1) if isinstance(node.layer, Dense)][:-1]:
+    for value in hidden_calls(nodes):
         units[level[value]][names.get(value, "linear")] += nodes[value - 1].width
     return ", ".join("+".join(f"{n} {name}" for name, n in units[one].items()) for one in sorted(units))
 

@@ -36,14 +36,14 @@ def searched_inputs(task: Task) -> list[Input]:
         return whole_columns(task)
     widths = {name: len(task.column(name).categories) for name in task.columns}
     worded = sorted((name for name in widths if widths[name] > 2), key=widths.__getitem__)
-    counts = {
-        Input(name, position): count
+    telling = {
+        Input(name, position): gain
         for name, total in zip(worded, np.cumsum([widths[name] for name in worded]), strict=True)
         if total <= MAX_CATEGORIES
-        for position, count in enumerate(_counts(task, name))
-        if count >= FEWEST_ROWS
+        for position, gain in _explained(task, name).items()
     }
-    indicators = sorted(counts, key=lambda one: -counts[one])[:MAX_INDICATORS]
+    kept = sorted(telling, key=lambda one: -telling[one])[:MAX_INDICATORS]
+    indicators = [one for one in telling if one in kept]
     numbers = [Input(name) for name in widths if widths[name] <= 2 or _is_ordered(task.column(name))]
     return numbers + indicators or whole_columns(task)
 
@@ -51,6 +51,21 @@ def searched_inputs(task: Task) -> list[Input]:
 def _counts(task: Task, name: str) -> np.ndarray:
     positions = task.values("train", [name])[:, 0]
     return np.bincount(positions[~np.isnan(positions)].astype(np.intp), minlength=2)
+
+
+def _explained(task: Task, name: str) -> dict[int, float]:
+    """For each category with enough rows, how much of the target's variance its indicator explains alone."""
+    counts, targets = _counts(task, name), task.targets("train")
+    positions = np.nan_to_num(task.values("train", [name])[:, 0], nan=len(counts)).astype(np.intp)
+    wanted = (
+        (targets == one for one in range(classes)) if (classes := len(task.target.categories)) else [targets]
+    )
+    gains = sum(np.bincount(positions, one - one.mean(), len(counts)) ** 2 for one in wanted)
+    return {
+        place: float(np.asarray(gains)[place] / count / (len(targets) - count + 1))
+        for place, count in enumerate(counts.tolist())
+        if count >= FEWEST_ROWS
+    }
 
 
 def _is_ordered(column: Column) -> bool:

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import softmax
 
+from ...engine import Network
 from ...engine.error_bounds import ACTIVATION_ERROR, output_bounds
 from ...engine.trainer import Stop
 from ...tasks import Part, Task

@@ -75,9 +75,9 @@ class Preference:
         return cls(task.contest, task.metric.to_error(task.threshold), price_of_doubling(task))
 
     def __call__(self, one: Candidate) -> tuple[float, ...]:
-        """Lower is better: a pass, by its risk and its size, or else the nearest miss."""
+        """Lower is better: a pass by its risk and its size, or else a miss by its error and its size."""
         if not one.passes:
-            return 2, one.error, one.size
+            return 2, one.error + self.doubling * math.log2(one.size), one.size
         if one.is_safe_pass and self.contest.rank_by == "score":
             return 0, one.risk, one.size
         risk = self.allowed if one.is_safe_pass else one.risk

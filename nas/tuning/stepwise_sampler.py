@@ -15,7 +15,7 @@ from ..inputs import Input, form_of
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import output_units
-from ..trials.pareto import Candidate
+from ..trials.pareto import Candidate, ParetoFront
 
 E = __import__("os").environ.get
 ACTIVATIONS, MAX_LAYERS = ("tanh", "sigmoid", "elu", "relu"), 4
@@ -54,12 +54,12 @@ class StepwiseSampler(RandomSampler):
         share = LEADING if trials < FIRST_TRIALS or (best and best.recipe.stepwise) else trailing
         return self._suits and self._outputs <= MAX_OUTPUTS and self._random.random() < share
 
-    def size(self, ceiling: int, best: Candidate | None) -> int:
-        """The largest to try: about that of the best network, since a trial gives all smaller ones too."""
-        usual = (
-            best.size if best and (best.passes or best.recipe.stepwise) else FIRST_SIZE + 4 * self._outputs
-        )
-        return min(ceiling, MAX_SIZE, round(max(usual, FIRST_SIZE) * 2 ** self._random.uniform(-0.5, 1)))
+    def size(self, ceiling: int, pareto: ParetoFront) -> int:
+        """The largest to try: about that of the best pass, or of the most accurate stepwise network."""
+        own = [one.size for one in pareto.front if one.recipe.stepwise]
+        usual = pareto.best.size if pareto.best and pareto.best.passes else max(own, default=0)
+        usual = max(usual, FIRST_SIZE + 3 * self._outputs)
+        return min(ceiling, MAX_SIZE, round(usual * 2 ** self._random.uniform(-0.7, 1)))
 
     def recipe(self, params: dict[str, Any], size: int, work: float, max_work: float) -> Recipe:
         """`work` is in multiply-adds of sixteen numbers, as a cohort's is."""

@@ -114,7 +114,9 @@ class Study:
             ceiling = round(least * (most / least) ** self._random.random())
         best = self.pareto.best
         if self._stepwise.has_turn(self._asked, best):
-            ceiling = self._stepwise.size(ceiling if best and best.passes else self._space.largest, best)
+            ceiling = self._stepwise.size(
+                ceiling if best and best.passes else self._space.largest, self.pareto
+            )
             trial = self._ask(self._stepwise, self._stepwise.distributions, ceiling=ceiling, space="stepwise")
             return Proposal(
                 trial, self._stepwise.recipe(trial.params, ceiling, work, self._max_work), math.inf

@@ -146,3 +146,12 @@ def test_sparse_trials_keep_to_the_limits(limits, is_sparse):
             sparse += bool(recipe.sparsity)
             study.record(proposal, TrialResult(None, 16, True))
     assert bool(sparse) == is_sparse
+
+
+def test_among_too_many_categories_a_rare_one_that_tells_is_offered():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({f"w{n}": random.choice(["ash", "elm", "fir", "oak"], 400) for n in range(60)})
+    table.loc[::20, "w59"] = "yew"
+    table.assign(crop=(table.w59 == "yew") + random.normal(0, 0.1, 400)).to_csv("many.csv", index=False)
+    offered = searched_inputs(new_task("many.csv", "crop", "many.toml", Choices(threshold=1)).task)
+    assert (len(offered), Input("w59", 4) in offered) == (200, True)
