@@ -22,9 +22,9 @@ ACTIVATIONS, MAX_LAYERS = ("tanh", "sigmoid", "elu", "relu"), 4
 CLASS_PRIORS, VALUE_PRIORS = (0.02, 0.6), (0.1, 3)
 """The precisions of a normal prior on the weights."""
 FEWEST_EPOCHS = 500
-FIRST_SIZE, FIRST_TRIALS = 12, 40
-LEADING, TRAILING, TRAILING_PRIVATE = float(E("S1", 0.5)), float(E("S0", 0.04)), 0.25
-"""The share of trials: at first or while the best network is stepwise, and otherwise."""
+FIRST_SIZE, FIRST_TRIALS = 12, 30
+LEADING, TRAILING, BY_LUCK = float(E("S1", 0.5)), 0.2, 0.01
+"""The share of trials: at first or while the best network is stepwise, otherwise, and where luck decides."""
 WORK, MAX_WORK = float(E("SW", 20)), 8
 """Over those of a cohort's trial, which takes about seven times as long for the same."""
 PASSES_FOR_A_WEIGHT = 40
@@ -50,8 +50,10 @@ class StepwiseSampler(RandomSampler):
         }
 
     def has_turn(self, trials: int, best: Candidate | None) -> bool:
-        trailing = TRAILING_PRIVATE if self._task.has_private_rows else TRAILING
-        share = LEADING if trials < FIRST_TRIALS or (best and best.recipe.stepwise) else trailing
+        """A few public test rows are passed by luck, and a cohort has far more checkpoints to be lucky."""
+        by_luck = not (self._task.has_private_rows or self._profile.takes_short_steps)
+        leads = best and best.recipe.stepwise and (best.passes or not by_luck)
+        share = LEADING if leads or trials < FIRST_TRIALS else BY_LUCK if by_luck else TRAILING
         return self._suits and self._outputs <= MAX_OUTPUTS and self._random.random() < share
 
     def size(self, ceiling: int, pareto: ParetoFront) -> int:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Network
 from netgolf.engine.error_bounds import output_bounds
+from netgolf.engine.stepwise import StepwiseTrainer
 from netgolf.engine.trainer import Cohort, Stop
 from netgolf.nas import NothingTrained, replay, search
 from netgolf.nas.profiles import profile_for
@@ -27,14 +28,19 @@ def test_changing_the_test_rows_changes_no_recipes_trajectory(make_task, monkeyp
     honest = make_task(inputs, targets, test=60, threshold=0.8, name="honest")
     inputs[-60:, 2] += 100
     flipped = make_task(inputs, np.r_[targets[:-60], ~targets[-60:]], test=60, threshold=0.8, name="flipped")
-    seen, advance = [], Cohort.advance
+    seen, advance, rounds = [], Cohort.advance, StepwiseTrainer.rounds
 
     def watched(self, *arguments, **options):
         checkpoints = advance(self, *arguments, **options)
         seen.append(hash(checkpoints.tobytes()))
         return checkpoints
 
+    def watched_rounds(self):
+        yield from rounds(self)
+        seen.append([links.tobytes() for links, _ in self.front.values()])
+
     monkeypatch.setattr(Cohort, "advance", watched)
+    monkeypatch.setattr(StepwiseTrainer, "rounds", watched_rounds)
     differed = bred = 0
     with open_study(profile_for(honest), 0, 60, None) as study:
         for _ in range(40):
@@ -46,7 +52,7 @@ def test_changing_the_test_rows_changes_no_recipes_trajectory(make_task, monkeyp
             assert trajectories[0]
             assert trajectories[0] == trajectories[1]
             differed += outcomes[0].candidate.recipe != outcomes[1].candidate.recipe
-            bred += proposal.recipe.settings.generation < proposal.recipe.settings.epochs
+            bred += proposal.recipe.settings.is_bred
             study.record(proposal, outcomes[0])
     assert differed  # the test rows were looked at: they changed which checkpoint was kept
     assert bred
