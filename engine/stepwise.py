@@ -7,7 +7,7 @@ import numpy as np
 from .activations import FIXED
 from .kernels.newton import CHUNK, Problem
 from .kernels.pointers import aligned
-from .kernels.stepwise import CANDIDATES, MOST_GROWTH, Front, Rules, stepwise_round
+from .kernels.stepwise import CANDIDATES, MOST_GROWTH, MOST_PASSES, Front, Rules, stepwise_round
 from .trainer import Examples, Stop
 from .training.architecture import LANES, Architecture, Hidden
 from .training.initialisers import seeded
@@ -15,6 +15,7 @@ from .training.losses import LOSSES
 from .training.settings import Settings
 from .training.wiring import LINK, MAX_OUTPUTS, Stepwise
 
+REFITS = 4
 IDLE_ROUNDS = 50
 """So many in a row that can't run show that the passes, or every network's epochs, are used up."""
 
@@ -86,6 +87,16 @@ class StepwiseTrainer:
             idle = 0 if has_run else idle + 1
             if has_run:
                 yield int(self._problem.passes[0])
+
+    def refit(self, links: np.ndarray) -> np.ndarray:
+        """Instead of any rounds: the network with its weights fitted to these rows, from where they are."""
+        for _ in range(REFITS):
+            rules = self._rules._replace(passes=int(self._problem.passes[0]) + MOST_PASSES)  # for one fit
+            self._front.counts[:], self._front.losses[:] = 0, np.inf
+            stepwise_round(self._problem, rules, self._front, links)
+            self._stop.check()
+            links = next((found for found, _ in self.front.values()), links)
+        return links
 
     @property
     def front(self) -> dict[int, tuple[np.ndarray, float]]:

@@ -314,7 +314,7 @@ def _round(problem: Problem, rules: Rules, front: Front, start: Array) -> bool:
         base = size if front.counts[size] and _lot(rules) * chances < size else base
     links = front.links[base, : front.counts[base]].copy() if base else start.copy()
     wanted = base + 2 + int(_lot(rules) * (MOST_GROWTH - 1)) if base else largest
-    for i in range(len(links) if _lot(rules) < UNTIED else 0):
+    for i in range(len(links) if base and _lot(rules) < UNTIED else 0):
         links[i].is_tied = 0
     epochs = front.epochs[base] - began
     while len(links) and not is_set(rules.stop):

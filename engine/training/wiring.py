@@ -8,6 +8,8 @@ from ..activations import ACTIVATIONS, FIXED
 from ..graph import Graph
 from ..layers import Activate, Dense, Select
 from ..network import Network
+from ..topology import hidden_calls, output_layer
+from ..wiring import unit_sources
 
 LINK = np.dtype(
     [("unit", "i8"), ("source", "i8"), ("activation", "i8"), ("is_tied", "i8"), ("weight", "f8")], align=True
@@ -85,3 +87,25 @@ def wired_network(links: np.ndarray, scales: np.ndarray, offsets: np.ndarray, ac
 def _joined(graph: Graph, values: list[int]) -> int:
     width = sum(map(graph.width, values))
     return graph.add(Select(np.arange(width)), *values) if len(values) > 1 else values[0]
+
+
+def wired_links(network: Network, scales: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The reverse of `wired_network`."""
+    reads, _ = unit_sources(network.input_width, network.nodes)
+    names = {
+        node.inputs[0]: node.layer.name for node in network.nodes[:-1] if isinstance(node.layer, Activate)
+    }
+    units, links = dict[int, int](), list[tuple[int, int, int, bool, float]]()
+    for value in [*output_layer(network.nodes), *hidden_calls(network.nodes)]:
+        units[value] = 1 + network.input_width + len(units)
+    for value in sorted(units):
+        dense, unit, activation = network.nodes[value - 1].layer, units[value], names.get(value, "linear")
+        assert isinstance(dense, Dense)
+        # A hidden unit's value is that of its activation, which follows its Dense layer.
+        read = np.array([units[source - 1] if source else 1 + place for source, place in reads[value]])
+        weights = dense.kernel[:, 0] * scales[read] / scales[unit]
+        shift = 0 if dense.bias is None else dense.bias[0] / scales[unit]
+        bias = shift - offsets[unit] + (weights * offsets[read]).sum()
+        links.append((unit, 0, FIXED.index(activation), dense.bias is None, bias))
+        links += [(unit, source, links[-1][2], False, one) for source, one in zip(read, weights, strict=True)]
+    return np.array(links, LINK)

@@ -104,19 +104,19 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
             sample = self._sample(given, targets, metric, seed)
             task, references = sample.task, []
             if self.threshold is None or self.max_parameters:
-                references = cross_validated(sample, reference_recipes(task, seed), jobs)
+                references = cross_validated(sample, dict.fromkeys(reference_recipes(task, seed)), jobs)
             result = self._search(sample, references, seed, jobs)
         recipes = searched_recipes(result)
-        searched = cross_validated(sample, recipes if references else recipes[:1], jobs)
+        searched = cross_validated(sample, recipes if references else dict([*recipes.items()][:1]), jobs)
         if not references:
             chosen = next(iter(searched), None)
         elif self.max_parameters:
             chosen = best_within(sample, references, searched, self.max_parameters)
         else:
             chosen = smallest_good(sample, references, searched)
-        network = trained(sample, chosen.recipe, task, jobs) if chosen else result.network
+        network = trained(sample, chosen.recipe, chosen.start, task, jobs) if chosen else result.network
         # A tiny network may owe its fit to a lucky start, which training again needn't have.
-        if chosen and chosen.recipe is result.history[-1][1].recipe:
+        if chosen and chosen.recipe == result.history[-1][1].recipe:
             again, before = (loss_on_all_rows(sample, one) for one in (network, result.network))
             network = result.network if again > CLEARLY_WORSE * before else network
         assert network.card

@@ -1,7 +1,7 @@
 """Model selection: a few recipes are cross-validated on the same folds, and one is trained on all rows."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import product
@@ -11,7 +11,9 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
-from ...engine import Hidden, Settings
+from ...engine import Hidden, Network, Settings
+from ...engine.trainer import Stop
+from ...engine.training.wiring import MAX_ROWS
 from ...submissions import Model
 from ...tasks import Part, Task
 from ...tasks.metrics import LEAST_PROBABILITY, Metric
@@ -21,6 +23,7 @@ from ..recipe import Recipe
 from ..training.api import train
 from ..training.calibration import calibrated
 from ..training.dataset import TrainingData, architecture_for, model_of, recipe_size
+from ..training.stepwise import StepwiseRun
 from ..training.threads import thread_pool
 from ..trials.cross_validation import picks_anew
 from ..trials.intervals import score_interval
@@ -60,6 +63,8 @@ class Finalist:
     recipe: Recipe
     size: int
     held_out: Scores
+    start: Network | None
+    """What a stepwise recipe has found. Only its weights are trained again."""
 
 
 def reference_recipes(task: Task, seed: int) -> list[Recipe]:
@@ -84,8 +89,8 @@ def reference_recipes(task: Task, seed: int) -> list[Recipe]:
     return [one for one in recipes if one is recipes[0] or not _is_ridge(task, one)]
 
 
-def searched_recipes(result: SearchResult) -> list[Recipe]:
-    """The winner's, and those of a few larger networks that the search expects more of."""
+def searched_recipes(result: SearchResult) -> dict[Recipe, Network | None]:
+    """The winner's, and those of a few larger networks that the search expects more of, with any start."""
     winner = result.history[-1][1]
     better = [winner]
     for one in sorted(
@@ -94,18 +99,22 @@ def searched_recipes(result: SearchResult) -> list[Recipe]:
         if one.size > better[-1].size and one.risk < better[-1].risk:
             better.append(one)
     spread = np.unique(np.linspace(0, len(better) - 1, FINALISTS).round().astype(int))
-    recipes, ranks = [better[place].recipe for place in spread], result.task.metric.takes == "ranking"
     # A ranking does without an output bias, but `predict_proba` doesn't.
-    return [replace(one, output_bias=True) for one in recipes] if ranks else recipes
+    ranks = result.task.metric.takes == "ranking"
+    starts = {one.recipe: one.network if one.recipe.stepwise else None for one in (better[n] for n in spread)}
+    return {replace(one, output_bias=ranks or one.output_bias): start for one, start in starts.items()}
 
 
-def cross_validated(sample: Sample, recipes: Sequence[Recipe], jobs: int | None) -> list[Finalist]:
+def cross_validated(
+    sample: Sample, recipes: Mapping[Recipe, Network | None], jobs: int | None
+) -> list[Finalist]:
     """Without those that diverge on a fold."""
-    folds = sample.folds()
+    folds, profile = sample.folds(), profile_for(sample.task)
+    starts = {one: None if start and picks_anew(profile, one) else start for one, start in recipes.items()}
 
     def held_out(recipe: Recipe, fold: Task) -> np.ndarray:
         try:
-            return _outputs(trained(sample, recipe, fold, jobs=1), fold, "test")
+            return _outputs(trained(sample, recipe, starts[recipe], fold, jobs=1), fold, "test")
         except Diverged:
             return np.full((len(fold.rows["test"]), architecture_for(fold, recipe).outputs), np.nan)
 
@@ -118,16 +127,21 @@ def cross_validated(sample: Sample, recipes: Sequence[Recipe], jobs: int | None)
             recipe,
             recipe_size(sample.task, recipe),
             _scores(sample, rows, np.concatenate([next(outputs) for _ in folds])),
+            start,
         )
-        for recipe in recipes
+        for recipe, start in recipes.items()
     ]
     return [one for one in finalists if math.isfinite(one.held_out.loss)]
 
 
-def trained(sample: Sample, recipe: Recipe, task: Task, jobs: int | None) -> Model:
-    """From the start, on the training rows of one of the sample's tasks, and calibrated."""
+def trained(sample: Sample, recipe: Recipe, start: Network | None, task: Task, jobs: int | None) -> Model:
+    """Anew, on the training rows of one of the sample's tasks, and calibrated."""
     profile, weights = profile_for(task), sample.training_weights(task.rows["train"])
     anew = replace(recipe, restart=None, epoch=None)
+    if start and (plan := recipe.stepwise):
+        anew = replace(anew, stepwise=replace(plan, rows=MAX_ROWS))
+        network = StepwiseRun(profile, anew, Stop(), weights=weights).finished(start)
+        return calibrated(task, model_of(Model, task, anew, network, "netgolf's estimator"), weights)
     if _is_ridge(sample.task, recipe):
         data = TrainingData.of(profile, anew)
         ridge = RidgeCV(PENALTIES).fit(data.training.rows.astype(float), data.training.targets, weights)

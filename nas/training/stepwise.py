@@ -7,7 +7,7 @@ import numpy as np
 from ...engine import Network
 from ...engine.stepwise import StepwiseTrainer
 from ...engine.trainer import Stop
-from ...engine.training.wiring import wired_network
+from ...engine.training.wiring import wired_links, wired_network
 from ..errors import Diverged
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe
@@ -45,13 +45,15 @@ class StepwiseRun:
         return wired_network(links, self._scales, self._offsets, self.data.architecture.layers[-1].activation)
 
     def kept(self) -> np.ndarray | None:
-        """The links of the best network so far within the size that the recipe keeps."""
-        front = self.trainer.front
-        sizes = [size for size in front if size <= (self._plan.kept or self._plan.size)]
-        return front[sizes[-1]][0] if sizes else None
+        """The links of the best network so far within the size to keep, or else of the smallest."""
+        front, size = self.trainer.front, self._plan.kept or self._plan.size
+        return front[max((one for one in front if one <= size), default=min(front))][0] if front else None
 
-    def finished(self) -> Network:
+    def finished(self, start: Network | None = None) -> Network:
+        """Given what the recipe has found on other rows, it only fits the weights of that."""
+        if start:
+            return self.folded(self.trainer.refit(wired_links(start, self._scales, self._offsets)))
         list(self.trainer.rounds())
         if (links := self.kept()) is None:
-            raise Diverged("stepwise selection found no network of that size")
+            raise Diverged("stepwise selection found no network")
         return self.folded(links)

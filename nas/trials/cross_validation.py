@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...engine import Network
 from ...engine.graph import BadGraph
 from ...engine.trainer import Stop, Stopped
 from ...submissions import UnreadableModel
@@ -16,7 +17,14 @@ from ..feature_selection.forward import forward_selection
 from ..inputs import by_encoding, form_of
 from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.dataset import TrainingData, answers_of, architecture_for, encoder_for, input_blocks
+from ..training.dataset import (
+    TrainingData,
+    answers_of,
+    architecture_for,
+    encoder_for,
+    input_blocks,
+    recipe_size,
+)
 from ..training.restarts import fit
 from ..training.stepwise import StepwiseRun
 from .intervals import BLOCKS, score_interval
@@ -46,15 +54,16 @@ def estimate_unseen(
     """None if it was stopped before it was done, or if the recipe diverges on part of the rows."""
     try:
         if not (task := resources.task).has_private_rows:
-            return _by_folds(resources, best.recipe, pool, stop)
+            return _by_folds(resources, best, pool, stop)
         given = answers_of(task, best.network, input_blocks(task, encoder_for(task, best.recipe), "private"))
         return _estimate(task, given, task.targets("private"), "on the private rows")
     except (Stopped, Diverged, BadGraph, UnreadableModel):
         return None
 
 
-def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: Stop) -> Estimate | None:
-    """Train the recipe on part of the training rows, choose its restart there, and score the rest."""
+def _by_folds(resources: TrialResources, best: Candidate, pool: Executor, stop: Stop) -> Estimate | None:
+    """Train its recipe on part of the training rows, choose the restart there, and score the rest."""
+    recipe = best.recipe
     task, profile, truth = resources.task, resources.profile, resources.profile.targets
     if len(truth) < FOLDS:
         return None
@@ -62,24 +71,25 @@ def _by_folds(resources: TrialResources, recipe: Recipe, pool: Executor, stop: S
     folds = every[: fold_count(profile)]
     offered = by_encoding(task, profile.inputs)[-1 if recipe.categories else 0]
 
-    def hold_out(fold: Fold) -> np.ndarray:
+    def trained(rows: np.ndarray) -> tuple[Recipe, Network]:
+        if plan := recipe.stepwise:
+            with resources.room_for(recipe, 3 * plan.rows, stop):
+                return recipe, StepwiseRun(profile, recipe, stop, rows).finished(
+                    None if anew else best.network
+                )
         own = recipe
-        if recipe.stepwise:
-            with resources.room_for(recipe, 3 * recipe.stepwise.rows, stop):
-                network = StepwiseRun(profile, recipe, stop, fold.fitted).finished()
-            return answers_of(
-                task, network, input_blocks(task, encoder_for(task, recipe), "train", fold.held)
-            )
         if anew:
-            form, categories = form_of(task, forward_selection(task, offered, fold.fitted).ranked[:taken])
+            form, categories = form_of(task, forward_selection(task, offered, rows).ranked[:taken])
             own = replace(recipe, inputs=form, categories=categories)
         with resources.room_for(own, len(truth), stop):
-            data = TrainingData.of(profile, own, fold.fitted)
+            data = TrainingData.of(profile, own, rows)
             if not (kept := fit(data, own, profile.restarts(own.settings), stop).kept):
                 raise Diverged
-        return answers_of(
-            task, data.folded(kept.weights), input_blocks(task, data.encoder, "train", fold.held)
-        )
+        return own, data.folded(kept.weights)
+
+    def hold_out(fold: Fold) -> np.ndarray:
+        own, network = trained(fold.fitted)
+        return answers_of(task, network, input_blocks(task, encoder_for(task, own), "train", fold.held))
 
     given, held = np.concatenate([*pool.map(hold_out, folds)]), np.concatenate([one.held for one in folds])
     method = (
@@ -97,9 +107,11 @@ def fold_count(profile: Profile) -> int:
 
 def picks_anew(profile: Profile, recipe: Recipe) -> bool:
     """Columns picked from many by few rows fit those rows by luck, the held-out ones included."""
-    if recipe.stepwise:  # it picks its own
-        return False
-    ways = math.comb(len(profile.inputs), architecture_for(profile.task, recipe).inputs)
+    offered, taken = len(profile.inputs), architecture_for(profile.task, recipe).inputs
+    if recipe.stepwise:  # it picks links, of which a unit has about four
+        taken = recipe_size(profile.task, recipe)
+        offered = (offered + taken // 4) * (1 + taken // 4)
+    ways = math.comb(offered, taken)
     return math.log(max(ways, 1)) > len(profile.targets) / ROWS_FOR_A_FREE_CHOICE
 
 

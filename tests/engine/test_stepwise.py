@@ -7,7 +7,7 @@ import pytest
 from netgolf.engine import Architecture, Settings, Stepwise
 from netgolf.engine.stepwise import StepwiseTrainer
 from netgolf.engine.trainer import Examples, Stop, Stopped
-from netgolf.engine.training.wiring import wired_network
+from netgolf.engine.training.wiring import wired_links, wired_network
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 from sklearn.metrics import log_loss
 
@@ -87,6 +87,16 @@ def test_it_keeps_to_its_passes_and_to_each_networks_epochs():
     plan = {"size": 20, "units": 8, "activations": ("tanh",), "passes": 900}
     assert 880 < max(trainer_for(NOISE, **plan)[0].rounds()) <= 900
     assert max(front_of(NOISE, epochs=30, **plan)) < 15 < max(front_of(NOISE, **plan))
+
+
+def test_a_network_goes_back_to_its_links_and_is_fitted_to_other_targets_with_the_same_wiring():
+    bent, plan = np.tanh(ROWS[:, 0] - ROWS[:, 1] + 1), {"size": 4, "units": 2, "activations": ("tanh",)}
+    network, _ = front_of(bent, means=2, **plan)[4]
+    trainer, folded = trainer_for(1.5 * bent, means=2, **plan)
+    links = wired_links(network, np.ones(10), np.r_[0, np.full(6, 2), 0, 0, 0])
+    assert folded(links).predict(ROWS + 2)[:, 0] == pytest.approx(bent, abs=1e-3)
+    assert (refitted := folded(trainer.refit(links))).parameters == 4
+    assert refitted.predict(ROWS + 2)[:, 0] == pytest.approx(1.5 * bent, abs=1e-3)
 
 
 def test_a_stop_ends_it():

@@ -87,6 +87,6 @@ def test_a_run_that_explodes_or_overflows_finds_nothing(make_task, rows, qualifi
 def test_a_search_in_which_every_run_diverges_has_no_winner(make_task, monkeypatch, rows):
     monkeypatch.setattr("netgolf.nas.profiles.small.VALUE_RATES", (1e25, 1e26))
     monkeypatch.setattr("netgolf.nas.profiles.large.VALUE_RATES", (1e25, 1e26))
-    inputs = np.random.default_rng(0).normal(size=(rows, 3))
-    with pytest.raises(NothingTrained, match="none stayed finite"):
-        search(make_task(inputs, inputs[:, 0], test=50, threshold=1e12, classes=0), trials=10)
+    inputs, stacks = np.random.default_rng(0).normal(size=(rows, 3)), 'limits.layers = ["dense"]'
+    with pytest.raises(NothingTrained, match="none stayed finite"):  # stepwise selection has no rate to spoil
+        search(make_task(inputs, inputs[:, 0], test=50, threshold=1e12, classes=0, extra=stacks), trials=10)

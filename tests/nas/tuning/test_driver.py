@@ -226,7 +226,7 @@ def test_a_targets_offset_or_unit_does_not_cost_parameters(make_task, offset, un
     inputs, noise = np.hsplit(np.random.default_rng(0).normal(size=(200, 4)), [3])
     targets = offset + unit * (inputs[:, 0] - inputs[:, 1] + 0.09 * noise[:, 0])
     result = search(make_task(inputs, targets, test=50, threshold=0.15 * unit, classes=0), trials=60)
-    assert (result.grade.verdict, result.grade.parameters) == ("pass", 3)
+    assert (result.grade.verdict, result.grade.parameters) == ("pass", 2 + bool(offset))
 
 
 @pytest.mark.filterwarnings("ignore:overflow")

@@ -58,7 +58,7 @@ def test_words_are_offered_one_by_one_and_only_ranges_as_a_number_too():
 @pytest.mark.parametrize("rows", [400, 5000])
 def test_the_sparse_linear_model_on_two_categories_is_found_within_the_first_trials(rows):
     result = search(task := orchard(rows), trials=36)
-    assert (result.grade.verdict, result.size, result.grade.inputs.columns) == ("pass", 4, ("kind", "rain"))
+    assert (result.grade.verdict, result.size, result.grade.inputs.columns) == ("pass", 3, ("kind", "rain"))
     assert result.unseen_estimate.score < 0.2
     write_model(result.network, "m.onnx")
     assert replay(task, read_model("m.onnx")).matches
@@ -71,7 +71,7 @@ def test_ordered_categories_are_taken_as_one_number_where_that_is_smaller():
     table.to_csv("ages.csv", index=False)
     task = new_task("ages.csv", "crop", "ages.toml", Choices(threshold=0.1, private=0)).task
     result = search(task, trials=30)
-    assert (result.grade.verdict, result.size, result.grade.inputs.encoding) == ("pass", 3, "ordinal")
+    assert (result.grade.verdict, result.size, result.grade.inputs.encoding) == ("pass", 2, "ordinal")
 
 
 @pytest.mark.parametrize("suffix", ["h5", "keras", "onnx"])
