@@ -88,15 +88,14 @@ class StepwiseTrainer:
             if has_run:
                 yield int(self._problem.passes[0])
 
-    def refit(self, links: np.ndarray) -> np.ndarray:
-        """Instead of any rounds: the network with its weights fitted to these rows, from where they are."""
+    def refit(self, links: np.ndarray) -> None:
+        """Leave just this network on the front, with its weights fitted to these rows from where they are."""
         for _ in range(REFITS):
             rules = self._rules._replace(passes=int(self._problem.passes[0]) + MOST_PASSES)  # for one fit
             self._front.counts[:], self._front.losses[:] = 0, np.inf
             stepwise_round(self._problem, rules, self._front, links)
             self._stop.check()
             links = next((found for found, _ in self.front.values()), links)
-        return links
 
     @property
     def front(self) -> dict[int, tuple[np.ndarray, float]]:

@@ -25,7 +25,7 @@ from ..training.calibration import calibrated
 from ..training.dataset import TrainingData, architecture_for, model_of, recipe_size
 from ..training.stepwise import StepwiseRun
 from ..training.threads import thread_pool
-from ..trials.cross_validation import picks_anew
+from ..trials.cross_validation import luck_of_choice, picks_anew
 from ..trials.intervals import score_interval
 from ..tuning.result import SearchResult
 from .sample import Sample
@@ -110,11 +110,11 @@ def cross_validated(
 ) -> list[Finalist]:
     """Without those that diverge on a fold."""
     folds, profile = sample.folds(), profile_for(sample.task)
-    starts = {one: None if start and picks_anew(profile, one) else start for one, start in recipes.items()}
 
     def held_out(recipe: Recipe, fold: Task) -> np.ndarray:
         try:
-            return _outputs(trained(sample, recipe, starts[recipe], fold, jobs=1), fold, "test")
+            model = trained(sample, recipe, recipes[recipe], fold, 1, luck_of_choice(profile, recipe))
+            return _outputs(model, fold, "test")
         except Diverged:
             return np.full((len(fold.rows["test"]), architecture_for(fold, recipe).outputs), np.nan)
 
@@ -134,13 +134,15 @@ def cross_validated(
     return [one for one in finalists if math.isfinite(one.held_out.loss)]
 
 
-def trained(sample: Sample, recipe: Recipe, start: Network | None, task: Task, jobs: int | None) -> Model:
+def trained(
+    sample: Sample, recipe: Recipe, start: Network | None, task: Task, jobs: int | None, handicap: float = 0
+) -> Model:
     """Anew, on the training rows of one of the sample's tasks, and calibrated."""
     profile, weights = profile_for(task), sample.training_weights(task.rows["train"])
     anew = replace(recipe, restart=None, epoch=None)
     if start and (plan := recipe.stepwise):
-        anew = replace(anew, stepwise=replace(plan, rows=MAX_ROWS))
-        network = StepwiseRun(profile, anew, Stop(), weights=weights).finished(start)
+        anew = anew if handicap else replace(anew, stepwise=replace(plan, rows=MAX_ROWS))
+        network = StepwiseRun(profile, anew, Stop(), weights=weights).finished(start, handicap)
         return calibrated(task, model_of(Model, task, anew, network, "netgolf's estimator"), weights)
     if _is_ridge(sample.task, recipe):
         data = TrainingData.of(profile, anew)

@@ -1,12 +1,15 @@
 """Training a stepwise recipe, which gives a network of each size."""
 
+import math
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
 from ...engine import Network
 from ...engine.stepwise import StepwiseTrainer
 from ...engine.trainer import Stop
+from ...engine.training.losses import LOSSES
 from ...engine.training.wiring import wired_links, wired_network
 from ..errors import Diverged
 from ..profiles.base import Profile, Rows
@@ -32,6 +35,7 @@ class StepwiseRun:
         training, line = data.training, data.architecture
         if weights is not None:
             training = replace(training, weights=weights[drawn] / weights[drawn].mean())
+        self._scale = profile.design_effect * (1 - recipe.settings.give_up / 2)  # roughly
         inputs, targets = data.scaler.scaler, data.target_scaler
         self._scales = np.r_[1, inputs.scale, targets.scale.repeat(line.outputs), np.ones(self._plan.units)]
         offsets = np.r_[0, inputs.offset, targets.offset.repeat(line.outputs), np.zeros(self._plan.units)]
@@ -44,16 +48,32 @@ class StepwiseRun:
         """As `TrainingData.folded` gives a network."""
         return wired_network(links, self._scales, self._offsets, self.data.architecture.layers[-1].activation)
 
-    def kept(self) -> np.ndarray | None:
-        """The links of the best network so far within the size to keep, or else of the smallest."""
-        front, size = self.trainer.front, self._plan.kept or self._plan.size
-        return front[max((one for one in front if one <= size), default=min(front))][0] if front else None
+    @property
+    def front(self) -> dict[int, tuple[np.ndarray, float]]:
+        """By size, each network's links, and its loss as a negative log-likelihood."""
+        degree, rows = LOSSES[self.data.architecture.loss].degree, len(self.data.training.rows)
+        return {
+            size: (links, rows / degree * math.log(loss + 1e-30) if degree else loss / self._scale)
+            for size, (links, loss) in self.trainer.front.items()
+        }
 
-    def finished(self, start: Network | None = None) -> Network:
-        """Given what the recipe has found on other rows, it only fits the weights of that."""
+    def kept(self) -> tuple[np.ndarray, float] | None:
+        """The best so far within the size to keep, or else the smallest."""
+        front, size = self.front, self._plan.kept or self._plan.size
+        return front[max((one for one in front if one <= size), default=min(front))] if front else None
+
+    def finished(self, start: Network | None = None, handicap: float = 0) -> Network:
+        """`start` is what the recipe has found on other rows. Its weights are fitted to these.
+
+        With a `handicap` on its loss, it is taken only if selecting anew does worse still.
+        """
+        found = []
+        if handicap or not start:
+            list(self.trainer.rounds())
+            found += [kept] if (kept := self.kept()) else []
         if start:
-            return self.folded(self.trainer.refit(wired_links(start, self._scales, self._offsets)))
-        list(self.trainer.rounds())
-        if (links := self.kept()) is None:
+            self.trainer.refit(wired_links(start, self._scales, self._offsets))
+            found += [(links, loss + handicap) for links, loss in self.front.values()]
+        if not found:
             raise Diverged("stepwise selection found no network")
-        return self.folded(links)
+        return self.folded(min(found, key=itemgetter(1))[0])

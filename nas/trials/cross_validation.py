@@ -74,9 +74,8 @@ def _by_folds(resources: TrialResources, best: Candidate, pool: Executor, stop: 
     def trained(rows: np.ndarray) -> tuple[Recipe, Network]:
         if plan := recipe.stepwise:
             with resources.room_for(recipe, 3 * plan.rows, stop):
-                return recipe, StepwiseRun(profile, recipe, stop, rows).finished(
-                    None if anew else best.network
-                )
+                run = StepwiseRun(profile, recipe, stop, rows)
+                return recipe, run.finished(best.network, luck_of_choice(profile, recipe))
         own = recipe
         if anew:
             form, categories = form_of(task, forward_selection(task, offered, rows).ranked[:taken])
@@ -105,14 +104,21 @@ def fold_count(profile: Profile) -> int:
     return 0 if profile.task.has_private_rows else min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / rows))
 
 
-def picks_anew(profile: Profile, recipe: Recipe) -> bool:
-    """Columns picked from many by few rows fit those rows by luck, the held-out ones included."""
+def luck_of_choice(profile: Profile, recipe: Recipe) -> float:
+    """The log-likelihood that luck may add when a recipe's inputs or links are picked, or 0 if that is little.
+
+    Those picked from many by few rows fit those rows by luck, the held-out ones included.
+    """
     offered, taken = len(profile.inputs), architecture_for(profile.task, recipe).inputs
-    if recipe.stepwise:  # it picks links, of which a unit has about four
+    if recipe.stepwise:  # a unit has about four links
         taken = recipe_size(profile.task, recipe)
         offered = (offered + taken // 4) * (1 + taken // 4)
-    ways = math.comb(offered, taken)
-    return math.log(max(ways, 1)) > len(profile.targets) / ROWS_FOR_A_FREE_CHOICE
+    luck = math.log(max(math.comb(offered, taken), 1))
+    return luck * (luck > len(profile.targets) / ROWS_FOR_A_FREE_CHOICE)
+
+
+def picks_anew(profile: Profile, recipe: Recipe) -> bool:
+    return luck_of_choice(profile, recipe) > 0
 
 
 def _estimate(task: Task, given: np.ndarray, truth: np.ndarray, method: str) -> Estimate:

@@ -5,11 +5,8 @@ import time
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
 from ...engine.graph import BadGraph
 from ...engine.trainer import Stop
-from ...engine.training.losses import LOSSES
 from ..allowed import max_macs, max_parameters
 from ..recipe import Recipe
 from ..training.stepwise import StepwiseRun
@@ -29,14 +26,11 @@ def stepwise_candidates(resources: TrialResources, stop: Stop, recipe: Recipe) -
     with resources.room_for(recipe, 3 * plan.rows, stop):
         run = StepwiseRun(resources.profile, recipe, stop)
         rounds = len(list(run.trainer.rounds()))
-    front, seconds, found = run.trainer.front, time.monotonic() - started, list[Candidate]()
+    front, seconds, found = run.front, time.monotonic() - started, list[Candidate]()
     sizes = list(front)
     if task.has_private_rows and sizes:
-        losses, rows = np.array([loss for _, loss in front.values()]), len(run.data.training.rows)
-        if degree := LOSSES[run.data.architecture.loss].degree:
-            losses = rows / degree * np.log(losses + 1e-30)
-        worth = WORTH_A_WEIGHT * resources.profile.design_effect * (1 - recipe.settings.give_up / 2)
-        sizes = sizes[: 1 + int(np.argmin(losses + worth * np.array(sizes)))]
+        largest = min(sizes, key=lambda size: front[size][1] + WORTH_A_WEIGHT * size)
+        sizes = sizes[: sizes.index(largest) + 1]
 
     @cache
     def candidate(size: int) -> Candidate | None:

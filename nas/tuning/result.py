@@ -202,8 +202,8 @@ class SearchResult:
         samples = {part: task.sample(part, CURVE_ROWS) for part in PARTS}
         points, last = list[list[float]](), b""
         for passes in run.trainer.rounds():
-            if (links := run.kept()) is not None and links.tobytes() != last:
-                last, network, scores = links.tobytes(), run.folded(links), list[float]()
+            if (kept := run.kept()) and kept[0].tobytes() != last:
+                last, network, scores = kept[0].tobytes(), run.folded(kept[0]), list[float]()
                 for part, rows in samples.items():
                     given = answers_of(task, network, input_blocks(task, run.data.encoder, part, rows))
                     scores.append(float(task.metric.score(given, task.targets(part)[rows])))

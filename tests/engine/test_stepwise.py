@@ -95,7 +95,8 @@ def test_a_network_goes_back_to_its_links_and_is_fitted_to_other_targets_with_th
     trainer, folded = trainer_for(1.5 * bent, means=2, **plan)
     links = wired_links(network, np.ones(10), np.r_[0, np.full(6, 2), 0, 0, 0])
     assert folded(links).predict(ROWS + 2)[:, 0] == pytest.approx(bent, abs=1e-3)
-    assert (refitted := folded(trainer.refit(links))).parameters == 4
+    trainer.refit(links)
+    assert (refitted := folded(trainer.front[4][0])).parameters == 4
     assert refitted.predict(ROWS + 2)[:, 0] == pytest.approx(1.5 * bent, abs=1e-3)
 
 

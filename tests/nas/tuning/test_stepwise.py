@@ -76,7 +76,7 @@ def test_the_search_finds_the_planted_network_keeps_it_in_a_study_and_draws_it(m
     result = search(task, trials=25, study="study")
     # Two links into the tanh, a link and a bias into the relu, and two into the output.
     assert (result.grade.verdict, result.size, result.network.hidden_layers) == ("pass", 6, [1, 1])
-    assert result.unseen_estimate.score < 0.5
+    assert result.unseen_estimate.score < 0.05
     again = search(task, trials=25, study="study")
     assert (again.recipe, again.front_points) == (result.recipe, result.front_points)
     result.write_report("page.html")
