@@ -105,7 +105,7 @@ def fold_count(profile: Profile) -> int:
 
 
 def luck_of_choice(profile: Profile, recipe: Recipe) -> float:
-    """The log-likelihood that luck may add when a recipe's inputs or links are picked, or 0 if that is little.
+    """The log-likelihood that luck adds when a recipe's inputs or links are picked, or 0 if that is little.
 
     Those picked from many by few rows fit those rows by luck, the held-out ones included.
     """

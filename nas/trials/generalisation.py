@@ -8,13 +8,11 @@ from scipy.special import expit
 from ...tasks import Part, Task
 
 STANDARD_ERRORS = 1.7
-OPTIMISM = float(__import__("os").environ.get("OPT", 1.0))
-"""How much more a search flatters its winner's training error than fitting one network would."""
 MISTAKES_HIDDEN = 0.2
 """Scales the mistakes that even a few parameters hide. Set by cross-validating trials on real tables."""
 BLUR = 5.0
 """Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
-GAIN_FOR_A_DOUBLING = float(__import__("os").environ.get("LAM", 0.3))
+GAIN_FOR_A_DOUBLING = 0.3
 """In standard errors of the test score."""
 
 
@@ -39,7 +37,7 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
         spread = np.concatenate([train, test]).std()
         hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
     seen = test.mean() - train.mean() - spread * math.sqrt(1 / len(test) + 1 / len(train))
-    optimism = max(OPTIMISM * hidden / len(train), seen)
+    optimism = max(hidden / len(train), seen)
     # So many new rows would tell as much as the training rows do.
     rows = spread**2 / (spread**2 / len(train) + optimism**2) if spread else 0
     expected = (rows * (train.mean() + optimism) + test.sum()) / (rows + len(test))

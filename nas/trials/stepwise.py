@@ -14,7 +14,7 @@ from .acceptance import judged, unjudged
 from .pareto import Candidate
 from .resources import TrialResources
 
-WORTH_A_WEIGHT = float(__import__("os").environ.get("WORTH", 2))
+WORTH_A_WEIGHT = 2
 """The log-likelihood that a weight must gain to be worth having on new rows. Akaike's criterion asks for 1,
 but each of these was picked as the best of many."""
 

@@ -17,15 +17,14 @@ from ..recipe import Recipe
 from ..training.dataset import output_units
 from ..trials.pareto import Candidate, ParetoFront
 
-E = __import__("os").environ.get
 ACTIVATIONS, MAX_LAYERS = ("tanh", "sigmoid", "elu", "relu"), 4
 CLASS_PRIORS, VALUE_PRIORS = (0.02, 0.6), (0.1, 3)
 """The precisions of a normal prior on the weights."""
 FEWEST_EPOCHS = 500
 FIRST_SIZE, FIRST_TRIALS = 12, 30
-LEADING, TRAILING, BY_LUCK = float(E("S1", 0.5)), 0.2, 0.01
+LEADING, TRAILING, BY_LUCK = 0.5, 0.2, 0.01
 """The share of trials: at first or while the best network is stepwise, otherwise, and where luck decides."""
-WORK, MAX_WORK = float(E("SW", 20)), 8
+WORK, MAX_WORK = 20, 8
 """Over those of a cohort's trial, which takes about seven times as long for the same."""
 PASSES_FOR_A_WEIGHT = 40
 """Enough to grow a network to its size, prune it, and try some changes."""
