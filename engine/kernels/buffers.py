@@ -27,7 +27,7 @@ import numpy as np
 from ..activations import FIXED, LEARNED
 from ..training.architecture import LANES, Architecture, Hidden
 
-COHORT_PASS, SINGLE_PASS, TEAM_PASS = 16, 64, 128
+COHORT_PASS, SINGLE_PASS, TEAM_PASS = 32, 64, 128
 """The most rows in a pass. Threads that share a network wait for each other after each."""
 
 LAYER = np.dtype(

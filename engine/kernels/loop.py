@@ -8,7 +8,7 @@ from ..activations import Values
 from ..training.architecture import LANES
 from . import dispatch
 from .batches import Data, gather
-from .buffers import COHORT_PASS, SINGLE_PASS, Links, Pass
+from .buffers import SINGLE_PASS, Links, Pass
 from .compiler import cached, compiled, inlined, keep_loops_rolled
 from .dense import (
     LayerRecord,
@@ -27,6 +27,8 @@ from .simd import every_lane
 from .team import Member, first_share, next_share
 
 Array = np.ndarray
+COHORT_SCORED = 16
+"""Rows whose errors are summed first. A qualifier's restarts are ranked by those sums, so replays need it."""
 INFERENCE = -1
 """In place of an epoch's key: no noise and no dropout."""
 
@@ -313,7 +315,7 @@ def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) 
     first, key = 0, int(np.int64(INFERENCE))  # as a literal, it would get a forward pass compiled for it
     work, sums = lanes_in(context.scratch), lanes_in(totals)
     while first < len(order) and not is_set(stop):
-        now = _pass_from(context, first, len(order), SINGLE_PASS if context.single else COHORT_PASS)
+        now = _pass_from(context, first, len(order), SINGLE_PASS if context.single else COHORT_SCORED)
         gather(inputs, data, work, now)
         for checkpoint in range(len(checkpoints)):
             weights = shifted(lanes_in(checkpoints), checkpoint * size)
