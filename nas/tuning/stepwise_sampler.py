@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.samplers import RandomSampler
 
 from ...engine import LANES, Settings, Stepwise
@@ -17,7 +17,9 @@ from ..recipe import Recipe
 from ..training.dataset import output_units
 from ..trials.pareto import Candidate, ParetoFront
 
-ACTIVATIONS, MAX_LAYERS = ("tanh", "sigmoid", "elu", "relu"), 4
+ACTIVATIONS = ("tanh sigmoid elu", "softsign sigmoid elu", "softsign tanh elu", "tanh sigmoid relu")
+"""Sets that a trial's units choose from. Newton's method does best on smooth ones."""
+MAX_LAYERS = 4
 CLASS_PRIORS, VALUE_PRIORS = (0.02, 0.6), (0.1, 3)
 """The precisions of a normal prior on the weights."""
 FEWEST_EPOCHS = 500
@@ -45,6 +47,7 @@ class StepwiseSampler(RandomSampler):
         self.distributions: dict[str, BaseDistribution] = {
             "prior": FloatDistribution(low, high, log=True),
             "give_up": FloatDistribution(*(0.3, 0.98) if task.metric.takes == "classes" else (0, 0)),
+            "activations": CategoricalDistribution(ACTIVATIONS),
             "encoding": IntDistribution(0, len(offered) - 1),
         }
 
@@ -79,7 +82,7 @@ class StepwiseSampler(RandomSampler):
         passes = PASSES_FOR_A_WEIGHT * size
         rows = round(min(most, max(fewest, work / cost(size) / passes / 2)))
         passes = min(max(passes, round(work / cost(size) / max(rows, 500))), LANES * limits.epochs)
-        usual = [name for name in ACTIVATIONS if allows(task, name)]
+        usual = [name for name in params["activations"].split() if allows(task, name)]
         activations = tuple(usual or (name for name in WIRABLE if name != "linear" and allows(task, name)))
         units = min(MAX_UNITS, limits.units, math.ceil(size / 2)) * bool(activations)
         layers, counts_biases = min(MAX_LAYERS, limits.hidden_layers), task.contest.size != "macs"
