@@ -65,8 +65,11 @@ class Recipe:
             raise ValueError(f"the validation share must be at least 0 and below 1, not {self.validation}")
         if self.epoch is not None and not 1 <= self.epoch <= self.settings.epochs:
             raise ValueError(f"epoch {self.epoch} is not among the {self.settings.epochs} trained")
-        if self.stepwise and (self.hidden or self.sparsity or self.qualifier or self.validation):
-            raise ValueError("a stepwise recipe has no hidden layers, sparsity, qualifier or validation")
+        unused = self.hidden, self.sparsity, self.qualifier, self.validation, self.epoch
+        if self.stepwise and any(unused):  # an epoch would be taken for the number trained
+            raise ValueError(
+                "a stepwise recipe has no hidden layers, sparsity, qualifier, validation or epoch"
+            )
         first = (self.qualifier or self).settings
         if self.sparsity and not (
             first.pruning and first.is_pruned(first.epochs if self.qualifier else self.last_epoch)

@@ -11,6 +11,7 @@ import pytest
 from distributed import Client
 from netgolf.nas import Recipe, UnusableCluster, replay, search
 from netgolf.nas.trials.objective import TrialResult
+from netgolf.nas.trials.resources import TrialResources
 from netgolf.nas.tuning import dask_runner
 from netgolf.tasks import load_task
 
@@ -85,7 +86,7 @@ def test_a_short_trial_goes_on_with_more_seeds_until_it_is_stopped(seconds, seed
         tried.append(recipe.seed)
         return TrialResult(None, 16, finished=len(tried) < 6)
 
-    plugin = SimpleNamespace(task=task, resources=None, stop=None)
+    plugin = SimpleNamespace(task=task, resources=TrialResources(task), stop=None)
     monkeypatch.setattr(dask_runner, "get_worker", lambda: SimpleNamespace(plugins={"search": plugin}))
     monkeypatch.setattr(dask_runner, "time", SimpleNamespace(monotonic=lambda: len(tried)))
     monkeypatch.setattr(dask_runner, "run_trial", one_second)

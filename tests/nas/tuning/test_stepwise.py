@@ -71,6 +71,14 @@ def test_a_recipe_that_asks_for_too_much_is_refused(make_task, forged):
         replay(task, replace(model, card=model.card.model_copy(update={"recipe": recipe})))
 
 
+def test_a_recipe_cannot_claim_fewer_epochs_than_it_trains(make_task):
+    task = make_task(INPUTS, BENT, test=200, threshold=1, classes=0)
+    model = train(task, stepwise(task, passes=100))
+    card = model.card.model_copy(update={"epochs": 1, "recipe": model.card.recipe | {"epoch": 1}})
+    with pytest.raises(UnreadableModel, match="validation or epoch"):
+        replay(task, replace(model, card=card))
+
+
 def test_the_search_finds_the_planted_network_keeps_it_in_a_study_and_draws_it(make_task):
     task = make_task(INPUTS, BENT, test=200, threshold=0.05, classes=0)
     result = search(task, trials=25, study="study")
