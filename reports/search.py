@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from ..engine import Activate, Dense, Network
 from ..engine.topology import hidden_calls, output_layer
-from ..engine.wiring import Unit, levels, unit_sources
+from ..engine.wiring import Unit, is_sliced, levels, unit_sources
 from ..submissions import Grade
 from ..tasks import Task
 from . import plots
@@ -17,6 +17,8 @@ from .theme import GREY, INK, ORANGE, plot
 
 MAX_WEIGHTS_DRAWN = 1000
 """Of each layer."""
+SWAY = 25
+"""How far a sparse network's hidden units are drawn from their rows' middles, in percent of a row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +72,10 @@ def search_page(task: Task, network: Network, grade: Grade, story: SearchStory) 
         drawn,
         *([(v, n) for v in calls for n in range(network.nodes[v - 1].width)] for calls in layers),
     ]
+    # In a straight row of units, a link that skips one would pass through it.
+    sway = SWAY * is_sliced(network.nodes)
     places = {
-        unit: (100 * x / len(layers), y)
+        unit: (100 * x / len(layers), y + sway * (0 < x < len(layers)) * (-1) ** x / len(units))
         for x, units in enumerate(columns)
         for unit, y in zip(units, _heights(len(units)), strict=True)
     }

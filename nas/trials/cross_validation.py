@@ -91,9 +91,12 @@ def _by_folds(resources: TrialResources, best: Candidate, pool: Executor, stop: 
         return answers_of(task, network, input_blocks(task, encoder_for(task, own), "train", fold.held))
 
     given, held = np.concatenate([*pool.map(hold_out, folds)]), np.concatenate([one.held for one in folds])
+    what, picked = (
+        ("its recipe" if anew else "its weights", "links") if recipe.stepwise else ("its recipe", "columns")
+    )
     method = (
         f"by {f'{len(folds)} of the folds of a ' * (len(folds) < len(every))}{len(every)}-fold "
-        "cross-validation of its recipe" + ", with columns picked anew in each fold" * anew
+        f"cross-validation of {what}" + f", with {picked} picked anew in each fold" * anew
     )
     return _estimate(task, given, truth[held], method)
 

@@ -119,7 +119,7 @@ class SearchResult:
     def summary(self) -> list[str]:
         """The work done and what to expect on new rows, in sentences."""
         ending, metric = f", until {self.cut_short}" if self.cut_short else "", self.task.metric
-        work = f"{self.networks_trained:,} networks in {self.trials:,} trials"
+        work = f"{self.networks_trained:,} networks in {self.trials:,} trial{'s' * (self.trials != 1)}"
         contest = self.task.contest
         aim, limit = contest.aims[0], getattr(self.task.limits, contest.size)
         aim += f" within {limit:,} {contest.unit}" if limit and contest.rank_by == "score" else ""
@@ -137,16 +137,13 @@ class SearchResult:
         passing = (one.size for one in self.front if one.passes and contest.rank_by == "size")
         smallest = next(passing, None)
         _, best = self.history[-1]
+        if smallest and smallest < self.size:
+            lines.append(
+                f"The smallest pass on the public rows has {smallest:,} {contest.unit}. This one has more "
+                "margin for the private rows."
+            )
         if smallest and self.task.has_private_rows and not best.is_safe_pass:
-            lines.append(
-                f"The smallest pass on the public rows has {smallest:,} {contest.unit}. This one has the "
-                "best margin for its size, but not quite enough to be safe on the private ones."
-            )
-        elif smallest and smallest < self.size:
-            lines.append(
-                f"The smallest pass on the public rows has {smallest:,} {contest.unit}, but this is the "
-                "smallest that passes by enough to be safe on the private ones."
-            )
+            lines.append("It has the best margin for its size, but too little to be safe on private rows.")
         if not (estimate := self.unseen_estimate):
             cause = "there was too little time left or too few rows, or the recipe diverged on a fold"
             return [*lines, f"There is no estimate for unseen rows: {cause}."]
@@ -202,7 +199,8 @@ class SearchResult:
         samples = {part: task.sample(part, CURVE_ROWS) for part in PARTS}
         points, last = list[list[float]](), b""
         for passes in run.trainer.rounds():
-            if (kept := run.kept()) and kept[0].tobytes() != last:
+            is_within = min(run.front, default=0) <= self.size
+            if is_within and (kept := run.kept()) and kept[0].tobytes() != last:
                 last, network, scores = kept[0].tobytes(), run.folded(kept[0]), list[float]()
                 for part, rows in samples.items():
                     given = answers_of(task, network, input_blocks(task, run.data.encoder, part, rows))
