@@ -202,6 +202,10 @@ class TaskData:
         """Some of a part's rows, as `values` takes them, in an order that is random but always the same."""
         return np.random.default_rng(0).permutation(len(self.rows[part]))[:most]
 
+    def in_time_order(self, rows: np.ndarray) -> np.ndarray:
+        """Some training rows, block by block of the split, and within a block as the table has them."""
+        return np.asarray(rows[np.lexsort((rows, self._blocks[rows]))])
+
     def targets(self, part: Part) -> np.ndarray:
         """Class numbers, or the values to predict."""
         targets: np.ndarray = self.table[:, self._places[self.target.name]][self.rows[part]]

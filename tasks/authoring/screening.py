@@ -58,7 +58,8 @@ def recurring_ids(columns: list[Column], values: np.ndarray, target: Column) -> 
             or sizes[sizes > 1].sum() < len(cells) / 4
         ):
             continue
-        if is_named or _fixed_within(sample[:, place], sample[:, :MAX_COMPARED]) >= FIXED_COLUMNS:
+        compared = sample[:, place], sample[:, :MAX_COMPARED]
+        if is_named or _fixed_within(*compared) >= FIXED_COLUMNS or _numbers_series(*compared):
             notes.append(
                 f"{column.name} looks like an id that recurs: {len(sizes):,} values in {len(cells):,} rows. "
                 + GROUP_HINT.format(as_argument(column.name))
@@ -79,14 +80,24 @@ def _fixed_within(ids: np.ndarray, table: np.ndarray) -> int:
     return int(np.count_nonzero(~steps[same].any(axis=0) & (turns > 0.05)))
 
 
+def _numbers_series(ids: np.ndarray, table: np.ndarray) -> bool:
+    """Whether the ids count runs of rows, in each of which another column starts again and rises."""
+    steps, others = np.diff(ids), np.diff(table, axis=0)
+    if ids[0] not in (0, 1) or not np.isin(steps, (0, 1)).all() or steps.sum() < MIN_GROUPS - 1:
+        return False
+    starts = table[1:][steps == 1]
+    return bool(((others[steps == 0] > 0).all(axis=0) & (starts == table[0]).all(axis=0)).any())
+
+
 def cautions(task: Task) -> list[str]:
     """What the author of a task should know of its public rows."""
     rows = task.sample("train", ROWS_TO_JUDGE_ON)
     targets, notes = task.targets("train")[rows], []
+    in_time = task.targets("train")[task.in_time_order(rows)] if task.definition.split.time_order else targets
     dominant, alone, others = dominant_column(task) or (None, 0, 0)
     for name in task.columns:
         values = task.values("train", [name], rows)[:, 0]
-        if _gives_away(values, targets, task.metric.is_classification):
+        if _gives_away(values, targets, in_time, task.metric.is_classification):
             notes.append(
                 f"{name} gives the target away: it predicts {task.target.name} almost perfectly by itself. "
                 "Unless it will be known for new rows, list it under ignore."
@@ -128,8 +139,11 @@ def of_classes(task: Task) -> list[str]:
     return notes
 
 
-def _gives_away(values: np.ndarray, targets: np.ndarray, are_classes: bool) -> bool:
-    """Whether neighbours by this column have far closer targets than those in the given, random order."""
+def _gives_away(values: np.ndarray, targets: np.ndarray, in_time: np.ndarray, are_classes: bool) -> bool:
+    """Whether neighbours by this column have far closer targets than those in the given, random order.
+
+    They must be closer than neighbours in time too, which any column with a trend would match.
+    """
 
     def roughness(ordered: np.ndarray) -> float:
         steps = np.diff(ordered)
@@ -138,7 +152,8 @@ def _gives_away(values: np.ndarray, targets: np.ndarray, are_classes: bool) -> b
         return float(np.square(steps).sum())
 
     by_chance, by_column = roughness(targets), roughness(targets[np.argsort(values, kind="stable")])
-    return len(targets) >= 20 and by_chance > 5 * are_classes and by_column < 0.03 * by_chance
+    closest = min(0.03 * by_chance, 0.7 * roughness(in_time))
+    return len(targets) >= 20 and by_chance > 5 * are_classes and by_column < closest
 
 
 def _of_numbers(name: str, values: np.ndarray, *, is_input: bool = True) -> list[str]:

@@ -136,6 +136,19 @@ def test_a_recurring_id_and_dates_are_pointed_out(frame):
     assert "--group who" in made(frame.assign(who=[f"{row // 2}th" * 3 for row in range(ROWS)]))[1]
 
 
+def test_an_id_that_numbers_series_is_pointed_out(frame):
+    series = frame[["row", "y"]].assign(chick=np.arange(ROWS) // 6 + 1, age=np.arange(ROWS) % 6 * 2)
+    assert "--group chick" in made(series)[1]
+    assert "--group" not in made(series.drop(columns="age"))[1]
+
+
+def test_in_time_order_a_trend_is_no_leak_but_a_copy_is(frame):
+    frame = frame.sort_index()
+    frame["y"] = np.sin(frame["row"] / 15)
+    notes = made(frame.assign(echo=2 * frame["y"]), time_order="day")[1]
+    assert ("row gives the target away" in notes, "echo gives the target away" in notes) == (False, True)
+
+
 def test_naming_a_group_in_a_task_file_does_not_pass_for_splitting_by_it(frame):
     made(frame)
     Path("child.toml").write_text('extends = "t.toml"\nsplit.group = "who"')
