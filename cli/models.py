@@ -130,6 +130,8 @@ def predict(
     if result.unseen:
         words = (f"{listed(map(repr, words))} in {name}" for name, words in result.unseen.items())
         say(f"Categories that the model doesn't know, taken as missing: {'; '.join(words)}.", aside=True)
+    for note in result.left_out:
+        say(note, aside=True)
     if result.filled:
         say(f"Missing cells, given the training rows' usual value: {result.filled:,}", aside=True)
     if model.card and model.card.only_ranks:

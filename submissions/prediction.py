@@ -55,6 +55,8 @@ class Predictions:
     """By column, the words that are none of its categories."""
     files: tuple[str, ...] = ()
     """The file of each row, if they are pictures."""
+    left_out: list[str] = field(default_factory=list)
+    """Notes on a folder's files that could not be read as pictures."""
     score: TableScore | None = None
     unscored: str = ""
     """Why there is no score, though the table has the target."""
@@ -144,12 +146,13 @@ def _predict_images(model: Model, path: Path, task: Task, declared: Declaration)
     from ..tasks.images.unlabelled import read_unlabelled
 
     assert task.image_shape
-    images, files = read_unlabelled(path, task.image_shape)
+    images, files, left_out = read_unlabelled(path, task.image_shape)
     pipeline = find_feed(task, model, declared)
     places = {name: place for place, name in enumerate(task.columns)}
     taken = images.reshape(len(images), -1).take([places[name] for name in pipeline.form.columns], axis=1)
     outputs = pipeline.outputs(model, taken)
-    return Predictions(outputs, pipeline, task.target, pipeline.decoder.answers(outputs), files=files)
+    answers = pipeline.decoder.answers(outputs)
+    return Predictions(outputs, pipeline, task.target, answers, files=files, left_out=left_out)
 
 
 def feed_of(model: Network, task: Task | None, declared: Declaration | None) -> InputPipeline | None:

@@ -44,10 +44,7 @@ def read_folders(root: Path, size: Size | None = None) -> LabelledImages:
     size = size or _usual_size(Counter(sizes.values()))
     check_bytes(len(sizes) * size[0] * size[1] * (1 if is_grey else 3), "give a smaller --size")
     pixels = read_pictures(sizes, size, "L" if is_grey else "RGB", left_out)
-    notes = [
-        f"Left out, as {why} ({len(paths):,}): {listed((str(one.relative_to(root)) for one in paths), 5)}."
-        for why, paths in left_out.items()
-    ]
+    notes = notes_on(left_out, root)
     if not pixels:
         raise UnusableTask(
             " ".join(
@@ -106,6 +103,13 @@ def _labelled_files(root: Path, left_out: LeftOut) -> dict[Path, tuple[str, str]
         for folder in folders
         for path in files_in(folder)
     }
+
+
+def notes_on(left_out: LeftOut, root: Path) -> list[str]:
+    return [
+        f"Left out, as {why} ({len(paths):,}): {listed((str(one.relative_to(root)) for one in paths), 5)}."
+        for why, paths in left_out.items()
+    ]
 
 
 def files_in(folder: Path) -> list[Path]:

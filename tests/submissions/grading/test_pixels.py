@@ -200,6 +200,9 @@ def test_predict_takes_pictures_or_an_array_and_feeds_them_as_the_grader_does(ta
     Path("new").mkdir()
     for number, image in enumerate(images):
         Image.fromarray(image).save(f"new/{number}.png")
+    Path("new/notes.txt").write_text("words")
+    assert "notes.txt" in netgolf("predict m.onnx new --task shades.toml").stderr
+    assert "give a picture" in netgolf("predict m.onnx new/notes.txt --task shades.toml", status=2).stderr
     for source in "new.npz", "new":
         outputs = netgolf(f"predict m.onnx {source} --task shades.toml --json").json["outputs"]
         np.testing.assert_allclose(outputs, wanted, atol=1e-4)
