@@ -73,7 +73,8 @@ def sparse_units(input_width: int, nodes: Sequence[Node]) -> str | None:
     level, units = levels(input_width, nodes), defaultdict[int, Counter[str]](Counter)
     for value in hidden_calls(nodes):
         units[level[value]][names.get(value, "linear")] += nodes[value - 1].width
-    return ", ".join("+".join(f"{n} {name}" for name, n in units[one].items()) for one in sorted(units))
+    counts = (sorted(units[one].items()) for one in sorted(units))  # formats order the calls differently
+    return ", ".join("+".join(f"{n} {name}" for name, n in one) for one in counts)
 
 
 def unit_sources(input_width: int, nodes: Sequence[Node]) -> tuple[dict[int, list[Unit]], list[Unit]]:

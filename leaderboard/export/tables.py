@@ -96,7 +96,7 @@ def _grade_cells(task: Task, grade: Grade, notes: Sequence[str]) -> dict[str, st
     graded, size = grade.parameters is not None, grade.size(task.contest.size)
     return {
         "size": "" if size is None else f"{size:,}",
-        "hidden": grade.hidden.replace(", ", ",") if graded else "",
+        "hidden": re.sub(r"(?<=\d), (?=\d)", ",", grade.hidden) if graded else "",
         **{part: "" if score is None else task.metric.show(score) for part, score in scores.items()},
         "verdict": grade.verdict,
         "notes": "; ".join(filter(None, [*notes, _short_reason(task, grade)])),

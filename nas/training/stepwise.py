@@ -72,6 +72,7 @@ class StepwiseRun:
             list(self.trainer.rounds())
             found += [kept] if (kept := self.kept()) else []
         if start:
+            assert start.input_width == self.data.architecture.inputs  # the compiled code checks no bounds
             self.trainer.refit(wired_links(start, self._scales, self._offsets))
             found += [(links, loss + handicap) for links, loss in self.front.values()]
         if not found:

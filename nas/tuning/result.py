@@ -143,7 +143,7 @@ class SearchResult:
                 "margin for the private rows."
             )
         if smallest and self.task.has_private_rows and not best.is_safe_pass:
-            lines.append("It has the best margin for its size, but too little to be safe on private rows.")
+            lines.append("It passes, but by too little to be safe on private rows.")
         if not (estimate := self.unseen_estimate):
             cause = "there was too little time left or too few rows, or the recipe diverged on a fold"
             return [*lines, f"There is no estimate for unseen rows: {cause}."]

@@ -213,3 +213,14 @@ def test_an_input_counts_as_read_if_the_output_depends_on_it():
     first = Select(np.array([0]))
     assert inputs_read(3, chain(TANH, first).nodes).tolist() == [True, False, False]
     assert inputs_read(3, chain(Activate("softmax"), first).nodes).all()
+
+
+@pytest.mark.parametrize(("after_first", "steps"), [(Activate("linear"), 0), (TANH, 3)])
+def test_a_softmax_on_a_dense_layer_for_each_class_is_free_unless_one_is_activated(after_first, steps):
+    network = chain(dense(1), after_first, (dense(2), 0), (pick(0, 1, 2), 2, 3), Activate("softmax"))
+    assert (network.parameters, network.hidden_layers, network.depth) == (12 + steps, [], int(steps > 0))
+
+
+def test_last_layers_that_are_wider_than_the_output_stay_hidden():
+    network = chain(dense(5), (dense(1), 0), (pick(0, 1, 2, 3, 4, 5), 1, 2), Reduce("max", 1))
+    assert network.hidden_layers == [5]
