@@ -24,10 +24,12 @@ CLASS_PRIORS, VALUE_PRIORS = (0.02, 0.6), (0.1, 3)
 """The precisions of a normal prior on the weights."""
 FEWEST_EPOCHS = 500
 FIRST_SIZE, FIRST_TRIALS = 12, 30
-LEADING, TRAILING, BY_LUCK = 0.5, 0.2, 0.01
+LEADING, TRAILING, BY_LUCK = 0.5, 0.2, 0.005
 """The share of trials: at first or while the best network is stepwise, otherwise, and where luck decides."""
 WORK, MAX_WORK = 20, 8
 """Over those of a cohort's trial, which takes about seven times as long for the same."""
+TRIALS_TO_DOUBLE, MAX_GROWTH = 25, 4
+"""One long trial finds smaller networks than several short ones, so each is longer than the last."""
 PASSES_FOR_A_WEIGHT = 40
 """Enough to grow a network to its size, prune it, and try some changes."""
 MIN_ROWS, MAX_CELLS = 4096, 8_000_000
@@ -41,7 +43,7 @@ class StepwiseSampler(RandomSampler):
         super().__init__(int(random.integers(2**32)))
         self._profile, self._offered, self._random = profile, offered, random
         task = self._task = profile.task
-        self._outputs = output_units(task)
+        self._outputs, self._trials = output_units(task), 0
         self._suits = allows_slices(task) and task.limits.epochs >= FEWEST_EPOCHS
         low, high = CLASS_PRIORS if task.metric.is_classification else VALUE_PRIORS
         self.distributions: dict[str, BaseDistribution] = {
@@ -68,6 +70,8 @@ class StepwiseSampler(RandomSampler):
     def recipe(self, params: dict[str, Any], size: int, work: float, max_work: float) -> Recipe:
         """`work` is in multiply-adds of sixteen numbers, as a cohort's is."""
         task, limits, inputs = self._task, self._task.limits, self._offered[params["encoding"]]
+        self._trials += 1
+        work *= min(1 + self._trials / TRIALS_TO_DOUBLE, MAX_GROWTH)
         most = min(len(self._profile.targets), MAX_ROWS, MAX_CELLS // len(inputs))
         fewest, work = (
             min(most, MIN_ROWS * self._profile.design_effect),

@@ -12,6 +12,7 @@ from netgolf.nas.trials.objective import run_trial
 from netgolf.nas.trials.resources import TrialResources
 from netgolf.nas.tuning.result import finished_model
 from netgolf.submissions import UnreadableModel, grade, read_model, write_model
+from netgolf.tasks import load_task
 
 INPUTS = np.random.default_rng(0).normal(10, 2, size=(700, 12))
 BENT = 3 * np.tanh(INPUTS[:, 4] - INPUTS[:, 7]) + np.maximum(INPUTS[:, 2] - 10, 0)
@@ -90,3 +91,9 @@ def test_the_search_finds_the_planted_network_keeps_it_in_a_study_and_draws_it(m
     result.write_report("page.html")
     page = Path("page.html").read_text(encoding="utf-8")
     assert (page.count("<line x1"), "grew and pruned" in page) == (5, True)
+
+
+def test_a_stored_network_still_replays():
+    stored = read_model(Path(__file__).parents[1] / "stored/stepwise.onnx")
+    assert stored.hidden_layers
+    assert replay(load_task("iris"), stored).matches
