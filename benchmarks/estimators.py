@@ -13,6 +13,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from held_out import REPORT, TUNING, split_table
+from netgolf.engine.stepwise import prepare_stepwise
 from netgolf.engine.trainer import prepare
 from netgolf.nas import MinimalNetClassifier, MinimalNetRegressor
 from sklearn.compose import make_column_transformer
@@ -60,6 +61,7 @@ def main() -> None:
     options, sets = parser.parse_args(), {"tuning": TUNING, "report": REPORT}
     warnings.filterwarnings("ignore", ".* stands in|No network may take")
     prepare()
+    prepare_stepwise()
     print("| table | netgolf (parameters) | linear | lead, in standard errors | its interval | CPU seconds |")
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     names = [name for asked in options.tables for name in sets.get(asked, [asked])]

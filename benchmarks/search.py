@@ -30,7 +30,7 @@ Rows = Iterator[list[Any]]
 def built_in(options: argparse.Namespace, folder: Path) -> Rows:
     """The whole command, with --time 60 and seeds 0 to 4."""
     yield ["task", "median parameters", "seeds 0-4", "median unseen estimate", "longest run"]
-    for name in BUILT_IN:
+    for name in options.tasks:
         sizes, estimates, times = [], [], []
         for seed in range(5):
             arguments = [
@@ -151,6 +151,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--weka", type=Path, default=WEKA, help="the folder of Weka's example tables")
     parser.add_argument("--keep", type=Path, help="a folder for the built-in tasks' model files")
+    parser.add_argument("--tasks", nargs="+", default=BUILT_IN, help="those of the built-in part")
     parser.add_argument("--seconds", type=float, default=20, help="for each search of the other tables")
     parser.add_argument("--rounds", type=int, default=2, help="for each of the other tables")
     options = parser.parse_args()
