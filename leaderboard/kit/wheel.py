@@ -27,6 +27,7 @@ PARTS = (
 )
 LEFT_OUT = (
     "engine/kernels",
+    "engine/stepwise.py",
     "engine/trainer.py",
     "leaderboard/kit",
     "tasks/authoring",

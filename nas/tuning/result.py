@@ -138,9 +138,10 @@ class SearchResult:
         smallest = next(passing, None)
         _, best = self.history[-1]
         if smallest and smallest < self.size:
+            why = "passes by enough to be safe on" if best.is_safe_pass else "has more margin for"
             lines.append(
-                f"The smallest pass on the public rows has {smallest:,} {contest.unit}. This one has more "
-                "margin for the private rows."
+                f"The smallest pass on the public rows has {smallest:,} {contest.unit}. This one {why} the "
+                "private ones."
             )
         if smallest and self.task.has_private_rows and not best.is_safe_pass:
             lines.append("It passes, but by too little to be safe on private rows.")
