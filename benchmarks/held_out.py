@@ -80,9 +80,9 @@ def split_table(name: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     return given, held, target
 
 
-def task_of(given: pd.DataFrame, target: str, threshold: float | None = None) -> Task:
+def task_of(given: pd.DataFrame, target: str, **choices: Any) -> Task:
     worded = tuple(given.drop(columns=target).select_dtypes(exclude="number"))
-    return task_from_data(given, target, Choices(threshold=threshold, categories=worded)).task
+    return task_from_data(given, target, Choices(categories=worded, **choices)).task
 
 
 def parsed(task: Task, held: pd.DataFrame, columns: list[str]) -> np.ndarray:
@@ -160,7 +160,7 @@ def prepared(name: str, seed: int, tight: bool, cache: Path) -> tuple[Task, pd.D
     if tight:
         good, trivial = sorted(one.error for one in others)[2], task.metric.to_error(task.baseline("train"))
         threshold = f"{task.metric.to_score(good + SLACK * (trivial - good)):.4g}"
-        task = task_of(given, target, float(threshold))
+        task = task_of(given, target, threshold=float(threshold), metric=task.metric.name)
     return task, held, others
 
 

@@ -4,6 +4,7 @@ Each function gets ready, and returns one that does the work and gives the least
 float32 rows that are already in memory, in a new order each epoch. JAX is even handed its orders.
 """
 
+import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -144,6 +145,7 @@ def with_scikit_learn(work: Work) -> Trainer:
 
 def with_keras(work: Work) -> Trainer:
     """For two classes. It is compiled once, and runs a whole epoch in each call of its backend."""
+    os.environ.setdefault("KERAS_BACKEND", "jax")
     import keras
 
     rows, targets = work.table()
