@@ -24,14 +24,16 @@ CLASS_PRIORS, VALUE_PRIORS = (0.02, 0.6), (0.1, 3)
 """The precisions of a normal prior on the weights."""
 FEWEST_EPOCHS = 500
 FIRST_SIZE, FIRST_TRIALS = 12, 30
-LEADING, TRAILING, BY_LUCK = 0.5, 0.2, 0.005
-"""The share of trials: at first or while the best network is stepwise, otherwise, and where luck decides."""
+SHARES, SHARES_BY_LUCK = (0.2, 0.5), (0.005, 0.05)
+"""Of the trials, without and with the best network, on most tasks and where luck decides."""
+TRIALS_ON_A_SAMPLE, SHARE_ON_A_SAMPLE = 2, 0.04
+"""On a table too long to use whole, a search has few trials. If so many don't take the lead, few follow."""
 WORK, MAX_WORK = 20, 8
 """Over those of a cohort's trial, which takes about seven times as long for the same."""
 TRIALS_TO_DOUBLE, MAX_GROWTH = 25, 4
 """One long trial finds smaller networks than several short ones, so each is longer than the last."""
-PASSES_FOR_A_WEIGHT = 40
-"""Enough to grow a network to its size, prune it, and try some changes."""
+PASSES_FOR_A_WEIGHT, MOST_FOR_A_WEIGHT = 40, 1500
+"""Enough to grow a network to its size, prune it and try some changes, and more than is any use."""
 MIN_ROWS, MAX_CELLS = 4096, 8_000_000
 
 
@@ -56,8 +58,10 @@ class StepwiseSampler(RandomSampler):
     def has_turn(self, trials: int, best: Candidate | None) -> bool:
         """A few public test rows are passed by luck, and a cohort has far more checkpoints to be lucky."""
         by_luck = not (self._task.has_private_rows or self._profile.takes_short_steps)
-        leads = best and best.recipe.stepwise and (best.passes or not by_luck)
-        share = LEADING if leads or trials < FIRST_TRIALS else BY_LUCK if by_luck else TRAILING
+        leads = bool(best and best.recipe.stepwise and (best.passes or not by_luck))
+        share = SHARES[True] if trials < FIRST_TRIALS else (SHARES_BY_LUCK if by_luck else SHARES)[leads]
+        if len(self._profile.targets) > MAX_ROWS and self._trials >= TRIALS_ON_A_SAMPLE and not leads:
+            share = SHARE_ON_A_SAMPLE
         return self._suits and self._outputs <= MAX_OUTPUTS and self._random.random() < share
 
     def size(self, ceiling: int, pareto: ParetoFront) -> int:
@@ -85,7 +89,8 @@ class StepwiseSampler(RandomSampler):
             size -= 1
         passes = PASSES_FOR_A_WEIGHT * size
         rows = round(min(most, max(fewest, work / cost(size) / passes / 2)))
-        passes = min(max(passes, round(work / cost(size) / max(rows, 500))), LANES * limits.epochs)
+        passes = max(passes, round(work / cost(size) / max(rows, 500)))
+        passes = min(passes, MOST_FOR_A_WEIGHT * size, LANES * limits.epochs)
         usual = [name for name in params["activations"].split() if allows(task, name)]
         activations = tuple(usual or (name for name in WIRABLE if name != "linear" and allows(task, name)))
         units = min(MAX_UNITS, limits.units, math.ceil(size / 2)) * bool(activations)
