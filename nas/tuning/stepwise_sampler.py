@@ -46,6 +46,8 @@ class StepwiseSampler(RandomSampler):
         self._profile, self._offered, self._random = profile, offered, random
         task = self._task = profile.task
         self._outputs, self._trials = output_units(task), 0
+        # A few public test rows are passed by luck, and a cohort has far more checkpoints to be lucky with.
+        self._by_luck = not (task.has_private_rows or profile.takes_short_steps)
         self._suits = allows_slices(task) and task.limits.epochs >= FEWEST_EPOCHS
         low, high = CLASS_PRIORS if task.metric.is_classification else VALUE_PRIORS
         self.distributions: dict[str, BaseDistribution] = {
@@ -56,18 +58,19 @@ class StepwiseSampler(RandomSampler):
         }
 
     def has_turn(self, trials: int, best: Candidate | None) -> bool:
-        """A few public test rows are passed by luck, and a cohort has far more checkpoints to be lucky."""
-        by_luck = not (self._task.has_private_rows or self._profile.takes_short_steps)
-        leads = bool(best and best.recipe.stepwise and (best.passes or not by_luck))
-        share = SHARES[True] if trials < FIRST_TRIALS else (SHARES_BY_LUCK if by_luck else SHARES)[leads]
+        leads = bool(best and best.recipe.stepwise and (best.passes or not self._by_luck))
+        share = (
+            SHARES[True] if trials < FIRST_TRIALS else (SHARES_BY_LUCK if self._by_luck else SHARES)[leads]
+        )
         if len(self._profile.targets) > MAX_ROWS and self._trials >= TRIALS_ON_A_SAMPLE and not leads:
             share = SHARE_ON_A_SAMPLE
         return self._suits and self._outputs <= MAX_OUTPUTS and self._random.random() < share
 
     def size(self, ceiling: int, pareto: ParetoFront) -> int:
         """The largest to try: about that of the best pass, or of the most accurate stepwise network."""
-        own = [one.size for one in pareto.front if one.recipe.stepwise]
-        usual = pareto.best.size if pareto.best and pareto.best.passes else max(own, default=0)
+        usual = max((one.size for one in pareto.front if one.recipe.stepwise), default=0)
+        if pareto.best and pareto.best.passes:  # a lucky one may be far larger than is needed
+            usual = min(usual, pareto.best.size) if self._by_luck else pareto.best.size
         usual = max(usual, FIRST_SIZE + 3 * self._outputs)
         return min(ceiling, MAX_SIZE, round(usual * 2 ** self._random.uniform(-0.7, 1)))
 
