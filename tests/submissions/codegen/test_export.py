@@ -252,9 +252,9 @@ def test_a_scikit_learn_pipeline_with_its_own_encoders(check_floats):
     check_floats("m.onnx", read_model("m.onnx"), task)
 
 
-@pytest.mark.parametrize("name", ["heart-disease-5", "iris-6"])
+@pytest.mark.parametrize("name", ["benchmarks/records/heart-disease-5.h5", "examples/iris-6.h5"])
 def test_files_from_the_first_release(name, check_floats, check_integers):
-    task, file = load_task(name.rpartition("-")[0]), ROOT / f"benchmarks/records/{name}.h5"
+    task, file = load_task(Path(name).name.rpartition("-")[0]), ROOT / name
     check_floats(file, read_model(file), task, named=False)
     check_integers(file, task)
 
@@ -313,7 +313,7 @@ def test_other_steps_are_refused_with_their_cause(step, cause):
 
 def test_the_command_refuses_what_it_cannot_do_and_replaces_nothing(netgolf, image_task):
     write_model(Network.stack([Dense(np.ones((4, 3), np.float32), None)]), "bare.onnx")
-    Path("m.h5").write_bytes((ROOT / "benchmarks/records/iris-6.h5").read_bytes())
+    Path("m.h5").write_bytes((ROOT / "examples/iris-6.h5").read_bytes())
     Path("kept.h").write_text("mine")
     image_task()
     for line, status, cause in [
