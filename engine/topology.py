@@ -52,6 +52,11 @@ def hidden_calls(nodes: Sequence[Node]) -> list[int]:
     return [value for value, node in enumerate(nodes, 1) if has_units(node.layer) and value not in outputs]
 
 
+def activation_names(nodes: Sequence[Node]) -> dict[int, str]:
+    """By the value that each activation is applied to."""
+    return {node.inputs[0]: node.layer.name for node in nodes if isinstance(node.layer, Activate)}
+
+
 def hidden_widths(nodes: Sequence[Node]) -> list[int]:
     """The units of each hidden Dense call, or the channels of each hidden convolution."""
     hidden = [nodes[value - 1] for value in hidden_calls(nodes)]

@@ -8,7 +8,7 @@ import numpy as np
 from .graph import Node
 from .layers import Activate, Dense, Scale, Select
 from .maps import Convolution, Rearrange
-from .topology import hidden_calls
+from .topology import activation_names, hidden_calls
 
 Unit = tuple[int, int]
 """The value that made it, and its place there."""
@@ -69,7 +69,7 @@ def sparse_units(input_width: int, nodes: Sequence[Node]) -> str | None:
     branches = side_by_side(input_width, nodes)
     if not (branches and is_sliced(nodes) and all(len(one) == 1 or max(one) == 1 for one in branches)):
         return None
-    names = {node.inputs[0]: node.layer.name for node in nodes if isinstance(node.layer, Activate)}
+    names = activation_names(nodes)
     level, units = levels(input_width, nodes), defaultdict[int, Counter[str]](Counter)
     for value in hidden_calls(nodes):
         units[level[value]][names.get(value, "linear")] += nodes[value - 1].width

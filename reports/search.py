@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..engine import Activate, Dense, Network
-from ..engine.topology import hidden_calls, output_layer
+from ..engine import Dense, Network
+from ..engine.topology import activation_names, hidden_calls, output_layer
 from ..engine.wiring import Unit, is_sliced, levels, unit_sources
 from ..submissions import Grade
 from ..tasks import Task
@@ -146,7 +146,7 @@ def _levels(network: Network) -> list[list[int]]:
 
 def _row(network: Network, calls: list[int]) -> LayerRow:
     dense = [layer for value in calls if isinstance(layer := network.nodes[value - 1].layer, Dense)]
-    names = {node.inputs[0]: node.layer.name for node in network.nodes if isinstance(node.layer, Activate)}
+    names = activation_names(network.nodes)
     last = names.get(len(network.nodes) - 1, "linear") if calls == output_layer(network.nodes) else "linear"
     return LayerRow(
         ", ".join(dict.fromkeys(names.get(value, last) for value in calls)),

@@ -8,7 +8,7 @@ from ..activations import ACTIVATIONS, FIXED
 from ..graph import Graph
 from ..layers import Activate, Dense, Select
 from ..network import Network
-from ..topology import hidden_calls, output_layer
+from ..topology import activation_names, hidden_calls, output_layer
 from ..wiring import unit_sources
 
 LINK = np.dtype(
@@ -92,9 +92,7 @@ def _joined(graph: Graph, values: list[int]) -> int:
 def wired_links(network: Network, scales: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The reverse of `wired_network`."""
     reads, _ = unit_sources(network.input_width, network.nodes)
-    names = {
-        node.inputs[0]: node.layer.name for node in network.nodes[:-1] if isinstance(node.layer, Activate)
-    }
+    names = activation_names(network.nodes[:-1])
     units, links = dict[int, int](), list[tuple[int, int, int, bool, float]]()
     for value in [*output_layer(network.nodes), *hidden_calls(network.nodes)]:
         units[value] = 1 + network.input_width + len(units)

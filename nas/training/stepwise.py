@@ -35,7 +35,7 @@ class StepwiseRun:
         training, line = data.training, data.architecture
         if weights is not None:
             training = replace(training, weights=weights[drawn] / weights[drawn].mean())
-        self._scale = profile.design_effect * (1 - recipe.settings.give_up / 2)  # roughly
+        self._dispersion = profile.design_effect * (1 - recipe.settings.give_up / 2)  # roughly
         inputs, targets = data.scaler.scaler, data.target_scaler
         self._scales = np.r_[1, inputs.scale, targets.scale.repeat(line.outputs), np.ones(self._plan.units)]
         offsets = np.r_[0, inputs.offset, targets.offset.repeat(line.outputs), np.zeros(self._plan.units)]
@@ -53,7 +53,7 @@ class StepwiseRun:
         """By size, each network's links, and its loss as a negative log-likelihood."""
         degree, rows = LOSSES[self.data.architecture.loss].degree, len(self.data.training.rows)
         return {
-            size: (links, rows / degree * math.log(loss + 1e-30) if degree else loss / self._scale)
+            size: (links, rows / degree * math.log(loss + 1e-30) if degree else loss / self._dispersion)
             for size, (links, loss) in self.trainer.front.items()
         }
 

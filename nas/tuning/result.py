@@ -200,8 +200,8 @@ class SearchResult:
         samples = {part: task.sample(part, CURVE_ROWS) for part in PARTS}
         points, last = list[list[float]](), b""
         for passes in run.trainer.rounds():
-            is_within = min(run.front, default=0) <= self.size
-            if is_within and (kept := run.kept()) and kept[0].tobytes() != last:
+            kept = run.kept()
+            if kept and kept[0].tobytes() != last and min(run.front) <= self.size:
                 last, network, scores = kept[0].tobytes(), run.folded(kept[0]), list[float]()
                 for part, rows in samples.items():
                     given = answers_of(task, network, input_blocks(task, run.data.encoder, part, rows))
