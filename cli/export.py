@@ -54,7 +54,7 @@ def export(
         metric = whole.metric
         say(
             f"Its weights have {whole.fixed.precision.bits} bits, and its constants take "
-            f"{whole.fixed.bytes:,} bytes. The header has each input's scale.",
+            f"{result.constant_bytes:,} bytes. The header has each input's scale.",
             f"On the {whole.part} rows: {metric.title} {metric.show(whole.score)} in integers, "
             f"{metric.show(whole.float_score)} in floats, and {metric.show(whole.baseline)} {metric.guess}.",
         )

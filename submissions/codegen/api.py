@@ -30,6 +30,7 @@ class Export:
     pipeline: InputPipeline
     function: str | None = None
     quantised: Quantised | None = None
+    constant_bytes: int = 0
 
     def to_json(self) -> dict[str, Any]:
         inputs = self.program.inputs
@@ -52,7 +53,7 @@ class Export:
             "score": float(whole.score),
             "float_score": float(whole.float_score),
             "baseline": float(whole.baseline),
-            "bytes": whole.fixed.bytes,
+            "bytes": self.constant_bytes,
         }
 
 
@@ -95,10 +96,9 @@ def export_model(
     match path.suffix.lower():
         case ".c":
             whole = calibrate(program, network, pipeline, task, bits) if bits and task else None
-            result = changed(result, function=f"{prefix_for(path.stem)}_predict", quantised=whole)
-            contents = [
-                x.encode() for x in c_sources(whole.fixed if whole else program, prefix_for(path.stem))
-            ]
+            source, header, size = c_sources(whole.fixed if whole else program, name := prefix_for(path.stem))
+            result = changed(result, function=f"{name}_predict", quantised=whole, constant_bytes=size)
+            contents = [source.encode(), header.encode()]
         case ".py":
             result, contents = changed(result, function="predict"), [python_source(program).encode()]
         case _:

@@ -13,7 +13,9 @@ from ...tasks.tables.limits import chunks
 from ..errors import UnreadableModel
 from ..grading.input_pipeline import InputPipeline
 from ..grading.output_decoding import OutputDecoder
-from .fixed_point import PRECISIONS, FixedPoint, TooRough, quantise, run_in_floats
+from .curves import TooRough
+from .fixed_point import FixedPoint, quantise, run_in_floats
+from .precision import PRECISIONS
 from .program import Program
 
 MOST_ROWS, MOST_CELLS = 20_000, 2**23

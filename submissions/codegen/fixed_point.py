@@ -1,75 +1,39 @@
-"""A program in integers alone, and the arithmetic that its C does, to the bit.
-
-Weights have 8 or 16 bits, values twice as many, and sums twice as many again. Each value stands for itself
-times a power of two, so a shift is all that lies between a sum and the next value.
-"""
+"""A program in integers alone, and the arithmetic that its C does, to the bit."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
+from .curves import Curve, fitted, follow, sum_point
+from .precision import Precision
 from .program import Input, Lookup, Number, Program, Unit, Value
+from .routines import BOUNDED, RAMPS, TWINS
 from .unrolling import code_scale
 
 MISSING = -(2**31)
-OUTPUT_LIMIT = 2**30 - 1
-"""Two outputs' difference still fits 32 bits."""
-MOST_SEGMENTS = 1000
-Curve = tuple[tuple[int, int, int], ...]
-"""A piecewise linear function: where each segment starts, its height there, and its slope."""
-
-
-@dataclass(frozen=True)
-class Precision:
-    bits: int
-    """Of a weight."""
-    fraction: int
-    """The bits that a value has below its usual size. Those above are room for outliers."""
-    tolerance: float
-    """How far a curve may stray from its activation, as a share of that size."""
-    for_bulk: bool = False
-    """Whether that size is a median, since a few rows are far from all the others."""
-
-    def size(self, values: np.ndarray) -> float:
-        """Their usual size. It leaves room for the largest."""
-        if not (self.for_bulk and values.any()):
-            return float(np.sqrt(np.square(values).mean()))
-        sizes = abs(values[values != 0])
-        return float(max(np.median(sizes), sizes.max() * 2 ** (self.fraction + 1) / self.limit))
-
-    @property
-    def limit(self) -> int:
-        """At which values saturate."""
-        return min(2 ** (2 * self.bits - 1) - 1, OUTPUT_LIMIT)
-
-    @property
-    def slope_shift(self) -> int:
-        return self.fraction + 2
-
-
-PRECISIONS = (
-    Precision(8, 8, 2**-6),
-    Precision(8, 9, 2**-8),
-    Precision(16, 16, 2**-8),
-    Precision(16, 16, 2**-10),
-    Precision(16, 18, 2**-13),
-    Precision(16, 16, 2**-10, for_bulk=True),
-)
-"""In the order that they are tried, from the smallest code."""
 
 
 @dataclass(frozen=True, eq=False)
 class FixedUnit(Unit):
-    """Its sum is shifted right, saturated, and put through its curve or a relu."""
+    """Its sum is shifted right, gets its bias, and goes through its curve or its activation's routine.
+
+    Its `settings` are the arguments of that routine.
+    """
 
     shift: int = 0
-    """If it is negative, the sum is saturated and multiplied instead."""
-    limit: int | None = None
-    """None if no inputs can take the sum so far."""
     curve: Curve = ()
+    saturates: bool = False
+    """Whether any inputs can take it too far for the sums that read it."""
+
+    def run(self, values: np.ndarray, precision: Precision) -> np.ndarray:
+        z = (self.weights @ values[self.sources] >> self.shift) + int(self.bias)
+        z = (
+            follow(self.curve, z, precision)
+            if self.curve
+            else TWINS[self.activation](z, precision, *self.settings)
+        )
+        return precision.saturated(z) if self.saturates else z
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,95 +43,33 @@ class FixedPoint:
     precision: Precision
     input_scales: tuple[float, ...]
     output_scale: float
+    largest: int
+    """A bound on the size of every value but the outputs."""
 
     def outputs(self, rows: np.ndarray) -> np.ndarray:
         """For parsed values of shape (rows, inputs)."""
-        values = np.zeros((len(self.program.values), len(rows)), np.int64)
-        for at, value in enumerate(self.program.values):
+        program = self.program
+        values = np.zeros((len(program.values), len(rows)), np.int64)
+        for at, value in enumerate(program.values):
             match value:
                 case Number(place):
-                    one, limit = self.program.inputs[place], self.precision.limit
-                    cells = np.rint(rows[:, place] * self.input_scales[place]).clip(MISSING + 1, -MISSING - 1)
-                    values[at] = _centred(cells, one).clip(-limit, limit)
+                    one, scale = program.inputs[place], self.input_scales[place]
+                    values[at] = _halved(rows[:, place] * scale, one, self.precision)
                 case Lookup(place, table):
-                    values[at] = table[self.program.positions(place, rows[:, place])]
+                    values[at] = table[program.positions(place, rows[:, place])]
                 case FixedUnit():
-                    values[at] = self._unit(value, value.weights @ values[value.sources] + int(value.bias))
-        return values[self.program.first_output :].T
-
-    def _unit(self, unit: FixedUnit, sums: np.ndarray) -> np.ndarray:
-        limit = unit.limit or 2**62
-        z = sums >> unit.shift if unit.shift >= 0 else sums.clip(-limit, limit) << -unit.shift
-        z = z.clip(-limit, limit)
-        if not unit.curve:
-            return unit.activate(z)
-        starts, heights, slopes = np.array(unit.curve).T
-        at = np.searchsorted(starts, z, "right") - 1
-        return np.asarray(heights[at] + ((z - starts[at]) * slopes[at] >> self.precision.slope_shift))
-
-    @property
-    def bytes(self) -> int:
-        """Of its weights and their sources, its biases, fills, tables and curves."""
-        values, units = self.program.values, [x for x in self.program.values if isinstance(x, FixedUnit)]
-        tables = sum(len(x.table) if x.only is None else 1 for x in values if isinstance(x, Lookup))
-        tables += 3 * sum(map(len, {unit.curve for unit in units}))
-        weights = sum(len(unit.weights) + 4 for unit in units) + 2 * tables
-        sources = sum(map(len, {tuple(unit.sources) for unit in units})) * self.program.index_bits // 8
-        return weights * self.precision.bits // 8 + sources + 4 * sum(isinstance(x, Number) for x in values)
-
-
-class TooRough(ValueError):
-    """An activation that no short table follows."""
+                    values[at] = value.run(values, self.precision)
+        return values[program.first_output :].T
 
 
 @np.errstate(all="ignore")
 def quantise(program: Program, rows: np.ndarray, precision: Precision) -> FixedPoint:
     """`rows` are parsed values of shape (rows, inputs), from which each value's usual size is taken."""
-    program = program.centred()
-    sums, exact = run_in_floats(program, rows)
-    scales = [float(code_scale(one.codes) or 1) if one.codes else 1.0 for one in program.inputs]
-    values = list[Value]()
-    exponents, bounds = np.zeros(len(exact), int), np.full(len(exact), precision.limit)
-
-    def fitting(size: float, largest: float = 0, limit: int = OUTPUT_LIMIT) -> int:
-        exponent = precision.fraction - round(math.log2(size or 1))
-        return min(exponent, math.floor(math.log2(limit / largest))) if largest else exponent
-
-    for at, value in enumerate(program.values[: program.first_output]):
-        if isinstance(value, Number):
-            largest = abs(program.inputs[value.input].fill) + abs(exact[at]).max()
-            exponents[at] = fitting(precision.size(exact[at]), largest)
-            scales[value.input] = 2.0 ** int(exponents[at])
-        elif isinstance(value, Lookup):
-            largest = abs(value.table).max()
-            exponents[at] = fitting(precision.size(exact[at]) or largest, largest, precision.limit)
-            value = replace(value, table=np.rint(np.ldexp(value.table, exponents[at])).astype(np.int64))
-            bounds[at] = abs(value.table).max()
-        else:
-            # Where the activation levels off, its sum may as well saturate.
-            flat_below, flat_above = abs(value.activate(np.array([-1e6, 1e6]))) < 1e3
-            size = precision.size(exact[at] if flat_below else sums[at]) or precision.size(sums[at])
-            exponents[at] = fitting(1 if flat_below and flat_above else size)
-            unit = _rounded(value, exact, exponents, bounds, precision)
-            value = _shifted(*unit, int(exponents[at]), precision.limit)
-            if value.activation not in ("linear", "relu"):
-                curve, bounds[at] = _curve(value.activation, value.settings, int(exponents[at]), precision)
-                value = replace(value, curve=curve)
-        values.append(value)
-
-    last = [_rounded(unit, exact, exponents, bounds, precision) for unit in program.units[-program.outputs :]]
-    outputs = exact[program.first_output :]
-    room = abs(outputs.mean(axis=1)).max() + 2**10 * (outputs.std(axis=1).max() or 1) + abs(program.cut)
-    exponent = min(math.floor(math.log2(OUTPUT_LIMIT / room)), *(own for _, own, _ in last))
-    values += [_shifted(*unit, exponent, OUTPUT_LIMIT) for unit in last]
-    inputs = tuple(_whole(one, scale) for one, scale in zip(program.inputs, scales, strict=True))
-    cut = math.floor(math.ldexp(program.cut, exponent))
-    whole = replace(program, inputs=inputs, values=tuple(values), cut=cut)
-    return FixedPoint(whole, precision, tuple(scales), 2.0**exponent)
-
-
-def _centred(cells: np.ndarray, one: Input) -> np.ndarray:
-    return np.where(np.isnan(cells) | np.isin(cells, one.missing), 0, cells - one.fill)
+    quantiser = _Quantiser(program.centred(), rows, precision)
+    fixed = quantiser.fixed_point(precision.sum_bits - 2)
+    if precision.uniform and precision.bits > 8 and program.is_one_loop:
+        return quantiser.fixed_point(min(x.shift for x in fixed.program.units if isinstance(x, FixedUnit)))
+    return fixed
 
 
 @np.errstate(all="ignore")
@@ -177,7 +79,8 @@ def run_in_floats(program: Program, rows: np.ndarray) -> tuple[np.ndarray, np.nd
     for at, value in enumerate(program.values):
         match value:
             case Number(place):
-                values[at] = _centred(rows[:, place], program.inputs[place])
+                cells, one = rows[:, place], program.inputs[place]
+                values[at] = np.where(_is_missing(cells, one), 0, cells - one.fill)
             case Lookup(place, table):
                 values[at] = table[program.positions(place, rows[:, place])]
             case Unit():
@@ -186,86 +89,136 @@ def run_in_floats(program: Program, rows: np.ndarray) -> tuple[np.ndarray, np.nd
     return sums, values
 
 
+def _is_missing(cells: np.ndarray, one: Input) -> np.ndarray:
+    return np.asarray(np.isnan(cells) | np.isin(cells, one.missing))
+
+
+def _halved(scaled: np.ndarray, one: Input, precision: Precision) -> np.ndarray:
+    cells = np.rint(scaled).clip(MISSING + 1, -MISSING - 1)
+    return precision.saturated(np.where(_is_missing(cells, one), 0, cells // 2 - one.fill))
+
+
 def _whole(one: Input, scale: float) -> Input:
     def scaled(numbers: tuple[float, ...]) -> tuple[int, ...]:
         return tuple(round(x * scale) for x in numbers if abs(x * scale) < -MISSING - 1)
 
-    fill = one.fill if one.words else round(one.fill * scale)
+    fill = one.fill if one.words else round(one.fill * scale / 2)
     return replace(one, fill=fill, missing=scaled(one.missing), codes=scaled(one.codes))
 
 
-def _rounded(
-    unit: Unit, exact: np.ndarray, exponents: np.ndarray, bounds: np.ndarray, precision: Precision
-) -> tuple[FixedUnit, int, int]:
-    """With the finest weights whose sum no input can overflow. Also gives the sum's exponent and bound.
+class _Quantiser:
+    """Holds each value's point, a bound on it for any inputs, and what it is on the rows in integers."""
 
-    The bias makes up for what rounding the weights adds on average.
-    """
-    steps, means = np.ldexp(1.0, -exponents[unit.sources]), exact[unit.sources].mean(axis=1)
-    largest = abs(unit.weights * steps).max(initial=0) or abs(unit.bias) / 2**precision.bits or 1
-    exponent = math.floor(math.log2((2 ** (precision.bits - 1) - 1) / largest))
-    while True:
-        weights = np.rint(np.ldexp(unit.weights * steps, exponent)).astype(np.int64)
-        lost = np.ldexp(unit.weights, exponent) - weights / steps
-        bias = round(math.ldexp(unit.bias, exponent) + float(lost @ means))
-        if (bound := abs(bias) + int(abs(weights) @ bounds[unit.sources])) < 2 ** (4 * precision.bits - 2):
-            return FixedUnit(unit.sources, weights, bias, unit.activation, unit.settings), exponent, bound
-        exponent -= 1
+    def __init__(self, program: Program, rows: np.ndarray, precision: Precision) -> None:
+        self.program, self.rows, self.precision = program, rows, precision
+        self.sums, self.exact = run_in_floats(program, rows)
+        self.points, self.bounds = np.zeros((2, len(program.values)), np.int64)
+        self.whole = np.zeros(self.exact.shape, np.int64)
+        self.sizes = [self._size(at, value) for at, value in enumerate(program.values)]
+        ramps = [at for at, x in enumerate(program.values) if isinstance(x, Unit) and x.activation in RAMPS]
+        shared = [precision.point(self.sizes[at]) for at in ramps if precision.uniform]
+        self.ramp_point = min([precision.fraction + 1, *shared])
+        # 8 bits leave a sum room for larger values, unless one loop saturates all that it reads.
+        spare = 2 ** (30 - precision.bits) // max(1, *(len(unit.weights) for unit in program.units))
+        self.unsaturated = max(precision.limit - 1, 0 if program.is_one_loop else spare)
 
+    def _size(self, at: int, value: Value) -> float:
+        """A leaky relu saturates its sum, so that must fit too."""
+        size = self.precision.size
+        if isinstance(value, Unit) and value.activation == "leaky_relu":
+            return size(self.sums[at])
+        return size(self.exact[at]) or size(self.sums[at])
 
-def _shifted(unit: FixedUnit, own: int, bound: int, exponent: int, limit: int) -> FixedUnit:
-    """From the sum's `own` exponent to another. Half a step in the bias makes the shift round."""
-    if (shift := own - exponent) < 0:
-        return replace(unit, shift=max(shift, -limit.bit_length()), limit=limit)
-    if shift > bound.bit_length():
-        return replace(unit, weights=0 * unit.weights, bias=0)
-    half = 2**shift // 2
-    return replace(
-        unit, bias=unit.bias + half, shift=shift, limit=limit if bound + half >= limit << shift else None
-    )
+    def fixed_point(self, most_shift: int) -> FixedPoint:
+        program, precision, first = self.program, self.precision, self.program.first_output
+        scales = [float(code_scale(one.codes) or 1) if one.codes else 1.0 for one in program.inputs]
+        values = list[Value]()
+        for at, value in enumerate(program.values[:first]):
+            if isinstance(value, Number):
+                place, one = value.input, program.inputs[value.input]
+                self.points[at] = precision.point(self.sizes[at], abs(one.fill) + abs(self.exact[at]).max())
+                scale = scales[place] = 2.0 ** int(self.points[at] + 1)
+                self.whole[at] = _halved(self.rows[:, place] * scale, _whole(one, scale), precision)
+                self.bounds[at] = precision.limit
+            elif isinstance(value, Lookup):
+                largest = abs(value.table).max()
+                least = largest * 2 ** (precision.fraction + 1) / precision.limit
+                size = largest / 4 if value.only is not None else max(self.sizes[at], least)
+                self.points[at] = precision.point(size)
+                table = np.rint(np.ldexp(value.table, self.points[at])).astype(np.int64)
+                self.whole[at] = table[program.positions(value.input, self.rows[:, value.input])]
+                value, self.bounds[at] = replace(value, table=table), abs(table).max()
+            else:
+                value = self._hidden(at, value, most_shift)
+                self.whole[at] = value.run(self.whole, precision)
+            values.append(value)
 
+        outputs, last = self.exact[first:], list(enumerate(program.units[-program.outputs :], first))
+        spread = float(outputs.std(axis=1).max()) or float(abs(outputs).max())
+        room = abs(outputs.mean(axis=1)).max() + 2**10 * spread + abs(program.cut)
+        point = precision.point(spread / (2**12 if precision.is_wide else 2), room)
+        point = min(self._summed(at, unit, point, most_shift)[1] for at, unit in last)
+        for at, unit in last:
+            unit, _, bound = self._summed(at, unit, point, most_shift)
+            values.append(replace(unit, saturates=bound >= 2**30))
+        inputs = tuple(_whole(one, scale) for one, scale in zip(program.inputs, scales, strict=True))
+        cut = math.floor(math.ldexp(program.cut, point))
+        whole = replace(program, inputs=inputs, values=tuple(values), cut=cut)
+        return FixedPoint(
+            whole, precision, tuple(scales), 2.0**point, int(self.bounds[:first].max(initial=0))
+        )
 
-@lru_cache(256)
-def _curve(name: str, settings: tuple[float, ...], exponent: int, precision: Precision) -> tuple[Curve, int]:
-    """Each segment is as long as the tolerance lets it be. Also gives a bound on its values."""
-    unit, limit = Unit(np.empty(0), np.empty(0), 0, name, settings), precision.limit
-    tolerance = precision.tolerance * 2**precision.fraction
-    most = limit - 2 * math.ceil(tolerance) - 2
+    def _hidden(self, at: int, unit: Unit, most_shift: int) -> FixedUnit:
+        """With its activation's routine if there is one for its settings and its size, or else a curve."""
+        precision, name = self.precision, unit.activation
+        usual, finest = precision.point(self.sizes[at]), precision.fraction + 1
+        wanted = finest if name in (*BOUNDED, "exponential") else usual
+        wanted = min(usual, self.ramp_point) if name in RAMPS else wanted
+        fixed, point, bound = self._summed(at, unit, wanted, most_shift)
+        if name in BOUNDED and point >= max(finest - 4, usual - 4):
+            fixed, bound = replace(fixed, settings=(point,)), 2**point
+        elif name in RAMPS and unit.settings in ((), (1,)) and point >= max(0, usual - 6):
+            fixed, bound = replace(fixed, settings=(point,)), bound + 2**point
+        elif name == "exponential" and point >= finest - 4:
+            log_2 = math.log(2) * 2**point
+            bias = fixed.bias + round((usual - precision.limit_bits) * log_2)
+            fixed = replace(fixed, bias=bias, settings=(point, round(log_2)))
+            point, bound = usual, precision.limit + 1
+        elif name == "leaky_relu" and abs(unit.settings[0]) <= 1:
+            fixed = replace(fixed, settings=(round(unit.settings[0] * 2**precision.slope_shift),))
+        elif name not in ("linear", "relu"):
+            before = sum_point(unit, self.sums[at], self.sizes[at] or 1, precision)
+            fixed, before, _ = self._summed(at, unit, before, most_shift)
+            curve, bound = fitted(name, unit.settings, (before, point := usual), precision)
+            fixed = replace(fixed, curve=curve)
+        saturates = bound > self.unsaturated
+        self.points[at], self.bounds[at] = point, precision.limit if saturates else bound
+        return replace(fixed, saturates=saturates)
 
-    def heights(z: np.ndarray) -> np.ndarray:
-        scaled: np.ndarray = np.nan_to_num(np.ldexp(unit.activate(np.ldexp(z, -exponent)), exponent))
-        return scaled.clip(-most, most)
+    def _summed(self, at: int, unit: Unit, point: int, most_shift: int) -> tuple[FixedUnit, int, int]:
+        """With the finest weights whose sum no input can overflow, at that point or the nearest below.
 
-    near_zero = np.geomspace(1, limit, 200).round()
-    probes = np.r_[-near_zero, 0, near_zero]
-    segments, start, bound = list[tuple[int, int, int]](), -limit, 0
-    while start <= limit:
-        if len(segments) == MOST_SEGMENTS:
-            raise TooRough(f"its activation {name} is too irregular for a table of integers")
-        fits, (low, high) = {}, (start - 1, limit + 1)
-        while high - low > 1:
-            end = (low + high) // 2
-            fits[end] = _line(heights, start, end, probes, precision)
-            low, high = (end, high) if fits[end][2] <= tolerance or end == start else (low, end)
-        height, slope, _ = fits[low]
-        segments.append((start, height, slope))
-        bound = max(bound, abs(height), abs(height + ((low - start) * slope >> precision.slope_shift)))
-        start = low + 1
-    return tuple(segments), bound
-
-
-def _line(
-    heights: Callable[[np.ndarray], np.ndarray],
-    start: int,
-    end: int,
-    probes: np.ndarray,
-    precision: Precision,
-) -> tuple[int, int, float]:
-    """A segment's height and slope, and how far it strays."""
-    z = np.r_[start, probes[(probes > start) & (probes < end)], np.linspace(start, end, 33).round()]
-    wanted, one = heights(z), 2**precision.slope_shift
-    slope = round((wanted[-1] - wanted[0]) * one / max(end - start, 1))
-    slope = max(-precision.limit, min(slope, precision.limit))
-    rest = wanted - np.floor((z - start) * slope / one)
-    height = round((rest.max() + rest.min()) / 2)
-    return height, slope, float(abs(rest - height).max())
+        Also gives that point, and a bound on the sum. The bias makes up for what all the rounding so far
+        does to the usual row.
+        """
+        precision, steps = self.precision, np.ldexp(unit.weights, -self.points[unit.sources])
+        own = point + most_shift
+        if largest := abs(steps).max(initial=0):
+            own = min(own, math.floor(math.log2((2 ** (precision.bits - 1) - 1) / largest)))
+        while True:
+            weights, point = np.rint(np.ldexp(steps, own)).astype(np.int64), min(point, own)
+            most = sum(map(int, abs(weights) * self.bounds[unit.sources]))
+            if most >= 2 ** (precision.sum_bits - 1):
+                own -= 1
+                continue
+            shifted = weights @ self.whole[unit.sources] >> own - point
+            bias = round(float(np.median(np.ldexp(self.sums[at], point) - shifted)))
+            # Its routine may double it, and two outputs may be subtracted.
+            if (bound := (most >> own - point) + 1 + abs(bias)) < 2 ** (precision.sum_bits - 3):
+                return (
+                    FixedUnit(unit.sources, weights, bias, unit.activation, shift=own - point),
+                    point,
+                    bound,
+                )
+            point -= 1
+            own = min(own, point + most_shift)

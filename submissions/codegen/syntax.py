@@ -33,8 +33,7 @@ OPERATORS = {
 class Language:
     number: Callable[[float], str]
     forms: Mapping[str, str]
-    """How NumPy's functions are written, where that is not as `call` has it."""
-    call: str = "{}({})"
+    """How NumPy's functions are written, where that is not as NumPy has it: a name, or a form to fill in."""
 
     def sum(self, terms: Iterable[tuple[float, str]], bias: float = 0) -> list[str]:
         """Its terms, each after the first with its sign: ["2 * a", "- b", "+ 1"]."""
@@ -92,11 +91,11 @@ class _Expression(NDArrayOperatorsMixin):
             x if isinstance(x, _Expression) else _Expression(language, language.number(x)) for x in inputs
         ]
         forms = {"negative": "-{}", "reciprocal": "1 / {}", "sign": "({0} > 0) - ({0} < 0)", **language.forms}
-        form = f"{{}} {OPERATORS[name]} {{}}" if name in OPERATORS else forms.get(name, name)
+        form = forms.get(name, f"{{}} {OPERATORS[name]} {{}}" if name in OPERATORS else name)
         if "{" in form:
             operands = (one.text if one.is_atom else f"({one.text})" for one in given)
             return _Expression(language, form.format(*operands), is_atom=False)
-        return _Expression(language, language.call.format(form, ", ".join(one.text for one in given)))
+        return _Expression(language, f"{form}({', '.join(one.text for one in given)})")
 
 
 def shortest(number: float) -> str:

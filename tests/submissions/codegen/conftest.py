@@ -19,7 +19,7 @@ GCC = [
     "-Wall",
     "-Wextra",
     "-Werror",
-    "-fsanitize=undefined",
+    "-fsanitize=undefined,float-cast-overflow",
     "-fno-sanitize-recover=all",
 ]
 MAIN = """

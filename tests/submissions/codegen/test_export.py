@@ -126,6 +126,38 @@ def test_every_activation_of_one_number(make_task, check_floats):
     check_floats(model, model, task)
 
 
+@pytest.mark.parametrize(
+    ("hidden", "last", "gain", "shift"),
+    [
+        ("softplus", "exponential", 0.3, 12),
+        ("exponential", "exponential", 0.2, -12),
+        ("exponential", "softplus", 1e4, 1e4),
+        ("softplus", "relu", 1e3, 0),
+        ("exponential", "elu", 1, -1),
+    ],
+)
+def test_a_regression_that_ends_in_an_activation(
+    hidden, last, gain, shift, make_task, check_floats, check_integers
+):
+    random = np.random.default_rng(0)
+    rows, kernel = random.normal(size=(300, 3)), 0.4 * random.normal(size=(3, 2))
+    layers = [Dense(kernel, np.zeros(2)), Activate(hidden)]
+    layers += [Dense(gain * np.array([[1.0], [-1]]), np.array([float(shift)])), Activate(last)]
+    wanted = Network.stack(layers).predict(rows)[:, 0]
+    targets = wanted + 0.1 * wanted.std() * random.normal(size=300)
+    task = make_task(rows, targets, test=100, threshold=1, classes=0)
+    model = Model.stack(layers, card=Card.of(task, task.form(), "a test", 1, {}))
+    check_floats(model, model, task)
+    assert check_integers(model, task)["bytes"] < 300
+
+    equations, _, definitions = re.sub(r"\n    (?=[-+])", " ", formula_of(model)).partition("\n\nwhere\n")
+    functions = {"exp": math.exp, "log1p": math.log1p}
+    exec(re.sub(r" *(\w+\(.*?\)) = ", r"def \1: return ", definitions), functions)
+    for row, value in zip(rows[:20], wanted, strict=False):
+        exec(equations, functions, names := dict(zip(task.columns, row, strict=True)))
+        assert names[task.target.name] == pytest.approx(value, abs=1e-4 * float(wanted.std()))
+
+
 @pytest.mark.parametrize(("size", "bits"), [(1e15, 8), (1e-15, 16)])
 def test_a_regression_of_any_size(size, bits, awkward, check_floats, check_integers):
     task = awkward(0, size)
