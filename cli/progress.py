@@ -30,7 +30,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 def load_trainer(*, stepwise: bool = False) -> float:
     """Load the compiled training loop. Returns the seconds spent, if it had to be compiled first."""
     with event.install_listener("numba:compile", announcer := _Announcer()):
-        prepare()
+        prepare(breeding=stepwise)
         if stepwise:
             prepare_stepwise()
     return 0 if announcer.began is None else time.monotonic() - announcer.began

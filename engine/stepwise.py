@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .activations import FIXED
+from .kernels.compiler import collector_paused
 from .kernels.newton import CHUNK, Problem
 from .kernels.pointers import aligned
 from .kernels.stepwise import CANDIDATES, MOST_GROWTH, MOST_PASSES, Front, Rules, stepwise_round
@@ -111,4 +112,5 @@ def prepare_stepwise() -> None:
     if not stepwise_round.signatures:
         line, examples = Architecture(1, (), 1, "mean_squared_error"), Examples(np.zeros((1, 1)), np.zeros(1))
         plan = Stepwise(1, 1, (), 0, 0, 1)
-        list(StepwiseTrainer(line, plan, Settings(), examples, np.zeros(3), 0, Stop()).rounds())
+        with collector_paused():
+            list(StepwiseTrainer(line, plan, Settings(), examples, np.zeros(3), 0, Stop()).rounds())

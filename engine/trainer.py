@@ -1,9 +1,7 @@
 """Sixteen restarts of one architecture, trained side by side."""
 
-import gc
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -13,6 +11,7 @@ import numpy as np
 from .kernels import loop
 from .kernels.batches import Data
 from .kernels.buffers import SINGLE_PASS, layout, slots_for
+from .kernels.compiler import address_of, collector_paused
 from .kernels.cost_model import TeamTuner
 from .kernels.pointers import aligned
 from .kernels.team import team_of
@@ -25,6 +24,7 @@ from .training.settings import Settings
 Array = np.ndarray
 WORK_SCORED_TOGETHER = 100_000_000
 """A single network's weights times rows. It doesn't follow the number of threads, or the rounding would."""
+_NO_TOTALS, (_ALONE,) = aligned(0, 0), team_of(1)
 
 
 class Stopped(Exception):
@@ -98,7 +98,6 @@ class Cohort:
         self._tuner = TeamTuner(size, self._batch_size, threads if self.is_single else 1)
         self._pool = ThreadPoolExecutor(self._tuner.most) if self._tuner.most > 1 else None
         self._layout = layout(architecture, settings.input_noise, self.is_single, 1)
-        self._contexts = {1: self._context(1)}
         self._state, self._errors_met = (
             aligned(5 if architecture.sparsity else 4, self._layout.size),
             aligned(),
@@ -107,6 +106,7 @@ class Cohort:
         self.weights = architecture.initial_weights(settings, random, lane)
         self._keys = random.randint(2**63, size=settings.epochs, dtype=np.int64)
         self._rates = settings.learning_rate * np.linspace(1, settings.final_rate, settings.period)
+        self._contexts = {1: self._context(1)}
 
     @property
     def weights(self) -> Array:
@@ -135,11 +135,10 @@ class Cohort:
         def take_steps(threads: int, first: int, end: int) -> None:
             if threads not in self._contexts:
                 self._contexts[threads] = self._context(threads)
-            plan = self._training, self._rates, self._keys, (int(first), int(end))
-            work = *plan, self._state, self._errors_met, out, first_kept
-            context, team = self._contexts[threads], team_of(threads)
-            if not all(self._map(lambda member: loop.compiled_train_epochs(context, member, *work), team)):
-                raise Stopped
+            context, steps = self._contexts[threads], loop.Steps(int(first), int(end), first_kept)
+            work = self._training, steps, out, _NO_TOTALS
+            self._map(lambda member: loop.train_or_score(context, member, *work), team_of(threads))
+            self._stop.check()
 
         self._tuner.run(take_steps, self.epoch * batches, last * batches)
         self.epoch = last
@@ -180,8 +179,8 @@ class Cohort:
             )
             if self._pool:
                 context = context._replace(scratch=aligned(1, self._layout.scratch))
-            if loop.compiled_sum_errors(context, (rows, labels, some), packed, totals) < len(some):
-                raise Stopped
+            loop.train_or_score(context, _ALONE, (rows, labels, some), loop.Steps(0, 0, 0), packed, totals)
+            self._stop.check()
             return totals.sum(axis=2, keepdims=True, dtype=np.float64) if self.is_single else totals
 
         sums = reduce(np.add, self._map(summed, range(0, count, most)))
@@ -192,7 +191,7 @@ class Cohort:
     def _context(self, threads: int) -> loop.Context:
         settings, rows = self.settings, LANES * -(-slots_for(self._batch_size) // threads)
         buffers = layout(self.architecture, settings.input_noise, self.is_single, threads)
-        return loop.Context(
+        context = loop.Context(
             buffers.layers,
             buffers.blocks,
             buffers.shares,
@@ -210,7 +209,14 @@ class Cohort:
             settings.fitness == "brier",
             buffers.links,
             int(settings.pruning),
+            self._rates,
+            self._keys,
+            self._state,
+            self._errors_met,
         )
+        if settings.is_bred or settings.pruning:
+            return context._replace(start_epoch=address_of(loop.breed_and_prune, context, 0, 0, 0))
+        return context
 
     def _map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         return list((self._pool.map if self._pool and len(items) > 1 else map)(function, items))
@@ -235,14 +241,10 @@ class Cohort:
         return examples.rows, examples.labels, np.arange(len(examples.rows), dtype=np.uint32)
 
 
-def prepare() -> None:
-    """Load the compiled loop, or compile it, which takes some seconds."""
-    if loop.compiled_sum_errors.signatures and loop.compiled_train_epochs.signatures:
+def prepare(*, breeding: bool = True) -> None:
+    """Load the compiled loop, or compile it, which takes some seconds. `breeding` includes pruning."""
+    if loop.train_or_score.signatures and (loop.breed_and_prune.signatures or not breeding):
         return
-    examples = Examples(np.zeros((1, 1)), np.zeros(1))
-    cohort = Cohort(Architecture(1, (), 1, "mean_squared_error"), Settings(epochs=1), examples, seed=0)
-    with ExitStack() as stack:
-        if gc.isenabled():  # collecting would take a tenth of the time
-            stack.callback(gc.enable)
-            gc.disable()
-        cohort.errors(cohort.advance(1), examples)
+    examples, settings = Examples(np.zeros((1, 1)), np.zeros(1)), Settings(1 + breeding, generation=1)
+    with collector_paused():
+        Cohort(Architecture(1, (), 1, "mean_squared_error"), settings, examples, seed=0).advance(1)

@@ -9,7 +9,7 @@ from ..training.architecture import LANES
 from . import dispatch
 from .batches import Data, gather
 from .buffers import SINGLE_PASS, Links, Pass
-from .compiler import cached, compiled, inlined, keep_loops_rolled
+from .compiler import borrowed, cached, call_at, compiled, inlined, keep_loops_rolled
 from .dense import (
     LayerRecord,
     activation_gradients,
@@ -33,6 +33,7 @@ INFERENCE = -1
 """In place of an epoch's key: no noise and no dropout."""
 
 
+@borrowed
 class Context(NamedTuple):
     """What stays the same from call to call. Each choice is its place in its table."""
 
@@ -54,6 +55,24 @@ class Context(NamedTuple):
     by_brier: bool
     links: Links
     pruning: int
+    rates: Array
+    """The learning rate of each epoch of a generation."""
+    keys: Array
+    """One for each epoch."""
+    state: Array
+    """The weights, the gradients, the optimiser's two memories and any mask."""
+    met: Array
+    """The errors during the last generation's last epoch."""
+    start_epoch: int = 0
+    """The address of `breed_and_prune`, if the recipe does either."""
+
+
+class Steps(NamedTuple):
+    """Of the optimiser. The weights after each epoch from `first_kept` on are kept as checkpoints."""
+
+    first: int
+    end: int
+    first_kept: int
 
 
 class Stretch(NamedTuple):
@@ -223,70 +242,52 @@ def _weighted(error: Values, weight: Values) -> Values:
     return np.where(weight > 0, weight * error, 0.0)
 
 
-@inlined
-def _prune_lanes(context: Context, state: Array, age: int, offspring: int, key: int) -> None:
+@cached
+def breed_and_prune(context: Context, epoch: int, age: int, key: int) -> None:
     """All links stay for the first third of the pruning. They then go quickly, and the last ones slowly."""
     keep_loops_rolled()
-    left = min(1.0, 1.5 * (context.pruning - age) / context.pruning)
-    for lane in range(1 if context.single else LANES):
-        is_offspring = (offspring >> lane) & 1 > 0
-        if is_offspring or left < 1:
-            prune(context.links, state, lane, left * left, key, is_offspring)
+    offspring = 0
+    if epoch and not age:
+        offspring = breed(context.layers, context.state, context.met, key)
+        lanes_in(context.met)[0] = every_lane(0)
+    if len(context.links.groups) and context.pruning and age <= context.pruning:
+        left = min(1.0, 1.5 * (context.pruning - age) / context.pruning)
+        for lane in range(1 if context.single else LANES):
+            is_offspring = (offspring >> lane) & 1 > 0
+            if is_offspring or left < 1:
+                prune(context.links, context.state, lane, left * left, key, is_offspring)
 
 
 @inlined
-def _start_epoch(context: Context, state: Array, met: Array, epoch: int, age: int, key: int) -> None:
-    offspring = 0
-    if epoch and not age:
-        offspring = breed(context.layers, state, met, key)
-        lanes_in(met)[0] = every_lane(0)
-    if len(context.links.groups) and context.pruning and age <= context.pruning:
-        _prune_lanes(context, state, age, offspring, key)
+def _train(context: Context, member: Member, data: Data, steps: Steps, out: Array) -> None:
+    """A team shares out the rows to find their deltas, and then the weights to sum their gradients.
 
-
-def train_epochs(
-    context: Context,
-    member: Member,
-    data: Data,
-    rates: Array,
-    keys: Array,
-    steps: tuple[int, int],
-    state: Array,
-    met: Array,
-    out: Array,
-    first_kept: int,
-) -> bool:
-    """Take the optimiser's `steps`, from the first up to the second. Returns False if it was stopped.
-
-    `keys` has one for each epoch, and `rates` the learning rate of each epoch of a generation. `state` holds
-    weights, gradients, the optimiser's two memories and any mask, and `met` the errors during the last
-    generation's last epoch. The weights after each epoch from `first_kept` on go to the rows of `out`.
-
-    A team shares out the rows to find their deltas, and then the weights to sum their gradients. So each sum
-    is one thread's, and runs over the rows in the same order for a team of any size.
+    So each sum is one thread's, and runs over the rows in the same order for a team of any size.
     """
     keep_loops_rolled()
+    state, rates, errors = context.state, context.rates, lanes_in(context.met)
     order, shares, batch_size, size = data[2], context.shares, context.batch_size, state.shape[1]
-    step, weights, most = steps[0], lanes_in(state), len(member.counts) * context.pass_rows
+    step, weights, most = steps.first, lanes_in(state), len(member.counts) * context.pass_rows
     batches = (len(order) + batch_size - 1) // batch_size
-    while step < steps[1]:
+    while step < steps.end:
         epoch, batch = step // batches, step % batches * batch_size
-        age, key, first = epoch % len(rates), keys[epoch], batch
+        age, key, first = epoch % len(rates), context.keys[epoch], batch
         share = first_share(member)
         while share >= 0:
             if not share and not batch:
-                _start_epoch(context, state, met, epoch, age, key)
+                if context.start_epoch:
+                    call_at(context.start_epoch, context, epoch, age, key)
                 shuffle(order, key)
             share = next_share(member, share)
         is_ranked = age == len(rates) - 1 and not context.single
-        while first < len(order) and step < steps[1]:
+        while first < len(order) and step < steps.end:
             if is_set(context.stop):
-                return False
+                return
             batch_end = min(batch + batch_size, len(order))
             rows = Stretch(first, min(first + most, batch_end), key)
             share = first_share(member)
             while share >= 0:
-                _find_deltas(context, data, weights, share, rows, lanes_in(met), is_ranked)
+                _find_deltas(context, data, weights, share, rows, errors, is_ranked)
                 share = next_share(member, share)
             share = first_share(member)
             while share >= 0:
@@ -294,21 +295,17 @@ def train_epochs(
                 if rows.end == batch_end:
                     rate = rates[age] / (1 + context.rate_decay * step)
                     _update(context, share, state, batch_end - batch, step + 1, rate)
-                if rows.end == len(order) and epoch >= first_kept:
-                    own, kept = shares[share, 1], shifted(lanes_in(out), (epoch - first_kept) * size)
+                if rows.end == len(order) and epoch >= steps.first_kept:
+                    own, kept = shares[share, 1], shifted(lanes_in(out), (epoch - steps.first_kept) * size)
                     _copy(shifted(kept, own), 1, shifted(weights, own), 1, shares[share + 1, 1] - own)
                 share = next_share(member, share)
             first = rows.end
             if first == batch_end:
                 batch, step = first, step + 1
-    return True
 
 
-def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) -> int:
-    """Add each checkpoint's errors on the rows to `totals[0]`, and its losses to any `totals[1]`.
-
-    Returns how many rows were seen.
-    """
+@inlined
+def _sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) -> None:
     keep_loops_rolled()
     order, layers, stop = data[2], context.layers, context.stop
     size, inputs, last, loss = checkpoints.shape[1], layers[0], layers[-1], context.loss
@@ -331,7 +328,19 @@ def sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array) 
             if len(totals) > 1:
                 sums[len(checkpoints) + checkpoint] = sums[len(checkpoints) + checkpoint] + losses
         first += now.rows
-    return first
 
 
-compiled_train_epochs, compiled_sum_errors = cached(train_epochs), cached(sum_errors)
+@cached
+def train_or_score(
+    context: Context, member: Member, data: Data, steps: Steps, checkpoints: Array, totals: Array
+) -> None:
+    """Without `totals`, take the `steps` and fill in the checkpoints. It ends early if it is stopped.
+
+    With them, add each checkpoint's errors on the rows to `totals[0]`, and its losses to any `totals[1]`.
+    Two functions would each compile a forward pass of their own.
+    """
+    keep_loops_rolled()
+    if len(totals):
+        _sum_errors(context, data, checkpoints, totals)
+    else:
+        _train(context, member, data, steps, checkpoints)

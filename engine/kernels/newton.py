@@ -11,7 +11,7 @@ import numpy as np
 from ..activations import Values
 from ..training.architecture import LANES
 from . import dispatch
-from .compiler import allocating, compiled, inlined, keep_loops_rolled
+from .compiler import allocating, borrowed, compiled, inlined, keep_loops_rolled
 from .pointers import Pointer, lanes_in, numbers_in, shifted, transpose_square
 from .simd import every_lane, multiply_add
 
@@ -25,6 +25,7 @@ CONVERGED = 0.1
 """The gain, in mean losses of one row, below which a fit ends."""
 
 
+@borrowed
 class Problem(NamedTuple):
     """Arrays of shape (..., blocks, 16) hold a number for each row."""
 

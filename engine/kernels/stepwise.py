@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..training.architecture import LANES
-from .compiler import allocating, cached, compiled, keep_loops_rolled
+from .compiler import allocating, borrowed, cached, compiled, keep_loops_rolled
 from .newton import (
     Problem,
     backprop,
@@ -40,6 +40,7 @@ FIRST_STEP = 0.3
 """The share of its Newton step that a new link starts with."""
 
 
+@borrowed
 class Front(NamedTuple):
     """For each size: the best network's links, how many they are, its loss, and the epochs behind it."""
 
@@ -49,6 +50,7 @@ class Front(NamedTuple):
     epochs: Array
 
 
+@borrowed
 class Rules(NamedTuple):
     activations: Array
     units: int

@@ -47,7 +47,7 @@ def fit_all(
         done += epochs
         on_progress(done / (recipe.last_epoch * len(restarts)))
 
-    prepare()
+    prepare(breeding=recipe.settings.is_bred)
     with thread_pool(jobs) as (pool, stop):
         groups = list(_groups(data, recipe, restarts, thread_count(jobs)))
         each = max(1, min(thread_count(jobs), thread_count(None)) // len(groups))

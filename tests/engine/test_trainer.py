@@ -152,7 +152,7 @@ for rows, hidden, outputs, loss in shapes:
     one = trainer.Cohort(architecture, Settings(), examples, 0, lane=3)
     one.errors_and_losses(one.advance(rows), examples)
 trainer.prepare()
-for function in loop.compiled_train_epochs, loop.compiled_sum_errors:
+for function in loop.train_or_score, loop.breed_and_prune:
     print(len(function.signatures), len(function.stats.cache_misses))
 """
     runs = [
