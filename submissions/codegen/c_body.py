@@ -7,13 +7,12 @@ from itertools import pairwise
 
 from .curves import Curve
 from .fixed_point import FixedPoint, FixedUnit
+from .layout import LONGEST_SUM, is_one_loop
 from .program import Input, Lookup, Number, Program, Unit
 from .syntax import Language, commas, distinct, enclosed, reads, shortest, variables, wrapped
 
 LEAST_LOOP = 3
 """So many statements that are alike take more room than a loop."""
-LONGEST_SUM = 6
-"""In integers, a longer one takes less room as a table."""
 MOST_CODES = 16
 """In floats, more take less room if they are counted than as tables."""
 
@@ -66,13 +65,14 @@ class Body:
         self.names, self.positions = variables(program)
         self.lines, self.constant_bytes = list[str](), 0
         self.curves, self.sources = dict[Curve, str](), dict[tuple[str, ...], str]()
-        self.saturates_on_reading = bool(fixed and program.is_one_loop and not fixed.precision.is_wide)
-        self.kept = len(program.values) if program.is_one_loop else program.first_output
+        self.is_one_loop = is_one_loop(program, in_integers=bool(fixed))
+        self.saturates_on_reading = bool(fixed and self.is_one_loop and not fixed.precision.is_wide)
+        self.kept = len(program.values) if self.is_one_loop else program.first_output
         self.one_hots = self._one_hots()
         self.slots, size = self._slots()
         self.types = dict.fromkeys(("input", "value", "weight", "sum"), "float")
         if fixed:
-            is_short = fixed.largest <= 2**15 and size > 32 and not program.is_one_loop
+            is_short = fixed.largest <= 2**15 and size > 32 and not self.is_one_loop
             curves = (unit.curve for unit in program.units if isinstance(unit, FixedUnit))
             self.types = {
                 "input": "int32_t",
@@ -90,7 +90,7 @@ class Body:
         self._numbers()
         self._categories()
         self.lines += [""] if reads(program) else []
-        self._loop(size) if program.is_one_loop else self._statements()
+        self._loop(size) if self.is_one_loop else self._statements()
         self.lines += ["", *(f"    {line}" for line in self._ending())]
 
     def _one_hots(self) -> list[dict[int, int]]:
@@ -295,7 +295,7 @@ class Body:
 
     def _ending(self) -> Iterator[str]:
         program, count = self.program, self.program.outputs
-        copy = f"outputs[i] = v[{self.names[program.first_output]} + i];" if program.is_one_loop else ""
+        copy = f"outputs[i] = v[{self.names[program.first_output]} + i];" if self.is_one_loop else ""
         if copy and (program.contrast or not program.classes):
             yield from (f"outputs[{at}] = v[{name}];" for at, name in enumerate(self.names[-count:]))
         if not program.classes:

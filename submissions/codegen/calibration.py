@@ -71,9 +71,9 @@ def calibrate(
         errors = whole / fixed.output_scale - exact
         if cost <= MARGIN and _is_safe(program, metric, exact, errors, truth, len(task.rows[part])):
             break
-        tried += [(cost, score, fixed)] if precision.bits > 8 else []
-    else:
-        cost, score, fixed = min(tried, key=lambda one: one[0])
+        tried += [(cost, np.square(errors).mean(), score, fixed)] if precision.bits > 8 else []
+    else:  # none is safe: of those that cost little, the one that rounds least
+        cost, _, score, fixed = min(tried, key=lambda one: (max(one[0], MARGIN), one[1]))
         if cost > 1:
             raise UnreadableModel(
                 f"even 16 bits can't keep it within {bound_in_words(metric)} on the training rows "

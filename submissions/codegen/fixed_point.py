@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .curves import Curve, fitted, follow, sum_point
+from .layout import is_one_loop
 from .precision import Precision
 from .program import Input, Lookup, Number, Program, Unit, Value
 from .routines import BOUNDED, RAMPS, TWINS
 from .unrolling import code_scale
 
 MISSING = -(2**31)
+BIAS_ROWS = 500
+"""Enough to tell what rounding does to the usual row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +70,7 @@ def quantise(program: Program, rows: np.ndarray, precision: Precision) -> FixedP
     """`rows` are parsed values of shape (rows, inputs), from which each value's usual size is taken."""
     quantiser = _Quantiser(program.centred(), rows, precision)
     fixed = quantiser.fixed_point(precision.sum_bits - 2)
-    if precision.uniform and precision.bits > 8 and program.is_one_loop:
+    if precision.uniform and precision.bits > 8 and quantiser.is_one_loop:
         return quantiser.fixed_point(min(x.shift for x in fixed.program.units if isinstance(x, FixedUnit)))
     return fixed
 
@@ -107,20 +110,22 @@ def _whole(one: Input, scale: float) -> Input:
 
 
 class _Quantiser:
-    """Holds each value's point, a bound on it for any inputs, and what it is on the rows in integers."""
+    """Holds each value's point, a bound on it for any inputs, and what it is in integers on `some` rows."""
 
     def __init__(self, program: Program, rows: np.ndarray, precision: Precision) -> None:
-        self.program, self.rows, self.precision = program, rows, precision
+        self.some = slice(None, None, max(1, len(rows) // BIAS_ROWS))
+        self.program, self.rows, self.precision = program, rows[self.some], precision
         self.sums, self.exact = run_in_floats(program, rows)
         self.points, self.bounds = np.zeros((2, len(program.values)), np.int64)
-        self.whole = np.zeros(self.exact.shape, np.int64)
+        self.whole = np.zeros((len(program.values), len(self.rows)), np.int64)
         self.sizes = [self._size(at, value) for at, value in enumerate(program.values)]
         ramps = [at for at, x in enumerate(program.values) if isinstance(x, Unit) and x.activation in RAMPS]
         shared = [precision.point(self.sizes[at]) for at in ramps if precision.uniform]
         self.ramp_point = min([precision.fraction + 1, *shared])
+        self.is_one_loop = is_one_loop(program, in_integers=True)
         # 8 bits leave a sum room for larger values, unless one loop saturates all that it reads.
         spare = 2 ** (30 - precision.bits) // max(1, *(len(unit.weights) for unit in program.units))
-        self.unsaturated = max(precision.limit - 1, 0 if program.is_one_loop else spare)
+        self.unsaturated = max(precision.limit - 1, 0 if self.is_one_loop else spare)
 
     def _size(self, at: int, value: Value) -> float:
         """A leaky relu saturates its sum, so that must fit too."""
@@ -164,9 +169,8 @@ class _Quantiser:
         inputs = tuple(_whole(one, scale) for one, scale in zip(program.inputs, scales, strict=True))
         cut = math.floor(math.ldexp(program.cut, point))
         whole = replace(program, inputs=inputs, values=tuple(values), cut=cut)
-        return FixedPoint(
-            whole, precision, tuple(scales), 2.0**point, int(self.bounds[:first].max(initial=0))
-        )
+        bound = int(self.bounds[:first].max(initial=0))
+        return FixedPoint(whole, precision, tuple(scales), 2.0**point, bound)
 
     def _hidden(self, at: int, unit: Unit, most_shift: int) -> FixedUnit:
         """With its activation's routine if there is one for its settings and its size, or else a curve."""
@@ -212,13 +216,10 @@ class _Quantiser:
                 own -= 1
                 continue
             shifted = weights @ self.whole[unit.sources] >> own - point
-            bias = round(float(np.median(np.ldexp(self.sums[at], point) - shifted)))
+            bias = round(float(np.median(np.ldexp(self.sums[at, self.some], point) - shifted)))
             # Its routine may double it, and two outputs may be subtracted.
             if (bound := (most >> own - point) + 1 + abs(bias)) < 2 ** (precision.sum_bits - 3):
-                return (
-                    FixedUnit(unit.sources, weights, bias, unit.activation, shift=own - point),
-                    point,
-                    bound,
-                )
+                fixed = FixedUnit(unit.sources, weights, bias, unit.activation, shift=own - point)
+                return fixed, point, bound
             point -= 1
             own = min(own, point + most_shift)

@@ -68,8 +68,9 @@ PRECISIONS = (
     Precision(8, 32, 11, 2**-8),
     Precision(16, 32, 11, 2**-8, uniform=True),
     Precision(16, 32, 11, 2**-9),
+    Precision(16, 32, 9, 2**-8),
     Precision(16, 64, 16, 2**-10),
     Precision(16, 64, 18, 2**-13),
     Precision(16, 64, 16, 2**-10, for_bulk=True),
 )
-"""In the order that they are tried, from the smallest code."""
+"""In the order that they are tried, from the smallest code. Fewer digits leave a long sum finer weights."""

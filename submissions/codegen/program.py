@@ -83,16 +83,6 @@ class Program:
         return len(self.values) - self.outputs
 
     @property
-    def is_one_loop(self) -> bool:
-        """Whether its C is smaller as one loop over all the links than as a statement for each unit.
-
-        The loop takes some 70 bytes, and a statement some 25. But units that read the same values can share
-        one list of them, which saves a byte a link.
-        """
-        reads = [tuple(unit.sources) for unit in self.units]
-        return 25 * len(reads) > 70 + sum(map(len, reads)) - sum(map(len, set(reads)))
-
-    @property
     def labels(self) -> tuple[str, ...]:
         return self.target.categories if self.target else ()
 

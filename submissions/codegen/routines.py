@@ -1,7 +1,8 @@
 """The C functions that an export may call. Each activation in integers has its twin in NumPy below.
 
 They stand in for libm and for the compiler's routines that divide and subtract, which would take most of a
-small chip's flash. In a text, $input, $value, $weight, $sum and $index are types.
+small chip's flash. In a text, $input, $value, $weight, $sum, $index and $segment are types, and the
+other names are in `constants`.
 """
 
 from collections.abc import Callable
@@ -111,9 +112,15 @@ static $sum ratio($sum a, $sum b, int point)
 {
     $sum quotient = 0;
     while (point--) {
-        a *= 2, quotient *= 2;
-        if (a < 0) a += b, quotient--;
-        else a -= b, quotient++;
+        a *= 2;
+        quotient *= 2;
+        if (a < 0) {
+            a += b;
+            quotient--;
+        } else {
+            a -= b;
+            quotient++;
+        }
     }
     return quotient;
 }""",

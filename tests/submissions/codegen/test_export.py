@@ -216,6 +216,16 @@ def test_the_bound_holds_on_few_test_rows(classes, make_task):
     assert bits == {8, 16}
 
 
+def test_where_no_width_is_safe_the_most_precise_is_taken(make_task):
+    rows = np.random.default_rng(0).normal(size=(300, 2))
+    rows[:50, 1] = rows[:50, 0] - 1e-9  # as good as on the boundary
+    targets = np.r_[np.arange(50) % 2, rows[50:, 0] > rows[50:, 1]]
+    task = make_task(rows, targets, test=90, threshold=0.5)
+    layers = [Dense(np.array([[1.0], [-1]]), None), Activate("sigmoid")]
+    model = Model.stack(layers, card=Card.of(task, task.form(), "a test", 1, {}))
+    assert export_model(model, "m.c", task=task, bits=8).quantised.fixed.precision.is_wide
+
+
 def test_inputs_far_out_of_range_saturate(make_task, run_c):
     rows = np.linspace(-1, 1, 100)[:, None]
     task = make_task(rows, rows[:, 0] + np.resize([0.1, -0.1], 100), test=20, threshold=1, classes=0)

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,8 +40,8 @@ def test_every_routine_has_the_bits_of_its_twin(
 ):
     monkeypatch.setattr(calibration, "PRECISIONS", [precision])
     model, task = side_by_side([*TWINS, "hard_tanh"], inputs)
-    assert export_model(model, "m.c").program.is_one_loop == is_one_loop
     assert check_integers(model, task)["bits"] == precision.bits
+    assert ("*next++" in Path("whole.c").read_text()) == is_one_loop
 
 
 @pytest.mark.parametrize("precision", [PRECISIONS[0], PRECISIONS[3], PRECISIONS[-2]])
@@ -74,9 +75,9 @@ def test_a_routine_in_floats_keeps_its_digits_at_any_size(name, function, at_inf
 
 
 @pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs gcc-arm-none-eabi")
-@pytest.mark.parametrize("inputs", [3, 40])
-def test_a_small_chip_links_no_routine_that_is_not_needed(inputs, side_by_side):
-    model, task = side_by_side(list(TWINS), inputs)
+@pytest.mark.parametrize(("names", "inputs"), [(TWINS, 3), (TWINS, 40), (["tanh"], 1)])
+def test_a_small_chip_links_no_routine_that_is_not_needed(names, inputs, side_by_side):
+    model, task = side_by_side(names, inputs)
 
     def linked(bits):
         export_model(model, "m.c", task=task, bits=bits, replace=True)
