@@ -195,7 +195,7 @@ class Cohort:
             buffers.layers,
             buffers.blocks,
             buffers.shares,
-            aligned(2 * threads, buffers.scratch),
+            aligned(threads, buffers.scratch),
             min(buffers.max_rows, rows),
             self._stop.flag,
             self.is_single,

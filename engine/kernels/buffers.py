@@ -10,7 +10,7 @@ batch size, so that a pass's values stay in the processor's caches.
     state        | weights | gradients | first moments | second moments | a mask, if it is sparse |
       each       | kernel 1 | kernel 2 | ... | params of layer 1 | params of layer 2 | ... | skips
     scratch      | a slot for each output | the input | layer 1 | layer 2 | ...
-      the input  | values, 1 | by_row | targets | row_weights |
+      the input  | values, 1 | by_row | targets | row_weights | queue |
       a layer    | values, 1 | by_row | activations, if it has dropout or noise | pre_activations, if kept
                  | deltas | param_deltas | param_rows |
 
@@ -20,15 +20,19 @@ A bias is the weight of that last value of 1. A buffer that a layer lacks is the
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..activations import FIXED, LEARNED
 from ..training.architecture import LANES, Architecture, Hidden
+from .pointers import Pointer
 
 COHORT_PASS, SINGLE_PASS, TEAM_PASS = 32, 64, 128
 """The most rows in a pass. Threads that share a network wait for each other after each."""
+ADDRESSES = 8
+"""That fit in a slot."""
 
 LAYER = np.dtype(
     [
@@ -54,9 +58,10 @@ LAYER = np.dtype(
         ("by_row", np.int64),  # the values as plain numbers, [row][unit]
         ("targets", np.int64),
         ("row_weights", np.int64),
+        ("queue", np.int64),
     ]
 )
-"""The first layer is the input, and the only one with targets and row weights."""
+"""The first layer is the input, and the only one with targets, row weights and a prefetch queue."""
 
 BLOCK = np.dtype(
     [(name, np.int64) for name in ("layer", "below", "weights", "first_unit", "units", "fan_in")]
@@ -70,6 +75,8 @@ class Pass(NamedTuple):
     """The place of its first row in the epoch."""
     rows: int
     slots: int
+    queue: Pointer
+    """The thread's prefetch queue: see `prefetching.py`."""
 
 
 class Links(NamedTuple):
@@ -99,7 +106,7 @@ class BufferLayout:
     blocks: np.ndarray
     """All weights, in order. They are cut so that each thread has about as many."""
     shares: np.ndarray
-    """For each thread, its first block and its first slot of weights. A last row has their ends."""
+    """Each thread's first block and slot of weights, and whether it reads the inputs. Then the ends."""
 
 
 def slots_for(numbers: int) -> int:
@@ -141,6 +148,7 @@ def layout(architecture: Architecture, input_noise: float, single: bool, threads
         layer["by_row"] = room("scratch", (single or not index) * max_rows * layer["span"])
         if not index:
             layer["targets"], layer["row_weights"] = room("scratch", max_slots), room("scratch", max_slots)
+            layer["queue"] = room("scratch", 1 + single * max_rows * layer["span"] // ADDRESSES)
             continue
         layer["fan_in"] = plans[index - 1].units + plan.bias
         layer["weights"] = weights(index, index - 1, units, layer["fan_in"], layers[index - 1]["span"])
@@ -175,7 +183,9 @@ def _shared_out(whole: Sequence[tuple[int, ...]], size: int, threads: int) -> tu
                 blocks.append((layer, below, start + first * run, first, end - first, fan_in))
         shares.append(first_block)
     starts = [block[2] for block in blocks] + [size]
-    return np.array(blocks, BLOCK), np.array([(at, starts[at]) for at in (*shares, len(blocks))], np.int64)
+    bounds = pairwise([*shares, len(blocks), len(blocks)])
+    table = [(at, starts[at], any(not below for _, below, *_ in blocks[at:end])) for at, end in bounds]
+    return np.array(blocks, BLOCK), np.array(table, np.int64)
 
 
 def _links(architecture: Architecture, layers: np.ndarray, single: bool) -> Links:

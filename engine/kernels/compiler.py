@@ -9,21 +9,34 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import binding
 from numba import extending, njit, typeof, types
 from numba.core import cgutils, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+ZERO, ONE, NO, YES = cast(tuple[int, int, bool, bool], (np.intp(0), np.intp(1), np.False_, np.True_))
+"""To pass to helpers. For each literal, Numba would compile the helper once more."""
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """Numba would optimise and assemble each helper, with all that it calls, and then again in each caller.
 
     That takes longer than the rest of the compilation, so these libraries leave it all to be done once.
-    A Numba that doesn't call their private methods is slower, and no less right.
     """
 
     _final_module: Any
+
+    def add_ir_module(self, module: Any) -> None:
+        """Left to itself, LLVM would inline all into one huge function, which is slow to optimise."""
+        for function in module.functions:
+            if (
+                function.blocks
+                and function.linkage in ("", "weak_odr")
+                and "alwaysinline" not in function.attributes
+            ):
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._final_module.data_layout
@@ -32,21 +45,32 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
 class _HelperLibrary(_Library):
     """Hands a helper's code to its callers as it is, and makes no machine code of it."""
 
+    _variables: tuple[str, ...] = ()
+    _needs: tuple[Any, ...] = ()
+    """All that it calls, however indirectly. They are linked only for a caller that is no helper."""
+
     def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:  # LLVM would inline all that is called once, and then be slow
-            if function.blocks and "netgolf" in function.name and "alwaysinline" not in function.attributes:
-                function.attributes.add("noinline")
+        for function in module.functions:
+            if function.blocks and not function.linkage:
+                function.linkage = "weak_odr"  # several callers may bring it along
+        self._variables += tuple(str(one) for one in module.global_values if one.linkage == "common")
         super().add_ir_module(module)
+
+    def add_linking_library(self, library: Any) -> None:
+        self._needs = tuple(dict.fromkeys([*self._needs, library, *getattr(library, "_needs", ())]))
 
     def _optimize_final_module(self) -> None:
         code = self._shared_module = self._final_module
-        for function in code.functions:
-            if not function.is_declaration and function.linkage.name == "external":
-                function.linkage = "linkonce_odr"
         # Numba then writes to a variable of the helper's, so those must be loaded.
-        variables = [str(one) for one in code.global_variables if one.linkage.name == "common"]
-        self._final_module = binding.parse_assembly("\n".join(variables))
+        self._final_module = binding.parse_assembly("\n".join(self._variables))
         self._final_module.name, self._final_module.triple = code.name, code.triple
+
+    def _get_module_for_linking(self) -> Any:
+        own_code = codegen.JITCodeLibrary._get_module_for_linking
+        whole = own_code(self).clone()
+        for library in self._needs:
+            whole.link_in(own_code(library), preserve=True)
+        return whole
 
 
 class _EntryLibrary(_Library):
@@ -54,7 +78,7 @@ class _EntryLibrary(_Library):
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
-            if function.linkage.name == "linkonce_odr":
+            if function.linkage.name in ("weak_odr", "linkonce_odr"):
                 function.linkage = "private"
         super()._optimize_final_module()
 
@@ -96,39 +120,6 @@ def inlined(function: Function) -> Function:
 def allocating(function: Function) -> Function:
     """For one that makes arrays. The rest of the loop runs without Numba's reference counts."""
     return cast(Function, njit(forceinline=False, **OPTIONS | {"_nrt": True})(function))
-
-
-class _BorrowedType(types.NamedTuple):  # type: ignore[misc]
-    @property
-    def mangling_args(self) -> tuple[str, tuple[()]]:
-        return self.instance_class.__name__, ()
-
-
-@extending.register_model(_BorrowedType)
-class _BorrowedModel(extending.models.TupleModel):  # type: ignore[misc]
-    def get_argument_type(self) -> Any:
-        return self.get_value_type().as_pointer()
-
-    def as_argument(self, builder: Any, value: Any) -> Any:
-        return cgutils.alloca_once_value(builder, value)
-
-    def from_argument(self, builder: Any, value: Any) -> Any:
-        return builder.load(value)
-
-    def traverse(self, builder: Any) -> list[Any]:
-        return []
-
-    def inner_models(self) -> list[Any]:
-        return []
-
-
-def borrowed(kind: Function) -> Function:
-    """For a NamedTuple whose arrays Python holds. Helpers pass on its address, and count no references.
-
-    Numba would spell out every field of every array at each call, which is slow to compile.
-    """
-    extending.typeof_impl.register(kind)(lambda fields, _: _BorrowedType(list(map(typeof, fields)), kind))
-    return kind
 
 
 def source_digest(folder: Path) -> str:

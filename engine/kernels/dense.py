@@ -9,9 +9,10 @@ import numpy as np
 
 from ..training.architecture import LANES
 from .buffers import Pass
-from .compiler import compiled, inlined, keep_loops_rolled
+from .compiler import NO, ONE, compiled, inlined, keep_loops_rolled
 from .matmul import long_matmul, matmul
 from .pointers import Pointer, numbers_in, shifted, transpose_square
+from .simd import every_lane
 
 LayerRecord = Any
 """A record of `buffers.LAYER`. The input has no `fan_in`, and a cohort's lanes share its plain numbers."""
@@ -32,38 +33,38 @@ def dense_forward(
     layer: LayerRecord, below: LayerRecord, weights: Pointer, work: Pointer, now: Pass, skips: bool
 ) -> None:
     """If it `skips`, `below` is the input, and the product is added to the layer's own."""
-    one: Any = np.intp(1)  # as a literal, it would get a product compiled for it
     start, fan_in = (layer.skip, below.units) if skips else (layer.weights, layer.fan_in)
     sums, kernel, slots = shifted(work, layer.pre_activations), shifted(weights, start), now.slots
-    values, run = (shifted(work, below.values), one, slots), LANES * below.span
+    values, run = (shifted(work, below.values), ONE, slots), LANES * below.span
     if now.single:
-        numbers = numbers_in(kernel), run, one
-        long_matmul((sums, one, slots), values, numbers, slots, layer.units, fan_in, skips)
+        numbers = numbers_in(kernel), run, ONE
+        long_matmul((sums, slots), (values[0], slots), numbers, slots, layer.units, fan_in, skips, now.queue)
     elif below.fan_in:
-        matmul((sums, slots, one), (kernel, fan_in, one), values, layer.units, slots, fan_in, skips)
+        matmul((sums, slots, ONE), (kernel, fan_in, ONE), values, layer.units, slots, fan_in, skips, None)
     else:
-        rows = numbers_in(shifted(work, below.by_row)), run, one
-        matmul((sums, slots, one), (kernel, fan_in, one), rows, layer.units, slots, fan_in, skips)
+        rows = numbers_in(shifted(work, below.by_row)), run, ONE
+        matmul((sums, slots, ONE), (kernel, fan_in, ONE), rows, layer.units, slots, fan_in, skips, None)
 
 
 @inlined
 def weight_gradients(
-    block: Any, layers: np.ndarray, gradients: Pointer, work: Pointer, inputs: Pointer, now: Pass, add: bool
+    block: Any, layers: np.ndarray, gradients: Pointer, work: Pointer, rows: Pointer, now: Pass, add: bool
 ) -> None:
-    """For a record of `buffers.BLOCK`. `inputs` is `work`, or other scratch that holds the same rows."""
-    one: Any = np.intp(1)
+    """For a record of `buffers.BLOCK`. `rows` holds the pass's inputs, by row."""
     layer, below = layers[block.layer], layers[block.below]
     units, fan_in, slots, span = block.units, block.fan_in, now.slots, below.span
     out, deltas = shifted(gradients, block.weights), shifted(work, layer.deltas + block.first_unit * slots)
-    values, by_row = shifted(work, below.values), shifted(work if block.below else inputs, below.by_row)
+    values, by_row = shifted(work, below.values), shifted(work, below.by_row) if block.below else rows
     if now.single:
-        by_unit = numbers_in(deltas), LANES * slots, one
-        long_matmul((out, one, span), (by_row, one, span), by_unit, span, units, now.rows, add)
+        by_unit = numbers_in(deltas), LANES * slots, ONE
+        long_matmul((out, span), (by_row, span), by_unit, span, units, now.rows, add, now.queue)
     elif below.fan_in:
-        matmul((out, fan_in, one), (deltas, slots, one), (values, slots, one), units, fan_in, slots, add)
+        matmul(
+            (out, fan_in, ONE), (deltas, slots, ONE), (values, slots, ONE), units, fan_in, slots, add, None
+        )
     else:
-        rows = numbers_in(by_row), one, LANES * span
-        matmul((out, fan_in, one), (deltas, slots, one), rows, units, fan_in, slots, add)
+        numbers = numbers_in(by_row), ONE, LANES * span
+        matmul((out, fan_in, ONE), (deltas, slots, ONE), numbers, units, fan_in, slots, add, None)
 
 
 @inlined
@@ -71,28 +72,29 @@ def input_gradients(
     layer: LayerRecord, below: LayerRecord, weights: Pointer, work: Pointer, now: Pass
 ) -> None:
     """Find the deltas of the layer below, as they are before its activation's derivative is applied."""
-    one: Any = np.intp(1)
-    no: Any = np.bool_(False)
     out, kernel, slots = shifted(work, below.deltas), shifted(weights, layer.weights), now.slots
-    deltas = shifted(work, layer.deltas), one, slots
+    deltas = shifted(work, layer.deltas), ONE, slots
     if now.single:
-        numbers = numbers_in(kernel), one, LANES * below.span
-        long_matmul((out, one, slots), deltas, numbers, slots, below.units, layer.units, no)
+        numbers = numbers_in(kernel), ONE, LANES * below.span
+        long_matmul((out, slots), (deltas[0], slots), numbers, slots, below.units, layer.units, NO, now.queue)
     else:
-        matmul((out, slots, one), (kernel, one, layer.fan_in), deltas, below.units, slots, layer.units, no)
+        matmul(
+            (out, slots, ONE), (kernel, ONE, layer.fan_in), deltas, below.units, slots, layer.units, NO, None
+        )
 
 
 @inlined
 def activation_gradients(layer: LayerRecord, gradients: Pointer, work: Pointer, now: Pass, add: bool) -> None:
-    """Add up over the rows what each gives to the activation's own weights, as a product with 1."""
-    one: Any = np.intp(1)
-    zero: Any = np.intp(0)
+    """Add up over the rows what each gives to the activation's own weights."""
+    keep_loops_rolled()
     count, terms = layer.param_count * layer.units, shifted(work, layer.param_deltas)
-    out = shifted(gradients, layer.params), one, zero
-    ones = numbers_in(shifted(work, layer.values + layer.units * now.slots)), zero, zero
+    out, stride, row_stride = shifted(gradients, layer.params), now.slots, 1
     if now.single:
-        by_row, span = shifted(work, layer.param_rows), (count + LANES - 1) // LANES
-        transpose(by_row, terms, span, now.slots)
-        long_matmul(out, (by_row, one, span), ones, span, one, now.rows, add)
-    else:
-        long_matmul(out, (terms, now.slots, one), ones, count, one, now.rows, add)
+        by_row, count = shifted(work, layer.param_rows), (count + LANES - 1) // LANES
+        transpose(by_row, terms, count, now.slots)
+        terms, stride, row_stride = by_row, 1, count
+    for i in range(count):
+        total = out[i] if add else every_lane(0)
+        for row in range(now.rows):
+            total = total + terms[i * stride + row * row_stride]
+        out[i] = total

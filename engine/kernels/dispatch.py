@@ -13,7 +13,7 @@ from ..training import losses, optimisers
 from ..training.losses import ERRORS, LOSSES
 from ..training.optimisers import OPTIMISERS, Optimiser
 from .buffers import Pass
-from .compiler import OPTIONS, inlined, keep_loops_rolled, one_of
+from .compiler import OPTIONS, ZERO, inlined, keep_loops_rolled, one_of
 from .dense import LayerRecord
 from .pointers import Pointer, numbers_in, shifted
 from .simd import every_lane
@@ -67,12 +67,11 @@ def _param(layer: LayerRecord, weights: Pointer, which: int, unit: int, single: 
 @inlined
 def _params(layer: LayerRecord, weights: Pointer, unit: int, single: bool) -> tuple[Values, ...]:
     """Four, which is the most that any has. Where there are fewer, the last is repeated."""
-    zero: Any = np.intp(0)  # each literal would get a `_param` compiled for it
     return (
-        _param(layer, weights, zero, unit, single),
-        _param(layer, weights, zero + 1, unit, single),
-        _param(layer, weights, zero + 2, unit, single),
-        _param(layer, weights, zero + 3, unit, single),
+        _param(layer, weights, ZERO, unit, single),
+        _param(layer, weights, ZERO + 1, unit, single),
+        _param(layer, weights, ZERO + 2, unit, single),
+        _param(layer, weights, ZERO + 3, unit, single),
     )
 
 

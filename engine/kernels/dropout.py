@@ -18,14 +18,15 @@ from .simd import every_lane, lane_numbers
 @inlined
 def _stream(layer: LayerRecord, number: int) -> int:
     """The first of three. They lie above those of the shuffle and of breeding."""
-    return int((layer.number + 1) * 2**42 + 3 * number)
+    first: int = (layer.number + 1) * 2**42
+    return first + 3 * number
 
 
 @compiled
-def add_input_noise(inputs: LayerRecord, work: Pointer, now: Pass, key: int) -> None:
+def add_input_noise(inputs: LayerRecord, by_row: Pointer, now: Pass, key: int) -> None:
     keep_loops_rolled()
     for row in range(now.rows):
-        values, stream = shifted(work, inputs.by_row + row * inputs.span), _stream(inputs, now.first + row)
+        values, stream = shifted(by_row, row * inputs.span), _stream(inputs, now.first + row)
         for slot in range(inputs.span):
             columns = lane_numbers() + LANES * slot
             values[slot] = values[slot] + inputs.noise * normals(key, stream, columns)

@@ -1,6 +1,6 @@
 """The compiled training loop: any shape, as a cohort or a single network, from one cached compilation."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +8,9 @@ from ..activations import Values
 from ..training.architecture import LANES
 from . import dispatch
 from .batches import Data, gather
+from .borrowing import borrowed
 from .buffers import SINGLE_PASS, Links, Pass
-from .compiler import borrowed, cached, call_at, compiled, inlined, keep_loops_rolled
+from .compiler import NO, ONE, YES, ZERO, cached, call_at, compiled, inlined, keep_loops_rolled
 from .dense import (
     LayerRecord,
     activation_gradients,
@@ -20,7 +21,7 @@ from .dense import (
 )
 from .dropout import add_input_noise, noise_and_dropout
 from .evolution import breed
-from .pointers import Pointer, is_set, lanes_in, shifted
+from .pointers import Pointer, is_set, lanes_in, shifted, wholes_in
 from .pruning import prune
 from .rng import shuffle
 from .simd import every_lane
@@ -29,7 +30,7 @@ from .team import Member, first_share, next_share
 Array = np.ndarray
 COHORT_SCORED = 16
 """Rows whose errors are summed first. A qualifier's restarts are ranked by those sums, so replays need it."""
-INFERENCE = -1
+INFERENCE = -ONE
 """In place of an epoch's key: no noise and no dropout."""
 
 
@@ -41,7 +42,7 @@ class Context(NamedTuple):
     blocks: Array
     shares: Array
     scratch: Array
-    """Of shape (2 * threads, slots, 16): for each thread's pass, and then for its copy of another's rows."""
+    """Of shape (threads, slots, 16), for each thread's pass."""
     pass_rows: int
     stop: Array
     single: bool
@@ -84,21 +85,32 @@ class Stretch(NamedTuple):
 
 
 @inlined
-def _pass_from(context: Context, first: int, end: int, most: int) -> Pass:
-    rows, single = min(most, end - first), context.single
-    return Pass(single, first, rows, (rows + LANES - 1) // LANES if single else rows)
-
-
-@inlined
 def _scratch(context: Context, number: int) -> Pointer:
     return shifted(lanes_in(context.scratch), number * context.scratch.shape[1])
 
 
 @inlined
-def _load(inputs: LayerRecord, data: Data, work: Pointer, now: Pass, key: int) -> None:
-    gather(inputs, data, work, now)
+def _pass_from(context: Context, share: int, first: int, end: int, most: int) -> Pass:
+    rows, queue = min(most, end - first), shifted(_scratch(context, share), context.layers[0].queue)
+    slots = (rows + LANES - 1) // LANES if context.single else rows
+    return Pass(context.single, first, rows, slots, wholes_in(queue))
+
+
+@inlined
+def _upcoming(context: Context, share: int, rows: Stretch, maker: int) -> int:
+    """Where the next pass starts that this share will load: another's from `maker` on, or its own next."""
+    first = rows.first + (maker + (maker == share)) * context.pass_rows
+    reads_inputs = context.shares[share, 2]
+    return first if reads_inputs and first < rows.end else rows.end + share * context.pass_rows
+
+
+@inlined
+def _load(
+    inputs: LayerRecord, data: Data, work: Pointer, to: int, now: Pass, key: int, upcoming: int
+) -> None:
+    gather(inputs, data, work, shifted(work, to), now, upcoming)
     if inputs.noise and key != INFERENCE:
-        add_input_noise(inputs, work, now, key)
+        add_input_noise(inputs, shifted(work, to), now, key)
 
 
 @compiled
@@ -123,7 +135,7 @@ def _forward(layers: Array, weights: Pointer, work: Pointer, now: Pass, key: int
         if layer.activations != layer.values and key != INFERENCE:
             noise_and_dropout(layer, values, activations, layer.noise, now, key)
         elif layer.activations != layer.values:
-            _copy(values, 1, activations, 1, count)
+            _copy(values, ONE, activations, ONE, count)
         for slot in range(now.slots):
             values[count + slot] = every_lane(1)
 
@@ -138,7 +150,7 @@ def _output_deltas(
     targets, weights = shifted(work, inputs.targets), shifted(work, inputs.row_weights)
     for slot in range(now.slots):
         target, weight = targets[slot], weights[slot]
-        _copy(work, 1, shifted(outputs, slot), now.slots, units)
+        _copy(work, ONE, shifted(outputs, slot), now.slots, units)
         if is_ranked and not context.by_brier:
             errors[0] = errors[0] + weight * dispatch.row_error(context.loss, work, units, target)
         dispatch.loss_gradient(context.loss, work, units, target, context.give_up)
@@ -179,41 +191,44 @@ def _find_deltas(
 ) -> None:
     """Take one pass of the stretch forward through the layers, and back."""
     layers, work = context.layers, _scratch(context, share)
-    now = _pass_from(context, rows.first + share * context.pass_rows, rows.end, context.pass_rows)
+    now = _pass_from(context, share, rows.first + share * context.pass_rows, rows.end, context.pass_rows)
     if now.rows <= 0:
         return
-    _load(layers[0], data, work, now, rows.key)
+    _load(layers[0], data, work, layers[0].by_row, now, rows.key, _upcoming(context, share, rows, ZERO))
     _forward(layers, weights, work, now, rows.key)
-    one: Any = np.intp(1)  # as a literal, it would get `_output_deltas` compiled for it
     if layers[-1].units == 1 and not is_ranked:  # the usual case gets code without the inner loops
-        _output_deltas(context, work, now, errors, is_ranked, one)
+        _output_deltas(context, work, now, errors, is_ranked, ONE)
     else:
         _output_deltas(context, work, now, errors, is_ranked, layers[-1].units)
     _backprop(layers, weights, work, now, rows.key)
 
 
-@inlined
-def _sum_gradients(
-    context: Context, data: Data, gradients: Pointer, share: int, rows: Stretch, add: bool
-) -> None:
-    """Add up a share of the gradients over all the passes, in their order."""
+@compiled
+def _sum_gradients(context: Context, data: Data, share: int, rows: Stretch, add: bool, early: bool) -> None:
+    """Add up a share of the gradients over all the passes, in their order.
+
+    A team's first pass sums the output layer's `early`, by itself, since they are far fewer than its values.
+    """
     keep_loops_rolled()
-    layers, threads = context.layers, len(context.shares) - 1
-    for maker in range(threads):
-        now = _pass_from(context, rows.first + maker * context.pass_rows, rows.end, context.pass_rows)
+    layers, shares, own = context.layers, context.shares, _scratch(context, share)
+    threads, gradients = len(shares) - 1, shifted(lanes_in(context.state), context.state.shape[1])
+    for maker in range(1 if early else threads):
+        now = _pass_from(context, share, rows.first + maker * context.pass_rows, rows.end, context.pass_rows)
         if now.rows <= 0:
             break
         work, has_rows = _scratch(context, maker), maker == share
-        inputs = work if has_rows else _scratch(context, threads + share)
-        for number in range(context.shares[share, 0], context.shares[share + 1, 0]):
+        place = layers[0].by_row if has_rows else layers[0].values  # which the forward pass is done with
+        for number in range(shares[share, 0], shares[threads if early else share + 1, 0]):
             block = context.blocks[number]
+            if early != (threads > 1 and not maker and 0 < block.below < block.layer == len(layers) - 1):
+                continue
             if not (block.below or has_rows):  # the table gives them sooner than another core's cache
-                _load(layers[0], data, inputs, now, rows.key)
+                _load(layers[0], data, own, place, now, rows.key, _upcoming(context, share, rows, maker + 1))
                 has_rows = True
             if block.below == block.layer:
                 activation_gradients(layers[block.layer], gradients, work, now, add)
             else:
-                weight_gradients(block, layers, gradients, work, inputs, now, add)
+                weight_gradients(block, layers, gradients, work, shifted(own, place), now, add)
         add = True
 
 
@@ -288,16 +303,18 @@ def _train(context: Context, member: Member, data: Data, steps: Steps, out: Arra
             share = first_share(member)
             while share >= 0:
                 _find_deltas(context, data, weights, share, rows, errors, is_ranked)
+                if not share and len(member.counts) > 1:
+                    _sum_gradients(context, data, share, rows, first > batch, YES)
                 share = next_share(member, share)
             share = first_share(member)
             while share >= 0:
-                _sum_gradients(context, data, shifted(weights, size), share, rows, first > batch)
+                _sum_gradients(context, data, share, rows, first > batch, NO)
                 if rows.end == batch_end:
                     rate = rates[age] / (1 + context.rate_decay * step)
                     _update(context, share, state, batch_end - batch, step + 1, rate)
                 if rows.end == len(order) and epoch >= steps.first_kept:
                     own, kept = shares[share, 1], shifted(lanes_in(out), (epoch - steps.first_kept) * size)
-                    _copy(shifted(kept, own), 1, shifted(weights, own), 1, shares[share + 1, 1] - own)
+                    _copy(shifted(kept, own), ONE, shifted(weights, own), ONE, shares[share + 1, 1] - own)
                 share = next_share(member, share)
             first = rows.end
             if first == batch_end:
@@ -309,17 +326,17 @@ def _sum_errors(context: Context, data: Data, checkpoints: Array, totals: Array)
     keep_loops_rolled()
     order, layers, stop = data[2], context.layers, context.stop
     size, inputs, last, loss = checkpoints.shape[1], layers[0], layers[-1], context.loss
-    first, key = 0, int(np.int64(INFERENCE))  # as a literal, it would get a forward pass compiled for it
+    first = ZERO
     work, sums = lanes_in(context.scratch), lanes_in(totals)
     while first < len(order) and not is_set(stop):
-        now = _pass_from(context, first, len(order), SINGLE_PASS if context.single else COHORT_SCORED)
-        gather(inputs, data, work, now)
+        now = _pass_from(context, ZERO, first, len(order), SINGLE_PASS if context.single else COHORT_SCORED)
+        gather(inputs, data, work, shifted(work, inputs.by_row), now, first + now.rows)
         for checkpoint in range(len(checkpoints)):
             weights = shifted(lanes_in(checkpoints), checkpoint * size)
-            _forward(layers, weights, work, now, key)
+            _forward(layers, weights, work, now, INFERENCE)
             errors = losses = every_lane(0)
             for slot in range(now.slots):
-                _copy(work, 1, shifted(work, last.pre_activations + slot), now.slots, last.units)
+                _copy(work, ONE, shifted(work, last.pre_activations + slot), now.slots, last.units)
                 target, weight = work[inputs.targets + slot], work[inputs.row_weights + slot]
                 errors = errors + _weighted(dispatch.row_error(loss, work, last.units, target), weight)
                 if len(totals) > 1:

@@ -12,15 +12,18 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 
-from .compiler import compiled, intrinsic, keep_loops_rolled
+from .compiler import ONE, compiled, intrinsic, keep_loops_rolled
 from .pointers import Pointer
+from .prefetching import emit_queue_reader
 from .simd import VECTOR, lanes, llvm, spread
 
 Matrix = tuple[Pointer, int, int]
+Run = tuple[Pointer, int]
+"""A matrix whose first stride is 1."""
 Tiles = dict[int, tuple[int, ...]]
 """For each height, the widths that a band of rows is cut into. A tile's sums must fit in the registers."""
 
-ROOMY: Tiles = {4: (2, 1), 3: (4, 1), 2: (4, 1), 1: (8, 1)}
+ROOMY: Tiles = {4: (2, 1), 3: (4, 1), 2: (4, 1), 1: (8, 4, 1)}
 ROOMY_FOR_NUMBERS: Tiles = {4: (6, 4, 3, 2, 1), 3: (8, 2, 1), 2: (8, 2, 1), 1: (8, 4, 1)}
 TIGHT: Tiles = {2: (2, 1), 1: (6, 2, 1)}
 """For processors on which sixteen numbers fill two registers or more."""
@@ -32,7 +35,7 @@ def _emit_tile(
 ) -> None:
     """Emit the block of the product that starts at `corner`, with each sum held in a register."""
     out, a, b = (cgutils.unpack_tuple(builder, matrix) for matrix in values[:3])
-    (top, left), (depth, add) = corner, values[5:]
+    (top, left), (depth, add, queue) = corner, values[5:]
     cells = [(top.type(i), top.type(j)) for i in range(shape[0]) for j in range(shape[1])]
 
     def at(matrix: Any, *steps: Any) -> Any:
@@ -45,7 +48,8 @@ def _emit_tile(
     with builder.if_then(add):
         for home, total in zip(homes, sums, strict=True):
             builder.store(builder.load(home), total)
-    with cgutils.for_range(builder, depth) as k:
+    with emit_queue_reader(builder, queue) as prefetch_next, cgutils.for_range(builder, depth) as k:
+        prefetch_next()
         a_here, b_here = at(a, top, k.index), at(b, left, k.index)
         from_a = [builder.load(at(a_here, top.type(i), zero)[0]) for i in range(shape[0])]
         for j in range(shape[1]):
@@ -68,8 +72,13 @@ def _emit_spare_rows(builder: Any, rows: Any, height: int) -> Any:
 
 
 @intrinsic
-def matmul(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, add: Any) -> Any:
-    """Write the product to `out`, or add it to what is there. Each use gets code for its own strides."""
+def matmul(
+    typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth: Any, add: Any, queue: Any
+) -> Any:
+    """Write the product to `out`, or add it to what is there. Each use gets code for its own strides.
+
+    Unless `queue` is None, each term of a tile prefetches an address from it.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         _, _, features = context.codegen().magic_tuple()
@@ -87,11 +96,17 @@ def matmul(typing: Any, out: Any, a: Any, b: Any, rows: Any, columns: Any, depth
                     left = right
             top = bottom
 
-    return types.none(out, a, b, types.intp, types.intp, types.intp, types.boolean), emit
+    return types.none(out, a, b, types.intp, types.intp, types.intp, types.boolean, queue), emit
 
 
 @compiled
-def long_matmul(out: Matrix, a: Matrix, b: Matrix, rows: int, columns: int, depth: int, add: bool) -> None:
-    """One copy of the code for all of a single network's products, which gain little from their own."""
+def long_matmul(
+    out: Run, a: Run, b: Matrix, rows: int, columns: int, depth: int, add: bool, queue: Pointer
+) -> None:
+    """Shared by all of a single network's products, which gain little from code of their own."""
     keep_loops_rolled()
-    matmul(out, a, b, rows, columns, depth, add)
+    to, left = (out[0], ONE, out[1]), (a[0], ONE, a[1])
+    if queue[0]:
+        matmul(to, left, b, rows, columns, depth, add, queue)
+    else:
+        matmul(to, left, b, rows, columns, depth, add, None)

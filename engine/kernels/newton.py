@@ -11,7 +11,8 @@ import numpy as np
 from ..activations import Values
 from ..training.architecture import LANES
 from . import dispatch
-from .compiler import allocating, borrowed, compiled, inlined, keep_loops_rolled
+from .borrowing import borrowed
+from .compiler import allocating, compiled, inlined, keep_loops_rolled
 from .pointers import Pointer, lanes_in, numbers_in, shifted, transpose_square
 from .simd import every_lane, multiply_add
 

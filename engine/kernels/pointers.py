@@ -5,9 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from ..training.architecture import LANES
 from .compiler import intrinsic
@@ -35,6 +33,9 @@ lanes_in = _address_of(lanes)
 """A pointer to the lanes of a float32 array of shape (..., 16) that `aligned` made."""
 numbers_in = _address_of(types.float32)
 """A pointer to the numbers of a float32 array, or to those of the lanes at another pointer."""
+wholes_in = _address_of(types.intp)
+addresses_in = _address_of(types.CPointer(types.float32))
+"""The same memory, as whole numbers or as pointers to plain numbers."""
 
 
 @intrinsic
@@ -59,19 +60,6 @@ def copy_sixteen(typing: Any, to: Any, source: Any) -> Any:
         builder.store(builder.load(origin, align=4), target, align=4)
 
     return types.none(to, source), emit
-
-
-@intrinsic
-def prefetch(typing: Any, pointer: Any) -> Any:
-    """Start loading what will soon be read."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        number, address = ir.IntType(32), builder.bitcast(values[0], cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, number(0), number(3), number(1)])
-
-    return types.none(pointer), emit
 
 
 @intrinsic

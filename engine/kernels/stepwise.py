@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..training.architecture import LANES
-from .compiler import allocating, borrowed, cached, compiled, keep_loops_rolled
+from .borrowing import borrowed
+from .compiler import allocating, cached, compiled, keep_loops_rolled
 from .newton import (
     Problem,
     backprop,

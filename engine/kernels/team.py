@@ -14,7 +14,7 @@ import numpy as np
 from llvmlite import binding
 from numba import types
 
-from .compiler import compiled, inlined, intrinsic, keep_loops_rolled
+from .compiler import ONE, compiled, inlined, intrinsic, keep_loops_rolled
 
 LOOKS_BEFORE_NAP, NAP_SECONDS = 200_000, 2e-4
 """A member watches for some tens of microseconds. If that wasn't enough, it leaves the core to others."""
@@ -78,7 +78,7 @@ def _next_share(member: Member, last: int) -> int:
 
 @inlined
 def first_share(member: Member) -> int:
-    return _next_share(member, int(np.intp(-1))) if len(member.counts) > 1 else 0
+    return _next_share(member, -ONE) if len(member.counts) > 1 else 0
 
 
 @inlined

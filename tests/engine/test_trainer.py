@@ -137,7 +137,7 @@ def test_a_stop_cuts_training_short_and_wrong_widths_are_refused():
         Cohort(replace(architecture, inputs=4), Settings(), examples, seed=0)
 
 
-def test_one_cached_compilation_serves_every_shape():
+def test_one_cached_compilation_serves_every_shape_and_breeding_waits_until_needed():
     script = """
 import numpy as np
 from netgolf.engine import *
@@ -151,6 +151,7 @@ for rows, hidden, outputs, loss in shapes:
     one.errors(one.advance(rows), examples)
     one = trainer.Cohort(architecture, Settings(), examples, 0, lane=3)
     one.errors_and_losses(one.advance(rows), examples)
+print(len(loop.breed_and_prune.signatures))
 trainer.prepare()
 for function in loop.train_or_score, loop.breed_and_prune:
     print(len(function.signatures), len(function.stats.cache_misses))
@@ -158,7 +159,7 @@ for function in loop.train_or_score, loop.breed_and_prune:
     runs = [
         subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ) for _ in range(2)
     ]
-    assert runs[1].split() == ["1", "0", "1", "0"]
+    assert runs[1].split() == ["0", "1", "0", "1", "0"]
 
 
 def test_breeding_spares_the_best_and_brings_the_worst_and_the_diverged_near_them():

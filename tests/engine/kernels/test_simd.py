@@ -52,7 +52,7 @@ def test_an_activation_gives_the_same_compiled_as_on_arrays(name):
 def test_the_product_matches_numpy_for_every_shape_of_tile(size, monkeypatch):
     for name in "ROOMY", "TIGHT", "ROOMY_FOR_NUMBERS", "TIGHT_FOR_NUMBERS":  # whatever this processor is
         monkeypatch.setattr(tiling, name, getattr(tiling, size + name[5:]))
-    matmul = numba.njit(tiling.long_matmul.py_func)
+    matmul = numba.njit(lambda out, a, b, m, n, k, add: tiling.matmul(out, a, b, m, n, k, add, None))
 
     @numba.njit
     def multiply(out, a, b, shared, add):

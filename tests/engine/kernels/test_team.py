@@ -7,6 +7,7 @@ import pytest
 from netgolf.engine import Architecture, Hidden, Settings, trainer
 from netgolf.engine.activations import FIXED, TRAINABLE
 from netgolf.engine.kernels import cost_model, team
+from netgolf.engine.kernels.batches import CACHED
 from netgolf.engine.trainer import Cohort, Examples, Stop, Stopped
 from netgolf.engine.training.sparsity import Sparsity
 
@@ -43,6 +44,18 @@ def test_any_number_of_threads_gives_the_bits_of_one(small_work):
         assert np.isfinite(expected).all()
         assert np.array_equal(np.r_[shared.advance(3, keep_all=True), shared.advance(1)], expected), problem
         assert np.array_equal(*(one.errors_and_losses(expected, examples) for one in (alone, shared)))
+
+
+@pytest.mark.parametrize("columns", [3, 31, 32, 33, 34, 49, 300])
+def test_prefetching_a_large_table_changes_no_bit(small_work, columns):
+    """Only a single network queues its rows, so the cohort is the reference."""
+    random, rows = np.random.default_rng(columns), CACHED // columns + 7
+    examples = Examples(random.normal(size=(rows, columns)), random.normal(size=rows))
+    architecture = Architecture(columns, Hidden.parse("9,3"), 1, "mean_squared_error")
+    problem = architecture, Settings(1, 300, learning_rate=1e-3), examples, 0
+    expected = Cohort(*problem).advance(1)[..., :1]
+    for threads in 1, 2, 3:
+        assert np.array_equal(Cohort(*problem, lane=0, threads=threads).advance(1), expected)
 
 
 def test_a_member_does_the_shares_of_those_who_never_come(small_work, monkeypatch):
