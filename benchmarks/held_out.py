@@ -41,9 +41,6 @@ TUNING = {
     "ISLR/Auto": "mpg name",
     "AER/HousePrices": "price",
     "AER/HealthInsurance": "insurance",
-}
-"""Each table's target, and then the columns that would give it away."""
-REPORT = {
     "modeldata/attrition": "Attrition",
     "modeldata/wa_churn": "churn",
     "modeldata/cells": "class case",
@@ -58,6 +55,33 @@ REPORT = {
     "ISLR/College": "Outstate",
     "MASS/Boston": "medv",
     "DAAG/spam7": "yesno",
+}
+"""Each table's target, and then the columns that would give it away or only name a row."""
+REPORT = {
+    "modeldata/stackoverflow": "Remote",
+    "AER/CreditCard": "card share expenditure",
+    "AER/SmokeBan": "smoker",
+    "carData/Arrests": "released",
+    "DAAG/nassCDS": "dead weight injSeverity caseid",
+    "Ecdat/Benefits": "ui",
+    "dslabs/brca": "y",
+    "AER/PSID1976": "participation hours wage repwage",
+    "carData/WVS": "poverty",
+    "openintro/smoking": "smoke amt_weekends amt_weekdays type",
+    "Ecdat/Fishing": "mode price catch",
+    "dslabs/olive": "area region",
+    "modeldata/hotel_rates": "avg_price_per_room arrival_date",
+    "modeldata/biomass": "HHV sample dataset",
+    "AER/CollegeDistance": "score",
+    "Ecdat/Wages": "lwage",
+    "Ecdat/BudgetFood": "wfood",
+    "mlmRev/Hsb82": "mAch school",
+    "openintro/bdims": "wgt",
+    "openintro/babies": "bwt case",
+    "wooldridge/gpa2": "colgpa",
+    "plm/RiceFarms": "goutput noutput id",
+    "wooldridge/airfare": "fare lfare id",
+    "nycflights13/weather": "visib time_hour",
 }
 MAX_STEPS = 80
 LEAVES = 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64, 96, 128, 256, 512, 1024
