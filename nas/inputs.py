@@ -55,8 +55,9 @@ def _counts(task: Task, name: str) -> np.ndarray:
 
 def _explained(task: Task, name: str) -> dict[int, float]:
     """For each category with enough rows, how much of the target's variance its indicator explains alone."""
-    counts, targets = _counts(task, name), task.targets("train")
-    positions = np.nan_to_num(task.values("train", [name])[:, 0], nan=len(counts)).astype(np.intp)
+    missing, targets = len(task.column(name).categories), task.targets("train")
+    positions = np.nan_to_num(task.values("train", [name])[:, 0], nan=missing).astype(np.intp)
+    counts = np.bincount(positions)[:missing]
     wanted = (
         (targets == one for one in range(classes)) if (classes := len(task.target.categories)) else [targets]
     )

@@ -7,14 +7,26 @@ from operator import itemgetter
 import numpy as np
 
 from ...engine import Network
-from ...engine.stepwise import StepwiseTrainer
+from ...engine.stepwise import StepwiseTrainer, portable_log
 from ...engine.trainer import Stop
 from ...engine.training.losses import LOSSES
-from ...engine.training.wiring import wired_links, wired_network
+from ...engine.training.wiring import LOG_LINK, MAX_OUTPUTS, wired_links, wired_network
+from ...tasks import Task
+from ..allowed import allows_slices
 from ..errors import Diverged
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe
-from .dataset import TrainingData, spread_rows
+from .dataset import TrainingData, output_units, spread_rows
+
+FEWEST_EPOCHS = 500
+
+
+def suits_stepwise(task: Task) -> bool:
+    return allows_slices(task) and task.limits.epochs >= FEWEST_EPOCHS and output_units(task) <= MAX_OUTPUTS
+
+
+def suits_log_link(profile: Profile) -> bool:
+    return not profile.task.metric.is_classification and profile.targets.min() >= 0
 
 
 class StepwiseRun:
@@ -39,14 +51,20 @@ class StepwiseRun:
         inputs, targets = data.scaler.scaler, data.target_scaler
         self._scales = np.r_[1, inputs.scale, targets.scale.repeat(line.outputs), np.ones(self._plan.units)]
         offsets = np.r_[0, inputs.offset, targets.offset.repeat(line.outputs), np.zeros(self._plan.units)]
-        self._offsets = offsets / self._scales
+        self._offsets, self._activation = offsets / self._scales, line.layers[-1].activation
+        if self._plan.log_link:  # it can't shift the target, and scales it by way of its bias
+            if not suits_log_link(profile):
+                raise ValueError("a log link is for a target of amounts, none of them negative")
+            output, self._activation = 1 + line.inputs, LOG_LINK
+            training = replace(training, targets=training.targets + self._offsets[output])
+            self._offsets[output], self._scales[output] = portable_log(self._scales[output]), 1
         self.trainer = StepwiseTrainer(
             line, self._plan, recipe.settings, training, self._offsets, recipe.seed, stop
         )
 
     def folded(self, links: np.ndarray) -> Network:
         """As `TrainingData.folded` gives a network."""
-        return wired_network(links, self._scales, self._offsets, self.data.architecture.layers[-1].activation)
+        return wired_network(links, self._scales, self._offsets, self._activation)
 
     @property
     def front(self) -> dict[int, tuple[np.ndarray, float]]:

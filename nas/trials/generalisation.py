@@ -8,11 +8,12 @@ from scipy.special import expit
 from ...tasks import Part, Task
 
 STANDARD_ERRORS = 1.7
-MISTAKES_HIDDEN = 0.2
-"""Scales the mistakes that even a few parameters hide. Set by cross-validating trials on real tables."""
-BLUR = 5.0
+MISTAKES_HIDDEN, SQUARES_HIDDEN = 0.7, 5
+"""The training mistakes, or mean squared errors, that each parameter hides, as fitted on real tables.
+Mallows's Cp has 2 for the latter, but these parameters were picked from many."""
+BLUR = 2.0
 """Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
-GAIN_FOR_A_DOUBLING = 0.3
+GAIN_FOR_A_DOUBLING = 0.7
 """In standard errors of the test score."""
 
 
@@ -20,22 +21,20 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     """The error to expect on new rows, plus a margin for the luck of that estimate and of the private rows.
 
     The estimate pools the test error with the training error, to which is added what training has hidden. The
-    more that is, the less sure it is, and the less the training rows count. The arrays are the output
-    layer's pre-activations.
+    more that is, the less sure it is, and the less the training rows count. The arrays are logits,
+    or a regression's values.
     """
     metric, effect = task.metric, task.metric.design_effect(task.targets("train"))
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
     if metric.counts_rows:
         spread = metric.standard_error(float(task.threshold), 1, design_effect=effect)
-        hidden = max(
-            2 * parameters * spread**2, MISTAKES_HIDDEN * spread * math.sqrt(parameters * len(train))
-        )
+        hidden = MISTAKES_HIDDEN * parameters * effect
     elif not metric.is_squared:  # for log-loss this is Akaike's, and the others are taken to be alike
         spread = metric.standard_error(float(task.threshold), 1, design_effect=effect)
         hidden = parameters * spread**2 / (metric.to_error(task.threshold) or 1)
     else:  # in squared errors, whose spread is measured
         spread = np.concatenate([train, test]).std()
-        hidden = 2 * parameters * train.mean()  # as in Mallows's Cp
+        hidden = SQUARES_HIDDEN * parameters * train.mean()
     seen = test.mean() - train.mean() - spread * math.sqrt(1 / len(test) + 1 / len(train))
     optimism = max(hidden / len(train), seen)
     # So many new rows would tell as much as the training rows do.

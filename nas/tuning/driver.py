@@ -18,6 +18,7 @@ from ...tasks import Task
 from ..allowed import require_dense, within_size
 from ..errors import NothingTrained, UnusableCluster
 from ..recipe import Recipe
+from ..training.stepwise import suits_stepwise
 from ..training.threads import thread_pool
 from ..trials.cross_validation import estimate_unseen, fold_count, picks_anew
 from ..trials.objective import TrialResult
@@ -83,7 +84,8 @@ def search(
     with ExitStack() as stack:
         show = stack.enter_context(progress_bar(verbose))
         prepare()
-        prepare_stepwise()
+        if suits_stepwise(task):
+            prepare_stepwise()
         # Nor is the wait for a cluster and its first worker.
         cluster = stack.enter_context(_on_cluster(task, scheduler)) if scheduler else None
         started, resources = time.monotonic(), TrialResources(task)

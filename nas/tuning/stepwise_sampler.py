@@ -9,20 +9,20 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.samplers import RandomSampler
 
 from ...engine import LANES, Settings, Stepwise
-from ...engine.training.wiring import MAX_OUTPUTS, MAX_ROWS, MAX_SIZE, MAX_UNITS, WIRABLE
-from ..allowed import allows, allows_slices
+from ...engine.training.wiring import LOG_LINK, MAX_ROWS, MAX_SIZE, MAX_UNITS
+from ..allowed import allows, hidden_activations
 from ..inputs import Input, form_of
 from ..profiles.base import Profile
 from ..recipe import Recipe
 from ..training.dataset import output_units
+from ..training.stepwise import suits_log_link, suits_stepwise
 from ..trials.pareto import Candidate, ParetoFront
 
 ACTIVATIONS = ("tanh sigmoid elu", "softsign sigmoid elu", "softsign tanh elu", "tanh sigmoid relu")
 """Sets that a trial's units choose from. Newton's method does best on smooth ones."""
 MAX_LAYERS = 4
-CLASS_PRIORS, VALUE_PRIORS = (0.02, 0.6), (0.1, 3)
+CLASS_PRIORS, VALUE_PRIORS = (0.01, 0.4), (0.05, 2)
 """The precisions of a normal prior on the weights."""
-FEWEST_EPOCHS = 500
 FIRST_SIZE, FIRST_TRIALS = 12, 30
 SHARES, SHARES_BY_LUCK = (0.2, 0.5), (0.005, 0.05)
 """Of the trials, without and with the best network, on most tasks and where luck decides."""
@@ -48,12 +48,12 @@ class StepwiseSampler(RandomSampler):
         self._outputs, self._trials = output_units(task), 0
         # A few public test rows are passed by luck, and a cohort has far more checkpoints to be lucky with.
         self._by_luck = not (task.has_private_rows or profile.takes_short_steps)
-        self._suits = allows_slices(task) and task.limits.epochs >= FEWEST_EPOCHS
         low, high = CLASS_PRIORS if task.metric.is_classification else VALUE_PRIORS
         self.distributions: dict[str, BaseDistribution] = {
             "prior": FloatDistribution(low, high, log=True),
-            "give_up": FloatDistribution(*(0.3, 0.98) if task.metric.takes == "classes" else (0, 0)),
+            "give_up": FloatDistribution(*(0.5, 0.98) if task.metric.takes == "classes" else (0, 0)),
             "activations": CategoricalDistribution(ACTIVATIONS),
+            "log_link": IntDistribution(0, int(suits_log_link(profile) and allows(task, LOG_LINK))),
             "encoding": IntDistribution(0, len(offered) - 1),
         }
 
@@ -64,7 +64,7 @@ class StepwiseSampler(RandomSampler):
         )
         if len(self._profile.targets) > MAX_ROWS and self._trials >= TRIALS_ON_A_SAMPLE and not leads:
             share = SHARE_ON_A_SAMPLE
-        return self._suits and self._outputs <= MAX_OUTPUTS and self._random.random() < share
+        return suits_stepwise(self._task) and self._random.random() < share
 
     def size(self, ceiling: int, pareto: ParetoFront) -> int:
         """The largest to try: about that of the best pass, or of the most accurate stepwise network."""
@@ -95,7 +95,7 @@ class StepwiseSampler(RandomSampler):
         passes = max(passes, round(work / cost(size) / max(rows, 500)))
         passes = min(passes, MOST_FOR_A_WEIGHT * size, LANES * limits.epochs)
         usual = [name for name in params["activations"].split() if allows(task, name)]
-        activations = tuple(usual or (name for name in WIRABLE if name != "linear" and allows(task, name)))
+        activations = tuple(usual or hidden_activations(task, ()))
         units = min(MAX_UNITS, limits.units, math.ceil(size / 2)) * bool(activations)
         layers, counts_biases = min(MAX_LAYERS, limits.hidden_layers), task.contest.size != "macs"
         decay = params["prior"] / rows
@@ -104,5 +104,7 @@ class StepwiseSampler(RandomSampler):
             decay *= 2 * noise**2 if task.metric.is_squared else noise
         settings = Settings(min(passes, limits.epochs), weight_decay=float(decay), give_up=params["give_up"])
         (form, categories), seed = form_of(task, inputs), int(self._random.integers(2**48))
-        plan = Stepwise(size, passes, activations, units, layers, rows, counts_biases)
+        plan = Stepwise(
+            size, passes, activations, units, layers, rows, counts_biases, log_link=bool(params["log_link"])
+        )
         return Recipe(form, (), settings, seed, categories=categories, stepwise=plan)

@@ -20,7 +20,8 @@ from ..feature_selection.forward import forward_selection
 from ..inputs import Input, by_encoding
 from ..profiles.base import Profile
 from ..recipe import Recipe
-from ..training.dataset import recipe_size
+from ..training.dataset import output_units, recipe_size
+from ..training.stepwise import suits_stepwise
 from ..trials.objective import TrialResult
 from ..trials.pareto import Candidate, ParetoFront, Preference
 from .mutations import opening_points
@@ -67,14 +68,15 @@ class Study:
             for number, ranking in enumerate(rankings)
         ]
         self._space = self._spaces[0]  # they share their limits
-        if (smallest := self._space.smallest) > self._space.largest:
+        smallest = output_units(task) if suits_stepwise(task) else self._space.smallest
+        if smallest > self._space.largest:
             raise UnusableTask(
                 f"{task.name}: no network has as few as {self._space.largest} {task.contest.unit}"
             )
         if self._space.headroom(self._space.least[None])[0] < 1:
             raise UnusableTask(
-                f"{task.name}: even the smallest network, with {smallest} {task.contest.unit}, breaks "
-                "another limit on size: raise it"
+                f"{task.name}: even the smallest network, with {self._space.smallest} {task.contest.unit}, "
+                "breaks another limit on size: raise it"
             )
         self._first_ceiling = max(float(one.sizes(opening_points(one)).max()) for one in self._spaces)
         earlier = journal.get_trials(deepcopy=False) if journal else []
@@ -94,7 +96,7 @@ class Study:
 
     @property
     def is_unbeatable(self) -> bool:
-        return self._ceiling < self._space.smallest
+        return self._ceiling < min(self._space.smallest, self._space.largest)
 
     @property
     def _ceiling(self) -> int:
@@ -113,7 +115,8 @@ class Study:
             least, most = self._space.smallest, min(4 * ceiling, self._space.largest)
             ceiling = round(least * (most / least) ** self._random.random())
         best = self.pareto.best
-        if self._stepwise.has_turn(self._asked, best):
+        # A cohort's regression always has an output bias, so the very smallest is stepwise.
+        if ceiling < self._space.smallest or self._stepwise.has_turn(self._asked, best):
             ceiling = self._stepwise.size(
                 ceiling if best and best.passes else self._space.largest, self.pareto
             )

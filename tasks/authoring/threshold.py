@@ -33,7 +33,7 @@ class Proposal:
 
 @dataclass(frozen=True, eq=False)
 class _HeldOut:
-    """What the models said of training rows that they were not fitted on."""
+    """What the models said of rows that they were not fitted on."""
 
     task: Task
     folds: int
@@ -69,7 +69,7 @@ def propose_threshold(task: Task, *, part_repeats: bool = False, may_balance: bo
 
     With `may_balance`, it is for balanced accuracy if a class is so rare that accuracy can hardly be raised.
     """
-    metric, held, remark = task.metric, _cross_validated(task, part_repeats), ""
+    metric, (held, on_test), remark = task.metric, _cross_validated(task, part_repeats), ""
     balanced, (guess, *others) = METRICS["balanced_accuracy"], held.errors(metric)
     if may_balance and is_lopsided(task) and min(others) > WORTH_ACCURACY * guess:
         remark = (
@@ -80,10 +80,11 @@ def propose_threshold(task: Task, *, part_repeats: bool = False, may_balance: bo
         metric = balanced
         guess, *others = held.errors(metric)
     tested, private = len(task.rows["test"]), len(task.rows["private"])
+    effect = metric.design_effect(task.targets("train"))
 
     def spread(error: float, *sizes: int) -> float:
         score = metric.to_score(max(error, 0.01) if metric.is_classification else error)
-        return metric.standard_error(score, *sizes, design_effect=metric.design_effect(task.targets("train")))
+        return metric.standard_error(score, *sizes, design_effect=effect)
 
     def eased(error: float, *sizes: int) -> float:
         """By a standard error for sets of these sizes, but staying well clear of guessing."""
@@ -99,8 +100,15 @@ def propose_threshold(task: Task, *, part_repeats: bool = False, may_balance: bo
         error = max(eased(min(others), tested), 0.02 * guess) if held.tells(metric) else 0.95 * guess
         # A search must then beat the threshold by a margin, and without room for that it can't go for size.
         error = eased(error, tested, private) if private else error
+        on_test_rows = on_test.errors(metric)[1 + int(np.argmin(others))]
         if not held.tells(metric):
             remark += " The columns tell little or nothing of the target, so a pass may be luck."
+        elif (reachable := min(on_test_rows + spread(on_test_rows, tested) / 2, (error + guess) / 2)) > error:
+            error = reachable
+            remark += (
+                " It is eased further, since the better model does worse on the test rows: "
+                f"{metric.show(metric.to_score(on_test_rows))}."
+            )
     guessing, linear, network = (metric.show(metric.to_score(one)) for one in (guess, *others))
     words = (
         f"Proposed from {held.folds}-fold cross-validation on the training rows: {metric.title} {linear} for "
@@ -116,26 +124,36 @@ def _rounded(metric: Metric, error: float, guess: float) -> Decimal:
     return max(Decimal(1 - error + 1e-12).quantize(step, ROUND_FLOOR), step)
 
 
-def _cross_validated(task: Task, part_repeats: bool) -> _HeldOut:
+def _cross_validated(task: Task, part_repeats: bool) -> tuple[_HeldOut, _HeldOut]:
+    """On the training rows, and on the test rows, which the folds' models share out among them."""
     columns = sorted(task.columns, key=plain)  # their order in the table must not move the threshold
     encoder = task.widest_encoder(columns)
-    rows = task.sample("train", min(MAX_ROWS, MAX_CELLS // len(encoder.names)))
+    most = min(MAX_ROWS, MAX_CELLS // len(encoder.names))
+    rows, tested = task.sample("train", most), task.sample("test", most)
     inputs, targets = encoder(task.values("train", columns, rows)), task.targets("train")[rows]
-    folds, outputs = task.folds(rows, row_hashes([*inputs.T, targets], 5, part_repeats=part_repeats)), []
+    folds = task.folds(rows, row_hashes([*inputs.T, targets], 5, part_repeats=part_repeats))
     # One wild cell, once it is held out, would give an error that outweighs all the others.
     low, high = np.quantile(inputs, [TAIL, 1 - TAIL], axis=0)
     fence = np.where(high > low, FENCE * (high - low), np.inf)
-    inputs = inputs.clip(low - fence, high + fence)
-    for fitted, held in folds:
+    inputs, others = (
+        one.clip(low - fence, high + fence) for one in (inputs, encoder(task.values("test", columns, tested)))
+    )
+    on_held, on_test = [], []
+    for (fitted, held), share in zip(folds, np.array_split(others, len(folds)), strict=True):
         fitted = fitted if len(fitted) else held
         scaler = Scaler.fit(inputs[fitted], "standard", encoder.scalable)
-        outputs.append(_outputs(task, scaler(inputs[fitted]), targets[fitted], scaler(inputs[held])))
+        both = _outputs(task, scaler(inputs[fitted]), targets[fitted], scaler(np.r_[inputs[held], share]))
+        on_held.append(both[:, : len(held)])
+        on_test.append(both[:, len(held) :])
     truth = np.concatenate([targets[fold.held] for fold in folds])
     if task.metric.two_classes and not np.ptp(truth):
         raise UnusableTask(
             f"the rarer class of {task.target.name} has too few rows to propose a threshold: give one"
         )
-    return _HeldOut(task, len(folds), truth, np.concatenate(outputs, axis=1))
+    return (
+        _HeldOut(task, len(folds), truth, np.concatenate(on_held, axis=1)),
+        _HeldOut(task, len(folds), task.targets("test")[tested], np.concatenate(on_test, axis=1)),
+    )
 
 
 def _outputs(task: Task, inputs: np.ndarray, targets: np.ndarray, held: np.ndarray) -> np.ndarray:

@@ -97,3 +97,52 @@ def test_a_stored_network_still_replays():
     stored = read_model(Path(__file__).parents[1] / "stored/stepwise.onnx")
     assert stored.hidden_layers
     assert replay(load_task("iris"), stored).matches
+
+
+GROWTH = np.exp(INPUTS[:, 1] / 4 - INPUTS[:, 5] / 8)
+
+
+@pytest.mark.parametrize("suffix", ["h5", "keras", "onnx"])
+@pytest.mark.parametrize(("factor", "size"), [(1, 2), (1e6, 3)])
+def test_effects_that_multiply_need_no_hidden_unit_under_a_log_link(make_task, suffix, factor, size):
+    import keras
+    import onnxruntime
+
+    task = make_task(INPUTS, factor * GROWTH, test=200, threshold=0.01 * factor, classes=0)
+    found = run_trial(TrialResources(task), Stop(), stepwise(task, log_link=True)).candidate
+    write_model(finished_model(task, found), file := f"m.{suffix}")
+    result, inputs = grade(task, file), INPUTS[:, [1, 5]].astype("f4")
+    assert (result.verdict, result.parameters, result.hidden_layers) == ("pass", size, [])
+    if suffix == "onnx":
+        (outputs,) = onnxruntime.InferenceSession(file).run(None, {"input": inputs})
+    else:
+        outputs = (loaded := keras.models.load_model(file))(inputs)
+        assert loaded.count_params() == size
+    assert np.asarray(outputs)[:, 0] == pytest.approx(factor * GROWTH, rel=0.01)
+    assert replay(task, read_model(file)).matches
+
+
+def test_the_search_tries_a_log_link_where_it_may_and_cross_validates_it(make_task):
+    task = make_task(INPUTS, 50 * GROWTH, test=200, threshold=1, classes=0)
+    result = search(task, trials=20)
+    assert (result.size, result.recipe.stepwise.log_link) == (3, True)
+    assert result.unseen_estimate.score < 1
+    result.write_report("page.html")
+    assert "exponential" in Path("page.html").read_text(encoding="utf-8")
+    Path("tanh.toml").write_text('extends = "made.toml"\nlimits.activations = ["tanh"]')
+    front = search(load_task("tanh.toml"), trials=12).front
+    assert not any(one.recipe.stepwise and one.recipe.stepwise.log_link for one in front)
+
+
+@pytest.mark.parametrize(("targets", "classes"), [(BENT, 0), (BENT > 0, 2)])
+def test_a_log_link_is_refused_for_negative_amounts_and_for_classes(make_task, targets, classes):
+    task = make_task(INPUTS, targets, test=200, threshold=1, classes=classes)
+    with pytest.raises(ValueError, match="none of them negative"):
+        train(task, stepwise(task, log_link=True))
+
+
+def test_a_regression_may_have_a_single_weight(make_task):
+    result = search(
+        make_task(INPUTS, -3 * INPUTS[:, 6], test=200, threshold=0.1, classes=0), trials=3, size=1
+    )
+    assert (result.grade.verdict, result.size, result.grade.inputs.columns) == ("pass", 1, ("x6",))

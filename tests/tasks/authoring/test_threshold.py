@@ -42,3 +42,18 @@ def test_accuracy_that_is_asked_for_can_be_met_and_the_columns_are_not_blamed(ra
 @pytest.mark.parametrize("metric", [None, "auc", "log_loss"])
 def test_columns_of_noise_are_still_called_so(rare, metric):
     assert "little or nothing" in task_from_data(rare[0][::-1], rare[1], Choices(metric)).proposal
+
+
+def test_test_rows_that_are_harder_than_the_rest_ease_the_threshold_so_that_it_can_be_met():
+    random = np.random.default_rng(0)
+    inputs, noise = random.normal(size=(1000, 2)), random.normal(0, 0.3, 1000)
+    usual = task_from_data(
+        np.c_[inputs, np.arange(1000)], inputs.sum(axis=1) + noise, Choices(time_order="x2")
+    )
+    noise[usual.task.rows["test"]] *= 2
+    harder = task_from_data(
+        np.c_[inputs, np.arange(1000)], inputs.sum(axis=1) + noise, Choices(time_order="x2")
+    )
+    best = noise[harder.task.rows["test"]].std()
+    assert usual.task.threshold < 0.36 < best < harder.task.threshold < 1.1 * best
+    assert ["worse on the test rows" in one.proposal for one in (usual, harder)] == [False, True]
