@@ -44,7 +44,8 @@ def judged(task: Task, candidate: Candidate, stop: Stop) -> Candidate:
     passes = is_safe = all(metric.meets(score, task.threshold) for score in scores)
     error = risk = float(np.max([metric.to_error(score) for score in scores]))
     if task.has_private_rows and np.isfinite(error):
-        private = private_risk(task, network.stored_parameters, *logits)
+        is_sparse = bool(candidate.recipe.stepwise or candidate.recipe.sparsity)
+        private = private_risk(task, network.stored_parameters, *logits, is_sparse=is_sparse)
         risk, is_safe = max(error, private), passes and private <= metric.to_error(task.threshold)
     elif passes and task.contest.rank_by == "score":
         risk = metric.to_error(scores[-1])

@@ -7,17 +7,21 @@ from scipy.special import expit
 
 from ...tasks import Part, Task
 
-STANDARD_ERRORS = 1.7
-MISTAKES_HIDDEN, SQUARES_HIDDEN = 0.7, 5
-"""The training mistakes, or mean squared errors, that each parameter hides, as fitted on real tables.
-Mallows's Cp has 2 for the latter, but these parameters were picked from many."""
+STANDARD_ERRORS, LIKELY = 1.7, 0.5
+"""The margins that make a network safe, and likely to hold."""
+MISTAKES_HIDDEN = 0.2
+"""Scales the mistakes that even a few parameters hide. Set by cross-validating trials on real tables."""
+PICKED_MISTAKES, PICKED_SQUARES = 0.8, 5
+"""The mistakes, or mean squared errors, that a weight hides if it was picked from many, on real tables."""
 BLUR = 2.0
 """Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
 GAIN_FOR_A_DOUBLING = 0.7
 """In standard errors of the test score."""
 
 
-def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: np.ndarray) -> float:
+def private_risk(
+    task: Task, parameters: int, on_training: np.ndarray, on_test: np.ndarray, *, is_sparse: bool = False
+) -> float:
     """The error to expect on new rows, plus a margin for the luck of that estimate and of the private rows.
 
     The estimate pools the test error with the training error, to which is added what training has hidden. The
@@ -28,13 +32,16 @@ def private_risk(task: Task, parameters: int, on_training: np.ndarray, on_test: 
     train, test = _misses(task, on_training, "train"), _misses(task, on_test, "test")
     if metric.counts_rows:
         spread = metric.standard_error(float(task.threshold), 1, design_effect=effect)
-        hidden = MISTAKES_HIDDEN * parameters * effect
+        hidden = max(
+            parameters * (PICKED_MISTAKES * effect if is_sparse else 2 * spread**2),
+            MISTAKES_HIDDEN * spread * math.sqrt(parameters * len(train)),
+        )
     elif not metric.is_squared:  # for log-loss this is Akaike's, and the others are taken to be alike
         spread = metric.standard_error(float(task.threshold), 1, design_effect=effect)
         hidden = parameters * spread**2 / (metric.to_error(task.threshold) or 1)
     else:  # in squared errors, whose spread is measured
         spread = np.concatenate([train, test]).std()
-        hidden = SQUARES_HIDDEN * parameters * train.mean()
+        hidden = (PICKED_SQUARES if is_sparse else 2) * parameters * train.mean()  # 2 is Mallows's
     seen = test.mean() - train.mean() - spread * math.sqrt(1 / len(test) + 1 / len(train))
     optimism = max(hidden / len(train), seen)
     # So many new rows would tell as much as the training rows do.
@@ -50,11 +57,20 @@ def price_of_doubling(task: Task) -> float:
 
     The least risk among many is mostly luck, which a large network has as often as a small one.
     """
+    return GAIN_FOR_A_DOUBLING * _luck(task, len(task.rows["test"])) if task.has_private_rows else 0
+
+
+def likely_excess(task: Task) -> float:
+    """By how much a small network's risk may miss the threshold while it is still likely to hold."""
     if not task.has_private_rows:
-        return 0
+        return math.inf
+    private = len(task.rows["private"])
+    return (STANDARD_ERRORS - LIKELY) * _luck(task, len(task.table) - private, private)
+
+
+def _luck(task: Task, *rows: int) -> float:
     effect = task.metric.design_effect(task.targets("train"))
-    luck = task.metric.standard_error(float(task.threshold), len(task.rows["test"]), design_effect=effect)
-    return GAIN_FOR_A_DOUBLING * luck
+    return task.metric.standard_error(float(task.threshold), *rows, design_effect=effect)
 
 
 def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:

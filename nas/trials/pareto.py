@@ -12,9 +12,11 @@ from ...engine.layers import Select
 from ...tasks import Task
 from ...tasks.contest import Contest
 from ..recipe import Recipe
-from .generalisation import price_of_doubling
+from .generalisation import likely_excess, price_of_doubling
 
 _STORED_AS = {"is_safe_pass": "wins"}
+DOUBTFUL = 4
+"""So many times as much does risk weigh against size, once a network is not even likely to hold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +71,13 @@ class Preference:
     """The error that meets the threshold."""
     doubling: float
     """What each doubling in size must take off the risk, until that is safe. See `generalisation.py`."""
+    likely_excess: float
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        return cls(task.contest, task.metric.to_error(task.threshold), price_of_doubling(task))
+        return cls(
+            task.contest, task.metric.to_error(task.threshold), price_of_doubling(task), likely_excess(task)
+        )
 
     def __call__(self, one: Candidate) -> tuple[float, ...]:
         """Lower is better: a pass by its risk and its size, or else a miss by its error and its size."""
@@ -80,8 +85,7 @@ class Preference:
             return 2, one.error + self.doubling * math.log2(one.size), one.size
         if one.is_safe_pass and self.contest.rank_by == "score":
             return 0, one.risk, one.size
-        risk = self.allowed if one.is_safe_pass else one.risk
-        return 1, risk + self.doubling * math.log2(one.size), one.size, one.risk
+        return 1, self._shortfall(one) + self.doubling * math.log2(one.size), one.size, one.risk
 
     def largest_rival(self, best: Candidate | None) -> float:
         """No larger network can beat it."""
@@ -89,7 +93,12 @@ class Preference:
             return math.inf
         if best.is_safe_pass:
             return best.size - 1
-        return best.size * 2 ** min((best.risk - self.allowed) / (self.doubling or 1e-30), 30)
+        return best.size * 2 ** min(self._shortfall(best) / (self.doubling or 1e-30), 30)
+
+    def _shortfall(self, one: Candidate) -> float:
+        """Of a pass, from being safe."""
+        excess = 0 if one.is_safe_pass else one.risk - self.allowed
+        return excess + (DOUBTFUL - 1) * max(0, excess - self.likely_excess)
 
 
 def contest_order(contest: Contest, size: int, error: float) -> tuple[float, float]:
