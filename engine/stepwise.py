@@ -17,7 +17,7 @@ from .training.losses import LOSSES
 from .training.settings import Settings
 from .training.wiring import LINK, LOG_LINK, MAX_OUTPUTS, Stepwise
 
-REFITS = 4
+REFITS, LEAST_MEAN = 4, 1e-3
 IDLE_ROUNDS = 50
 """So many in a row that can't run show that the passes, or every network's epochs, are used up."""
 
@@ -25,7 +25,8 @@ IDLE_ROUNDS = 50
 class StepwiseTrainer:
     """`line` is the linear model on all inputs. `offsets` are as `wired_network` takes them.
 
-    Of the settings it takes the epochs, the weight decay and `give_up`.
+    Of the settings it takes the epochs, the weight decay and `give_up`. If `line` has no output bias, one is
+    fitted all the same, but adds nothing to the size.
     """
 
     def __init__(
@@ -68,26 +69,26 @@ class StepwiseTrainer:
             np.array([FIXED.index(name) for name in plan.activations], np.int64),
             int(plan.units),
             int(plan.layers),
-            bool(plan.counts_biases),
+            int(1 + inputs + outputs * (not line.output_bias) if plan.counts_biases else len(values)),
             int(settings.epochs),
             int(plan.passes),
             np.array([seeded(seed).randint(2**63, dtype=np.int64), 0]),
             stop.flag,
         )
-        sizes, self._stop = plan.size + 1, stop
+        sizes, self._stop, self._starts_linear = plan.size + 1, stop, plan.starts_linear
         counts, epochs = np.zeros((2, sizes), np.int64)
         self._front = Front(np.zeros((sizes, sizes + units), LINK), counts, np.full(sizes, np.inf), epochs)
         self._start = np.zeros(2 * outputs, LINK)
         self._start["unit"], self._start["source"][1::2] = 1 + inputs + np.arange(2 * outputs) // 2, 1
         if plan.log_link:
             self._start["activation"] = FIXED.index(LOG_LINK)
-            self._start["weight"][0] = portable_log(training.targets.mean(dtype=float))
+            self._start["weight"][0] = portable_log(max(training.targets.mean(dtype=float), LEAST_MEAN))
 
     def rounds(self) -> Iterator[int]:
         """Train to the end. After each round, it gives the passes made so far."""
-        idle = 0
+        idle, rules = 0, self._rules._replace(layers=0) if self._starts_linear else self._rules
         while idle < IDLE_ROUNDS:
-            has_run = stepwise_round(self._problem, self._rules, self._front, self._start)
+            has_run, rules = stepwise_round(self._problem, rules, self._front, self._start), self._rules
             self._stop.check()
             idle = 0 if has_run else idle + 1
             if has_run:

@@ -68,3 +68,8 @@ def allows(task: Task, activation: str) -> bool:
 def hidden_activations(task: Task, preferred: Sequence[str]) -> list[str]:
     """The nonlinear ones that the task allows, the preferred first."""
     return [name for name in dict.fromkeys([*preferred, *FIXED]) if name != "linear" and allows(task, name)]
+
+
+def keeps_output_bias(task: Task) -> bool:
+    """A ranking needs none, so it keeps one only where that doesn't count against it."""
+    return task.metric.takes != "ranking" or task.contest.size == "macs" or task.contest.rank_by == "score"

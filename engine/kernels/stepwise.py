@@ -56,7 +56,8 @@ class Rules(NamedTuple):
     activations: Array
     units: int
     layers: int
-    counts_biases: bool
+    counted_biases: int
+    """The first unit whose bias adds to the size."""
     epochs: int
     passes: int
     lots: Array
@@ -84,7 +85,9 @@ def _size(rules: Rules, links: Array) -> int:
     keep_loops_rolled()
     size = 0
     for i in range(len(links)):
-        size += 1 if links[i].source or (rules.counts_biases and not links[i].is_tied) else 0
+        size += (
+            1 if links[i].source or (links[i].unit >= rules.counted_biases and not links[i].is_tied) else 0
+        )
     return size
 
 
@@ -284,7 +287,7 @@ def _pruned(problem: Problem, rules: Rules, links: Array, loss: float) -> Array:
         for k in range(count):
             moves[i, k] *= value / spread
         is_spare = ends[link.unit] - starts[link.unit] > 2 if link.source else not link.is_tied
-        is_spare &= (link.source > 0 or rules.counts_biases) and spread > 0
+        is_spare &= (link.source > 0 or link.unit >= rules.counted_biases) and spread > 0
         saliencies[i] = value * value / spread / 2 if is_spare else np.inf
     best, least = links[:0], np.inf
     for _ in range(DROPS_TRIED):

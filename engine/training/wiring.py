@@ -46,6 +46,8 @@ class Stepwise:
     """The size of the network kept, once one has been chosen."""
     log_link: bool = False
     """Whether a regression's output is the exponential of its sum, so that effects multiply."""
+    starts_linear: bool = False
+    """Whether the first round adds no unit, so that the later ones grow from sparse linear models."""
 
     def __post_init__(self) -> None:
         wanted = {

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ...engine import Hidden, Network, Settings
 from ...engine.trainer import Stop
-from ...engine.training.wiring import MAX_ROWS
+from ...engine.training.wiring import MAX_ROWS, MAX_SIZE
 from ...submissions import Model
 from ...tasks import Part, Task
 from ...tasks.metrics import LEAST_PROBABILITY, Metric
@@ -99,10 +99,18 @@ def searched_recipes(result: SearchResult) -> dict[Recipe, Network | None]:
         if one.size > better[-1].size and one.risk < better[-1].risk:
             better.append(one)
     spread = np.unique(np.linspace(0, len(better) - 1, FINALISTS).round().astype(int))
-    # A ranking does without an output bias, but `predict_proba` doesn't.
-    ranks = result.task.metric.takes == "ranking"
     starts = {one.recipe: one.network if one.recipe.stepwise else None for one in (better[n] for n in spread)}
-    return {replace(one, output_bias=ranks or one.output_bias): start for one, start in starts.items()}
+    return {_for_probabilities(result.task, one): start for one, start in starts.items()}
+
+
+def _for_probabilities(task: Task, recipe: Recipe) -> Recipe:
+    """A ranking does without an output bias, but `predict_proba` doesn't."""
+    if recipe.output_bias or task.metric.takes != "ranking":
+        return recipe
+    if plan := recipe.stepwise:
+        size = min(plan.size + 1, MAX_SIZE)
+        plan = replace(plan, size=size, kept=plan.kept and min(plan.kept + 1, size))
+    return replace(recipe, output_bias=True, stepwise=plan)
 
 
 def cross_validated(

@@ -102,8 +102,14 @@ class TrainingData:
             layers[2 * number] = fold_before(scale, shift, layers[2 * number])
         layers[-2] = fold_after(layers[-2], self.target_scaler.scale, self.target_scaler.offset)
         if self.drops_bias:
-            layers[-2] = Dense(layers[-2].kernel / max(1, np.abs(layers[-2].bias).max() / MAX_SHIFT), None)
+            layers[-2] = without_bias(layers[-2])
         return plan.network(layers)
+
+
+def without_bias(output: Dense) -> Dense:
+    """An output layer that ranks rows in the same order."""
+    shift = 0 if output.bias is None else np.abs(output.bias).max()
+    return Dense(output.kernel / max(1, shift / MAX_SHIFT), None)
 
 
 def _examples(metric: Metric, inputs: np.ndarray, targets: np.ndarray) -> Examples:

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from ...engine import Network
+from ...engine import Dense, Network
 from ...engine.stepwise import StepwiseTrainer, portable_log
 from ...engine.trainer import Stop
 from ...engine.training.losses import LOSSES
@@ -16,17 +16,13 @@ from ..allowed import allows_slices
 from ..errors import Diverged
 from ..profiles.base import Profile, Rows
 from ..recipe import Recipe
-from .dataset import TrainingData, output_units, spread_rows
+from .dataset import TrainingData, output_units, spread_rows, without_bias
 
 FEWEST_EPOCHS = 500
 
 
 def suits_stepwise(task: Task) -> bool:
     return allows_slices(task) and task.limits.epochs >= FEWEST_EPOCHS and output_units(task) <= MAX_OUTPUTS
-
-
-def suits_log_link(profile: Profile) -> bool:
-    return not profile.task.metric.is_classification and profile.targets.min() >= 0
 
 
 class StepwiseRun:
@@ -44,7 +40,7 @@ class StepwiseRun:
         numbers, self._plan = np.arange(len(profile.targets))[rows], recipe.stepwise
         drawn = spread_rows(len(numbers), self._plan.rows, recipe.seed)
         self.data = data = TrainingData.of(profile, recipe, numbers[drawn])
-        training, line = data.training, data.architecture
+        training, line = data.training, replace(data.architecture, output_bias=not data.drops_bias)
         if weights is not None:
             training = replace(training, weights=weights[drawn] / weights[drawn].mean())
         self._dispersion = profile.design_effect * (1 - recipe.settings.give_up / 2)  # roughly
@@ -53,8 +49,8 @@ class StepwiseRun:
         offsets = np.r_[0, inputs.offset, targets.offset.repeat(line.outputs), np.zeros(self._plan.units)]
         self._offsets, self._activation = offsets / self._scales, line.layers[-1].activation
         if self._plan.log_link:  # it can't shift the target, and scales it by way of its bias
-            if not suits_log_link(profile):
-                raise ValueError("a log link is for a target of amounts, none of them negative")
+            if profile.task.metric.is_classification:
+                raise ValueError("a log link is for a target of amounts, and not of classes")
             output, self._activation = 1 + line.inputs, LOG_LINK
             training = replace(training, targets=training.targets + self._offsets[output])
             self._offsets[output], self._scales[output] = portable_log(self._scales[output]), 1
@@ -64,7 +60,13 @@ class StepwiseRun:
 
     def folded(self, links: np.ndarray) -> Network:
         """As `TrainingData.folded` gives a network."""
-        return wired_network(links, self._scales, self._offsets, self._activation)
+        network = wired_network(links, self._scales, self._offsets, self._activation)
+        if not self.data.drops_bias:
+            return network
+        *before, output, last = network.nodes
+        assert isinstance(output.layer, Dense)
+        nodes = *before, replace(output, layer=without_bias(output.layer)), last
+        return replace(network, nodes=nodes, stored_parameters=network.stored_parameters - 1)
 
     @property
     def front(self) -> dict[int, tuple[np.ndarray, float]]:
@@ -91,7 +93,10 @@ class StepwiseRun:
             found += [kept] if (kept := self.kept()) else []
         if start:
             assert start.input_width == self.data.architecture.inputs  # the compiled code checks no bounds
-            self.trainer.refit(wired_links(start, self._scales, self._offsets))
+            links = wired_links(start, self._scales, self._offsets)
+            if self.data.drops_bias or start.stored_parameters < (self._plan.kept or 0):  # it had lost one
+                links["is_tied"][links["unit"] == 1 + start.input_width] = 0
+            self.trainer.refit(links)
             found += [(links, loss + handicap) for links, loss in self.front.values()]
         if not found:
             raise Diverged("stepwise selection found no network")

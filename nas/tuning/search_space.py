@@ -11,7 +11,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from ...engine import Hidden, Settings, Sparsity
 from ...engine.layers import stack_parameters
 from ...tasks import Task
-from ..allowed import allows_slices, hidden_activations, max_macs, max_parameters
+from ..allowed import allows_slices, hidden_activations, keeps_output_bias, max_macs, max_parameters
 from ..inputs import Input, form_of
 from ..profiles.base import Profile
 from ..recipe import Recipe
@@ -135,15 +135,12 @@ class SearchSpace:
     def _counts_macs(self) -> bool:
         return self.task.contest.size == "macs"
 
-    @property
-    def _keeps_bias(self) -> bool:
-        """A ranking needs no output bias, so it keeps one only where that doesn't count against it."""
-        return (
-            self.task.metric.takes != "ranking" or self._counts_macs or self.task.contest.rank_by == "score"
-        )
-
     def _count(self, points: np.ndarray, with_biases: bool) -> np.ndarray:
-        biases = [points[:, FIRST_BIAS], *[1] * (MAX_DEPTH - 1), points[:, OUTPUT_BIAS] * self._keeps_bias]
+        biases = [
+            points[:, FIRST_BIAS],
+            *[1] * (MAX_DEPTH - 1),
+            points[:, OUTPUT_BIAS] * keeps_output_bias(self.task),
+        ]
         biases = biases if with_biases else [0] * len(biases)
         layers = zip([*self.widths(points).T, output_units(self.task)], biases, strict=True)
         fan_in = np.where(points[:, LINKS] > 0, points[:, CODES], self.inputs(points))
@@ -194,7 +191,7 @@ class SearchSpace:
             codes + hidden,
             settings,
             seed,
-            bool(params["output_bias"] and self._keeps_bias),
+            bool(params["output_bias"] and keeps_output_bias(self.task)),
             qualifier=qualifier,
             categories=categories,
             sparsity=sparsity,

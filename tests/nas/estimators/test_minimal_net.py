@@ -90,7 +90,7 @@ def test_the_proposed_threshold_holds_in_cross_validation():
 def test_a_grid_search_over_a_pipeline_prefers_the_stricter_threshold():
     rows = np.random.default_rng(0).normal(size=(300, 3))
     pipeline = make_pipeline(StandardScaler(), MinimalNetRegressor(trials=20, random_state=0))
-    grid = GridSearchCV(pipeline, {"minimalnetregressor__threshold": [5, 0.3]}, cv=2)
+    grid = GridSearchCV(pipeline, {"minimalnetregressor__threshold": [5, 0.3]}, cv=2, error_score="raise")
     grid.fit(rows, rows @ [3, 2, 0] + 10)
     assert (grid.best_index_, grid.best_estimator_[-1].columns_) == (1, ("x0", "x1"))
 

@@ -8,6 +8,7 @@ import pytest
 from netgolf.engine import Settings, Stepwise
 from netgolf.engine.trainer import Stop
 from netgolf.nas import Recipe, replay, search, train
+from netgolf.nas.training.stepwise import StepwiseRun
 from netgolf.nas.trials.objective import run_trial
 from netgolf.nas.trials.resources import TrialResources
 from netgolf.nas.tuning.result import finished_model
@@ -134,11 +135,32 @@ def test_the_search_tries_a_log_link_where_it_may_and_cross_validates_it(make_ta
     assert not any(one.recipe.stepwise and one.recipe.stepwise.log_link for one in front)
 
 
-@pytest.mark.parametrize(("targets", "classes"), [(BENT, 0), (BENT > 0, 2)])
-def test_a_log_link_is_refused_for_negative_amounts_and_for_classes(make_task, targets, classes):
-    task = make_task(INPUTS, targets, test=200, threshold=1, classes=classes)
-    with pytest.raises(ValueError, match="none of them negative"):
+def test_a_log_link_is_refused_for_classes(make_task):
+    task = make_task(INPUTS, BENT > 0, test=200, threshold=1, classes=2)
+    with pytest.raises(ValueError, match="not of classes"):
         train(task, stepwise(task, log_link=True))
+
+
+def test_a_log_link_trains_on_rows_with_negative_amounts_as_a_fold_may_have(make_task):
+    task = make_task(INPUTS, BENT - 9, test=200, threshold=1, classes=0)
+    model = train(task, stepwise(task, log_link=True, passes=200))
+    assert grade(task, model).train == pytest.approx(np.mean((BENT[:500] - 9) ** 2) ** 0.5, rel=0.02)
+
+
+def test_for_auc_the_output_bias_is_fitted_and_then_left_out_but_a_refit_may_put_it_back(make_task):
+    make_task(INPUTS, INPUTS[:, 1] + INPUTS[:, 2] > 21, test=200, threshold=0.99, classes=2)
+    Path("auc.toml").write_text('extends = "made.toml"\nmetric = "auc"')
+    resources = TrialResources(task := load_task("auc.toml"))
+    found = run_trial(
+        resources, Stop(), replace(stepwise(task, starts_linear=True), output_bias=False)
+    ).candidate
+    model = finished_model(task, found)
+    assert (grade(task, model).verdict, model.parameters, model.card.only_ranks) == ("pass", 2, True)
+    assert replay(task, model).matches
+    whole = replace(found.recipe, output_bias=True, stepwise=replace(found.recipe.stepwise, kept=3))
+    again = StepwiseRun(resources.profile, whole, Stop()).finished(found.network)
+    assert again.parameters == 3
+    assert np.mean((again.predict(INPUTS)[:, 0] > 0.5) == (INPUTS[:, 1] + INPUTS[:, 2] > 21)) > 0.98
 
 
 def test_a_regression_may_have_a_single_weight(make_task):
