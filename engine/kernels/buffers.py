@@ -31,6 +31,8 @@ from .pointers import Pointer
 
 COHORT_PASS, SINGLE_PASS, TEAM_PASS = 32, 64, 128
 """The most rows in a pass. Threads that share a network wait for each other after each."""
+FETCH = 16
+"""Fetching a slot of a row takes about as long as so many multiply-adds."""
 ADDRESSES = 8
 """That fit in a slot."""
 
@@ -64,9 +66,12 @@ LAYER = np.dtype(
 """The first layer is the input, and the only one with targets, row weights and a prefetch queue."""
 
 BLOCK = np.dtype(
-    [(name, np.int64) for name in ("layer", "below", "weights", "first_unit", "units", "fan_in")]
+    [(name, np.int64) for name in ("layer", "below", "weights", "first_unit", "units", "fan_in", "is_early")]
 )
-"""The weights of some of a layer's units on the values `below`. If that is the layer itself, its params."""
+"""The weights of some of a layer's units on the values `below`. If that is the layer itself, its params.
+
+If it is early, a team's first pass sums its own gradients for it, and the block's owner adds the rest.
+"""
 
 
 class Pass(NamedTuple):
@@ -163,25 +168,34 @@ def layout(architecture: Architecture, input_noise: float, single: bool, threads
     for index in (number + 1 for number in architecture.skips):
         layer = layers[index]
         layer["skip"] = weights(index, 0, layer["units"], architecture.inputs, layers[0]["span"])
-    links, shared = _links(architecture, layers, single), _shared_out(blocks, ends["weights"], threads)
+    links, shared = (
+        _links(architecture, layers, single),
+        _shared_out(blocks, ends["weights"], threads, layers),
+    )
     return BufferLayout(
         layers, ends["weights"], ends["scratch"], max_rows, np.concatenate(places), links, *shared
     )
 
 
-def _shared_out(whole: Sequence[tuple[int, ...]], size: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
-    """Cut blocks between units. Each is (layer, below, first slot, units, fan_in, slots for a unit)."""
+def _shared_out(
+    whole: Sequence[tuple[int, ...]], size: int, threads: int, layers: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cut blocks between units. Each is (layer, below, first slot, units, fan_in, slots for a unit).
+
+    An early block's sums move between cores in place of its values. That pays for the output layer. If two
+    threads have so few weights that fetching a row takes longer than its gradients, it pays for all.
+    """
+    is_narrow = threads == 2 and size <= FETCH * layers[0]["span"]
+    cuts = [0, 0, size] if is_narrow else [size * n // threads for n in range(threads + 1)]
     blocks: list[tuple[int, ...]] = []
     shares = []
-    for share in range(threads):
-        first_block = len(blocks)
+    for ends in pairwise(cuts):
+        shares.append(len(blocks))
         for layer, below, start, units, fan_in, run in whole:
-            first, end = (
-                min(max(0, (size * n // threads - start) // run), units) for n in (share, share + 1)
-            )
+            first, end = (min(max(0, (cut - start) // run), units) for cut in ends)
+            is_early = is_narrow or (threads > 1 and 0 < below < layer == len(layers) - 1)
             if first < end:
-                blocks.append((layer, below, start + first * run, first, end - first, fan_in))
-        shares.append(first_block)
+                blocks.append((layer, below, start + first * run, first, end - first, fan_in, is_early))
     starts = [block[2] for block in blocks] + [size]
     bounds = pairwise([*shares, len(blocks), len(blocks)])
     table = [(at, starts[at], any(not below for _, below, *_ in blocks[at:end])) for at, end in bounds]

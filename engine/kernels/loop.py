@@ -205,10 +205,7 @@ def _find_deltas(
 
 @compiled
 def _sum_gradients(context: Context, data: Data, share: int, rows: Stretch, add: bool, early: bool) -> None:
-    """Add up a share of the gradients over all the passes, in their order.
-
-    A team's first pass sums the output layer's `early`, by itself, since they are far fewer than its values.
-    """
+    """Add up a share of the gradients over all the passes, in their order. Or just the `early` ones."""
     keep_loops_rolled()
     layers, shares, own = context.layers, context.shares, _scratch(context, share)
     threads, gradients = len(shares) - 1, shifted(lanes_in(context.state), context.state.shape[1])
@@ -220,7 +217,7 @@ def _sum_gradients(context: Context, data: Data, share: int, rows: Stretch, add:
         place = layers[0].by_row if has_rows else layers[0].values  # which the forward pass is done with
         for number in range(shares[share, 0], shares[threads if early else share + 1, 0]):
             block = context.blocks[number]
-            if early != (threads > 1 and not maker and 0 < block.below < block.layer == len(layers) - 1):
+            if early != (block.is_early > 0 and not maker):
                 continue
             if not (block.below or has_rows):  # the table gives them sooner than another core's cache
                 _load(layers[0], data, own, place, now, rows.key, _upcoming(context, share, rows, maker + 1))

@@ -8,6 +8,7 @@ from netgolf.engine import Architecture, Hidden, Settings, trainer
 from netgolf.engine.activations import FIXED, TRAINABLE
 from netgolf.engine.kernels import cost_model, team
 from netgolf.engine.kernels.batches import CACHED
+from netgolf.engine.kernels.buffers import layout
 from netgolf.engine.trainer import Cohort, Examples, Stop, Stopped
 from netgolf.engine.training.sparsity import Sparsity
 
@@ -56,6 +57,15 @@ def test_prefetching_a_large_table_changes_no_bit(small_work, columns):
     expected = Cohort(*problem).advance(1)[..., :1]
     for threads in 1, 2, 3:
         assert np.array_equal(Cohort(*problem, lane=0, threads=threads).advance(1), expected)
+
+
+def test_two_threads_leave_a_narrow_networks_weights_to_one_and_share_a_wide_ones():
+    def shares(units):
+        buffers = layout(Architecture(90, (Hidden(units),), 1, "mean_squared_error"), 0.0, True, 2)
+        return np.diff(buffers.shares[:, 1]) / buffers.size
+
+    assert shares(8).tolist() == [0, 1]
+    assert shares(64) == pytest.approx([0.5, 0.5], abs=0.02)
 
 
 def test_a_member_does_the_shares_of_those_who_never_come(small_work, monkeypatch):
