@@ -4,6 +4,7 @@ Numba would copy every field of every array at each call, and count references t
 compile, and slow to run.
 """
 
+import zlib
 from typing import Any, TypeVar
 
 from numba import extending, typeof, types
@@ -16,7 +17,8 @@ Kind = TypeVar("Kind", bound=type)
 class _Borrowed(types.Type):  # type: ignore[misc]
     def __init__(self, held: Any) -> None:
         self.fields, self.layout = held._fields, types.Tuple([typeof(field) for field in held])
-        super().__init__(type(held).__name__)
+        # A function's symbol holds this name, so it must differ where the fields' types do.
+        super().__init__(f"{type(held).__name__}_{zlib.crc32(str(self.layout).encode())}")
 
     @property
     def key(self) -> tuple[Any, ...]:

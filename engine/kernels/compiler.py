@@ -30,11 +30,8 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     def add_ir_module(self, module: Any) -> None:
         """Left to itself, LLVM would inline all into one huge function, which is slow to optimise."""
         for function in module.functions:
-            if (
-                function.blocks
-                and function.linkage in ("", "weak_odr")
-                and "alwaysinline" not in function.attributes
-            ):
+            is_ours = function.blocks and function.linkage in ("", "weak_odr")
+            if is_ours and "alwaysinline" not in function.attributes:
                 function.attributes.add("noinline")
         super().add_ir_module(module)
 
