@@ -112,7 +112,8 @@ class Study:
         share = SHORTEST ** self._random.random()
         work = self._space.profile.work(ceiling, effort, share, self._asked, self._max_work)
         if explores:
-            least, most = self._space.smallest, min(4 * ceiling, self._space.largest)
+            most = min(4 * ceiling, self._space.largest)
+            least = min(self._space.smallest, most)
             ceiling = round(least * (most / least) ** self._random.random())
         best = self.pareto.best
         # A cohort's regression always has an output bias, so the very smallest is stepwise.

@@ -168,3 +168,9 @@ def test_a_regression_may_have_a_single_weight(make_task):
         make_task(INPUTS, -3 * INPUTS[:, 6], test=200, threshold=0.1, classes=0), trials=3, size=1
     )
     assert (result.grade.verdict, result.size, result.grade.inputs.columns) == ("pass", 1, ("x6",))
+
+
+def test_a_size_of_one_is_kept_although_a_bias_would_score_better(make_task):
+    task = make_task(INPUTS, 100 - 3 * INPUTS[:, 6], test=200, threshold=0.1, classes=0)
+    result = search(task, trials=40, size=1)
+    assert (result.size, [one.size for one in result.front]) == (1, [1])
