@@ -71,5 +71,6 @@ def hidden_activations(task: Task, preferred: Sequence[str]) -> list[str]:
 
 
 def keeps_output_bias(task: Task) -> bool:
-    """A ranking needs none, so it keeps one only where that doesn't count against it."""
-    return task.metric.takes != "ranking" or task.contest.size == "macs" or task.contest.rank_by == "score"
+    """A ranking needs none, so it keeps one only where there is room, and that doesn't count against it."""
+    is_free = task.contest.size == "macs" or task.contest.rank_by == "score"
+    return task.metric.takes != "ranking" or (is_free and max_parameters(task) > 1)

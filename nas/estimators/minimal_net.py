@@ -127,6 +127,12 @@ class _MinimalNet(BaseEstimator):  # type: ignore[misc]
         unseen = len(sample.private) * (chosen not in references)
         estimate = chosen and unseen_estimate(sample, chosen.held_out, unseen or len(chosen.held_out.rows))
         self.unseen_score_, self.unseen_interval_ = estimate and estimate[0], estimate and estimate[1]
+        if network.card.only_ranks:
+            warnings.warn(
+                "The network has no output bias, so it only ranks rows, and its classes and probabilities "
+                f"mean nothing: give max_parameters={network.parameters + 1} or more",
+                stacklevel=3,
+            )
         if self.threshold is not None and result.grade.verdict != "pass":
             warnings.warn(
                 f"No network met the threshold of {task.metric.show(task.threshold)}, so this is the nearest "

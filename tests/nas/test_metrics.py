@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from netgolf.engine import Activate, Dense, Hidden, Network, Settings
 from netgolf.engine.trainer import Stop
-from netgolf.nas import Recipe, find_par, replay, search, train
+from netgolf.nas import MinimalNetClassifier, Recipe, find_par, replay, search, train
 from netgolf.nas.training.calibration import at_temperature, calibrated
 from netgolf.nas.trials.acceptance import judged
 from netgolf.nas.trials.pareto import Candidate
@@ -90,6 +90,20 @@ def test_par_recommends_a_threshold_that_beats_guessing_and_is_met(metric):
     found = find_par(task, trials=2).to_json()
     assert task.metric.to_error(found["recommended"]) < 0.7 * task.metric.to_error(task.baseline())
     assert {one["threshold"]: one for one in found["thresholds"]}[found["recommended"]]["pass_rate"] >= 2 / 3
+
+
+def test_for_auc_a_single_weight_goes_to_the_column_that_ranks_best():
+    """Without a bias in training, the loss would want the column that is most like a constant."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": random.normal(65, 10, 900), "year": random.normal(2000, 1, 900)})
+    dies = random.random(900) < 1 / (1 + np.exp((75 - frame["age"].to_numpy()) / 5))
+    result = search(task_from_data(frame, dies, Choices("auc", 0.8)).task, trials=12, size=1)
+    assert (result.grade.verdict, result.size, result.grade.inputs.columns) == ("pass", 1, ("age",))
+    with pytest.warns(UserWarning, match="only ranks rows.*max_parameters=2"):
+        model = MinimalNetClassifier(metric="auc", max_parameters=1, trials=12, random_state=0).fit(
+            frame, dies
+        )
+    assert (model.network_.parameters, model.columns_) == (1, ("age",))
 
 
 def test_for_auc_the_smallest_has_no_output_bias_and_the_best_within_a_size_is_calibrated(netgolf):
