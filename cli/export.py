@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from .models import FedAs, using
+from .models import ONLY_RANKS, FedAs, using
 from .options import Force, Json, ModelFile
 from .output import checking_arguments, say, say_json
 
@@ -38,6 +38,8 @@ def export(
         result = export_model(file, out, task=given, bits=bits, raw=raw, replace=force)
     if result.pipeline.guessed:
         say(f"Guessed on the training rows: {result.pipeline}.", aside=True)
+    if result.only_ranks:
+        say(ONLY_RANKS, aside=True)
     if whole := result.quantised:
         bound = bound_in_words(whole.metric)
         if whole.fixed.precision.bits != bits:

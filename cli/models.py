@@ -34,6 +34,7 @@ from .options import (
 )
 from .output import EXIT_STATUS, FAILED, Refusal, checking_arguments, say, say_json, table
 
+ONLY_RANKS = "This model only ranks rows, by its output: its classes and probabilities mean nothing."
 FedAs = Annotated[
     str | None, Option("--task", metavar="TASK", help="Feed the model as this task's grader does.")
 ]
@@ -73,6 +74,8 @@ def inspect(
 
             equations = {"formula": formula_of(file, load_task(task) if task else None)}
     summary = summarise(model)
+    if model.card and model.card.only_ranks:
+        say(ONLY_RANKS, aside=True)
     if as_json:
         return say_json(summary | {"weights": weights_of(model)} | equations)
     if equations:
@@ -135,10 +138,7 @@ def predict(
     if result.filled:
         say(f"Missing cells, given the training rows' usual value: {result.filled:,}", aside=True)
     if model.card and model.card.only_ranks:
-        say(
-            "This model only ranks rows, by its output: its classes and probabilities mean nothing.",
-            aside=True,
-        )
+        say(ONLY_RANKS, aside=True)
     if result.unscored:
         say(f"No score: {result.unscored}.", aside=True)
     if as_json:

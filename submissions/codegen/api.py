@@ -28,6 +28,8 @@ class Export:
     files: tuple[Path, ...]
     program: Program
     pipeline: InputPipeline
+    only_ranks: bool
+    """As on the model's card."""
     function: str | None = None
     quantised: Quantised | None = None
     constant_bytes: int = 0
@@ -92,7 +94,8 @@ def export_model(
     network, pipeline, program = _read(model, task)
     if not pipeline:
         raise UnreadableModel("it doesn't say which columns it takes, or how: name its task with --task")
-    result = Export(files, program, pipeline)
+    card = network.card if isinstance(network, Model) else None
+    result = Export(files, program, pipeline, bool(card and card.only_ranks))
     match path.suffix.lower():
         case ".c":
             whole = calibrate(program, network, pipeline, task, bits) if bits and task else None

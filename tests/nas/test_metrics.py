@@ -124,4 +124,5 @@ def test_for_auc_the_smallest_has_no_output_bias_and_the_best_within_a_size_is_c
     frame.to_csv("new.csv")
     for result in smallest, within:
         write_model(result.network, "m.onnx", replace=True)
-        assert ("only ranks" in netgolf("predict m.onnx new.csv").stderr) == (result is smallest)
+        for use in "predict m.onnx new.csv", "inspect m.onnx --formula", "export m.onnx --out m.c --force":
+            assert ("only ranks" in netgolf(use).stderr) == (result is smallest)
