@@ -136,16 +136,17 @@ class SearchResult:
             )
         passing = (one.size for one in self.front if one.passes and contest.rank_by == "size")
         smallest = next(passing, None)
-        _, best = self.history[-1]
+        (_, best), estimate = self.history[-1], self.unseen_estimate
         if smallest and smallest < self.size:
-            why = "passes by enough to be safe on" if best.is_safe_pass else "has more margin for"
+            held = best.is_safe_pass and (not estimate or estimate.meets)
+            why = "passes by enough to be safe on" if held else "has more margin for"
             lines.append(
                 f"The smallest pass on the public rows has {smallest:,} {contest.unit}. This one {why} the "
                 "private ones."
             )
         if smallest and self.task.has_private_rows and not best.is_safe_pass:
-            lines.append("It passes, but by too little to be safe on private rows.")
-        if not (estimate := self.unseen_estimate):
+            lines.append("It passes, but its margin is too thin to rule out a miss on new rows.")
+        if not estimate:
             cause = "there was too little time left or too few rows, or the recipe diverged on a fold"
             return [*lines, f"There is no estimate for unseen rows: {cause}."]
         scores = f"{metric.show(estimate.score)} (baseline {metric.show(estimate.baseline)})"

@@ -88,6 +88,20 @@ def test_with_private_rows_the_winner_keeps_a_margin(make_task):
     assert "safe on the private ones" in result.summary()[1]
 
 
+def test_a_winner_that_misses_on_the_private_rows_is_not_called_safe_on_them(make_task):
+    inputs = np.random.default_rng(1).normal(size=(900, 3))
+    targets = inputs[:, 0] + 0.45 * inputs[:, 1] > 0
+    alone = np.mean((inputs[:600, 0] > 0) == targets[:600])
+    targets[:100] = inputs[:100, 2] > 0  # as when later rows follow another rule
+    extra = 'split.private = ["0-99"]'
+    result = search(
+        make_task(inputs, targets, test=300, threshold=round(alone - 0.02, 2), extra=extra), trials=80
+    )
+    assert (result.history[-1][1].is_safe_pass, result.unseen_estimate.meets) == (True, False)
+    assert "has more margin" in result.summary()[1]
+    assert "safe" not in " ".join(result.summary())
+
+
 def test_a_number_of_trials_repeats_whatever_the_jobs_and_the_winner_replays():
     task = load_task("breast-cancer")
     one, three = (search(task, trials=60, seed=3, jobs=jobs) for jobs in (1, 3))
