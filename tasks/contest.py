@@ -22,6 +22,9 @@ class Contest:
         """What a size is a count of."""
         return UNITS[self.size]
 
+    def counted(self, size: int) -> str:
+        return f"{size:,} {self.unit[:-1] if size == 1 else self.unit}"
+
     @property
     def aims(self) -> tuple[str, str]:
         """What wins, and what breaks a tie."""

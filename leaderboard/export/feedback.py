@@ -103,7 +103,7 @@ def image_lines(task: Task, grade: Grade) -> list[str]:
 def measures(task: Task, grade: Grade) -> str:
     """The two numbers that the order goes by, for a grade that has a size."""
     score = "" if grade.test is None else f", test {task.metric.title} {task.metric.show(grade.test)}"
-    return f"{grade.size(task.contest.size):,} {task.contest.unit}{score}"
+    return f"{task.contest.counted(grade.size(task.contest.size) or 0)}{score}"
 
 
 def passed_over(files: Iterable[FileOutcome]) -> list[str]:

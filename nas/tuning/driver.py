@@ -52,7 +52,7 @@ class SearchProgress:
         score = task.metric.show(task.metric.to_score(best.risk if best.passes else best.error))
         passing = "smallest pass" if task.contest.rank_by == "size" else f"best pass {score},"
         kind = passing if best.passes else f"nearest miss {score},"
-        return f"{work}; {kind} {best.size:,} {task.contest.unit}"
+        return f"{work}; {kind} {task.contest.counted(best.size)}"
 
 
 def search(

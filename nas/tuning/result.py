@@ -122,7 +122,7 @@ class SearchResult:
         work = f"{self.networks_trained:,} networks in {self.trials:,} trial{'s' * (self.trials != 1)}"
         contest = self.task.contest
         aim, limit = contest.aims[0], getattr(self.task.limits, contest.size)
-        aim += f" within {limit:,} {contest.unit}" if limit and contest.rank_by == "score" else ""
+        aim += f" within {contest.counted(limit)}" if limit and contest.rank_by == "score" else ""
         lines = [f"Trained {work} and {self.seconds:,.1f} s{ending}, looking for {aim}."]
         if contest.rank_by == "score" and self.grade.test is not None:
             tested = metric.show(self.grade.test)
@@ -141,7 +141,7 @@ class SearchResult:
             held = best.is_safe_pass and (not estimate or estimate.meets)
             why = "passes by enough to be safe on" if held else "has more margin for"
             lines.append(
-                f"The smallest pass on the public rows has {smallest:,} {contest.unit}. This one {why} the "
+                f"The smallest pass on the public rows has {contest.counted(smallest)}. This one {why} the "
                 "private ones."
             )
         if smallest and self.task.has_private_rows and not best.is_safe_pass:

@@ -71,7 +71,7 @@ class Study:
         smallest = output_units(task) if suits_stepwise(task) else self._space.smallest
         if smallest > self._space.largest:
             raise UnusableTask(
-                f"{task.name}: no network has as few as {self._space.largest} {task.contest.unit}"
+                f"{task.name}: no network has as few as {task.contest.counted(self._space.largest)}"
             )
         if self._space.headroom(self._space.least[None])[0] < 1:
             raise UnusableTask(

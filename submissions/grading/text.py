@@ -33,7 +33,7 @@ def heading(grade: Findings) -> str:
     if not grade.checks:
         return f"on {grade.task}"
     shape = "hidden units " * bool(grade.hidden_layers) + grade.hidden.replace("none", "no hidden layer")
-    return f"on {grade.task}, with {grade.parameters:,} parameters, {shape}"
+    return f"on {grade.task}, with {grade.parameters:,} parameter{'s' * (grade.parameters != 1)}, {shape}"
 
 
 def reason(grade: Findings) -> list[str]:

@@ -113,7 +113,7 @@ def test_a_task_can_list_every_activation():
 @pytest.mark.parametrize(
     ("steps", "words"),
     [
-        ([dense(), SIGMOID], "1 parameters, no hidden layer"),
+        ([dense(), SIGMOID], "1 parameter, no hidden layer"),
         (through("tanh"), "2 parameters, hidden units 1"),
         (
             [dense(), (dense([[1, 2]]), 0), (Select(np.arange(3)), 1, 2), dense([[1]] * 3), dense()],
