@@ -26,7 +26,10 @@ def formula(program: Program) -> list[str]:
         for name, value in zip(variables(program)[0], program.values, strict=True)
     ]
     names, lines, notes = distinct([*columns, *own])[len(columns) :], list[str](), list[str]()
-    for at, value in enumerate(program.values):
+    values = program.values
+    if _only_copies(program):
+        values, names[-2] = values[:-1], names[-1]
+    for at, value in enumerate(values):
         if isinstance(value, Unit):
             parts = PLAIN.applied(value.activation, value, PLAIN.weighted(value, names))
             lines += wrapped(f"{names[at]} = ", parts)
@@ -46,6 +49,14 @@ def formula(program: Program) -> list[str]:
         notes += [f"{name}({', '.join(arguments)}) = {text}"] if text != f"{name}(z)" else []
     lines += _ending(program, names[program.first_output :])
     return [*lines, *(["", "where"] if notes else []), *(f"    {note}" for note in notes)]
+
+
+def _only_copies(program: Program) -> bool:
+    """Whether its one output repeats the unit before, which is then no hidden unit: so under a log link."""
+    *earlier, last = program.values
+    assert isinstance(last, Unit)
+    is_copy = (last.sources.tolist(), last.weights.tolist(), last.bias) == ([len(earlier) - 1], [1], 0)
+    return program.outputs == 1 and is_copy and isinstance(earlier[-1], Unit)
 
 
 def _ending(program: Program, outputs: list[str]) -> list[str]:

@@ -327,6 +327,11 @@ def test_a_formula_gives_the_networks_answers(builtin, rows_for):
         assert str(names[task.target.name]) == task.target.categories[int(outputs[row] > 0.5)]
 
 
+def test_a_formula_shows_an_output_with_an_activation_as_no_hidden_unit():
+    layers = [Dense(np.array([[2.0], [-1]]), np.array([0.5])), Activate("exponential")]
+    assert formula_of(Network.stack(layers)).startswith("z0 = exponential(2 * x1 - x2 + 0.5)\n\nwhere")
+
+
 def test_a_formula_without_names_defines_its_activations():
     layers = [Dense(np.array([[2.0], [0], [-1]]), np.array([0.5])), Activate("leaky_relu", (0.1,))]
     assert formula_of(Network.stack([*layers, Dense(np.array([[-3.0]]), None)])).splitlines() == [
