@@ -109,6 +109,8 @@ def propose_threshold(task: Task, *, part_repeats: bool = False, may_balance: bo
                 " It is eased further, since the better model does worse on the test rows: "
                 f"{metric.show(metric.to_score(on_test_rows))}."
             )
+            if on_test_rows > error:
+                remark += " That still misses it, so a search may find no pass."
     guessing, linear, network = (metric.show(metric.to_score(one)) for one in (guess, *others))
     words = (
         f"Proposed from {held.folds}-fold cross-validation on the training rows: {metric.title} {linear} for "

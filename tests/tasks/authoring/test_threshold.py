@@ -57,3 +57,11 @@ def test_test_rows_that_are_harder_than_the_rest_ease_the_threshold_so_that_it_c
     best = noise[harder.task.rows["test"]].std()
     assert usual.task.threshold < 0.36 < best < harder.task.threshold < 1.1 * best
     assert ["worse on the test rows" in one.proposal for one in (usual, harder)] == [False, True]
+    assert "still misses" not in harder.proposal
+
+
+def test_test_rows_too_hard_for_any_threshold_that_beats_guessing_are_pointed_out():
+    random = np.random.default_rng(0)
+    inputs = np.c_[random.normal(size=1000), np.arange(1000)]
+    targets = inputs[:, 0] * np.where(inputs[:, 1] < 600, 1, -1) + random.normal(0, 0.3, 1000)
+    assert "still misses it" in task_from_data(inputs, targets, Choices(time_order="x1")).proposal
