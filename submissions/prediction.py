@@ -126,6 +126,12 @@ def predict_table(
     layouts = [names for names in layouts if set(own) <= set(names)]
     values, unlisted = read_new_rows(Path(path), pipeline.encoder.columns, layouts, hints or TableHints())
     outputs = pipeline.outputs(model, values)
+    overflown = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
+    if len(overflown) and (model.card or len(overflown) < len(outputs)):  # else the model may be at fault
+        raise UnreadableModel(
+            f"it overflows on row {overflown[0] + 1:,} of the {len(outputs):,}: look there for a cell far "
+            "beyond those that it was trained on"
+        )
     filled, unseen = int(np.isnan(values).sum()), {name: list(words) for name, words in unlisted.items()}
     result = Predictions(outputs, pipeline, target, pipeline.decoder.answers(outputs), filled, unseen)
     try:

@@ -148,6 +148,8 @@ class SearchResult:
             lines.append("It passes, but its margin is too thin to rule out a miss on new rows.")
         if not estimate:
             cause = "there was too little time left or too few rows, or the recipe diverged on a fold"
+            if self.task.has_private_rows:
+                cause = "it was interrupted, or the network overflows on a private row: look for a wild cell"
             return [*lines, f"There is no estimate for unseen rows: {cause}."]
         scores = f"{metric.show(estimate.score)} (baseline {metric.show(estimate.baseline)})"
         lines.append(f"The estimate for unseen rows is {scores}, {estimate.method}.")

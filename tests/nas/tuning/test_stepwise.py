@@ -9,6 +9,7 @@ from netgolf.engine import Settings, Stepwise
 from netgolf.engine.trainer import Stop
 from netgolf.nas import Recipe, replay, search, train
 from netgolf.nas.training.stepwise import StepwiseRun
+from netgolf.nas.trials.generalisation import private_risk
 from netgolf.nas.trials.objective import run_trial
 from netgolf.nas.trials.resources import TrialResources
 from netgolf.nas.tuning.result import finished_model
@@ -174,3 +175,21 @@ def test_a_size_of_one_is_kept_although_a_bias_would_score_better(make_task):
     task = make_task(INPUTS, 100 - 3 * INPUTS[:, 6], test=200, threshold=0.1, classes=0)
     result = search(task, trials=40, size=1)
     assert (result.size, [one.size for one in result.front]) == (1, [1])
+
+
+def test_a_wild_cell_that_overflows_a_log_link_is_named_as_the_cause(make_task, netgolf):
+    inputs = INPUTS.copy()
+    inputs[3, 1] = 9999
+    task = make_task(inputs, 50 * GROWTH, test=200, threshold=1, classes=0, extra='split.private = ["0-99"]')
+    result = search(task, trials=20)
+    assert "overflows on a private row" in result.summary()[-1]
+    write_model(result.network, "m.onnx")
+    Path("new.csv").write_text("x1,x5\n10,10\n9999,10\n")
+    assert "overflows on row 2 of the 2" in netgolf("predict m.onnx new.csv", status=1).stderr
+
+
+def test_a_huge_answer_on_a_test_row_is_a_huge_risk(make_task):
+    task = make_task(INPUTS, GROWTH, test=200, threshold=1, classes=0, extra='split.private = ["0-99"]')
+    on_training, on_test = (task.targets(part)[:, None].astype(float) for part in ("train", "test"))
+    on_test[0] = 1e100
+    assert 1e30 < private_risk(task, 3, on_training, on_test) < np.inf
