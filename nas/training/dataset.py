@@ -97,8 +97,6 @@ class TrainingData:
                 np.r_[np.ones(own), 1 / scaler.scale],
                 np.r_[np.zeros(own), -scaler.offset / scaler.scale],
             )
-            if number == 1 and plan.layers[0][2:] == ("linear", False) and layers[0].bias is not None:
-                shift[:own], layers[0] = layers[0].bias, Dense(layers[0].kernel, None)  # codes pass theirs on
             layers[2 * number] = fold_before(scale, shift, layers[2 * number])
         layers[-2] = fold_after(layers[-2], self.target_scaler.scale, self.target_scaler.offset)
         if self.drops_bias:

@@ -5,7 +5,6 @@ import numpy as np
 from ..inputs import Input
 from .search_space import (
     ACTIVATION,
-    CODES,
     COLUMNS,
     DEPTH,
     FIRST_BIAS,
@@ -28,8 +27,8 @@ DOUBT = 1.3
 """How far the choice of columns may stray from their ranking."""
 DEPTHS = (0.2, 0.7, 0.08, 0.02)
 """The chances of 0 to 3 hidden layers. At a given size, one wide layer nearly always fits best."""
-SPARSE, SKIPPING, CODED = 0.5, 0.5, 0.25
-"""The chance that a random point is sparse, and then that it has a skip connection, and codes."""
+SPARSE, SKIPPING = 0.5, 0.5
+"""The chance that a random point is sparse, and then that it has a skip connection."""
 
 
 def opening_points(space: SearchSpace) -> Points:
@@ -41,7 +40,7 @@ def opening_points(space: SearchSpace) -> Points:
     points[:, DEPTH], points[:, UNITS], points[:, TAPER] = np.sign(units), units, profile.opening_taper
     usual = profile.opening_activation
     points[:, ACTIVATION] = space.activations.index(usual) if usual in space.activations else 0
-    points[:, COLUMNS] = points[:, [LINKS, SKIP, CODES]] = 0
+    points[:, COLUMNS] = points[:, [LINKS, SKIP]] = 0
     _take_likeliest(points, np.minimum(columns, space.useful))
     return np.asarray(np.maximum(points, low))
 
@@ -74,9 +73,8 @@ def random_points(space: SearchSpace, count: int, random: Random) -> Points:
     taken = np.ceil(len(space.ranked) ** np.sqrt(random.random(count)))
     points[:, COLUMNS] = _places(_appeal(space, points, random)) < taken[:, None]
     points[:, FURTHER_COLUMNS] = taken - points[:, COLUMNS].sum(axis=1)
-    chances = random.random((3, count)) < [[SPARSE], [SKIPPING], [CODED]]
-    points[:, SKIP], points[:, CODES] = chances[1], chances[2] * np.ceil(points[:, CODES])
-    points[:, LINKS] = chances[0] * space.first_units(points) * np.exp(random.uniform(0.4, 2.2, count))
+    is_sparse, points[:, SKIP] = random.random((2, count)) < [[SPARSE], [SKIPPING]]
+    points[:, LINKS] = is_sparse * space.first_units(points) * np.exp(random.uniform(0.4, 2.2, count))
     return points
 
 
@@ -84,7 +82,7 @@ def points_near(space: SearchSpace, parents: Points, random: Random) -> Points:
     """Each parent with some columns added, dropped or swapped, or a few other places changed."""
     count = len(parents)
     chances = np.zeros(parents.shape[1])
-    chances[[DEPTH, TAPER, FIRST_BIAS, OUTPUT_BIAS, ACTIVATION, SKIP, CODES]], chances[SETTINGS] = 0.1, 0.2
+    chances[[DEPTH, TAPER, FIRST_BIAS, OUTPUT_BIAS, ACTIVATION, SKIP]], chances[SETTINGS] = 0.1, 0.2
     points = np.where(random.random(parents.shape) < chances, random_points(space, count, random), parents)
     points[:, UNITS] += (
         random.normal(size=count) * (0.7 + 0.2 * points[:, UNITS]) * (random.random(count) < 0.4)
@@ -106,7 +104,7 @@ def points_near(space: SearchSpace, parents: Points, random: Random) -> Points:
 
 def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: Random) -> Points:
     """The points made valid. Those that are too large lose units, links or columns until they fit."""
-    whole = [DEPTH, UNITS, FURTHER_COLUMNS, LINKS, SKIP, CODES]
+    whole = [DEPTH, UNITS, FURTHER_COLUMNS, LINKS, SKIP]
     points = np.clip(points, *space.bounds)
     points[:, whole] = np.rint(points[:, whole])
     sparse = _made_sparse(space, points, random)
@@ -129,7 +127,7 @@ def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: 
         points[:, LINKS] = np.ceil(points[:, LINKS] * np.sqrt(share))
     if not space.task.limits.all_columns:
         excess, each = np.maximum(0, space.sizes(points) - targets), space.first_units(points)
-        points[:, LINKS] = sparse * np.maximum(points[:, LINKS] - np.ceil(excess), each + points[:, CODES])
+        points[:, LINKS] = sparse * np.maximum(points[:, LINKS] - np.ceil(excess), each)
         choice = np.minimum(2 * points[:, LINKS] + 2, FREELY_CHOSEN_COLUMNS)
         kept = np.maximum(1, space.inputs(points) - ~sparse * np.ceil(excess / each))
         kept = np.where(sparse, np.minimum(kept, choice), kept)
@@ -137,7 +135,7 @@ def shrunk_to_ceiling(space: SearchSpace, points: Points, ceiling: int, random: 
         points[:, COLUMNS] *= _places(appeal) < kept[:, None]
         points[:, FURTHER_COLUMNS] = kept - points[:, COLUMNS].sum(axis=1)
         links = np.minimum(points[:, LINKS], every := kept * space.readers(points))
-        points[:, LINKS] = links * ((links < every) | points[:, [SKIP, CODES]].any(axis=1))
+        points[:, LINKS] = links * ((links < every) | (points[:, SKIP] > 0))
     fits = points[(space.sizes(points) <= ceiling) & (space.headroom(points) >= 1)]
     return fits if len(fits) else space.least[None]
 
@@ -150,7 +148,6 @@ def _made_sparse(space: SearchSpace, points: Points, random: Random) -> np.ndarr
     points[sparse, FIRST_BIAS], points[sparse, DEPTH] = 1, np.minimum(points[sparse, DEPTH], 2)
     points[sparse, UNITS] = np.minimum(points[sparse, UNITS], MAX_SPARSE_UNITS)
     points[:, SKIP] *= sparse & (points[:, DEPTH] > 0)
-    points[:, CODES] *= sparse & (points[:, DEPTH] == 1)
     points[(points[:, SKIP] > 0) | (sparse & (points[:, DEPTH] == 0)), OUTPUT_BIAS] = 1
     more = np.floor(points[:, LINKS] * random.uniform(-1, 1, len(points)))
     _take_likeliest(points, np.maximum(space.inputs(points), np.minimum(more, space.useful)))

@@ -16,7 +16,6 @@ from .mutations import Points, linear_point, opening_points, points_near, random
 from .search_space import (
     ACTIVATION,
     ACTIVATIONS,
-    CODES,
     COLUMNS,
     DEPTH,
     FIRST_BIAS,
@@ -70,7 +69,7 @@ class SizeSampler(BaseSampler):
         self._tried: deque[np.ndarray] = deque(maxlen=64)
         self._carried, self._lines_tried = space.least[None], set[int]()
         self._attempts: Counter[float] = Counter()
-        self._signature = random.random(len(space.ranked) + 3)
+        self._signature = random.random(len(space.ranked) + 2)
         self._opening = list(opening_points(space))
         counts = range(1, min(len(linear), MAX_LINEAR) + 1)
         self._lines = {count: linear_point(space, linear[:count]) for count in counts}
@@ -138,7 +137,7 @@ class SizeSampler(BaseSampler):
     def _shapes(self, points: Points) -> list[float]:
         """A number that is the same for points with the same columns and size."""
         columns = points[:, COLUMNS]
-        wiring = (points[:, [LINKS, SKIP, CODES]] * self._signature[-3:]).sum(axis=1)
+        wiring = (points[:, [LINKS, SKIP]] * self._signature[-2:]).sum(axis=1)
         return list(
             (columns * self._signature[: columns.shape[1]]).sum(axis=1) + wiring + self._space.sizes(points)
         )
@@ -162,7 +161,6 @@ class SizeSampler(BaseSampler):
                 0.3 * points[:, OUTPUT_BIAS],
                 0.7 * (points[:, LINKS] > 0),
                 0.5 * points[:, SKIP],
-                0.7 * np.sqrt(points[:, CODES]),
                 0.3 * hidden[:, None] * (points[:, ACTIVATION, None] == np.arange(len(ACTIVATIONS))),
                 SETTING_SCALE * (np.log(points[:, SETTINGS] + 1e-9) - low) / np.maximum(high - low, 1e-9),
                 np.full(len(points), 0.3 * np.log(work / 1e7)),

@@ -24,15 +24,15 @@ MAX_DEPTH = 3
 INPUTS_AT_FULL_RATE = 12
 """Adam moves each weight by about the rate, so a unit with many more inputs needs a lower one."""
 MOMENTUM = 0.92
-MAX_LINKS, MAX_CODES, MAX_SPARSE_UNITS = 200, 3, 32
+MAX_LINKS, MAX_SPARSE_UNITS = 200, 32
 """Of a sparse network, whose file has a layer for each unit and for each run of inputs in a slice."""
 FEWEST_SPARSE_EPOCHS, PRUNING_SHARE = 16, 0.4
 
 # A point of the space is a row of numbers, in Optuna's internal form. These are its places; the training
 # settings follow them, and then a 0 or 1 for each freely chosen column. Here a column is one input, and a
 # point with no links is a dense network.
-DEPTH, UNITS, TAPER, FIRST_BIAS, OUTPUT_BIAS, FURTHER_COLUMNS, ACTIVATION, LINKS, SKIP, CODES = range(10)
-SETTINGS, COLUMNS = slice(10, 15), slice(15, None)
+DEPTH, UNITS, TAPER, FIRST_BIAS, OUTPUT_BIAS, FURTHER_COLUMNS, ACTIVATION, LINKS, SKIP = range(9)
+SETTINGS, COLUMNS = slice(9, 14), slice(14, None)
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,6 @@ class SearchSpace:
             "activation": CategoricalDistribution(self.activations or ["linear"]),
             "links": IntDistribution(0, MAX_LINKS * sparse),
             "skip": IntDistribution(0, int(sparse)),  # whether the output layer reads inputs too
-            # Linear units before the hidden layer, which learn a number for each category that they read.
-            "codes": IntDistribution(0, min(MAX_CODES, limits.units) * (sparse and limits.hidden_layers > 1)),
             **{name: FloatDistribution(*ends, log=name != "give_up") for name, ends in settings},
             **{str(one): column for one in self.ranked[:FREELY_CHOSEN_COLUMNS]},
         }
@@ -117,14 +115,12 @@ class SearchSpace:
         return self._count(points, with_biases=not self._counts_macs)
 
     def first_units(self, points: np.ndarray) -> np.ndarray:
-        """Of the first hidden layer after any codes, or else the output layer."""
+        """Of the first hidden layer, or else the output layer."""
         return np.where(points[:, DEPTH] > 0, self.widths(points)[:, 0], output_units(self.task))
 
     def readers(self, points: np.ndarray) -> np.ndarray:
         """The units that may read the inputs."""
-        return np.asarray(
-            self.first_units(points) + points[:, CODES] + points[:, SKIP] * output_units(self.task)
-        )
+        return np.asarray(self.first_units(points) + points[:, SKIP] * output_units(self.task))
 
     def headroom(self, points: np.ndarray) -> np.ndarray:
         """The task's limit on the other measure, over each point's count in it. Below 1, it is broken."""
@@ -143,7 +139,7 @@ class SearchSpace:
         ]
         biases = biases if with_biases else [0] * len(biases)
         layers = zip([*self.widths(points).T, output_units(self.task)], biases, strict=True)
-        fan_in = np.where(points[:, LINKS] > 0, points[:, CODES], self.inputs(points))
+        fan_in = np.where(points[:, LINKS] > 0, 0, self.inputs(points))
         return np.asarray(stack_parameters(fan_in, layers) + points[:, LINKS])
 
     def point(self, params: dict[str, Any]) -> np.ndarray:
@@ -177,8 +173,7 @@ class SearchSpace:
             give_up=params["give_up"],
             fitness="brier" if self.task.has_private_rows else "errors",
         )
-        codes = (Hidden(params["codes"], "linear", bias=False),) if params["codes"] else ()
-        skips = (1,) * len(codes) + (len(codes + hidden),) * params["skip"]
+        skips = (len(hidden),) * params["skip"]
         pruned = bool(params["links"]) * (self.inputs(points) * self.readers(points) - params["links"])
         trained = int((self._count(points, with_biases=True) + pruned)[0])
         settings, qualifier = self.profile.schedule(usual, params, trained, work, max_work)
@@ -188,7 +183,7 @@ class SearchSpace:
             settings = _with_pruning(settings)
         return Recipe(
             form,
-            codes + hidden,
+            hidden,
             settings,
             seed,
             bool(params["output_bias"] and keeps_output_bias(self.task)),

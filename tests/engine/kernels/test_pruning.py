@@ -10,13 +10,13 @@ from netgolf.engine.trainer import Cohort, Examples
 ROWS = np.random.default_rng(0).normal(size=(150, 20))
 EXAMPLES = Examples(ROWS, np.abs(ROWS[:, 3]) + 0.5 * ROWS[:, 17] - 0.5 * ROWS[:, 8])
 PRUNED = Settings(60, learning_rate=0.03, final_rate=0.05, pruning=19)
-CODES = Hidden(2, "linear", bias=False)
+LINEAR = Hidden(2, "linear", bias=False)
 SHAPES = {
     "a line": ((), Sparsity(2)),
     "wide and deep": ((Hidden(2, "leaky_relu"),), Sparsity(4, (1,))),
     "two layers": ((Hidden(5, "tanh"), Hidden(2, "tanh")), Sparsity(17)),
     "one link each": ((Hidden(5, "tanh"),), Sparsity(5, (1,))),
-    "codes": ((CODES, Hidden(2, "tanh")), Sparsity(9, (1, 2))),
+    "linear first": ((LINEAR, Hidden(2, "tanh")), Sparsity(9, (1, 2))),
 }
 
 
@@ -70,7 +70,7 @@ def test_breeding_grows_a_link_that_the_start_lacks_and_training_alone_does_not(
 
 def test_a_diverged_restart_does_not_hold_up_pruning():
     cohort = Cohort(
-        shaped("codes"), replace(PRUNED, learning_rate=1e30, generation=10, pruning=6), EXAMPLES, 0
+        shaped("linear first"), replace(PRUNED, learning_rate=1e30, generation=10, pruning=6), EXAMPLES, 0
     )
     assert np.isinf(cohort.errors(cohort.advance(60), EXAMPLES)).all()
 

@@ -42,11 +42,11 @@ def orchard(rows=400, extra="", threshold=0.2):
     return load_task("orchard.toml")
 
 
-def coded(task, **changes):
-    hidden = Hidden(1, "linear", bias=False), Hidden(2, "leaky_relu")
+def sparse_recipe(task, **changes):
+    hidden = (Hidden(2, "leaky_relu"),)
     settings = Settings(60, 32, learning_rate=0.05, final_rate=0.05, generation=20, pruning=10)
     form = task.form(encoding="onehot", scaling="standard")
-    return replace(Recipe(form, hidden, settings, sparsity=Sparsity(5, (1, 2))), **changes)
+    return replace(Recipe(form, hidden, settings, sparsity=Sparsity(5, (1,))), **changes)
 
 
 def test_words_are_offered_one_by_one_and_only_ranges_as_a_number_too():
@@ -74,19 +74,31 @@ def test_ordered_categories_are_taken_as_one_number_where_that_is_smaller():
     assert (result.grade.verdict, result.size, result.grade.inputs.encoding) == ("pass", 2, "ordinal")
 
 
+def test_a_number_is_learned_for_each_category_once_though_two_bends_need_it():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(2500, 2)), columns=["sun", "rain"])
+    table["town"] = random.choice(list("abcdefghijkl"), len(table))
+    code = table.town.map(dict(zip("abcdefghijkl", random.uniform(-2, 2, 12), strict=True)))
+    table["crop"] = abs(code - table.sun) + abs(code + table.rain) + random.normal(0, 0.2, len(table))
+    table.to_csv("towns.csv", index=False)
+    result = search(new_task("towns.csv", "crop", "towns.toml", Choices(threshold=0.4)).task, trials=30)
+    assert result.grade.verdict == "pass"
+    assert result.size < 2 * 11 + 2 + 4  # a weight from each town to each bend would need so many
+
+
 @pytest.mark.parametrize("suffix", ["h5", "keras", "onnx"])
 def test_a_sparse_file_takes_only_the_columns_that_it_reads_and_grades_and_replays(suffix):
-    candidate = run_trial(TrialResources(task := orchard()), Stop(), coded(task)).candidate
+    candidate = run_trial(TrialResources(task := orchard()), Stop(), sparse_recipe(task)).candidate
     write_model(model_of(Model, task, candidate.recipe, candidate.network, "a test"), f"m.{suffix}")
     result = grade(task, f"m.{suffix}")
-    assert result.parameters == result.stored_parameters == candidate.parameters == 5 + 2 + 2 + 3
+    assert result.parameters == result.stored_parameters == candidate.parameters == 5 + 2 + 3
     assert max(result.train, result.test) == pytest.approx(candidate.error, rel=1e-3)
     assert {"kind", "rain"} <= set(result.inputs.columns) < set(task.columns)
     assert replay(task, read_model(f"m.{suffix}")).matches
 
 
 def test_a_file_whose_slice_was_moved_does_not_replay():
-    model = train(task := orchard(), coded(task))
+    model = train(task := orchard(), sparse_recipe(task))
     first, *rest = model.nodes
     moved = replace(first, layer=replace(first.layer, units=(first.layer.units + 1) % model.input_width))
     assert not replay(task, replace(model, nodes=(moved, *rest))).matches
@@ -96,7 +108,7 @@ def test_a_file_whose_slice_was_moved_does_not_replay():
     "forged", [{"categories": [[9]] * 6}, {"categories": [[0]]}, {"sparsity": {"links": 5, "skips": [7]}}]
 )
 def test_a_recipe_that_points_outside_its_inputs_is_refused(forged):
-    model = train(task := orchard(), coded(task))
+    model = train(task := orchard(), sparse_recipe(task))
     with pytest.raises(UnreadableModel, match=r"categories|skip"):
         replay(
             task, replace(model, card=model.card.model_copy(update={"recipe": model.card.recipe | forged}))
@@ -105,22 +117,24 @@ def test_a_recipe_that_points_outside_its_inputs_is_refused(forged):
 
 def test_the_links_that_a_qualifier_chose_are_kept_on_all_rows():
     task = orchard(5000)
-    recipe = coded(task, settings=Settings(3, 256), qualifier=Qualifier(500, coded(task).settings))
+    recipe = sparse_recipe(
+        task, settings=Settings(3, 256), qualifier=Qualifier(500, sparse_recipe(task).settings)
+    )
     candidate = run_trial(TrialResources(task), Stop(), recipe).candidate
-    assert candidate.parameters == train(task, candidate.recipe).parameters == 12
+    assert candidate.parameters == train(task, candidate.recipe).parameters == 10
 
 
 def test_a_sparse_network_is_kept_in_a_study_and_drawn_on_the_page():
     task = orchard()
     with open_study(TrialResources(task).profile, 0, 60, Path("study")) as study:
-        study.record(study.propose(), found := run_trial(TrialResources(task), Stop(), coded(task)))
-    assert Candidate.from_json(found.candidate.to_json()).network.depth == 2
+        study.record(study.propose(), found := run_trial(TrialResources(task), Stop(), sparse_recipe(task)))
+    assert Candidate.from_json(found.candidate.to_json()).network.depth == 1
     result = search(task, trials=1, study="study")
-    assert result.size == 12
+    assert result.size == 10
     assert replay(task, result.network).matches
     result.write_report("page.html")
     page = Path("page.html").read_text(encoding="utf-8")
-    assert page.count("<line x1") == 5 + 2 + 2
+    assert page.count("<line x1") == 5 + 2
     assert ("<li>kind=birch</li>" in page, "<li>kind=oak</li>" in page) == (True, False)
 
 
