@@ -96,7 +96,7 @@ class Cohort:
         self.is_single, self._stop = lane is not None, stop or Stop()
         self._batch_size = int(min(settings.batch_size, len(training.rows)))
         self._tuner = TeamTuner(size, self._batch_size, threads if self.is_single else 1)
-        self._pool = ThreadPoolExecutor(self._tuner.most) if self._tuner.most > 1 else None
+        self._pool = ThreadPoolExecutor(self._tuner.most - 1) if self._tuner.most > 1 else None
         self._layout = layout(architecture, settings.input_noise, self.is_single, 1)
         self._state, self._errors_met = (
             aligned(5 if architecture.sparsity else 4, self._layout.size),
@@ -219,7 +219,13 @@ class Cohort:
         return context
 
     def _map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return list((self._pool.map if self._pool and len(items) > 1 else map)(function, items))
+        """The caller works too. If it only woke others and slept, two of them would often share a core."""
+        if not self._pool:
+            return list(map(function, items))
+        handed = [(item, self._pool.submit(function, item)) for item in items[1:]]
+        first = function(items[0])
+        others = [function(item) if call.cancel() else call.result() for item, call in reversed(handed)]
+        return [first, *reversed(others)]
 
     def _packed(self, checkpoints: Array) -> Array:
         """As the loop keeps them."""

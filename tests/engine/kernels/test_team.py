@@ -75,6 +75,17 @@ def test_a_member_does_the_shares_of_those_who_never_come(small_work, monkeypatc
     assert np.array_equal(Cohort(*problem, 0, lane=0, threads=4).advance(4), expected)
 
 
+def test_the_caller_is_a_member_so_that_only_the_others_need_a_core(small_work, monkeypatch):
+    cohort, threads = Cohort(*random_problem(np.random.default_rng(1)), 0, lane=0, threads=2), set()
+    train = trainer.loop.train_or_score
+    monkeypatch.setattr(
+        trainer.loop, "train_or_score", lambda *work: (threads.add(threading.get_ident()), train(*work))
+    )
+    cohort.advance(4)
+    assert threading.get_ident() in threads
+    assert len(threads) <= 2
+
+
 def test_a_stop_ends_every_member_of_a_team(small_work, monkeypatch):
     monkeypatch.setattr(cost_model, "WORK_PER_PROBE", 10**18)
     architecture, _, examples = random_problem(np.random.default_rng(1))
