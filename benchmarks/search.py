@@ -7,7 +7,7 @@ The built-in tasks need their data (netgolf task add-data). Run nothing else mea
 
 import argparse
 import json
-import shutil
+import os
 import subprocess
 import sys
 import tempfile
@@ -28,38 +28,29 @@ Rows = Iterator[list[Any]]
 
 
 def built_in(options: argparse.Namespace, folder: Path) -> Rows:
-    """The whole command, with --time 60 and seeds 0 to 4."""
+    """The whole command, with --time 60 and seeds 0 to 4. Real Keras counts each winner."""
+    os.environ.setdefault("KERAS_BACKEND", "jax")
+    import keras
+
+    (folder := options.keep or folder).mkdir(parents=True, exist_ok=True)
     yield ["task", "median parameters", "seeds 0-4", "median unseen estimate", "longest run"]
     for name in options.tasks:
         sizes, estimates, times = [], [], []
         for seed in range(5):
-            arguments = [
-                "search",
-                name,
-                "--time",
-                "60",
-                "--seed",
-                str(seed),
-                "--json",
-                "--out",
-                f"{folder}/{name}-{seed}.h5",
-            ]
+            file = folder / f"{name}-{seed}.h5"
+            arguments = ["search", name, "--time", "60", "--seed", str(seed), "--json", "--out", file]
             started = time.monotonic()
             result = json.loads(
                 subprocess.run([sys.executable, "-m", "netgolf.cli", *arguments], capture_output=True).stdout
             )
             times.append(time.monotonic() - started)
-            sizes.append(result["parameters"] if result["verdict"] == "pass" else float("inf"))
+            size = keras.models.load_model(file, compile=False).count_params()
+            if size != result["parameters"]:
+                raise ValueError(f"Keras counts {size} parameters in {file}, not {result['parameters']}")
+            sizes.append(size if result["verdict"] == "pass" else float("inf"))
             estimates.append(result["unseen_estimate"])
-            if options.keep:
-                shutil.copy(result["file"], options.keep)
-        yield [
-            name,
-            median(sizes),
-            ", ".join(map(str, sizes)),
-            f"{median(estimates):.1%}",
-            f"{max(times):.1f} s",
-        ]
+        listed = ", ".join(map(str, sizes))
+        yield [name, median(sizes), listed, f"{median(estimates):.1%}", f"{max(times):.1f} s"]
 
 
 def peers(options: argparse.Namespace, folder: Path) -> Rows:

@@ -69,7 +69,8 @@ def against(peers: list[str], work: Work, folder: Path, rounds: int = 5) -> floa
 
 
 def restarts(folder: Path) -> None:
-    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+    one_thread = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+    os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {one_thread}".strip()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     ratios = [against(["JAX"], work, folder) for work in SMALL]
