@@ -45,7 +45,7 @@ def test_every_column_is_named_in_full_and_every_layer_has_its_activation(netgol
     question = "How far do you agree with the statement in question "
     for file, name in (Path("made.csv"), rf"{question}\1"), (Path("made.toml"), rf'"{question}\1"'):
         file.write_text(re.sub(r"\bx(\d+)", name, file.read_text()))
-    found, page = report(netgolf, "made.toml --trials 30")
+    found, page = report(netgolf, "made.toml --trials 100")
     names = [html.unescape(name) for name in re.findall("<li>(.*?)</li>", page)]
     assert names == [*(f"{question}{n}" for n in range(40)), "y = 1"]
     layers = re.findall(r'<td>(\w+)</td><td>(?:yes|no)</td>\s*<td class="number">(\d+)</td>.*?>(\d+)<', page)
