@@ -25,8 +25,8 @@ from .output import FAILED, Refusal, checking_arguments, say, say_json
 
 HIDDEN_HELP = (
     "Units and activation of each hidden layer, such as 8:relu,16:tanh, or none. Activations include relu, "
-    "leaky_relu, elu, tanh, sigmoid, softsign, exponential, linear, prelu, srelu. A layer may end in "
-    ":dropout=0.5, :noise=0.1 or :leak=0.05."
+    "leaky_relu, elu, tanh, sigmoid, softsign, linear, prelu, srelu. A layer may end in :dropout=0.5, "
+    ":noise=0.1 or :leak=0.05."
 )
 PICTURES = (".png", ".svg", ".pdf")
 

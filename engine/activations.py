@@ -163,7 +163,7 @@ ACTIVATIONS: dict[str, Activation] = {
     "hard_shrink": Activation(lambda z, gap: np.where(abs(z) <= gap, 0, z), None, {"gap": 0.5}),
     "soft_shrink": Activation(lambda z, gap: z - np.clip(z, -gap, gap), None, {"gap": 0.5}),
     "tanh_shrink": Activation(lambda z: z - np.tanh(z)),
-    "exponential": Activation(lambda z: np.exp(z), lambda a: a),
+    "exponential": Activation(np.exp),
     # No framework offers these by name, but exporters build from them.
     "erf": Activation(_erf),
     "trunc": Activation(np.trunc),

@@ -11,17 +11,16 @@ ACTIVATION_ERROR = 16 * ROUNDOFF
 
 
 def output_bounds(network: Network, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The exact logits, or a regression's values, and a bound on any float32 evaluation's distance from them.
+    """The output layer's exact pre-activations, and a bound on any float32 evaluation's distance from them.
 
     The network has Dense layers, slices and activations that never fall, and ends in the output activation.
     The bound holds for sums taken in any order, with or without fused multiply-adds.
     """
     values = rows.astype(np.float64)
     bounds = ROUNDOFF * np.abs(values)
-    found, last = [(values, bounds)], getattr(network.nodes[-1].layer, "name", None)
-    has_logits = last in ("sigmoid", "softmax")
+    found = [(values, bounds)]
     with np.errstate(all="ignore"):
-        for node in network.nodes[:-1] if has_logits or last == "linear" else network.nodes:
+        for node in network.nodes[:-1]:
             layer, (values, bounds) = flat(node.layer), found[node.inputs[0]]
             if isinstance(layer, Dense):
                 size = Dense(np.abs(layer.kernel), None if layer.bias is None else np.abs(layer.bias))
@@ -34,4 +33,5 @@ def output_bounds(network: Network, rows: np.ndarray) -> tuple[np.ndarray, np.nd
                 low, values, high = layer(values - bounds), layer(values), layer(values + bounds)
                 bounds = np.maximum(high - values, values - low) + ACTIVATION_ERROR * (1 + np.abs(values))
             found.append((values, bounds))
-    return values, bounds + ACTIVATION_ERROR * (1 + np.abs(values)) if has_logits else bounds
+    is_linear = getattr(network.nodes[-1].layer, "name", None) == "linear"
+    return values, bounds if is_linear else bounds + ACTIVATION_ERROR * (1 + np.abs(values))

@@ -1,6 +1,5 @@
 """The best freely wired network of each size, by stepwise selection."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,9 +14,9 @@ from .training.architecture import LANES, Architecture, Hidden
 from .training.initialisers import seeded
 from .training.losses import LOSSES
 from .training.settings import Settings
-from .training.wiring import LINK, LOG_LINK, MAX_OUTPUTS, Stepwise
+from .training.wiring import LINK, MAX_OUTPUTS, Stepwise
 
-REFITS, LEAST_MEAN = 4, 1e-3
+REFITS = 4
 IDLE_ROUNDS = 50
 """So many in a row that can't run show that the passes, or every network's epochs, are used up."""
 
@@ -80,9 +79,6 @@ class StepwiseTrainer:
         self._front = Front(np.zeros((sizes, sizes + units), LINK), counts, np.full(sizes, np.inf), epochs)
         self._start = np.zeros(2 * outputs, LINK)
         self._start["unit"], self._start["source"][1::2] = 1 + inputs + np.arange(2 * outputs) // 2, 1
-        if plan.log_link:
-            self._start["activation"] = FIXED.index(LOG_LINK)
-            self._start["weight"][0] = portable_log(max(training.targets.mean(dtype=float), LEAST_MEAN))
 
     def rounds(self) -> Iterator[int]:
         """Train to the end. After each round, it gives the passes made so far."""
@@ -110,11 +106,6 @@ class StepwiseTrainer:
         least = np.minimum.accumulate(losses)
         sizes = np.flatnonzero(least[1:] < least[:-1]) + 1
         return {size: (links[size, : counts[size]].copy(), float(losses[size])) for size in sizes.tolist()}
-
-
-def portable_log(value: float) -> float:
-    """Rounded, since the last bit of a logarithm may differ between processors."""
-    return float(np.float32(math.log(value)))
 
 
 def prepare_stepwise() -> None:

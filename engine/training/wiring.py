@@ -22,8 +22,6 @@ first link is its bias. A *tied* bias just undoes the centring of the inputs, so
 """
 MAX_SIZE, MAX_UNITS, MAX_OUTPUTS, MAX_ROWS = 160, 32, 12, 32_768
 WIRABLE = tuple(name for name in FIXED if not ACTIVATIONS[name].keeps_input)
-LOG_LINK = "exponential"
-"""The output's activation, under a log link."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +42,6 @@ class Stepwise:
     """Whether they add to the size."""
     kept: int | None = None
     """The size of the network kept, once one has been chosen."""
-    log_link: bool = False
-    """Whether a regression's output is the exponential of its sum, so that effects multiply."""
     starts_linear: bool = False
     """Whether the first round adds no unit, so that the later ones grow from sparse linear models."""
 
@@ -98,8 +94,7 @@ def _joined(graph: Graph, values: list[int]) -> int:
 def wired_links(network: Network, scales: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The reverse of `wired_network`."""
     reads, _ = unit_sources(network.input_width, network.nodes)
-    is_linked = getattr(network.nodes[-1].layer, "name", None) == LOG_LINK  # else the loss applies it
-    names = activation_names(network.nodes if is_linked else network.nodes[:-1])
+    names = activation_names(network.nodes[:-1])
     units, links = dict[int, int](), list[tuple[int, int, int, bool, float]]()
     for value in [*output_layer(network.nodes), *hidden_calls(network.nodes)]:
         units[value] = 1 + network.input_width + len(units)

@@ -7,10 +7,10 @@ from operator import itemgetter
 import numpy as np
 
 from ...engine import Dense, Network
-from ...engine.stepwise import StepwiseTrainer, portable_log
+from ...engine.stepwise import StepwiseTrainer
 from ...engine.trainer import Stop
 from ...engine.training.losses import LOSSES
-from ...engine.training.wiring import LOG_LINK, MAX_OUTPUTS, wired_links, wired_network
+from ...engine.training.wiring import MAX_OUTPUTS, wired_links, wired_network
 from ...tasks import Task
 from ..allowed import allows_slices
 from ..errors import Diverged
@@ -47,20 +47,15 @@ class StepwiseRun:
         inputs, targets = data.scaler.scaler, data.target_scaler
         self._scales = np.r_[1, inputs.scale, targets.scale.repeat(line.outputs), np.ones(self._plan.units)]
         offsets = np.r_[0, inputs.offset, targets.offset.repeat(line.outputs), np.zeros(self._plan.units)]
-        self._offsets, self._activation = offsets / self._scales, line.layers[-1].activation
-        if self._plan.log_link:  # it can't shift the target, and scales it by way of its bias
-            if profile.task.metric.is_classification:
-                raise ValueError("a log link is for a target of amounts, and not of classes")
-            output, self._activation = 1 + line.inputs, LOG_LINK
-            training = replace(training, targets=training.targets + self._offsets[output])
-            self._offsets[output], self._scales[output] = portable_log(self._scales[output]), 1
+        self._offsets = offsets / self._scales
         self.trainer = StepwiseTrainer(
             line, self._plan, recipe.settings, training, self._offsets, recipe.seed, stop
         )
 
     def folded(self, links: np.ndarray) -> Network:
         """As `TrainingData.folded` gives a network."""
-        network = wired_network(links, self._scales, self._offsets, self._activation)
+        activation = self.data.architecture.layers[-1].activation
+        network = wired_network(links, self._scales, self._offsets, activation)
         if not self.data.drops_bias:
             return network
         *before, output, last = network.nodes

@@ -17,8 +17,6 @@ BLUR = 2.0
 """Over the root of the rows, the lead in logits below which a right class still counts as partly wrong."""
 GAIN_FOR_A_DOUBLING = 0.7
 """In standard errors of the test score."""
-LARGEST = 1e38
-"""A log link can give more on a wild row, and the variance of its square would overflow."""
 
 
 def private_risk(
@@ -81,7 +79,7 @@ def _misses(task: Task, outputs: np.ndarray, part: Part) -> np.ndarray:
     On a few rows many networks make as many mistakes. Blurring prefers those that are right by more.
     Under any other metric, each row has the error of them all.
     """
-    outputs, truth = outputs.astype(np.float64).clip(-LARGEST, LARGEST), task.targets(part)
+    outputs, truth = outputs.astype(np.float64), task.targets(part)
     if (metric := task.metric).is_squared:
         return np.asarray(np.square(outputs[:, 0] - truth))
     if not metric.counts_rows:

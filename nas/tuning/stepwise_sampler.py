@@ -9,7 +9,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.samplers import RandomSampler
 
 from ...engine import LANES, Settings, Stepwise
-from ...engine.training.wiring import LOG_LINK, MAX_ROWS, MAX_SIZE, MAX_UNITS
+from ...engine.training.wiring import MAX_ROWS, MAX_SIZE, MAX_UNITS
 from ..allowed import allows, hidden_activations, keeps_output_bias
 from ..inputs import Input, form_of
 from ..profiles.base import Profile
@@ -49,12 +49,10 @@ class StepwiseSampler(RandomSampler):
         # A few public test rows are passed by luck, and a cohort has far more checkpoints to be lucky with.
         self._by_luck = not (task.has_private_rows or profile.takes_short_steps)
         low, high = CLASS_PRIORS if task.metric.is_classification else VALUE_PRIORS
-        are_amounts = not task.metric.is_classification and profile.targets.min() >= 0
         self.distributions: dict[str, BaseDistribution] = {
             "prior": FloatDistribution(low, high, log=True),
             "give_up": FloatDistribution(*(0.5, 0.98) if task.metric.takes == "classes" else (0, 0)),
             "activations": CategoricalDistribution(ACTIVATIONS),
-            "log_link": IntDistribution(0, int(are_amounts and allows(task, LOG_LINK))),
             "starts_linear": IntDistribution(0, 1),
             "encoding": IntDistribution(0, len(offered) - 1),
         }
@@ -106,6 +104,6 @@ class StepwiseSampler(RandomSampler):
             decay *= 2 * noise**2 if task.metric.is_squared else noise
         settings = Settings(min(passes, limits.epochs), weight_decay=float(decay), give_up=params["give_up"])
         (form, categories), seed = form_of(task, inputs), int(self._random.integers(2**48))
-        flags = {name: bool(params[name]) for name in ("log_link", "starts_linear")}
-        plan = Stepwise(size, passes, activations, units, layers, rows, counts_biases, None, **flags)
+        starts_linear = bool(params["starts_linear"])
+        plan = Stepwise(size, passes, activations, units, layers, rows, counts_biases, None, starts_linear)
         return Recipe(form, (), settings, seed, keeps_output_bias(task), categories=categories, stepwise=plan)

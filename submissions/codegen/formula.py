@@ -52,7 +52,7 @@ def formula(program: Program) -> list[str]:
 
 
 def _only_copies(program: Program) -> bool:
-    """Whether its one output repeats the unit before, which is then no hidden unit: so under a log link."""
+    """Whether its one output repeats the unit before, which is then no hidden unit, as in exp(x + 1)."""
     *earlier, last = program.values
     assert isinstance(last, Unit)
     is_copy = (last.sources.tolist(), last.weights.tolist(), last.bias) == ([len(earlier) - 1], [1], 0)

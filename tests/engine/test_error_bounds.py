@@ -36,11 +36,3 @@ def test_float32_in_any_order_stays_within_the_bounds(activation):
         assert values.dtype == np.float32
         used = max(used, (np.abs(values - exact) / bounds).max())
     assert 0.02 < used <= 1  # it holds, and is not so loose as to say nothing
-
-
-def test_a_regression_s_last_activation_is_bounded_too():
-    kernel, rows = np.array([[0.7], [-0.69]], "f4"), np.random.default_rng(0).normal(900, 1, (500, 2))
-    exact, bounds = output_bounds(Network.stack([Dense(kernel, None), Activate("exponential")]), rows)
-    assert exact == pytest.approx(np.exp(rows @ kernel))
-    assert (abs(np.exp(rows.astype("f4") @ kernel) - exact) <= bounds).all()
-    assert (bounds < 1e-3 * exact).all()

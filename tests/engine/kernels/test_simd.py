@@ -44,8 +44,6 @@ def test_an_activation_gives_the_same_compiled_as_on_arrays(name):
     values = lanes(np.r_[np.linspace(-12, 12, 1594), 0, 1e-30, -1e30, 1e30, 500, np.nan].reshape(-1, 16))
     with np.errstate(over="ignore"):
         expected = ACTIVATIONS[name].value(values.astype(np.float64), *ACTIVATIONS[name].settings.values())
-    if name == "exponential":  # the compiled one stops rising there
-        expected = np.minimum(expected, np.exp(80))
     compiled_activation(FIXED.index(name), values, Hidden(1, name).setting)
     np.testing.assert_allclose(values, expected, rtol=1e-6, atol=3e-7)
 

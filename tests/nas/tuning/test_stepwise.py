@@ -9,7 +9,6 @@ from netgolf.engine import Settings, Stepwise
 from netgolf.engine.trainer import Stop
 from netgolf.nas import Recipe, replay, search, train
 from netgolf.nas.training.stepwise import StepwiseRun
-from netgolf.nas.trials.generalisation import private_risk
 from netgolf.nas.trials.objective import run_trial
 from netgolf.nas.trials.resources import TrialResources
 from netgolf.nas.tuning.result import finished_model
@@ -101,53 +100,6 @@ def test_a_stored_network_still_replays():
     assert replay(load_task("iris"), stored).matches
 
 
-GROWTH = np.exp(INPUTS[:, 1] / 4 - INPUTS[:, 5] / 8)
-
-
-@pytest.mark.parametrize("suffix", ["h5", "keras", "onnx"])
-@pytest.mark.parametrize(("factor", "size"), [(1, 2), (1e6, 3)])
-def test_effects_that_multiply_need_no_hidden_unit_under_a_log_link(make_task, suffix, factor, size):
-    import keras
-    import onnxruntime
-
-    task = make_task(INPUTS, factor * GROWTH, test=200, threshold=0.01 * factor, classes=0)
-    found = run_trial(TrialResources(task), Stop(), stepwise(task, log_link=True)).candidate
-    write_model(finished_model(task, found), file := f"m.{suffix}")
-    result, inputs = grade(task, file), INPUTS[:, [1, 5]].astype("f4")
-    assert (result.verdict, result.parameters, result.hidden_layers) == ("pass", size, [])
-    if suffix == "onnx":
-        (outputs,) = onnxruntime.InferenceSession(file).run(None, {"input": inputs})
-    else:
-        outputs = (loaded := keras.models.load_model(file))(inputs)
-        assert loaded.count_params() == size
-    assert np.asarray(outputs)[:, 0] == pytest.approx(factor * GROWTH, rel=0.01)
-    assert replay(task, read_model(file)).matches
-
-
-def test_the_search_tries_a_log_link_where_it_may_and_cross_validates_it(make_task):
-    task = make_task(INPUTS, 50 * GROWTH, test=200, threshold=1, classes=0)
-    result = search(task, trials=20)
-    assert (result.size, result.recipe.stepwise.log_link) == (3, True)
-    assert result.unseen_estimate.score < 1
-    result.write_report("page.html")
-    assert "exponential" in Path("page.html").read_text(encoding="utf-8")
-    Path("tanh.toml").write_text('extends = "made.toml"\nlimits.activations = ["tanh"]')
-    front = search(load_task("tanh.toml"), trials=12).front
-    assert not any(one.recipe.stepwise and one.recipe.stepwise.log_link for one in front)
-
-
-def test_a_log_link_is_refused_for_classes(make_task):
-    task = make_task(INPUTS, BENT > 0, test=200, threshold=1, classes=2)
-    with pytest.raises(ValueError, match="not of classes"):
-        train(task, stepwise(task, log_link=True))
-
-
-def test_a_log_link_trains_on_rows_with_negative_amounts_as_a_fold_may_have(make_task):
-    task = make_task(INPUTS, BENT - 9, test=200, threshold=1, classes=0)
-    model = train(task, stepwise(task, log_link=True, passes=200))
-    assert grade(task, model).train == pytest.approx(np.mean((BENT[:500] - 9) ** 2) ** 0.5, rel=0.02)
-
-
 def test_for_auc_the_output_bias_is_fitted_and_then_left_out_but_a_refit_may_put_it_back(make_task):
     make_task(INPUTS, INPUTS[:, 1] + INPUTS[:, 2] > 21, test=200, threshold=0.99, classes=2)
     Path("auc.toml").write_text('extends = "made.toml"\nmetric = "auc"')
@@ -177,19 +129,27 @@ def test_a_size_of_one_is_kept_although_a_bias_would_score_better(make_task):
     assert (result.size, [one.size for one in result.front]) == (1, [1])
 
 
-def test_a_wild_cell_that_overflows_a_log_link_is_named_as_the_cause(make_task, netgolf):
+GROWTH = 50 * np.exp(INPUTS[:, 1] / 4 - INPUTS[:, 5] / 8)
+
+
+def test_a_far_cell_moves_the_answer_no_more_than_in_proportion_where_effects_multiply(make_task):
+    result = search(make_task(INPUTS, GROWTH, test=200, threshold=10, classes=0), trials=20)
+    rows = np.tile(INPUTS[0], (3, 1))
+    rows[:, 1] = 10, 110, 1010  # the mean, and 50 and 500 standard deviations above it
+    form = result.grade.pipeline.form
+    taken = [int(name[1:]) for name in form.columns]
+    usual, far, farther = result.grade.pipeline.outputs(result.network, rows[:, taken])[:, 0]
+    assert abs(farther - usual) <= 20 * abs(far - usual) < 1e8
+
+
+def test_a_wild_cell_that_overflows_a_network_is_named_as_the_cause(make_task, netgolf):
     inputs = INPUTS.copy()
-    inputs[3, 1] = 9999
-    task = make_task(inputs, 50 * GROWTH, test=200, threshold=1, classes=0, extra='split.private = ["0-99"]')
-    result = search(task, trials=20)
+    inputs[3, 1] = 3e38
+    extra = 'split.private = ["0-99"]'
+    result = search(
+        make_task(inputs, 1e3 * INPUTS[:, 1], test=200, threshold=1, classes=0, extra=extra), trials=5
+    )
     assert "overflows on a private row" in result.summary()[-1]
     write_model(result.network, "m.onnx")
-    Path("new.csv").write_text("x1,x5\n10,10\n9999,10\n")
+    Path("new.csv").write_text("x1\n10\n3e38\n")
     assert "overflows on row 2 of the 2" in netgolf("predict m.onnx new.csv", status=1).stderr
-
-
-def test_a_huge_answer_on_a_test_row_is_a_huge_risk(make_task):
-    task = make_task(INPUTS, GROWTH, test=200, threshold=1, classes=0, extra='split.private = ["0-99"]')
-    on_training, on_test = (task.targets(part)[:, None].astype(float) for part in ("train", "test"))
-    on_test[0] = 1e100
-    assert 1e30 < private_risk(task, 3, on_training, on_test) < np.inf
