@@ -23,8 +23,8 @@ from timeit import timeit
 from typing import Any
 
 import numpy as np
+from disguises import disguise
 from netgolf.engine import Activate, Dense, Hidden, Layer, Network, Settings
-from netgolf.engine.folding import fold_before
 from netgolf.leaderboard.copies.clustering import find_copies
 from netgolf.leaderboard.copies.fingerprints import Fingerprint, fingerprint
 from netgolf.nas import Recipe, search, train
@@ -199,41 +199,11 @@ def searcher(task: Task, chance: Chance) -> Entry:
 
 def disguised(task: Task, entry: Entry, noise: float, chance: Chance, folder: Path) -> Entry:
     """Scaler folded, columns and units shuffled, units rescaled or flipped, and noisy or in any format."""
-    network, declared = entry
-    feed = grade(task, network, declared).pipeline
+    feed = grade(task, *entry).pipeline
     assert feed
-    steps = [node.layer for node in network.nodes]
-    names = [
-        after.name if isinstance(after, Activate) else "linear"
-        for layer, after in zip(steps, [*steps[1:], None], strict=True)
-        if isinstance(layer, Dense)
-    ]
-
-    def noisy(weights: np.ndarray) -> np.ndarray:
-        return np.asarray(weights * chance.normal(1, noise, weights.shape))
-
-    dense = [
-        Dense(noisy(layer.kernel), None if layer.bias is None else noisy(layer.bias))
-        for layer in steps
-        if isinstance(layer, Dense)
-    ]
-    dense[0] = fold_before(1 / feed.scaler.scale, -feed.scaler.offset / feed.scaler.scale, dense[0])
     columns = chance.permutation(len(feed.form.columns))
     order = np.concatenate([np.flatnonzero(feed.encoder.sources == column) for column in columns])
-    layers: list[Layer] = []
-    factors = np.ones(len(order))
-    for layer, name in zip(dense, names, strict=True):
-        kernel, units = layer.kernel[order] / factors[:, None], layer.kernel.shape[1]
-        order, factors = np.arange(units), np.ones(units)
-        if layer is not dense[-1]:
-            order = chance.permutation(units)
-            if name in ("relu", "leaky_relu", "linear"):
-                factors = 10 ** chance.uniform(-1, 1, units)
-            elif name in ("tanh", "softsign"):
-                factors = chance.choice([-1.0, 1.0], units)
-        bias = None if layer.bias is None else (layer.bias[order] * factors).astype("f4")
-        layers += [Dense((kernel[:, order] * factors).astype("f4"), bias), Activate(name)]
-    copy = Network.stack(layers)
+    copy = disguise(entry[0], order, feed.scaler.scale, feed.scaler.offset, noise, chance)
     if not noise:
         write_model(copy, path := folder / f"copy{chance.choice(USUAL_SUFFIXES)}", replace=True)
         copy = read_model(path)

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from ...engine import Activate, Dense, Network
-from ...engine.layers import Mirror, Scale, flat, is_affine
+from ...engine.layers import Mirror, Scale, Select, flat, is_affine
 from ...engine.topology import has_units
 from ...submissions import Grade
 from ...submissions.grading.input_pipeline import InputPipeline
@@ -99,15 +99,14 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     last = _before_output_activation(model)
     hidden = _first_hidden(model, last)
     inputs = pipeline.scaler(pipeline.encoder(_probes(task, pipeline.form.columns)))
-    values = _map_values(model, inputs, hidden, last) if model.has_maps else _values(model, inputs, last)
+    values = _map_values(model, inputs, *hidden, last) if model.has_maps else _values(model, inputs, last)
     scores = _scores(task, pipeline, values[last])
     outside = _direction(_damped(scores, None).ravel() @ _mixer(scores.size, OUTPUT_FEATURES))
     if hidden:
-        effect = _spread(values[hidden] - _mean(values[hidden])) * (
-            1 if model.has_maps else _reach(model, hidden, last)
-        )
-        units, inside = _sketch_units(values[hidden], effect)
-        outside, slopes = OUTPUTS * outside, _sketch_slopes(values[hidden], effect)
+        layer = np.hstack([values[value] for value in hidden])
+        effect = _spread(layer - _mean(layer)) * (1 if model.has_maps else _reach(model, hidden, last))
+        units, inside = _sketch_units(layer, effect)
+        outside, slopes = OUTPUTS * outside, _sketch_slopes(layer, effect)
     else:
         units, inside, slopes = 0, np.zeros(UNIT_FEATURES), _sketch_slopes(scores, scores.std(axis=0))
     rounding = min(MAX_ROUNDING, ROUNDING * (1 + _lean(inputs) + _lean(values[last])))
@@ -115,9 +114,7 @@ def fingerprint(task: Task, model: Network, grade: Grade) -> Fingerprint | None:
     # Of networks on images, only a solver's linear fit ever converges.
     may_converge = units < (0 if model.has_maps else ONE if task.image_shape else FEW)
     solved = may_converge and _is_solved(task, model, pipeline, inputs, watched, SOLVED + rounding / 2)
-    one_weight = (
-        inputs.shape[1] == 1 and scores.shape[1] <= 2 and (not hidden or values[hidden].shape[1] == 1)
-    )
+    one_weight = inputs.shape[1] == 1 and scores.shape[1] <= 2 and (not hidden or layer.shape[1] == 1)
     anybodys = one_weight or (solved and units < ONE) or not np.ptp(scores, axis=0).max() > 0
     numbers = np.array(
         [0 if solved or anybodys else units, rounding, *inside / FREQUENCY, *outside], np.float32
@@ -175,14 +172,21 @@ def _before_output_activation(model: Network) -> int:
     return value
 
 
-def _first_hidden(model: Network, last: int) -> int:
-    """The number of the value that enters the first nonlinear activation after weights, or 0."""
-    after_weights = False
-    for node in model.nodes[:last]:
-        after_weights |= has_units(node.layer)
-        if after_weights and isinstance(node.layer, Activate) and not is_affine(node.layer):
-            return node.inputs[0]
-    return 0
+def _first_hidden(model: Network, last: int) -> list[int]:
+    """The values that enter the first nonlinear activation after weights, on each path.
+
+    A sparse network has one for each unit. Of feature maps there is only one, since each costs a run.
+    """
+    weighted, activated, found = set[int](), set[int](), list[int]()
+    for value, node in enumerate(model.nodes[:last], 1):
+        if has_units(node.layer) or weighted.intersection(node.inputs):
+            weighted.add(value)
+        if activated.intersection(node.inputs):
+            activated.add(value)
+        elif value in weighted and isinstance(node.layer, Activate) and not is_affine(node.layer):
+            activated.add(value)
+            found.append(node.inputs[0])
+    return found[:1] if model.has_maps else list(dict.fromkeys(found))
 
 
 def _values(model: Network, inputs: np.ndarray, last: int) -> list[np.ndarray]:
@@ -280,11 +284,11 @@ def _weighted_targets(task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return targets, labels, 1 / sizes
 
 
-def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
-    """How strongly each unit of one value is wired to a later one: the root of its paths' squared weights."""
+def _reach(model: Network, hidden: list[int], last: int) -> np.ndarray:
+    """How strongly each hidden unit is wired to a later value: the root of its paths' squared weights."""
     widths = [model.input_width, *(node.width for node in model.nodes)]
-    reach = {value: np.full(widths[value], float(value == last)) for value in range(hidden, last + 1)}
-    for value in range(last, hidden, -1):
+    reach = {value: np.full(widths[value], float(value == last)) for value in range(min(hidden), last + 1)}
+    for value in range(last, min(hidden), -1):
         node, squares = model.nodes[value - 1], reach[value]
         if isinstance(node.layer, Dense) and node.layer.positions == 1:
             kernel = node.layer.kernel.astype(np.float64)
@@ -293,9 +297,15 @@ def _reach(model: Network, hidden: int, last: int) -> np.ndarray:
             squares = np.square(kernel) @ squares
         elif isinstance(node.layer, Scale):
             squares = np.square(node.layer.scale, dtype=np.float64) * squares
-        for source in reach.keys() & node.inputs:
-            reach[source] += squares if len(squares) == widths[source] else squares.mean()
-    return np.asarray(np.sqrt(reach[hidden]))
+        shares = [(source, squares) for source in set(node.inputs)]
+        if isinstance(node.layer, Select):
+            ends = np.cumsum([widths[source] for source in node.inputs])
+            joined = np.bincount(node.layer.units, squares, ends[-1])
+            shares = list(zip(node.inputs, np.split(joined, ends[:-1]), strict=True))
+        for source, share in shares:
+            if source in reach:
+                reach[source] += share if len(share) == widths[source] else share.mean()
+    return np.asarray(np.sqrt(np.concatenate([reach[value] for value in hidden])))
 
 
 def _sketch_units(units: np.ndarray, effect: np.ndarray) -> tuple[float, np.ndarray]:

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from netgolf.engine import Activate, Dense, Hidden, Network, Settings
 from netgolf.engine.folding import fold_before
-from netgolf.engine.layers import Scale
+from netgolf.engine.graph import Graph
+from netgolf.engine.layers import Scale, Select
 from netgolf.leaderboard.copies.clustering import find_copies, same_network
 from netgolf.leaderboard.copies.fingerprints import Fingerprint, fingerprint
 from netgolf.nas import Recipe, train
@@ -71,6 +72,26 @@ def test_shuffling_rescaling_and_flipping_units_do_not_show(activation, factors)
         (third / factors[:, None], third_bias),
     ]
     assert_same(print_of(stack(copy, activation, activation, "sigmoid")), print_of(model))
+
+
+def unit_by_unit(network, order, factors):
+    """A network of one relu layer, as the search would write it: a Dense layer for each unit."""
+    (kernel, bias), (output, output_bias) = weights_of(network)
+    graph, units = Graph(len(kernel)), []
+    for unit in order:
+        sums = graph.add(Dense(kernel[:, [unit]] * factors[unit], bias[[unit]] * factors[unit]), 0)
+        units.append(graph.add(Activate("relu"), sums))
+    joined = graph.add(Select(np.arange(len(units))), *units)
+    graph.add(Activate("sigmoid"), graph.add(Dense((output / factors[:, None])[order], output_bias), joined))
+    return Network.of(graph)
+
+
+@pytest.mark.parametrize("factors", [[1, 1, 1, 1], [0.01, 1, 7, 300]])
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [2, 0, 3, 1]])
+def test_units_in_layers_of_their_own_are_one_layer_in_any_order(order, factors):
+    model = stack(weights_of(trained("4")), "relu", "sigmoid")
+    copy = unit_by_unit(model, order, np.array(factors))
+    assert_same(print_of(copy, scaling="none"), print_of(model, scaling="none"))
 
 
 def test_the_place_of_the_scaler_and_the_order_of_the_columns_do_not_show():
